@@ -1,0 +1,39 @@
+PYTHON ?= python3
+UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
+RUN := $(UV) run
+
+.PHONY: demo test test-checked test-install lint format
+
+demo: | $(UV)
+	$(RUN) --no-dev turboroom demo
+
+test: | $(UV)
+	$(RUN) pytest
+
+# The tests of the compiled code again, with bounds and overflow checks on.
+test-checked: | $(UV)
+	TURBOROOM_CHECKED_BUILD=1 UV_PROJECT_ENVIRONMENT=.venv-checked \
+		$(RUN) --no-dev --group test pytest tests/core tests/optimizer
+
+# Each way to install, then the demo from outside the checkout.
+test-install: | $(UV)
+	UV=$(UV) tests/install.sh
+
+lint: | $(UV)
+	$(RUN) ruff check
+	$(RUN) ruff format --check
+	$(RUN) mypy
+	$(RUN) cython-lint cython_core
+	$(RUN) buf lint protos
+	$(RUN) lint-imports
+
+format: | $(UV)
+	$(RUN) ruff format
+	$(RUN) ruff check --fix
+
+# Some distributions ship Python without pip, or without venv, or without both.
+$(CURDIR)/.tools/bin/uv:
+	$(PYTHON) -m pip install --quiet --target .tools uv \
+		|| { $(PYTHON) -m venv .tools && .tools/bin/pip install --quiet uv; } \
+		|| curl -LsSf https://astral.sh/uv/install.sh | UV_UNMANAGED_INSTALL=.tools/bin sh
+	@test -x $@ || { echo "Could not fetch uv. Install it, or pip, and try again." >&2; exit 1; }

@@ -1,0 +1,11 @@
+# Managed mode: Turboroom switches PCT on and programs both classes.
+version: 1
+cpuClasses:
+  - name: hp
+    pctPriority: high
+    pctMinFreq: base
+    pctMaxFreq: turbo
+  - name: lp
+    pctPriority: low
+    pctMinFreq: min
+    pctMaxFreq: base

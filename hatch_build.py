@@ -1,0 +1,78 @@
+"""Builds the protobuf stubs and the Cython modules straight into the wheel.
+
+Editable installs get them too, so the work tree never holds a generated file.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from Cython.Build import cythonize
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from setuptools import Distribution, Extension
+
+# The checked build turns a bad index into an IndexError, and a signed overflow into a trap.
+CHECKED = os.environ.get("TURBOROOM_CHECKED_BUILD") == "1"
+CHECKED_FLAGS = ["-O1", "-fno-wrapv", "-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
+RELEASE_FLAGS = ["-O3", "-g0"]
+
+
+def generate_stubs(out: Path) -> None:
+    shutil.copytree("protos/turboroom", out / "turboroom")
+    outputs = [f"--{kind}_out={out}" for kind in ("python", "grpc_python", "mypy", "mypy_grpc")]
+    protos = sorted(Path("protos").rglob("*.proto"))
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-Iprotos"]
+    # protoc finds the mypy plugins on PATH, which lacks them without build isolation.
+    path = os.pathsep.join([os.environ.get("PATH", ""), str(Path(sys.executable).parent)])
+    subprocess.run([*protoc, *outputs, *protos], check=True, env=os.environ | {"PATH": path})
+    (out / "turboroom/api/py.typed").touch()
+
+
+def compile_modules(out: Path, scratch: Path) -> None:
+    core = Path("cython_core/turboroom/core")
+    extensions = [
+        Extension(
+            f"turboroom.core.{source.stem}",
+            [str(source)],
+            include_dirs=[str(core)],
+            define_macros=[("TURBOROOM_CHECKED", str(int(CHECKED)))],
+            extra_compile_args=CHECKED_FLAGS if CHECKED else RELEASE_FLAGS,
+        )
+        for source in sorted(core.glob("*.pyx"))
+    ]
+    directives = {
+        "language_level": 3,
+        "auto_pickle": False,
+        "cdivision": True,
+        "wraparound": False,
+        "boundscheck": CHECKED,
+        "initializedcheck": CHECKED,
+    }
+    modules = cythonize(
+        extensions,
+        build_dir=str(scratch),
+        include_path=["cython_core"],
+        compiler_directives=directives,
+    )
+    build = Distribution({"ext_modules": modules}).get_command_obj("build_ext")
+    build.build_lib, build.build_temp, build.parallel = str(out), str(scratch), os.cpu_count()
+    build.ensure_finalized()
+    build.run()
+
+
+class Hook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="turboroom-build-"))
+        out = self.scratch / "out"
+        generate_stubs(out)
+        compile_modules(out, self.scratch)
+        build_data.update(
+            pure_python=False, infer_tag=True, force_include={str(out / "turboroom"): "turboroom"}
+        )
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        shutil.rmtree(self.scratch)

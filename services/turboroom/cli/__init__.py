@@ -1,0 +1,21 @@
+"""The `turboroom` command. Each command imports what it needs when it runs, to start quickly."""
+
+import sys
+
+from turboroom.runtime.errors import TurboroomError
+
+
+def main() -> None:
+    from turboroom.cli.app import app
+
+    try:
+        app(prog_name="turboroom")
+    except TurboroomError as error:
+        _fail(str(error))
+    except MemoryError:
+        _fail("out of memory")
+
+
+def _fail(message: str) -> None:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(1)

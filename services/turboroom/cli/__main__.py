@@ -1,0 +1,3 @@
+from turboroom.cli import main
+
+main()

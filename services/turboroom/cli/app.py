@@ -1,0 +1,50 @@
+"""The tree of commands."""
+
+from typing import Annotated
+
+import typer
+
+from turboroom.cli import demo, health, optimize, optimizer_serve, pct, pct_serve, simulate
+
+
+def _group(summary: str) -> typer.Typer:
+    # Plain help, because Rich takes longer to load than all the rest.
+    return typer.Typer(
+        help=summary,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print("turboroom", version("turboroom"))
+        raise typer.Exit
+
+
+app = _group("High-priority cores for a node, and the cheapest pod buffers for a cluster.")
+pct_app = _group("Hand out a node's Priority Core Turbo cores.")
+optimizer_app = _group("Run the optimizer service.")
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+for command in (demo.demo, simulate.simulate, optimize.optimize, health.health):
+    app.command()(command)
+for command in (pct_serve.serve, *pct.COMMANDS):
+    pct_app.command()(command)
+optimizer_app.command()(optimizer_serve.serve)
+app.add_typer(pct_app, name="pct")
+app.add_typer(optimizer_app, name="optimizer")

@@ -1,0 +1,78 @@
+"""turboroom demo"""
+
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from turboroom.cli.tracing import traced
+
+_FILES = Path(__file__).parent / "demo_files"
+_HP_CPUS = 8
+
+
+def demo() -> None:
+    """Start both services, try them, and stop."""
+    from turboroom.cli.child_server import ChildServer
+    from turboroom.cli.output import print_line
+
+    # Leave through the `with` blocks, so that the servers stop too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    listen = ["--listen", "127.0.0.1:0"]
+    with (
+        tempfile.TemporaryDirectory(prefix="turboroom-") as folder,
+        ChildServer(
+            ["pct", "serve", *listen, "--emulate", "xeon-6776p"], Path(folder, "pct.log")
+        ) as pct,
+        ChildServer(["optimizer", "serve", *listen], Path(folder, "optimizer.log")) as optimizer,
+        traced("demo"),
+    ):
+        pct_address, optimizer_address = pct.wait_for_address(), optimizer.wait_for_address()
+        print_line(f"PCT service on {pct_address}, with two emulated Xeon 6776P")
+        print_line(f"Optimizer service on {optimizer_address}")
+        _hand_out_cores(pct_address)
+        _plan_buffers(optimizer_address)
+    print_line("\nBoth services have stopped. Next: turboroom --help")
+
+
+def _step(title: str) -> None:
+    from turboroom.cli.output import print_line
+
+    print_line(f"\n== {title}", "bold cyan")
+
+
+def _hand_out_cores(address: str) -> None:
+    from turboroom.api.pct.v1 import allocator_pb2 as pb
+    from turboroom.cli import pct_views
+    from turboroom.cli.pct import PctClient
+    from turboroom.pct.config_file import load_config
+    from turboroom.runtime.cpuset import CpuSet
+
+    with PctClient(address).connected() as pct:
+        _step("Configure a high-priority class and a low-priority class")
+        pct_views.show(pct.Configure(load_config(_FILES / "node.yaml")[0]))
+
+        _step(f"Ask where {_HP_CPUS} high-priority CPUs fit")
+        free = pct.GetStatus(pb.GetStatusRequest()).allowed
+        hints = pct.Hints(
+            pb.HintsRequest(class_name="hp", free_cpus=free, requested_count=_HP_CPUS)
+        )
+        pct_views.show(hints)
+
+        _step("Move four cores of the first set to high priority")
+        cores = list(CpuSet.parse(hints.prefer[0].cpus[0]))[: _HP_CPUS // 2]
+        pct_views.show(
+            pct.UseClass(pb.UseClassRequest(class_name="hp", cpus=str(CpuSet.of(cores))))
+        )
+        pct_views.show_core_groups(pct.GetStatus(pb.GetStatusRequest()))
+
+
+def _plan_buffers(address: str) -> None:
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+    from turboroom.cli import optimizer_client, optimizer_views
+    from turboroom.cli.scenario_flags import ScenarioFlags
+
+    _step("Find the cheapest pod buffers for a day of generated traffic")
+    day = ScenarioFlags().load(_FILES / "day.yaml")
+    request = OptimizeRequest(traffic=day.traffic, cluster=day.cluster, targets=day.targets)
+    optimizer_views.show_plan(optimizer_client.optimize(request, address))

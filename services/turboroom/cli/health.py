@@ -1,0 +1,23 @@
+"""turboroom health"""
+
+from typing import Annotated, Any
+
+from turboroom.cli.options import flag
+from turboroom.runtime.addresses import parse_address
+from turboroom.runtime.errors import Unavailable
+
+TIMEOUT_SECONDS = 5
+
+
+def health(*, server: Annotated[str, flag("--server", "ADDR", "Either service.")]) -> None:
+    """Exit with 0 if a server is healthy."""
+    from grpc_health.v1 import health_pb2, health_pb2_grpc
+
+    from turboroom.runtime.client import connect
+
+    with connect(parse_address(server, "--server")) as channel:
+        stub: Any = health_pb2_grpc.HealthStub(channel)
+        reply = stub.Check(health_pb2.HealthCheckRequest(), timeout=TIMEOUT_SECONDS)
+    if reply.status != health_pb2.HealthCheckResponse.SERVING:
+        raise Unavailable("NOT_SERVING", f"{server} is not serving")
+    print("serving")

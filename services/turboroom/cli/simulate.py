@@ -1,0 +1,43 @@
+"""turboroom simulate"""
+
+from typing import Annotated
+
+from turboroom.cli.options import AsJson, flag, with_flag_groups
+from turboroom.cli.scenario_flags import File, ScenarioFlags, Server
+from turboroom.cli.tracing import traced
+
+_PODS = {"min": 0, "max": 10_000_000}
+
+
+@with_flag_groups
+def simulate(
+    file: File,
+    *,
+    active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **_PODS)] = None,
+    standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **_PODS)] = None,
+    flags: ScenarioFlags,
+    server: Server = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latency and cost of one pair of buffers.
+
+    A buffer that neither a flag nor the scenario sets is 0. A duration D is typed as 500ms, 30s,
+    5m, 1h30m or plain seconds.
+    """
+    from turboroom.api.optimizer.v1.optimizer_pb2 import SimulateRequest
+    from turboroom.cli import optimizer_client, optimizer_views, output
+
+    with traced("simulate"):
+        scenario = flags.load(file)
+        request = SimulateRequest(
+            traffic=scenario.traffic, cluster=scenario.cluster, buffers=scenario.buffers
+        )
+        if active is not None:
+            request.buffers.active = active
+        if standby is not None:
+            request.buffers.standby = standby
+        response = optimizer_client.simulate(request, server)
+    if as_json:
+        output.print_json(response)
+    else:
+        optimizer_views.show_simulation(response)

@@ -1,0 +1,147 @@
+"""Platform files: what an emulated machine is made of, and how it is set when it starts."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from turboroom.api.emulator.v1 import platform_pb2 as pb
+from turboroom.runtime import documents
+from turboroom.runtime.cpuset import CpuSet, parse_ranges
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, show
+from turboroom.runtime.fields import in_range
+
+FORMAT_VERSION = 1
+BUILT_IN_DIR = Path(__file__).parent / "platforms"
+MAX_MHZ = 25500
+
+
+@dataclass(frozen=True)
+class Core:
+    package: int
+    punit: int
+    id: int
+    threads: tuple[int, ...]
+    numa_node: int
+    has_bf: bool
+
+
+@dataclass(frozen=True)
+class Platform:
+    """A checked platform file, with the defaults filled in."""
+
+    name: str
+    spec: pb.Platform
+    cores: tuple[Core, ...]
+
+
+def load_platform(name_or_file: str) -> Platform:
+    built_in = {path.stem: path for path in sorted(BUILT_IN_DIR.glob("*.yaml"))}
+    path = built_in.get(name_or_file, Path(name_or_file))
+    if not path.exists():
+        raise Invalid(
+            "UNREADABLE_FILE",
+            f"{show(name_or_file)} is neither a platform file nor one of {', '.join(built_in)}",
+        )
+    with documents.naming_file(path):
+        return _parse(path.stem, documents.read_mapping(path))
+
+
+def _parse(name: str, document: dict[str, Any]) -> Platform:
+    documents.take_version(document, FORMAT_VERSION)
+    spec = pb.Platform(api_version=3, status_delay_reads=2)
+    documents.fill(spec, document, also=("version",))
+    in_range(spec.api_version, "api_version", 2, 3)
+    in_range(spec.level, "level", 0, 4)
+    in_range(spec.status_delay_reads, "status_delay_reads", 0, 1_000_000)
+    _complete_frequencies(spec.freq_mhz)
+
+    cores: list[Core] = []
+    seen_cpus, seen_punits = CpuSet(), set()
+    for index, punit in enumerate(spec.punits):
+        path = f"punits[{index}]"
+        if (punit.package, punit.id) in seen_punits:
+            raise bad_field(path, f"package {punit.package} has punit {punit.id} twice")
+        seen_punits.add((punit.package, punit.id))
+        _check_buckets(punit, path)
+        for core in _cores(punit, path):
+            for cpu in core.threads:
+                if cpu in seen_cpus:
+                    raise bad_field(path, f"CPU {cpu} is listed twice")
+                seen_cpus |= CpuSet.of([cpu])
+            cores.append(core)
+    if not cores:
+        raise bad_field("punits", "at least one must have CPUs")
+    _check_clos(spec, cores, seen_cpus)
+    return Platform(name, spec, tuple(cores))
+
+
+def _mhz(value: int, path: str, least: int = 100, most: int = MAX_MHZ) -> None:
+    if in_range(value, path, least, most) % 100:
+        raise bad_value(path, value, "a multiple of 100")
+
+
+def _complete_frequencies(mhz: pb.Frequencies) -> None:
+    _mhz(mhz.min, "freq_mhz.min")
+    _mhz(mhz.base, "freq_mhz.base", mhz.min)
+    _mhz(mhz.turbo, "freq_mhz.turbo", mhz.base)
+    mhz.all_core_turbo = mhz.all_core_turbo or (mhz.base + mhz.turbo) // 200 * 100
+    mhz.lp_clip = mhz.lp_clip or mhz.base
+    _mhz(mhz.all_core_turbo, "freq_mhz.all_core_turbo", mhz.base, mhz.turbo)
+    _mhz(mhz.lp_clip, "freq_mhz.lp_clip", mhz.min, mhz.turbo)
+
+
+def _check_buckets(punit: pb.Punit, path: str) -> None:
+    if len(punit.tf_buckets) > 8:
+        raise bad_field(f"{path}.tf_buckets", "a punit has at most 8")
+    if punit.tf_enabled and not punit.tf_buckets:
+        raise bad_field(f"{path}.tf_enabled", "a punit without tf_buckets has no TF")
+    least = 1
+    for index, bucket in enumerate(punit.tf_buckets):
+        least = in_range(bucket.cores, f"{path}.tf_buckets[{index}].cores", least, 255)
+        _mhz(bucket.mhz, f"{path}.tf_buckets[{index}].mhz")
+
+
+def _listed(text: str, path: str) -> list[int]:
+    return [cpu for first, last in parse_ranges(text, path) for cpu in range(first, last + 1)]
+
+
+def _cores(punit: pb.Punit, path: str) -> Iterator[Core]:
+    in_range(punit.package, f"{path}.package", 0, 255)
+    in_range(punit.id, f"{path}.id", 0, 15)
+    node = punit.numa_node if punit.HasField("numa_node") else punit.package
+    in_range(node, f"{path}.numa_node", 0, 1023)
+    cpus = _listed(punit.cpus, f"{path}.cpus")
+    siblings = _listed(punit.siblings, f"{path}.siblings")
+    ids = _listed(punit.core_ids, f"{path}.core_ids") or list(range(len(cpus)))
+    bf_cpus = CpuSet.parse(punit.bf_cpus, f"{path}.bf_cpus")
+    if len(cpus) > 64:
+        raise bad_value(f"{path}.cpus", punit.cpus, "at most 64 CPUs")
+    if len(siblings) not in (0, len(cpus)):
+        raise bad_value(f"{path}.siblings", punit.siblings, f"{len(cpus)} CPUs, one for each core")
+    if not len(cpus) == len(ids) == len(set(ids)) or max(ids, default=0) > 63:
+        raise bad_value(f"{path}.core_ids", punit.core_ids, f"{len(cpus)} different ids up to 63")
+    if not bf_cpus <= CpuSet.of(cpus + siblings):
+        raise bad_value(f"{path}.bf_cpus", punit.bf_cpus, "CPUs of this punit")
+    for index, core_id in enumerate(ids):
+        threads = (cpus[index], *siblings[index : index + 1])
+        has_bf = any(cpu in bf_cpus for cpu in threads)
+        yield Core(punit.package, punit.id, core_id, threads, node, has_bf)
+
+
+def _check_clos(spec: pb.Platform, cores: list[Core], all_cpus: CpuSet) -> None:
+    placed, seen_ids = CpuSet(), set()
+    for index, clos in enumerate(spec.clos):
+        path = f"clos[{index}]"
+        if in_range(clos.id, f"{path}.id", 0, 3) in seen_ids:
+            raise bad_field(path, f"CLOS {clos.id} is listed twice")
+        seen_ids.add(clos.id)
+        if not clos.HasField("max_mhz"):
+            clos.max_mhz = MAX_MHZ
+        _mhz(clos.min_mhz, f"{path}.min_mhz", 0)
+        _mhz(clos.max_mhz, f"{path}.max_mhz", 0)
+        cpus = CpuSet.parse(clos.cpus, f"{path}.cpus")
+        if not cpus <= all_cpus - placed:
+            accepted = "CPUs of this platform whose cores are in no other CLOS"
+            raise bad_value(f"{path}.cpus", clos.cpus, accepted)
+        placed |= CpuSet.union(t for core in cores if (t := CpuSet.of(core.threads)) & cpus)

@@ -1,0 +1,84 @@
+"""The state of an emulated machine's punits, and the frequencies that follow from it."""
+
+from dataclasses import dataclass, field
+
+from turboroom.api.emulator.v1 import platform_pb2 as pb
+from turboroom.emulator.platform import MAX_MHZ, Core, Platform
+from turboroom.runtime.cpuset import CpuSet
+
+CP_ENABLED, CP_ORDERED = 1, 2
+FEATURE_BF, FEATURE_TF = 1, 2
+
+
+@dataclass
+class Switches:
+    """A control register, and the status register that the firmware updates from it later."""
+
+    status: int
+    control: int = 0
+    stale_reads: int | None = None  # None: the status is up to date.
+
+    def write(self, value: int, delay_reads: int) -> None:
+        self.control, self.stale_reads = value, delay_reads
+
+    def read(self) -> int:
+        if self.stale_reads == 0:
+            self.status, self.stale_reads = self.control, None
+        elif self.stale_reads:
+            self.stale_reads -= 1
+        return self.status
+
+
+@dataclass
+class Punit:
+    spec: pb.Punit
+    cores: list[Core]
+    core_power: Switches
+    features: Switches
+    # Minimum MHz, maximum MHz and weight of each CLOS.
+    limits: list[tuple[int, int, int]] = field(default_factory=lambda: [(0, MAX_MHZ, 0)] * 4)
+    clos: list[int] = field(default_factory=lambda: [0] * 64)
+
+
+Punits = dict[tuple[int, int], Punit]
+
+
+def power_on(platform: Platform) -> Punits:
+    punits = {}
+    for spec in platform.spec.punits:
+        key = (spec.package, spec.id)
+        punit = punits[key] = Punit(
+            spec=spec,
+            cores=[core for core in platform.cores if (core.package, core.punit) == key],
+            core_power=Switches(CP_ENABLED | CP_ORDERED if platform.spec.cp_enabled else 0),
+            features=Switches(FEATURE_TF if spec.tf_enabled else 0),
+        )
+        for clos in platform.spec.clos:
+            punit.limits[clos.id] = (clos.min_mhz, clos.max_mhz, 0)
+            members = CpuSet.parse(clos.cpus)
+            for core in punit.cores:
+                if any(cpu in members for cpu in core.threads):
+                    punit.clos[core.id] = clos.id
+    return punits
+
+
+def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:
+    """The core's frequency while every core is busy. docs/emulator.md gives the model."""
+    punit = punits[core.package, core.punit]
+    package = [other for other in punits.values() if other.spec.package == core.package]
+    clos = punit.clos[core.id]
+    mhz = platform.spec.freq_mhz.all_core_turbo
+
+    # CP and its limits take effect only where the whole package has them, IO dies included.
+    if not all(other.core_power.status & CP_ENABLED for other in package):
+        return mhz
+    if punit.features.status & FEATURE_TF:
+        if clos > 1:
+            mhz = platform.spec.freq_mhz.lp_clip
+        else:
+            hp_cores = sum(punit.clos[other.id] <= 1 for other in punit.cores)
+            sharers = sum(bool(other.cores) for other in package)
+            buckets = punit.spec.tf_buckets
+            mhz = next((b.mhz for b in buckets if hp_cores <= b.cores // sharers), mhz)
+    ceiling = max(other.limits[clos][1] for other in package)
+    return max(min(mhz, ceiling), platform.spec.freq_mhz.min)

@@ -1,0 +1,1 @@
+"""Simulates pod buffers, and finds the cheapest ones that meet latency targets."""

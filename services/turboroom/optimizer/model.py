@@ -1,0 +1,94 @@
+"""The inputs and results of the buffer model. docs/model.md defines them."""
+
+import enum
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from turboroom.runtime.durations import format_ms
+from turboroom.traffic.arrivals import Arrivals
+
+MAX_BUFFER_PODS = 10_000_000
+REPORTED_PERCENTILES = (50, 90, 95, 99, 100)
+
+
+class Dispatch(enum.Enum):
+    TIERED = "tiered"
+    FIRST_READY = "first-ready"
+
+    @property
+    def other(self) -> "Dispatch":
+        return Dispatch.FIRST_READY if self is Dispatch.TIERED else Dispatch.TIERED
+
+
+@dataclass(frozen=True)
+class Cluster:
+    active_latency_ms: int = 1_000
+    resume_latency_ms: int = 30_000
+    scale_up_latency_ms: int = 60_000
+    idle_timeout_ms: int = 300_000
+    standby_cost: float = 0.05
+    dispatch: Dispatch = Dispatch.TIERED
+
+
+class Buffers(NamedTuple):
+    active: int
+    standby: int
+
+
+@dataclass(frozen=True)
+class Target:
+    percentile: float
+    max_latency_ms: int
+
+    def __str__(self) -> str:
+        return f"P{self.percentile:.12g} <= {format_ms(self.max_latency_ms)}"
+
+
+@dataclass(frozen=True)
+class Scenario:
+    arrivals: Arrivals
+    window_ms: int
+    cluster: Cluster
+    targets: tuple[Target, ...] = ()
+
+
+class Latency(NamedTuple):
+    p50_ms: int
+    p90_ms: int
+    p95_ms: int
+    p99_ms: int
+    max_ms: int
+    mean_ms: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    buffers: Buffers
+    request_count: int
+    latency: Latency
+    serving_pods: float
+    overhead_pods: float
+
+    @property
+    def total_pods(self) -> float:
+        return self.serving_pods + self.overhead_pods
+
+
+def rank(percentile: float, count: int) -> int:
+    """The place, from 1, of a percentile among sorted values.
+
+    It goes through the decimal text: the float nearest to 99.9 is a little above it.
+    """
+    return max(1, math.ceil(Fraction(repr(percentile)) * count / 100))
+
+
+def overhead_pods(
+    scenario: Scenario, buffers: Buffers, starting_ms: int, suspended_ms: int
+) -> float:
+    """Pods that are not promised to a request always number active + standby."""
+    awake_ms = sum(buffers) * scenario.window_ms - suspended_ms
+    return (
+        starting_ms + awake_ms + scenario.cluster.standby_cost * suspended_ms
+    ) / scenario.window_ms

@@ -1,0 +1,116 @@
+"""One simulation in detail: the distribution, the tiers, the cost by state and the timeline."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation import Ledger
+from turboroom.optimizer.model import Buffers, Latency, Outcome, Scenario
+from turboroom.optimizer.simulation import Latencies, Simulation
+from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
+
+MAX_BINS = 64
+
+_ROUND_STEPS_MS = [
+    *(1, 2, 5, 10, 20, 50, 100, 200, 500),
+    *(count * unit for unit in (SECOND_MS, MINUTE_MS) for count in (1, 2, 5, 10, 15, 20, 30)),
+    *(count * HOUR_MS for count in (1, 2, 3, 4, 6, 12)),
+]
+
+
+class PodStates(NamedTuple):
+    active: float
+    warm: float
+    suspended: float
+    resuming: float
+    scaling_up: float
+    starting: float
+    serving: float
+
+
+class Tiers(NamedTuple):
+    active: int
+    warm: int
+    resumed: int
+    cold: int
+
+
+class LatencyBin(NamedTuple):
+    from_ms: int
+    to_ms: int
+    request_count: int
+
+
+class TimelinePoint(NamedTuple):
+    start_ms: int
+    arrival_count: int
+    latency: Latency | None
+    pods: PodStates
+
+
+@dataclass(frozen=True)
+class Report:
+    outcome: Outcome
+    distribution: list[LatencyBin]
+    tiers: Tiers
+    cost_by_state: PodStates
+    step_ms: int
+    timeline: list[TimelinePoint]
+
+
+def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Interrupt) -> Report:
+    step_ms = min(_round_step(-(-scenario.window_ms // max_points)), scenario.window_ms)
+    ledger = Ledger(scenario.window_ms, step_ms)
+    simulation = Simulation(scenario, buffers, interrupt, ledger)
+    pod_ms = ledger.pod_ms()
+    average = PodStates(*(pod_ms.sum(axis=0) / scenario.window_ms).tolist())
+
+    edges = [*range(0, scenario.window_ms, step_ms), scenario.window_ms]
+    firsts = np.searchsorted(scenario.arrivals.times_ms, edges).tolist()
+    pods = (pod_ms / np.diff(edges)[:, None]).tolist()
+    latencies_ms = simulation.run.latencies_ms
+    timeline = []
+    for start_ms, (first, end), states in zip(edges, pairwise(firsts), pods, strict=False):
+        interrupt.check()
+        latencies = Latencies(latencies_ms[first:end], scenario.cluster.active_latency_ms)
+        latency = latencies.summary() if latencies.count else None
+        timeline.append(TimelinePoint(start_ms, latencies.count, latency, PodStates(*states)))
+
+    return Report(
+        outcome=simulation.outcome,
+        distribution=_distribution(simulation.latencies),
+        tiers=Tiers(*simulation.run.requests_by_tier),
+        cost_by_state=average._replace(suspended=average.suspended * scenario.cluster.standby_cost),
+        step_ms=step_ms,
+        timeline=timeline,
+    )
+
+
+def _round_step(least_ms: int) -> int:
+    whole_days = -(-least_ms // DAY_MS) * DAY_MS
+    return next((step for step in _ROUND_STEPS_MS if step >= least_ms), whole_days)
+
+
+def _distribution(latencies: Latencies) -> list[LatencyBin]:
+    """Exact values while there are few; else the instant starts, then bins of equal width."""
+    least, slower = latencies.least_ms, latencies.slower_ms
+    bins = [LatencyBin(least, least, latencies.instant_count)] if latencies.instant_count else []
+
+    exact: list[LatencyBin] = []
+    first = 0
+    while first < len(slower) and len(exact) < MAX_BINS - 1:
+        value = int(slower[first])
+        end = int(np.searchsorted(slower, value, side="right"))
+        exact.append(LatencyBin(value, value, end - first))
+        first = end
+    if first == len(slower):
+        return bins + exact
+
+    width = _round_step(-(-(int(slower[-1]) - least) // (MAX_BINS - 1)))
+    edges = list(range(least, int(slower[-1]) + width, width))
+    counts = np.diff(np.searchsorted(slower, edges, side="right")).tolist()
+    spans = zip(pairwise(edges), counts, strict=True)
+    return bins + [LatencyBin(low + 1, high, count) for (low, high), count in spans]

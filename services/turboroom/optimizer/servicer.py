@@ -1,0 +1,67 @@
+"""The optimizer's gRPC front: bounds the jobs, and stops those whose caller has gone."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+
+import grpc
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.api.optimizer.v1 import optimizer_pb2_grpc as rpc
+from turboroom.core.interrupt import Interrupt, Interrupted
+from turboroom.optimizer import calls
+from turboroom.runtime.client import MAX_MESSAGE_BYTES
+from turboroom.runtime.errors import Cancelled, NoRoom
+from turboroom.runtime.server import Service
+
+# Threads beyond the jobs, for health checks and refusals.
+_SPARE_WORKERS = 8
+
+
+class _Jobs:
+    def __init__(self, kind: str, limit: int) -> None:
+        self._refusal = f"the server is running its limit of {limit} {kind}; try again later"
+        self._slots = threading.Semaphore(limit)
+
+    @contextlib.contextmanager
+    def admit(self, context: grpc.ServicerContext) -> Iterator[Interrupt]:
+        if not self._slots.acquire(blocking=False):
+            raise NoRoom("TOO_MANY_JOBS", self._refusal)
+        try:
+            interrupt = Interrupt()
+            if not context.add_callback(interrupt.set):
+                interrupt.set()
+            yield interrupt
+        except Interrupted:
+            raise Cancelled("CANCELLED", "the call was cancelled") from None
+        finally:
+            self._slots.release()
+
+
+class OptimizerServicer(rpc.OptimizerServiceServicer):
+    def __init__(self, max_jobs: int) -> None:
+        # Counted apart, so that long searches cannot lock simulations out.
+        self._simulations = _Jobs("simulations", max_jobs)
+        self._searches = _Jobs("searches", max_jobs)
+
+    def Simulate(
+        self, request: pb.SimulateRequest, context: grpc.ServicerContext
+    ) -> pb.SimulateResponse:
+        with self._simulations.admit(context) as interrupt:
+            return calls.simulate(request, interrupt)
+
+    def Optimize(
+        self, request: pb.OptimizeRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.OptimizeResponse]:
+        with self._searches.admit(context) as interrupt:
+            yield from calls.optimize(request, interrupt)
+
+
+def optimizer_service(max_jobs: int) -> Service:
+    servicer = OptimizerServicer(max_jobs)
+    return Service(
+        name=pb.DESCRIPTOR.services_by_name["OptimizerService"].full_name,
+        register=lambda server: rpc.add_OptimizerServiceServicer_to_server(servicer, server),
+        workers=2 * max_jobs + _SPARE_WORKERS,
+        max_request_bytes=MAX_MESSAGE_BYTES,
+    )

@@ -1,0 +1,1 @@
+"""Hands out the high-priority cores of Intel Priority Core Turbo on one node."""

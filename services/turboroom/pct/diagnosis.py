@@ -1,0 +1,50 @@
+"""Explains why the device cannot be used. The TPMI driver reports every failure as ENOTTY."""
+
+import errno
+import re
+
+from turboroom.core.sst_types import SstError
+from turboroom.pct.host import DEVICE_PATH, Host
+
+_CAP_SYS_ADMIN = 21
+
+
+def why_not_opened(error: OSError) -> str:
+    if error.errno == errno.ENOENT:
+        return (
+            f"{DEVICE_PATH} does not exist: the CPU lacks Intel Speed Select, the isst driver "
+            "is not loaded, or the device is not passed into this VM or container"
+        )
+    if error.errno in (errno.EACCES, errno.EPERM):
+        return f"no permission to open {DEVICE_PATH}: run the service as root"
+    return f"cannot open {DEVICE_PATH}: {error.strerror}"
+
+
+def why_write_failed(host: Host, error: SstError, reads_work: bool) -> str:
+    if not reads_work:
+        return "reads fail too, so the driver may have been unloaded"
+    if error.errno is None:
+        return "the firmware ignored it, so SST may be locked in the BIOS"
+    if has_sys_admin(host) is False:
+        return "the service lacks CAP_SYS_ADMIN"
+    if has_hwp(host) is False:
+        return "hardware P-states (HWP) are off; enable them in the BIOS and in intel_pstate"
+    return "reads work, so the firmware may block writes; check the SST settings in the BIOS"
+
+
+def has_sys_admin(host: Host) -> bool | None:
+    capabilities = _line(host, "/proc/self/status", "CapEff")
+    return bool(int(capabilities, 16) >> _CAP_SYS_ADMIN & 1) if capabilities else None
+
+
+def has_hwp(host: Host) -> bool | None:
+    flags = _line(host, "/proc/cpuinfo", "flags")
+    return "hwp" in flags.split() if flags else None
+
+
+def _line(host: Host, path: str, key: str) -> str | None:
+    try:
+        match = re.search(rf"^{key}\s*:\s*(.+)$", host.read_text(path), re.MULTILINE)
+    except OSError:
+        return None
+    return match[1] if match else None

@@ -1,0 +1,37 @@
+"""The two things that the service needs from its machine."""
+
+from pathlib import Path
+from typing import Protocol
+
+from turboroom.core.device import DeviceFile
+from turboroom.core.sst_types import Port
+
+DEVICE_PATH = "/dev/isst_interface"
+CPU_DIR = "/sys/devices/system/cpu"
+
+
+class Host(Protocol):
+    emulated: bool
+
+    def open_device(self) -> Port: ...
+
+    def read_text(self, path: str) -> str:
+        """A file of /sys or /proc."""
+
+
+class LinuxHost:
+    emulated = False
+
+    def open_device(self) -> Port:
+        return DeviceFile(DEVICE_PATH)
+
+    def read_text(self, path: str) -> str:
+        return Path(path).read_text()
+
+
+def read_mhz(host: Host, cpu: int, name: str) -> int:
+    """A frequency from cpufreq, or 0: some drivers lack some files, and there may be no driver."""
+    try:
+        return int(host.read_text(f"{CPU_DIR}/cpu{cpu}/cpufreq/{name}")) // 1000
+    except (OSError, ValueError):
+        return 0

@@ -1,0 +1,107 @@
+"""One moment of a node: its topology, its registers and our books, and what follows from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from turboroom.core.sst_types import CLOS_COUNT, Limits
+from turboroom.pct.config import HP_CLOS, Config, Mode
+from turboroom.pct.settings import Settings
+from turboroom.pct.topology import Punit, Topology
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+
+# Under TF, the hardware treats these as high-priority, whatever a configuration calls them.
+HARDWARE_HP_CLOSES = (0, 1)
+
+
+@dataclass(frozen=True)
+class Books:
+    config: Config = field(default_factory=Config)
+    # The CPUs that were given to each class: whole cores, in one class at most.
+    members: Mapping[str, CpuSet] = field(default_factory=dict)
+    # What each register held before we first took charge of it. Shutdown puts this back.
+    original: Settings = field(default_factory=Settings)
+    # The old values of registers that an unfinished change may have left changed.
+    unfinished: Settings = field(default_factory=Settings)
+
+
+@dataclass(frozen=True)
+class PunitBudget:
+    """HP counts are in logical CPUs."""
+
+    punit: Punit
+    allowed: CpuSet
+    eligible: bool
+    guaranteed: int
+    maximum: int
+
+
+@dataclass(frozen=True)
+class Node:
+    topology: Topology
+    registers: Settings
+    books: Books
+
+    @cached_property
+    def mode(self) -> Mode:
+        return self.books.config.mode if self.topology.punits else Mode.DISABLED
+
+    @cached_property
+    def allowed(self) -> CpuSet:
+        return self.topology.whole_cores(self.books.config.allowed or self.topology.cpus)
+
+    @cached_property
+    def clos_of(self) -> Mapping[str, int]:
+        """The PCT classes that are in effect."""
+        return {} if self.mode is Mode.DISABLED else self.books.config.clos_of
+
+    @cached_property
+    def clos_cpus(self) -> list[CpuSet]:
+        found = self.registers.clos.items()
+        return [
+            self.topology.cpus_of(core for core, its_clos in found if its_clos == clos)
+            for clos in range(CLOS_COUNT)
+        ]
+
+    def limits(self, clos: int) -> Limits:
+        """Those of the first punit with CPUs: a tool may have passed the IO dies over."""
+        return self.registers.limits[self.topology.compute_punits[0].id, clos]
+
+    @cached_property
+    def hp_classes(self) -> frozenset[str]:
+        hp_clos = HP_CLOS
+        if self.mode is Mode.ASSOC_ONLY:
+            hp_clos = max(
+                self.clos_of.values(), key=lambda clos: (self.limits(clos).max_mhz, -clos)
+            )
+        return frozenset(name for name, clos in self.clos_of.items() if clos == hp_clos)
+
+    @cached_property
+    def hp_in_use(self) -> CpuSet:
+        return CpuSet.union(self.books.members.get(name, NO_CPUS) for name in self.hp_classes)
+
+    @cached_property
+    def hardware_hp(self) -> CpuSet:
+        """The CPUs that count against the TF buckets, whoever put them there."""
+        return CpuSet.union(self.clos_cpus[clos] for clos in HARDWARE_HP_CLOSES)
+
+    def tf_enabled(self, punit: Punit) -> bool:
+        return self.registers.turbo.get(punit.id, False)
+
+    @cached_property
+    def budgets(self) -> list[PunitBudget]:
+        per_punit = self.books.config.buckets_per_punit
+        return [
+            PunitBudget(
+                punit,
+                punit.cpus & self.allowed,
+                self._is_eligible(punit),
+                *self.topology.hp_cpu_counts(punit, per_punit),
+            )
+            for punit in self.topology.compute_punits
+        ]
+
+    def _is_eligible(self, punit: Punit) -> bool:
+        if self.mode is Mode.MANAGED:
+            return punit.has_tf or bool(punit.features.bf_cores)
+        return self.mode is Mode.ASSOC_ONLY and self.tf_enabled(punit)

@@ -1,0 +1,88 @@
+"""The machine's online CPUs by core and punit, and what each punit can do."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from turboroom.core.sst_types import CoreId, Features, PunitId
+from turboroom.runtime.cpuset import CpuSet
+
+
+@dataclass(frozen=True)
+class Frequencies:
+    """What `min`, `base` and `turbo` stand for."""
+
+    min_mhz: int
+    base_mhz: int
+    turbo_mhz: int
+
+
+@dataclass(frozen=True)
+class Punit:
+    id: PunitId
+    features: Features
+    cores: Mapping[CoreId, CpuSet]  # Empty for an IO die.
+
+    @cached_property
+    def cpus(self) -> CpuSet:
+        return CpuSet.union(self.cores.values())
+
+    @cached_property
+    def threads_per_core(self) -> int:
+        return max(map(len, self.cores.values()), default=0)
+
+    @property
+    def has_tf(self) -> bool:
+        return bool(self.features.tf_buckets)
+
+
+@dataclass(frozen=True)
+class Topology:
+    punits: tuple[Punit, ...]  # By package and id, IO dies included.
+    frequencies: Frequencies
+
+    @cached_property
+    def compute_punits(self) -> tuple[Punit, ...]:
+        return tuple(punit for punit in self.punits if punit.cores)
+
+    @cached_property
+    def cores(self) -> dict[CoreId, CpuSet]:
+        return {core: cpus for punit in self.punits for core, cpus in punit.cores.items()}
+
+    @cached_property
+    def cpus(self) -> CpuSet:
+        return CpuSet.union(self.cores.values())
+
+    @cached_property
+    def _core_of(self) -> dict[int, CoreId]:
+        return {cpu: core for core, cpus in self.cores.items() for cpu in cpus}
+
+    def cores_of(self, cpus: CpuSet) -> list[CoreId]:
+        """The cores that have a thread among these CPUs, by their first such thread."""
+        return list(dict.fromkeys(self._core_of[cpu] for cpu in cpus & self.cpus))
+
+    def cpus_of(self, cores: Iterable[CoreId]) -> CpuSet:
+        return CpuSet.union(self.cores[core] for core in cores if core in self.cores)
+
+    def with_siblings(self, cpus: CpuSet) -> CpuSet:
+        return self.cpus_of(self.cores_of(cpus))
+
+    def whole_cores(self, cpus: CpuSet) -> CpuSet:
+        """The CPUs of the cores that lie wholly within the set."""
+        return CpuSet.union(threads for threads in self.cores.values() if threads <= cpus)
+
+    def hp_cpu_counts(self, punit: Punit, per_punit: bool) -> tuple[int, int]:
+        """How many of the punit's CPUs are sure of the top frequency, and how many can be HP."""
+        if not punit.has_tf:
+            fast = [
+                cpus for core, cpus in punit.cores.items() if core.core in punit.features.bf_cores
+            ]
+            count = len(CpuSet.union(fast))
+            return count, count
+        in_package = sum(other.id.package == punit.id.package for other in self.compute_punits)
+        sharers = 1 if per_punit else in_package
+        counts = [b.cores // sharers * punit.threads_per_core for b in punit.features.tf_buckets]
+        return min(counts), max(counts)
+
+
+NO_TOPOLOGY = Topology((), Frequencies(0, 0, 0))

@@ -1,0 +1,83 @@
+"""What an operator should know about a node."""
+
+from collections.abc import Iterator
+
+from turboroom.core.sst_types import STEP_MHZ
+from turboroom.pct.config import Mode
+from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
+from turboroom.runtime.cpuset import CpuSet
+
+
+def about_node(node: Node, absent_reason: str | None) -> list[str]:
+    found = []
+    if node.mode is Mode.DISABLED:
+        why = absent_reason or "no class with pctPriority or sstClosID is configured"
+        found.append(f"PCT is disabled: {why}")
+    else:
+        found += _about_allowed(node)
+        found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
+        found += overfull_punits(node, node.topology.cpus)
+    if node.books.unfinished:
+        found.append(f"a failed call left {len(node.books.unfinished)} registers to be put back")
+    return found
+
+
+def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
+    if after.mode is Mode.MANAGED and before.mode is not Mode.MANAGED:
+        under_tf = CpuSet.union(p.cpus for p in before.topology.punits if before.tf_enabled(p))
+        if demoted := (before.hardware_hp & under_tf) - after.hardware_hp:
+            yield f"PCT was already on: the HP CPUs {demoted} were demoted; Shutdown restores them"
+
+
+def overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
+    for budget in node.budgets:
+        cpus = budget.punit.cpus
+        count = len(cpus & (node.hp_in_use | node.hardware_hp))
+        if count > budget.guaranteed and cpus & node.hp_in_use & touching:
+            yield (
+                f"{budget.punit.id} has {count} HP CPUs, but only {budget.guaranteed} are "
+                "guaranteed the top frequency"
+            )
+
+
+def dropped(node: Node, requested: CpuSet) -> Iterator[str]:
+    """CPUs outside `allowed` go unmentioned, but a split core would come as a surprise."""
+    configured = node.books.config.allowed & node.topology.cpus
+    if split := (requested & configured) - node.allowed:
+        yield f"CPUs {split} are not used: their cores have a thread outside allowed"
+
+
+def _about_allowed(node: Node) -> Iterator[str]:
+    if missing := node.books.config.allowed - node.topology.cpus:
+        yield f"allowed names CPUs {missing}, which are offline or do not exist"
+    yield from dropped(node, node.topology.cpus)
+
+
+def _about_managed(node: Node) -> Iterator[str]:
+    under_tf = CpuSet.union(punit.cpus for punit in node.topology.punits if punit.has_tf)
+    if outside := (node.hardware_hp & under_tf) - node.allowed:
+        yield (
+            f"CPUs {outside} are outside allowed but high-priority, so they use up HP cores; "
+            "set demoteOutsideAllowed to move them too"
+        )
+    for budget in node.budgets:
+        if not budget.eligible:
+            yield f"{budget.punit.id} has neither TF nor BF, so it has no HP cores"
+    for cpu_class in node.books.config.classes:
+        for khz in dict.fromkeys((cpu_class.min_freq, cpu_class.max_freq)):
+            if cpu_class.managed and isinstance(khz, int) and khz % (STEP_MHZ * 1000):
+                yield f"class {cpu_class.name}: {khz / 1000:g} MHz is rounded down to a step of 100"
+
+
+def _about_assoc_only(node: Node) -> Iterator[str]:
+    for name in sorted(node.hp_classes):
+        if (clos := node.clos_of[name]) not in HARDWARE_HP_CLOSES:
+            yield (
+                f"class {name} counts as HP, since CLOS {clos} has the highest maximum, but the "
+                "hardware gives HP frequencies to CLOS 0 and 1 only"
+            )
+    for punit in node.topology.compute_punits:
+        if not node.tf_enabled(punit):
+            yield f"TF is off on {punit.id}, so it has no HP cores"
+        elif not node.registers.core_power[punit.id].enabled:
+            yield f"CP is off on {punit.id}, so a core's CLOS has no effect there"

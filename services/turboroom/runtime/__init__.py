@@ -1,0 +1,1 @@
+"""What both servers share: listening, errors, logs, telemetry and file formats."""

@@ -1,0 +1,115 @@
+"""Gives each of our RPCs its span, log line, metric and error status.
+
+OpenTelemetry's own interceptor cannot see a rich status, and would record those calls as OK.
+"""
+
+import contextlib
+import logging
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import grpc
+from google.rpc import error_details_pb2, status_pb2
+from opentelemetry import metrics, propagate, trace
+
+from turboroom.runtime.errors import ERROR_DOMAIN, Cancelled, TurboroomError
+
+_log = logging.getLogger(__name__)
+_tracer = trace.get_tracer(__name__)
+_duration = metrics.get_meter(__name__).create_histogram(
+    "rpc.server.call.duration",
+    unit="s",
+    description="How long RPCs took, by method and status",
+    explicit_bucket_boundaries_advisory=[0.0005, 0.001, 0.005, 0.025, 0.1, 0.5, 1, 5, 30, 300],
+)
+
+
+class _Bug(TurboroomError):
+    code = "INTERNAL"
+
+
+class _DeadlinePassed(TurboroomError):
+    code = "DEADLINE_EXCEEDED"
+
+
+class Observer(grpc.ServerInterceptor):
+    def intercept_service(
+        self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
+    ) -> Any:
+        handler = continuation(handler_call_details)
+        method = handler_call_details.method.lstrip("/")
+        # Health checks and reflection would drown the calls that matter.
+        if handler is None or method.startswith("grpc."):
+            return handler
+
+        def unary(request: Any, context: grpc.ServicerContext) -> Any:
+            with _observed(method, context):
+                return handler.unary_unary(request, context)
+
+        def streaming(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
+            with _observed(method, context):
+                yield from handler.unary_stream(request, context)
+
+        if handler.response_streaming:
+            return handler._replace(unary_stream=streaming)
+        return handler._replace(unary_unary=unary)
+
+
+@contextlib.contextmanager
+def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
+    started = time.perf_counter()
+    failure: TurboroomError | None = None
+    closed = False
+    with _tracer.start_as_current_span(
+        method, propagate.extract(dict(context.invocation_metadata())), trace.SpanKind.SERVER
+    ) as span:
+        try:
+            yield
+        except (GeneratorExit, Cancelled) as error:
+            closed = isinstance(error, GeneratorExit)
+            failure = _why_abandoned(context)
+        except TurboroomError as error:
+            failure = error
+        except Exception as error:
+            _log.exception("unexpected error")
+            span.record_exception(error)
+            failure = _Bug("INTERNAL", f"unexpected {type(error).__name__}; see the server's log")
+        _record(method, span, failure, time.perf_counter() - started)
+    if failure and not closed:
+        _abort(context, failure)
+
+
+def _why_abandoned(context: grpc.ServicerContext) -> TurboroomError:
+    # The client's timer may fire a moment before the server's.
+    if context.time_remaining() < 0.05:
+        return _DeadlinePassed("DEADLINE_EXCEEDED", "the deadline passed")
+    return Cancelled("CANCELLED", "the call was cancelled")
+
+
+def _record(method: str, span: trace.Span, failure: TurboroomError | None, seconds: float) -> None:
+    code = failure.code if failure else "OK"
+    labels = {"rpc.system.name": "grpc", "rpc.method": method, "rpc.response.status_code": code}
+    span.set_attributes(labels)
+    _duration.record(seconds, labels)
+    fields = {"method": method, "code": code, "duration_ms": round(seconds * 1000, 3)}
+    if failure:
+        span.set_attribute("error.type", failure.reason)
+        span.set_status(trace.StatusCode.ERROR, str(failure))
+        _log.warning("rpc failed", extra=fields | {"reason": failure.reason, "error": str(failure)})
+    else:
+        _log.info("rpc", extra=fields)
+
+
+def _abort(context: grpc.ServicerContext, error: TurboroomError) -> None:
+    code = grpc.StatusCode[error.code]
+    # Clients drop headers beyond 8 KiB, and the message is sent twice, once percent-encoded.
+    message = str(error).encode()[:1500].decode(errors="ignore")
+    status = status_pb2.Status(code=code.value[0], message=message)
+    status.details.add().Pack(
+        error_details_pb2.ErrorInfo(
+            reason=error.reason, domain=ERROR_DOMAIN, metadata=error.details
+        )
+    )
+    context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
+    context.abort(code, message)

@@ -1,0 +1,97 @@
+"""OpenTelemetry set-up from the standard variables. With no endpoint, nothing is dialled."""
+
+import contextlib
+import importlib
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from typing import Any
+
+from opentelemetry import metrics, trace
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
+from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+from turboroom.runtime.addresses import TcpAddress
+from turboroom.runtime.errors import WrongState, bad_value
+
+FLUSH_SECONDS = 0.7
+
+_PROTOCOL_PACKAGES = {"grpc": "grpc", "http/protobuf": "http"}
+_EXPORTERS = {
+    "TRACES": ("trace_exporter", "OTLPSpanExporter"),
+    "METRICS": ("metric_exporter", "OTLPMetricExporter"),
+}
+
+
+@contextlib.contextmanager
+def telemetry(service: str, prometheus: TcpAddress | None = None) -> Iterator[TcpAddress | None]:
+    """Install this process's providers and flush them on exit. Yields the metrics address."""
+    resource = Resource.create({"service.name": service, "service.version": version("turboroom")})
+    resource = resource.merge(OTELResourceDetector().detect())
+
+    # There is a provider even with no exporter, so that log lines have trace ids.
+    tracing = TracerProvider(resource=resource, shutdown_on_exit=False)
+    if exporter := _otlp_exporter("TRACES"):
+        tracing.add_span_processor(BatchSpanProcessor(exporter))
+    trace.set_tracer_provider(tracing)
+    shutdowns: list[Callable[[], object]] = [tracing.shutdown]
+
+    readers: list[MetricReader] = []
+    if exporter := _otlp_exporter("METRICS"):
+        readers.append(PeriodicExportingMetricReader(exporter))
+    if prometheus:
+        reader, prometheus = _serve_prometheus(prometheus)
+        readers.append(reader)
+    if readers:
+        metering = MeterProvider(readers, resource, shutdown_on_exit=False)
+        metrics.set_meter_provider(metering)
+        shutdowns.append(metering.shutdown)
+    try:
+        yield prometheus
+    finally:
+        _run_briefly(shutdowns)
+
+
+def _otlp_setting(signal: str, name: str) -> str:
+    specific = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal}_{name}")
+    return specific or os.environ.get(f"OTEL_EXPORTER_OTLP_{name}", "")
+
+
+def _otlp_exporter(signal: str) -> Any:
+    wanted = (os.environ.get(f"OTEL_{signal}_EXPORTER") or "otlp").lower()
+    disabled = os.environ.get("OTEL_SDK_DISABLED", "").lower() == "true"
+    if disabled or "otlp" not in wanted or not _otlp_setting(signal, "ENDPOINT"):
+        return None
+    protocol = _otlp_setting(signal, "PROTOCOL") or "grpc"
+    if protocol not in _PROTOCOL_PACKAGES:
+        raise bad_value("OTEL_EXPORTER_OTLP_PROTOCOL", protocol, "grpc or http/protobuf")
+    module, name = _EXPORTERS[signal]
+    package = f"opentelemetry.exporter.otlp.proto.{_PROTOCOL_PACKAGES[protocol]}"
+    return getattr(importlib.import_module(f"{package}.{module}"), name)()
+
+
+def _serve_prometheus(address: TcpAddress) -> tuple[MetricReader, TcpAddress]:
+    from opentelemetry.exporter.prometheus import PrometheusMetricReader
+    from prometheus_client import start_http_server
+
+    try:
+        server, _ = start_http_server(address.port, address.host)
+    except OSError as error:
+        message = f"cannot serve metrics on {address}: {error.strerror}"
+        raise WrongState("CANNOT_LISTEN", message) from None
+    return PrometheusMetricReader(), TcpAddress(address.host, server.server_port)
+
+
+def _run_briefly(jobs: list[Callable[[], object]]) -> None:
+    """The exporters retry a dead collector for many seconds; the exit must not wait for that."""
+    threads = [threading.Thread(target=job, daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    deadline = time.monotonic() + FLUSH_SECONDS
+    for thread in threads:
+        thread.join(max(0.0, deadline - time.monotonic()))

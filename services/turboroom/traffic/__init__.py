@@ -1,0 +1,1 @@
+"""Traffic for the optimizer: anything in, sorted arrivals out."""

@@ -1,0 +1,125 @@
+"""Checks a Traffic message and turns it into arrivals."""
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.runtime.durations import DAY_MS, MAX_MS, format_ms
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
+from turboroom.runtime.fields import duration_ms, in_range, known_enum
+from turboroom.traffic import patterns
+from turboroom.traffic.arrivals import (
+    MAX_REQUESTS,
+    Arrivals,
+    Milliseconds,
+    check_request_count,
+    sorted_arrivals,
+)
+
+MAX_PATTERNS = 1000
+MAX_RATE_PER_SECOND = 10**9
+
+
+def read_traffic(traffic: pb.Traffic) -> tuple[Arrivals, int | None]:
+    """The arrivals, and the window if the message or its source sets one."""
+    pod_ms = duration_ms(traffic, "pod_duration", "traffic", 0)
+    window_ms = duration_ms(traffic, "window", "traffic", 0, positive=True)
+    match traffic.WhichOneof("source"):
+        case "arrivals":
+            arrivals, length_ms = _listed(traffic.arrivals, pod_ms), None
+        case "counts":
+            arrivals, length_ms = _counted(traffic.counts, pod_ms)
+        case "patterns":
+            arrivals, length_ms = _generated(traffic.patterns, pod_ms)
+        case _:
+            message = "traffic: give one of arrivals, counts and patterns"
+            raise Invalid("NO_REQUESTS", message, field="traffic")
+    return arrivals, window_ms or length_ms
+
+
+def _column(values: object, path: str, most: int, accepted: str) -> Milliseconds:
+    column = np.asarray(values, np.int64)
+    if len(column) and not 0 <= column.min() <= column.max() <= most:
+        index = int(np.argmax((column < 0) | (column > most)))
+        raise bad_value(f"{path}[{index}]", int(column[index]), accepted)
+    return column
+
+
+def _listed(arrivals: pb.Arrivals, pod_ms: int) -> Arrivals:
+    path, count = "traffic.arrivals", len(arrivals.time_ms)
+    check_request_count(count, f"{path}.time_ms")
+    if len(arrivals.duration_ms) not in (0, count):
+        problem = f"{len(arrivals.duration_ms):,} values for {count:,} times; give none or one each"
+        raise bad_field(f"{path}.duration_ms", problem)
+    accepted = f"0 to {MAX_MS:,} (10 years)"
+    times = _column(arrivals.time_ms, f"{path}.time_ms", MAX_MS, f"{accepted}, not an epoch time")
+    durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, accepted)
+    return sorted_arrivals(times, durations if len(durations) else pod_ms)
+
+
+def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Arrivals, int]:
+    path = "traffic.counts"
+    interval_ms = duration_ms(counts, "interval", path, positive=True)
+    length_ms = interval_ms * len(counts.counts)
+    if length_ms > MAX_MS or len(counts.counts) > MAX_REQUESTS:
+        problem = f"the limit is {MAX_REQUESTS:,} intervals and 10 years"
+        raise over_limit(path, f"{len(counts.counts):,} of {format_ms(interval_ms)}; {problem}")
+    values = _column(counts.counts, f"{path}.counts", MAX_REQUESTS, f"0 to {MAX_REQUESTS:,}")
+    poisson = known_enum(counts, "spacing", path) == pb.SPACING_POISSON
+    return patterns.from_counts(values, interval_ms, poisson, counts.seed, pod_ms), length_ms
+
+
+def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Arrivals, int]:
+    path = "traffic.patterns"
+    length_ms = duration_ms(message, "length", path, positive=True)
+    if not 1 <= len(message.parts) <= MAX_PATTERNS:
+        raise bad_field(f"{path}.parts", f"give 1 to {MAX_PATTERNS:,}, not {len(message.parts):,}")
+    parts = [
+        _pattern(part, f"{path}.parts[{index}]", length_ms, pod_ms)
+        for index, part in enumerate(message.parts)
+    ]
+    return patterns.generate(parts, message.seed), length_ms
+
+
+def _pattern(part: pb.Pattern, path: str, length_ms: int, pod_ms: int) -> patterns.Pattern:
+    start_ms = duration_ms(part, "start", path, 0)
+    end_ms = duration_ms(part, "end", path, length_ms)
+    if end_ms > length_ms:
+        accepted = f"at most the length, {format_ms(length_ms)}"
+        raise bad_value(f"{path}.end", format_ms(end_ms), accepted)
+    if start_ms >= end_ms:
+        accepted = f"before the end, {format_ms(end_ms)}"
+        raise bad_value(f"{path}.start", format_ms(start_ms), accepted)
+    return patterns.Pattern(
+        shape=_shape(part, path),
+        start_ms=start_ms,
+        end_ms=end_ms,
+        poisson=known_enum(part, "spacing", path) == pb.SPACING_POISSON,
+        pod_duration_ms=duration_ms(part, "pod_duration", path, pod_ms),
+    )
+
+
+def _shape(part: pb.Pattern, parent: str) -> patterns.Ramp | patterns.Wave | patterns.Burst:
+    kind = part.WhichOneof("shape")
+    if kind is None:
+        raise bad_field(parent, "give one of steady, burst, ramp and wave")
+    shape, path = getattr(part, kind), f"{parent}.{kind}"
+
+    def rate(name: str, least: float = 0) -> float:
+        return in_range(float(getattr(shape, name)), f"{path}.{name}", least, MAX_RATE_PER_SECOND)
+
+    match kind:
+        case "steady":
+            return patterns.Ramp(rate("rate_per_second"), rate("rate_per_second"))
+        case "ramp":
+            return patterns.Ramp(rate("from_rate_per_second"), rate("to_rate_per_second"))
+        case "wave":
+            least = rate("min_rate_per_second")
+            period_ms = duration_ms(shape, "period", path, DAY_MS, positive=True)
+            peak_at_ms = duration_ms(shape, "peak_at", path, period_ms // 2)
+            return patterns.Wave(least, rate("max_rate_per_second", least), period_ms, peak_at_ms)
+        case _:
+            return patterns.Burst(
+                count=in_range(shape.count, f"{path}.count", 1, MAX_REQUESTS),
+                over_ms=duration_ms(shape, "over", path, 0),
+                every_ms=duration_ms(shape, "every", path, 0, positive=True) or None,
+            )

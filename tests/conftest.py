@@ -1,0 +1,25 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import servers
+from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
+from turboroom.optimizer.servicer import optimizer_service
+
+# The same examples on every run. HYPOTHESIS_PROFILE=deep tries many new ones.
+_COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+settings.register_profile("seeded", derandomize=True, max_examples=200, **_COMMON)
+settings.register_profile("deep", derandomize=False, max_examples=5000, **_COMMON)
+settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
+
+# Tests must never reach the developer's own servers or collector.
+for name in list(os.environ):
+    if name.startswith(("OTEL_", "TURBOROOM_")) and name != "TURBOROOM_CHECKED_BUILD":
+        del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def optimizer():
+    with servers.channel_to(optimizer_service(max_jobs=4)) as channel:
+        yield OptimizerServiceStub(channel)

@@ -1,0 +1,27 @@
+import os
+import subprocess
+import sys
+
+from support.checks import ROOT
+from turboroom.core import simulation
+
+
+def test_no_init_file_hides_the_built_modules():
+    shared = ["services/turboroom", "cython_core/turboroom", "cython_core/turboroom/core"]
+    assert [folder for folder in shared if (ROOT / folder / "__init__.py").exists()] == []
+
+
+def test_the_kernels_are_compiled_as_asked():
+    assert simulation.__file__.endswith(".so")
+    assert (os.environ.get("TURBOROOM_CHECKED_BUILD") == "1") == simulation.CHECKED_BUILD
+
+
+def test_each_compiled_module_has_types():
+    core = ROOT / "cython_core/turboroom/core"
+    assert {path.stem for path in core.glob("*.pyx")} == {path.stem for path in core.glob("*.pyi")}
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, turboroom.cli.app; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"grpc", "numpy", "rich", "opentelemetry", "yaml"}.isdisjoint(loaded)

@@ -1,0 +1,55 @@
+"""Right answers from outside the project's code, through a real server."""
+
+import pytest
+
+from support.checks import assert_outcome, public_trace, vectors
+from support.scenarios import optimize_request, plan_of, simulate_request
+from turboroom.traffic.csv_trace import read_csv
+
+P90_AND_P99 = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
+
+
+@pytest.mark.parametrize("case", vectors("simulate"))
+def test_simulate_vector(optimizer, case):
+    assert_outcome(optimizer.Simulate(simulate_request(**case["request"])).outcome, case["outcome"])
+
+
+@pytest.mark.parametrize("full_grid", [False, True])
+@pytest.mark.parametrize("case", vectors("optimize"))
+def test_optimize_vector(optimizer, case, full_grid):
+    plan = plan_of(optimizer, optimize_request(**case["request"], fullGrid=full_grid))
+    assert_outcome(plan.best, case["best"])
+
+
+def test_googles_sizing_example(optimizer):
+    request = optimize_request(
+        traffic={"patterns": {"length": "3600s", "parts": [{"steady": {"ratePerSecond": 2}}]}},
+        cluster={"resumeLatency": "30s", "scaleUpLatency": "90s"},
+        targets=[{"percentile": 100, "maxLatency": "1s"}],
+    )
+    best = plan_of(optimizer, request).best.buffers
+    assert (best.active, best.standby) == (60, 120)
+
+
+def azure_plan(optimizer, dispatch):
+    times = read_csv(public_trace("azure-llm-2023-code.csv")).times_ms.tolist()
+    request = optimize_request(
+        traffic={"arrivals": {"timeMs": times}}, cluster={"dispatch": dispatch}, targets=P90_AND_P99
+    )
+    return plan_of(optimizer, request)
+
+
+def summary(outcome):
+    return outcome.buffers.active, outcome.buffers.standby, round(outcome.cost.overhead_pods, 2)
+
+
+def test_the_azure_trace_when_tiered(optimizer):
+    plan = azure_plan(optimizer, "DISPATCH_TIERED")
+    assert summary(plan.best) == (34, 637, 458.63)
+    assert summary(plan.active_only.outcome) == (653, 0, 657.01)
+    assert round(plan.other_dispatch.outcome.latency.p90_seconds) == 10
+    assert "under first-ready dispatch these buffers miss P90 <= 1s" in plan.warnings[0]
+
+
+def test_the_azure_trace_when_first_ready(optimizer):
+    assert summary(azure_plan(optimizer, "DISPATCH_FIRST_READY").best) == (120, 434, 475.36)

@@ -1,0 +1,82 @@
+"""A failed call is rolled back, in the hardware and in the books, and says what is wrong."""
+
+import itertools
+
+import pytest
+
+from support.checks import refused
+from support.nodes import ASSOC, HP, node, small, warns
+
+CALLS = {
+    "configure": lambda pct: pct.configure([HP | {"pctMaxFreq": "4GHz"}], allowed="2-7,10-15"),
+    "associate only": lambda pct: pct.configure(ASSOC),
+    "use": lambda pct: pct.use("hp", "2-5"),
+    "shutdown": lambda pct: pct.call("Shutdown"),
+}
+
+
+def prepare(pct, configured):
+    pct.call("Shutdown")
+    if configured:
+        pct.configure()
+        pct.use("hp", "0")
+    pct.machine.requests.clear()
+
+
+@pytest.mark.parametrize(
+    ("name", "configured"), [("configure", False), *((n, True) for n in CALLS)]
+)
+def test_a_failure_at_any_request_changes_nothing(name, configured):
+    with node() as pct:
+        prepare(pct, configured)
+        CALLS[name](pct)
+        request_count = len(pct.machine.requests)
+        prepare(pct, configured)
+        before = pct.machine.registers(), pct.status()
+        for position in range(1, request_count + 1):
+            pct.machine.requests.clear()
+            pct.machine.fails = lambda number, _, position=position: number == position
+            with refused("UNAVAILABLE", "HARDWARE_FAILURE"):
+                CALLS[name](pct)
+            pct.machine.fails = lambda *_: False
+            assert (pct.machine.registers(), pct.status()) == before, f"request {position}"
+
+
+@pytest.mark.parametrize(
+    ("fault", "diagnosis"),
+    [
+        ({"write_blocked": True}, "firmware may block writes"),
+        ({"write_blocked": True, "inner_errors": True}, "firmware may block writes"),
+        ({"hwp_disabled": True}, "(HWP) are off"),
+        ({"ignores_switches": True}, "did not take effect"),
+        ({"status_delay_reads": 70}, "did not take effect"),
+    ],
+)
+def test_a_hardware_fault_is_diagnosed(fault, diagnosis):
+    with node(small(**fault)) as pct:
+        found = pct.machine.registers()
+        with refused("UNAVAILABLE", "HARDWARE_FAILURE", diagnosis, "nothing was changed"):
+            pct.configure()
+        assert pct.machine.registers() == found
+        assert not pct.call("Active").active
+
+
+def test_a_missing_capability_is_diagnosed():
+    with node(small(write_blocked=True)) as pct:
+        read = pct.machine.read_text
+        pct.machine.read_text = lambda path: "CapEff:\t0\n" if "status" in path else read(path)
+        with refused("UNAVAILABLE", "HARDWARE_FAILURE", "CAP_SYS_ADMIN"):
+            pct.configure()
+
+
+def test_what_could_not_be_undone_is_reported_and_undone_by_the_next_call():
+    with node() as pct:
+        found, writes = pct.machine.registers(), itertools.count(1)
+        pct.machine.fails = lambda _, write: write and next(writes) > 8
+        with refused("UNAVAILABLE", "HARDWARE_FAILURE", "could not be undone"):
+            pct.configure()
+        assert warns(pct.status(), "to be put back")
+        pct.machine.fails = lambda *_: False
+        pct.call("Shutdown")
+        assert pct.machine.registers() == found
+        assert not warns(pct.status(), "to be put back")

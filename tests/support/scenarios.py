@@ -1,0 +1,76 @@
+"""Scenarios for tests: fixed ones, and random ones that are rich in ties."""
+
+import numpy as np
+from google.protobuf.json_format import ParseDict
+from hypothesis import strategies as st
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.optimizer.model import Buffers, Cluster, Dispatch, Scenario, Target
+from turboroom.traffic.arrivals import sorted_arrivals
+
+
+def scenario(times, durations=0, window_ms=None, targets=(), **cluster):
+    if not isinstance(durations, int):
+        durations = np.array(durations, np.int64)
+    arrivals, settings = sorted_arrivals(np.array(times, np.int64), durations), Cluster(**cluster)
+    window_ms = window_ms or int(arrivals.times_ms[-1]) + settings.scale_up_latency_ms
+    return Scenario(arrivals, window_ms, settings, tuple(targets))
+
+
+@st.composite
+def scenarios(draw, most_clumps=12, largest_clump=12, with_targets=False):
+    # Whole multiples of a tick make events meet in one instant, where their order matters.
+    tick = draw(st.sampled_from([1, 7, 1000]))
+    active, resume, scale_up = sorted(draw(st.integers(0, 12)) * tick for _ in range(3))
+    resume, scale_up = max(resume, 1), max(scale_up, 1)
+    clump = st.tuples(
+        st.integers(0, 15) | st.integers(0, 80), st.integers(1, largest_clump), st.integers(0, 3)
+    )
+    times, now = [], 0
+    for gap, size, spacing in draw(st.lists(clump, min_size=1, max_size=most_clumps)):
+        now += gap * tick
+        times += [now + index * spacing * tick // 2 for index in range(size)]
+    lives = st.lists(st.integers(0, 100 * tick), min_size=len(times), max_size=len(times))
+    limit = st.sampled_from([active, resume, scale_up]) | st.integers(active, scale_up)
+    target = st.builds(Target, st.sampled_from([10, 50, 75, 90, 99, 99.9, 100]), limit)
+    return scenario(
+        times,
+        draw(st.integers(0, 50 * tick) | lives),
+        draw(st.none() | st.integers(1, max(times) + 40 * tick)),
+        draw(st.lists(target, min_size=1, max_size=3)) if with_targets else (),
+        active_latency_ms=active,
+        resume_latency_ms=resume,
+        scale_up_latency_ms=scale_up,
+        idle_timeout_ms=draw(st.integers(1, 30)) * tick,
+        standby_cost=draw(st.sampled_from([0, 0.05, 0.3, 1])),
+        dispatch=draw(st.sampled_from(Dispatch)),
+    )
+
+
+buffer_pairs = st.builds(Buffers, st.integers(0, 15), st.integers(0, 30))
+
+
+def simulate_request(**fields):
+    return ParseDict({"traffic": {"arrivals": {"timeMs": [0]}}} | fields, pb.SimulateRequest())
+
+
+def optimize_request(**fields):
+    return ParseDict({"traffic": {"arrivals": {"timeMs": [0]}}} | fields, pb.OptimizeRequest())
+
+
+def plan_of(optimizer, request):
+    *_, last = optimizer.Optimize(request)
+    return last.plan
+
+
+# Far too long to finish, so that a test can only pass by stopping it.
+ENDLESS_SEARCH = {
+    "traffic": {
+        "patterns": {
+            "length": "20000s",
+            "parts": [{"steady": {"ratePerSecond": 50}, "spacing": "SPACING_POISSON"}],
+        }
+    },
+    "targets": [{"percentile": 90, "maxLatency": "1s"}],
+    "fullGrid": True,
+}

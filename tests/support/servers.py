@@ -1,0 +1,90 @@
+"""Real gRPC servers, in this process or as the real command."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import grpc
+
+from turboroom.runtime.addresses import UnixAddress, parse_address
+from turboroom.runtime.client import connect
+from turboroom.runtime.server import Listener, serving
+
+TURBOROOM = [sys.executable, "-m", "turboroom.cli"]
+
+
+@contextlib.contextmanager
+def channel_to(service):
+    with tempfile.TemporaryDirectory() as folder:
+        listener = Listener(UnixAddress(Path(folder, "test.sock")))
+        with serving(service, listener) as address, grpc.insecure_channel(str(address)) as channel:
+            yield channel
+
+
+def turboroom(*arguments, env=None, **settings):
+    command = [*TURBOROOM, *map(str, arguments)]
+    environment = os.environ | (env or {})
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=120, env=environment, **settings
+    )
+
+
+def eventually(condition, seconds=30):
+    """Wait for a true result. The limit only keeps a broken test from hanging."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+class Daemon:
+    """`turboroom ... serve` as a child process, on a free loopback port unless told otherwise."""
+
+    def __init__(self, *arguments, env=None, listen="127.0.0.1:0"):
+        self._stack = contextlib.ExitStack()
+        self._log = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), "log")
+        with self._log.open("w") as log:
+            self.process = subprocess.Popen(
+                [*TURBOROOM, *map(str, arguments), *(["--listen", listen] if listen else [])],
+                stderr=log,
+                env=os.environ | (env or {}),
+            )
+
+    def __enter__(self):
+        try:
+            self.address = self.wait_for("listening")["address"]
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        self._stack.close()
+
+    def channel(self):
+        return connect(parse_address(self.address, "address"))
+
+    def logs(self):
+        lines = self._log.read_text().split("\n")[:-1]
+        return [json.loads(line) for line in lines if line.startswith("{")]
+
+    def wait_for(self, message):
+        def entry():
+            running = self.process.poll() is None
+            found = next((e for e in self.logs() if message in e["message"]), None)
+            assert found or running, self._log.read_text()
+            return found
+
+        return eventually(entry)
+
+    def stop(self):
+        self.process.terminate()
+        return self.process.wait(30)
