@@ -73,6 +73,7 @@ cdef struct ClosParam:
     uint16_t min_mhz
     uint16_t max_mhz
     uint8_t weight
+    uint8_t padding  # Named, so that a copy of the struct keeps it zero.
 
 cdef struct ClosAssoc:
     uint8_t socket

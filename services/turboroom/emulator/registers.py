@@ -63,7 +63,7 @@ def power_on(platform: Platform) -> Punits:
 
 
 def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:
-    """The core's frequency while every core is busy. docs/emulator.md gives the model."""
+    """The core's frequency while every core is busy. docs/hardware.md gives the model."""
     punit = punits[core.package, core.punit]
     package = [other for other in punits.values() if other.spec.package == core.package]
     clos = punit.clos[core.id]

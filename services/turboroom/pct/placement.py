@@ -52,7 +52,6 @@ def _hp_candidates(node: Node, current: CpuSet, free: CpuSet, count: int) -> lis
     punits = [
         _Room(b.punit.id.package, b.maximum - len(b.punit.cpus & in_use), b.allowed & free)
         for b in node.budgets
-        if b.eligible
     ]
     return _best_first(punits, count) or _best_first(_by_package(punits), count)
 

@@ -1,4 +1,4 @@
-# Two Intel Xeon 6776P, with PCT off. The figures are published ones (docs/emulator.md), except
+# Two Intel Xeon 6776P, with PCT off. The figures are published ones (docs/hardware.md), except
 # those marked synthetic. The core ids, which count from 0 in each punit, are synthetic too.
 version: 1
 interface: tpmi

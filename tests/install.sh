@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs Turboroom in each supported way into a clean environment, and runs the demo from there.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+
+try() {
+    echo "== pip install $1"
+    "$UV" venv --quiet --clear --seed env
+    env/bin/pip install --quiet "$1"
+    env/bin/turboroom demo | tee demo.txt
+    grep -q 'Best plan' demo.txt
+}
+
+# The wheel is built from the source distribution, so this checks both.
+"$UV" build --quiet --out-dir dist "$checkout"
+try dist/*.whl
+try "$checkout"
+try "git+file://$checkout"

@@ -1,0 +1,61 @@
+"""The docs' examples run, and their links lead somewhere."""
+
+import re
+
+import pytest
+
+from support.checks import ROOT
+from support.nodes import node
+from support.servers import Daemon
+from turboroom.emulator.platform import load_platform
+from turboroom.optimizer import scenario_file
+from turboroom.pct.config_file import load_config
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def first_yaml(page, tmp_path):
+    path = tmp_path / "example.yaml"
+    path.write_text(blocks(page, "yaml")[0])
+    return path
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize(
+    ("index", "command", "printed"),
+    [
+        (0, ["optimizer", "serve"], ["active:", "60", "standby:", "120"]),
+        (1, ["pct", "serve", "--emulate", "xeon-6776p"], ["0-3,128-131"]),
+    ],
+)
+def test_the_python_clients(index, command, printed, capsys):
+    with Daemon(*command) as daemon:
+        exec(re.sub(r"127\.0\.0\.1:\d+", daemon.address, blocks("api.md", "python")[index]), {})
+    assert capsys.readouterr().out.split() == printed
+
+
+def test_the_node_file(tmp_path):
+    request, _ = load_config(first_yaml("allocator.md", tmp_path))
+    with node("xeon-6776p") as pct:
+        assert not pct.stub.Configure(request).warnings
+
+
+def test_the_platform_file(tmp_path):
+    assert len(load_platform(str(first_yaml("hardware.md", tmp_path))).cores) == 32
+
+
+def test_the_scenario_file(tmp_path):
+    (tmp_path / "requests.csv").write_text("time\n2026-01-01 00:00:00\n")
+    scenario, _ = scenario_file.load(
+        first_yaml("optimizer.md", tmp_path), scenario_file.TraceOptions()
+    )
+    assert (scenario.traffic.arrivals.time_ms, scenario.buffers.active) == ([0], 40)
