@@ -8,6 +8,7 @@ x-turboroom: &turboroom
     args: [BASE_IMAGE]
   environment:
     - OTEL_EXPORTER_OTLP_ENDPOINT
+    - TURBOROOM_PCT_SERVER=127.0.0.1:50051  # For `docker compose exec pct turboroom pct status`.
   cap_drop: [ALL]
 
 services:

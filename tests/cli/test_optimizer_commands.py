@@ -31,7 +31,7 @@ def test_the_azure_trace():
     assert result.out.startswith("Best plan: 34 active and 637 standby pods\n")
     rows = [line.split() for line in result.out.split("\n")]
     assert ["Active", "alone", "653", "0", "1s", "1s", "657.01", "657.01", "met"] in rows
-    assert result.err.startswith("warning: under first-ready dispatch")
+    assert "warning: under first-ready dispatch" in result.err
 
 
 @pytest.mark.parametrize("command", ["simulate", "optimize"])

@@ -6,6 +6,7 @@ import pytest
 
 from support.checks import refused
 from support.nodes import ASSOC, HP, node, small, warns
+from turboroom.emulator import tpmi
 
 CALLS = {
     "configure": lambda pct: pct.configure([HP | {"pctMaxFreq": "4GHz"}], allowed="2-7,10-15"),
@@ -80,3 +81,18 @@ def test_what_could_not_be_undone_is_reported_and_undone_by_the_next_call():
         pct.call("Shutdown")
         assert pct.machine.registers() == found
         assert not warns(pct.status(), "to be put back")
+
+
+def test_a_rollback_never_switches_cp_off_under_tf():
+    with node() as pct:
+        switches = itertools.count(1)
+        requests = pct.machine.requests
+        pct.machine.fails = lambda *_: (
+            requests[-1][0] == tpmi.PERF_SET_FEATURE and next(switches) > 1
+        )
+        with refused("UNAVAILABLE", "HARDWARE_FAILURE", "could not be undone"):
+            pct.configure()
+        first = pct.status().punits[0]
+        assert (first.tf_enabled, first.cp_enabled) == (True, True)
+        with refused("UNAVAILABLE", "HARDWARE_FAILURE", "earlier failed call left TF of package 0"):
+            pct.call("Shutdown")

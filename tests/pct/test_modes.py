@@ -217,3 +217,24 @@ def test_a_device_with_no_back_end_is_closed_again():
     machine.close = lambda: closed.append(True)
     assert "no SST back end" in Hardware(machine).absent_reason
     assert closed
+
+
+def test_a_use_that_may_be_a_mistake_gets_a_warning(pct):
+    assert warns(pct.use("hp", "0"), "PCT is disabled")
+    pct.configure()
+    assert warns(pct.use("HP", "0"), "no class 'HP'", "CLOS 3", "did you mean 'hp'?")
+    assert warns(pct.use("hp", "300-310"), "300-310", "do not exist")
+    assert not pct.use("", "0").warnings
+
+
+def test_allowed_without_siblings_says_what_is_missing(pct):
+    reply = pct.configure(allowed="0-3")
+    assert warns(reply, "no whole core")
+    assert warns(reply, "other threads, 8-11")
+
+
+def test_an_overfull_punit_is_reported_whoever_filled_it():
+    with node(DELIVERED) as pct:
+        pct.configure(ASSOC)
+        pct.use("hp", "1")
+        assert warns(pct.configure([{"name": "renamed", "sstClosID": 0}]), "punit 0 has 4 HP CPUs")

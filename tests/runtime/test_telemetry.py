@@ -86,3 +86,19 @@ def test_prometheus_metrics_while_the_collector_never_answers():
     in_use = [line for line in lines if line.startswith("turboroom_pct_hp_cpus_in_use")]
     assert [line.split()[-1] for line in in_use] == ["0.0", "2.0", "0.0", "0.0"]
     assert any("rpc_server_call_duration_seconds_count" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "error"),
+    [
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "none", ""),
+        ("OTEL_BSP_MAX_QUEUE_SIZE", "100", "error: cannot use the OTEL_* variables: max_export"),
+        ("OTEL_PROPAGATORS", "unknown", "error: OTEL_PROPAGATORS is 'unknown'"),
+    ],
+)
+def test_a_setting_works_or_is_named(name, value, error, tmp_path):
+    with Collector().over_grpc() as env:
+        result = turboroom(
+            "pct", "active", "--server", f"unix:{tmp_path}/s", env=env | {name: value}
+        )
+    assert result.stderr.startswith(error or "error: no answer from")

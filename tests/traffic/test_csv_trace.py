@@ -27,7 +27,9 @@ def read(tmp_path, content, **options):
 )
 def test_times_are_shifted_to_zero_and_then_rounded_down(tmp_path, content, options):
     trace = read(tmp_path, content, **options)
-    assert (trace.times_ms.tolist(), trace.warnings) == ([0, 1500], ())
+    assert trace.times_ms.tolist() == [0, 1500]
+    unused = ("each row is read as one request at TIMESTAMP; 'id' is not used",)
+    assert trace.warnings == (unused if "id," in content else ())
 
 
 def test_small_numbers_are_seconds_with_a_warning(tmp_path):
@@ -48,7 +50,9 @@ def test_small_numbers_are_seconds_with_a_warning(tmp_path):
         ("time\n1\n", {"time_unit": "days"}, "s, ms, us or ns"),
         ("time\n1\nsoon\n", {}, "line 3: time is 'soon'"),
         ("time\n1\nNaN\n", {}, "line 3"),
-        ("time\n1\n1e30\n", {}, "line 3"),
+        ("time\n20260101120000\n", {}, "check --time-unit"),
+        ("time;n\n1;2\n", {}, "separated by commas"),
+        ("2026-01-01 00:00:00\n", {}, "must be a header"),
         ("time\n1,5\n", {}, "line 2 has 2 fields"),
         ("time\n01/02/2026\n", {}, "line 2"),
         ("time\n2026-01-01T00:00:00Z\n2026-01-01T00:00:00\n", {}, "with a zone, like the first"),

@@ -12,6 +12,7 @@ from turboroom.pct.hardware import Hardware, WriteFailed
 from turboroom.pct.node import Books, Node
 from turboroom.pct.settings import Settings
 from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import Unavailable
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Allocator:
             change = changes.use_class(self._settled(), class_name, cpus)
             node = self._apply(change)
         moved = node.topology.cpus_of(change.writes.clos)
-        return moved, [*warnings.dropped(node, cpus), *warnings.overfull_punits(node, moved)]
+        return moved, [*warnings.about_use(node, self._hardware.absent_reason, class_name, cpus)]
 
     def shutdown(self) -> None:
         with self._lock:
@@ -69,7 +70,13 @@ class Allocator:
         if not node.books.unfinished:
             return node
         writes = node.books.unfinished.differing_from(node.registers)
-        return self._apply(Change(replace(node.books, unfinished=Settings()), writes))
+        try:
+            return self._apply(Change(replace(node.books, unfinished=Settings()), writes))
+        except WriteFailed as failure:
+            message = (
+                f"an earlier failed call left {writes} to be put back first, but {failure.cause}"
+            )
+            raise Unavailable(failure.reason, message) from None
 
     def _apply(self, change: Change) -> Node:
         node = self.node

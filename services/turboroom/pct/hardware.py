@@ -22,6 +22,7 @@ class WriteFailed(Unavailable):
     def __init__(self, message: str, not_undone: Settings) -> None:
         outcome = "some changes could not be undone yet" if not_undone else "nothing was changed"
         super().__init__("HARDWARE_FAILURE", f"{message}; {outcome}")
+        self.cause = message
         self.not_undone = not_undone  # The old values of the registers that are still changed.
 
 
@@ -117,17 +118,18 @@ class Hardware:
             raise WriteFailed(f"{error}: {cause}", not_undone) from None
 
     def _undo(self, old: Settings, assumed: Settings) -> tuple[Settings, bool]:
-        # Even what still reads as before is written: the firmware may yet act on the failed write.
-        failed = Settings()
-        for write in in_safe_order(old, assumed):
-            try:
-                self._write(write)
-            except SstError:
-                failed |= write
+        """The old values that are not back in place, and whether reads work."""
         try:
+            # Also what reads as unchanged: the firmware may yet act on the write that failed.
+            for write in in_safe_order(old, assumed):
+                try:
+                    self._write(write)
+                except SstError:
+                    if write.differing_from(self.read()):
+                        break  # The later writes are safe only after this one.
             return old.differing_from(self.read()), True
         except Unavailable:
-            return old.within(failed), False
+            return old, False
 
     def _write(self, write: Settings) -> None:
         for punit, on in write.turbo.items():

@@ -19,6 +19,16 @@ class Settings:
     def __len__(self) -> int:
         return len(self.core_power) + len(self.turbo) + len(self.limits) + len(self.clos)
 
+    def __str__(self) -> str:
+        names = [
+            *(f"TF of {punit}" for punit in self.turbo),
+            *(f"CP of {punit}" for punit in self.core_power),
+            *(f"the limits of CLOS {clos} of {punit}" for punit, clos in self.limits),
+        ]
+        if len(names) > 3:
+            names[3:] = [f"{len(names) - 3} more registers"]
+        return ", ".join([*names, f"the CLOS of {len(self.clos)} cores"] if self.clos else names)
+
     def __or__(self, other: "Settings") -> "Settings":
         """Both together. As with dictionaries, the right side wins."""
         return self._combine(other, lambda mine, theirs: {**mine, **theirs})

@@ -3,23 +3,43 @@
 from collections.abc import Iterator
 
 from turboroom.core.sst_types import STEP_MHZ
-from turboroom.pct.config import Mode
+from turboroom.pct.config import FALLBACK_CLOS, Mode
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
 from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import show, suggestion
 
 
 def about_node(node: Node, absent_reason: str | None) -> list[str]:
     found = []
     if node.mode is Mode.DISABLED:
-        why = absent_reason or "no class with pctPriority or sstClosID is configured"
-        found.append(f"PCT is disabled: {why}")
+        found.append(why_disabled(absent_reason))
     else:
         found += _about_allowed(node)
         found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
-        found += overfull_punits(node, node.topology.cpus)
+        found += _overfull_punits(node, node.allowed)
     if node.books.unfinished:
-        found.append(f"a failed call left {len(node.books.unfinished)} registers to be put back")
+        found.append(f"a failed call left {node.books.unfinished} to be put back")
     return found
+
+
+def why_disabled(absent_reason: str | None) -> str:
+    why = absent_reason or "no class with pctPriority or sstClosID is configured"
+    return f"PCT is disabled: {why}"
+
+
+def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) -> Iterator[str]:
+    if node.mode is Mode.DISABLED:
+        yield why_disabled(absent_reason)
+        return
+    names = [cpu_class.name for cpu_class in node.books.config.classes]
+    if name and name not in names:
+        effect = f"went to CLOS {FALLBACK_CLOS}" if node.mode is Mode.MANAGED else "did not move"
+        yield f"there is no class {show(name)}, so the CPUs {effect}; {suggestion(name, names[:20])}"
+    if missing := cpus - node.topology.cpus:
+        yield f"CPUs {missing} are offline or do not exist"
+    yield from _split_cores(node, cpus)
+    if name in node.hp_classes:
+        yield from _overfull_punits(node, cpus & node.allowed)
 
 
 def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
@@ -29,28 +49,29 @@ def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
             yield f"PCT was already on: the HP CPUs {demoted} were demoted; Shutdown restores them"
 
 
-def overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
+def _overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
     for budget in node.budgets:
-        cpus = budget.punit.cpus
-        count = len(cpus & (node.hp_in_use | node.hardware_hp))
-        if count > budget.guaranteed and cpus & node.hp_in_use & touching:
+        count = len(budget.punit.cpus & (node.hp_in_use | node.hardware_hp))
+        if budget.eligible and count > budget.guaranteed and budget.punit.cpus & touching:
             yield (
                 f"{budget.punit.id} has {count} HP CPUs, but only {budget.guaranteed} are "
                 "guaranteed the top frequency"
             )
 
 
-def dropped(node: Node, requested: CpuSet) -> Iterator[str]:
+def _split_cores(node: Node, among: CpuSet) -> Iterator[str]:
     """CPUs outside `allowed` go unmentioned, but a split core would come as a surprise."""
-    configured = node.books.config.allowed & node.topology.cpus
-    if split := (requested & configured) - node.allowed:
-        yield f"CPUs {split} are not used: their cores have a thread outside allowed"
+    if split := (among & node.books.config.allowed & node.topology.cpus) - node.allowed:
+        siblings = node.topology.with_siblings(split) - split
+        yield f"CPUs {split} are not used: allowed lacks their cores' other threads, {siblings}"
 
 
 def _about_allowed(node: Node) -> Iterator[str]:
+    if not node.allowed:
+        yield "allowed holds no whole core, so there is nothing to hand out"
     if missing := node.books.config.allowed - node.topology.cpus:
         yield f"allowed names CPUs {missing}, which are offline or do not exist"
-    yield from dropped(node, node.topology.cpus)
+    yield from _split_cores(node, node.topology.cpus)
 
 
 def _about_managed(node: Node) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import Any
 import grpc
 from google.rpc import error_details_pb2
 from grpc_status import rpc_status
-from opentelemetry import propagate
 
+from turboroom.runtime import propagation
 from turboroom.runtime.addresses import Address, UnixAddress
 from turboroom.runtime.errors import TurboroomError
 
@@ -23,7 +23,7 @@ class RemoteError(TurboroomError):
 class _TraceCarrier(grpc.UnaryUnaryClientInterceptor, grpc.UnaryStreamClientInterceptor):
     def _intercept(self, continuation: Callable[..., Any], details: Any, request: Any) -> Any:
         headers: dict[str, str] = {}
-        propagate.inject(headers)
+        propagation.inject(headers)
         metadata = [*(details.metadata or ()), *headers.items()]
         return continuation(_CallDetails(details, metadata), request)
 

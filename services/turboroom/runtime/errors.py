@@ -55,6 +55,7 @@ def show(value: object) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     known = list(choices)
-    if close := difflib.get_close_matches(word, known, n=1):
-        return f"did you mean {close[0]!r}?"
+    folded = {choice.lower(): choice for choice in known}
+    if close := difflib.get_close_matches(word.lower(), folded, n=1):
+        return f"did you mean {folded[close[0]]!r}?"
     return f"choose from {', '.join(known)}"

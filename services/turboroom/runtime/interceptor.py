@@ -11,8 +11,9 @@ from typing import Any
 
 import grpc
 from google.rpc import error_details_pb2, status_pb2
-from opentelemetry import metrics, propagate, trace
+from opentelemetry import metrics, trace
 
+from turboroom.runtime import propagation
 from turboroom.runtime.errors import ERROR_DOMAIN, Cancelled, TurboroomError
 
 _log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
     failure: TurboroomError | None = None
     closed = False
     with _tracer.start_as_current_span(
-        method, propagate.extract(dict(context.invocation_metadata())), trace.SpanKind.SERVER
+        method, propagation.extract(dict(context.invocation_metadata())), trace.SpanKind.SERVER
     ) as span:
         try:
             yield

@@ -17,7 +17,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
 from turboroom.runtime.addresses import TcpAddress
-from turboroom.runtime.errors import WrongState, bad_value
+from turboroom.runtime.errors import Invalid, TurboroomError, WrongState, bad_value
 
 FLUSH_SECONDS = 0.7
 
@@ -31,6 +31,23 @@ _EXPORTERS = {
 @contextlib.contextmanager
 def telemetry(service: str, prometheus: TcpAddress | None = None) -> Iterator[TcpAddress | None]:
     """Install this process's providers and flush them on exit. Yields the metrics address."""
+    readers: list[MetricReader] = []
+    if prometheus:
+        reader, prometheus = _serve_prometheus(prometheus)
+        readers.append(reader)
+    try:
+        shutdowns = _install_providers(service, readers)
+    except TurboroomError:
+        raise
+    except Exception as error:  # The SDK has no one type for a bad setting.
+        raise Invalid("INVALID_FIELD", f"cannot use the OTEL_* variables: {error}") from None
+    try:
+        yield prometheus
+    finally:
+        _run_briefly(shutdowns)
+
+
+def _install_providers(service: str, readers: list[MetricReader]) -> list[Callable[[], object]]:
     resource = Resource.create({"service.name": service, "service.version": version("turboroom")})
     resource = resource.merge(OTELResourceDetector().detect())
 
@@ -41,20 +58,13 @@ def telemetry(service: str, prometheus: TcpAddress | None = None) -> Iterator[Tc
     trace.set_tracer_provider(tracing)
     shutdowns: list[Callable[[], object]] = [tracing.shutdown]
 
-    readers: list[MetricReader] = []
     if exporter := _otlp_exporter("METRICS"):
-        readers.append(PeriodicExportingMetricReader(exporter))
-    if prometheus:
-        reader, prometheus = _serve_prometheus(prometheus)
-        readers.append(reader)
+        readers = [*readers, PeriodicExportingMetricReader(exporter)]
     if readers:
         metering = MeterProvider(readers, resource, shutdown_on_exit=False)
         metrics.set_meter_provider(metering)
         shutdowns.append(metering.shutdown)
-    try:
-        yield prometheus
-    finally:
-        _run_briefly(shutdowns)
+    return shutdowns
 
 
 def _otlp_setting(signal: str, name: str) -> str:
@@ -70,6 +80,11 @@ def _otlp_exporter(signal: str) -> Any:
     protocol = _otlp_setting(signal, "PROTOCOL") or "grpc"
     if protocol not in _PROTOCOL_PACKAGES:
         raise bad_value("OTEL_EXPORTER_OTLP_PROTOCOL", protocol, "grpc or http/protobuf")
+    if _otlp_setting(signal, "COMPRESSION").lower() == "none":
+        # The specification's word for the default, which the exporters refuse.
+        for prefix in ("OTEL_EXPORTER_OTLP", f"OTEL_EXPORTER_OTLP_{signal}"):
+            if os.environ.get(f"{prefix}_COMPRESSION", "").lower() == "none":
+                del os.environ[f"{prefix}_COMPRESSION"]
     module, name = _EXPORTERS[signal]
     package = f"opentelemetry.exporter.otlp.proto.{_PROTOCOL_PACKAGES[protocol]}"
     return getattr(importlib.import_module(f"{package}.{module}"), name)()

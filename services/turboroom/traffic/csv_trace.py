@@ -51,7 +51,10 @@ def read_csv(path: Path, time_column: str | None = None, time_unit: str | None =
             raise Invalid("INVALID_FILE", problem)
         try:
             times_ns.append(clock.read(row[column].strip()))
-        except (ValueError, OverflowError):
+        except OverflowError:
+            accepted = "before the year 2262; check --time-unit"
+            raise bad_value(f"line {line}: {header[column]}", row[column], accepted) from None
+        except ValueError:
             raise bad_value(f"line {line}: {header[column]}", row[column], clock.accepted) from None
         check_request_count(len(times_ns), f"line {line}")
     if not times_ns:
@@ -61,8 +64,16 @@ def read_csv(path: Path, time_column: str | None = None, time_unit: str | None =
     span_ms = (int(times[-1]) - int(times[0])) // 10**6
     if span_ms > MAX_MS:
         raise over_limit(header[column], "the times span more than 10 years; check --time-unit")
-    guess = f"the times have no unit; as seconds they span {format_ms(span_ms)} (see --time-unit)"
-    return Trace((times - times[0]) // 10**6, (guess,) if clock.assumed_seconds else ())
+    warnings = []
+    if clock.assumed_seconds:
+        span = format_ms(span_ms)
+        warnings.append(f"the times have no unit; as seconds they span {span} (see --time-unit)")
+    if len(header) > 1 and time_column is None:
+        others = show(", ".join(header[:column] + header[column + 1 :]))
+        warnings.append(
+            f"each row is read as one request at {header[column]}; {others} is not used"
+        )
+    return Trace((times - times[0]) // 10**6, tuple(warnings))
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -81,6 +92,12 @@ def _normal(name: str) -> str:
 
 
 def _find_column(header: list[str], wanted: str | None) -> int:
+    if len(header) == 1 and re.search(r"[;\t|]", header[0]):
+        raise Invalid("INVALID_FILE", "the columns must be separated by commas")
+    if any(re.fullmatch(r"[0-9][-0-9.:TZ+ ]*", name.strip()) for name in header):
+        raise Invalid(
+            "INVALID_FILE", "the first row must be a header, with a column such as `time`"
+        )
     names = [_normal(name) for name in header]
     if wanted is not None:
         if _normal(wanted) not in names:
