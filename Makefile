@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 
-.PHONY: demo test test-checked test-install lint format
+.PHONY: demo test test-checked test-install bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -18,6 +18,10 @@ test-checked: | $(UV)
 # Each way to install, then the demo from outside the checkout.
 test-install: | $(UV)
 	UV=$(UV) tests/install.sh
+
+# Prints the figures of docs/performance.md. Give it an idle machine.
+bench: | $(UV)
+	cd tests && $(RUN) python -m benchmarks.optimizer
 
 lint: | $(UV)
 	$(RUN) ruff check

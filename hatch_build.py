@@ -4,16 +4,20 @@ Editable installs get them too, so the work tree never holds a generated file.
 """
 
 import os
+import platform
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from Cython.Build import cythonize
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
+
+CORE = Path("cython_core/turboroom/core")
 
 # The checked build turns a bad index into an IndexError, and a signed overflow into a trap.
 CHECKED = os.environ.get("TURBOROOM_CHECKED_BUILD") == "1"
@@ -32,17 +36,33 @@ def generate_stubs(out: Path) -> None:
     (out / "turboroom/api/py.typed").touch()
 
 
+def extension(name: str, source: Path, *flags: str) -> Extension:
+    return Extension(
+        f"turboroom.core.{name}",
+        [str(source)],
+        include_dirs=[str(CORE)],
+        define_macros=[("TURBOROOM_CHECKED", str(int(CHECKED)))],
+        extra_compile_args=[*(CHECKED_FLAGS if CHECKED else RELEASE_FLAGS), *flags],
+    )
+
+
+def lane_kernels(scratch: Path) -> Iterator[Extension]:
+    """One module for each lane width and instruction set. The choice is made at run time."""
+    paths = {"portable": []} | ({"avx2": ["-mavx2"]} if platform.machine() == "x86_64" else {})
+    for path, flags in paths.items():
+        for bits in (16, 32):
+            name = f"lanes_{path}_{bits}"
+            source = Path(shutil.copy(CORE / "lanes.pyx", scratch / f"{name}.pyx"))
+            yield extension(name, source, f"-DLANE_BITS={bits}", *flags)
+
+
 def compile_modules(out: Path, scratch: Path) -> None:
-    core = Path("cython_core/turboroom/core")
+    sources = [source for source in sorted(CORE.glob("*.pyx")) if source.stem != "lanes"]
     extensions = [
-        Extension(
-            f"turboroom.core.{source.stem}",
-            [str(source)],
-            include_dirs=[str(core)],
-            define_macros=[("TURBOROOM_CHECKED", str(int(CHECKED)))],
-            extra_compile_args=CHECKED_FLAGS if CHECKED else RELEASE_FLAGS,
-        )
-        for source in sorted(core.glob("*.pyx"))
+        *(extension(source.stem, source) for source in sources),
+        *lane_kernels(scratch),
+        # Cython's support code, compiled once instead of into every module.
+        extension("_shared", scratch / "_shared.c", "-O1"),
     ]
     directives = {
         "language_level": 3,
@@ -57,6 +77,7 @@ def compile_modules(out: Path, scratch: Path) -> None:
         build_dir=str(scratch),
         include_path=["cython_core"],
         compiler_directives=directives,
+        shared_utility_qualified_name="turboroom.core._shared",
     )
     build = Distribution({"ext_modules": modules}).get_command_obj("build_ext")
     build.build_lib, build.build_temp, build.parallel = str(out), str(scratch), os.cpu_count()

@@ -36,7 +36,7 @@ def test_the_callers_trace_reaches_the_hardware_and_the_search(run):
     use = ["turboroom-cli pct UseClass", "turboroom-pct UseClass"]
     assert [*use, "turboroom-pct hardware.associate"] in chains
     optimize = ["turboroom-cli optimize", "turboroom-optimizer Optimize"]
-    for phase in ("traffic.prepare", "search.bounds", "search.contour", "search.compare"):
+    for phase in ("traffic.prepare", "search.bounds", "search.contour", "search.costs"):
         assert [*optimize, f"turboroom-optimizer {phase}"] in chains
 
 

@@ -5,6 +5,7 @@ from google.protobuf.json_format import ParseDict
 from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.model import Buffers, Cluster, Dispatch, Scenario, Target
 from turboroom.traffic.arrivals import sorted_arrivals
 
@@ -12,7 +13,8 @@ from turboroom.traffic.arrivals import sorted_arrivals
 def scenario(times, durations=0, window_ms=None, targets=(), **cluster):
     if not isinstance(durations, int):
         durations = np.array(durations, np.int64)
-    arrivals, settings = sorted_arrivals(np.array(times, np.int64), durations), Cluster(**cluster)
+    arrivals = sorted_arrivals(np.array(times, np.int64), durations, Interrupt())
+    settings = Cluster(**cluster)
     window_ms = window_ms or int(arrivals.times_ms[-1]) + settings.scale_up_latency_ms
     return Scenario(arrivals, window_ms, settings, tuple(targets))
 
@@ -74,3 +76,27 @@ ENDLESS_SEARCH = {
     "targets": [{"percentile": 90, "maxLatency": "1s"}],
     "fullGrid": True,
 }
+
+
+def bursty(seed, dispatch, length=6000, largest_burst=120):
+    """A thin stream with bursts on it. Times are coarse, so that events often meet."""
+    random = np.random.default_rng(seed)
+    parts = [random.integers(0, length, random.integers(0, length // 2))]
+    for start in random.integers(0, length, random.integers(1, 15)):
+        width = random.choice([1, 4, 15, 60])
+        parts.append(start + random.integers(0, width, random.integers(1, largest_burst)))
+    times = np.concatenate(parts)
+    active, resume, scale_up = sorted(random.integers([0, 1, 1], [3, 14, 24]).tolist())
+    limits = random.integers(active, scale_up + 1, 2).tolist()
+    return scenario(
+        times,
+        random.integers(0, length, len(times)) if seed % 2 else 0,
+        length * 3 // 4 if seed % 3 == 0 else None,
+        [Target(float(random.choice([80, 90, 97])), active), *map(Target, (98, 99.5), limits)],
+        active_latency_ms=active,
+        resume_latency_ms=resume,
+        scale_up_latency_ms=scale_up,
+        idle_timeout_ms=int(random.choice([1, 8, 30, 90])),
+        standby_cost=float(random.choice([0.05, 0.3])),
+        dispatch=dispatch,
+    )

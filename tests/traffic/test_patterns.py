@@ -3,6 +3,7 @@ import pytest
 from google.protobuf.json_format import ParseDict
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
 from turboroom.traffic.messages import read_traffic
 
 POISSON = {"spacing": "SPACING_POISSON"}
@@ -10,7 +11,7 @@ POISSON = {"spacing": "SPACING_POISSON"}
 
 def generated(*parts, length="10s", seed=0, **traffic):
     message = {"patterns": {"length": length, "seed": seed, "parts": parts}} | traffic
-    return read_traffic(ParseDict(message, pb.Traffic()))
+    return read_traffic(ParseDict(message, pb.Traffic()), Interrupt())
 
 
 def times(*parts, **settings):
@@ -78,10 +79,18 @@ def test_parts_add_up_and_keep_their_pod_durations():
 def test_counts_spread_over_their_intervals():
     def read(**more):
         counts = {"interval": "60s", "counts": [2, 0, 3, 0]} | more
-        return read_traffic(ParseDict({"counts": counts}, pb.Traffic()))
+        return read_traffic(ParseDict({"counts": counts}, pb.Traffic()), Interrupt())
 
     even, window_ms = read()
     assert (even.times_ms.tolist(), window_ms) == ([0, 30_000, 120_000, 140_000, 160_000], 240_000)
     random = read(**POISSON)[0].times_ms
     assert (random // 60_000).tolist() == [0, 0, 2, 2, 2]
     assert random.tolist() != even.times_ms.tolist()
+
+
+def test_the_size_of_the_pieces_does_not_change_the_traffic(monkeypatch):
+    parts = [{"steady": {"ratePerSecond": 30}} | POISSON, {"burst": {"count": 9, "every": "2s"}}]
+    parts.append({"burst": {"count": 50, "over": "3s", "every": "4s"}} | POISSON)
+    whole = times(*parts)
+    monkeypatch.setattr("turboroom.traffic.patterns._PIECE", 7)
+    assert times(*parts) == whole

@@ -320,14 +320,3 @@ cdef class Run:
                 self.ledger.move(SERVING, GONE, ends)
         self.starting_ms, self.serving_ms = starting, serving
         return 0
-
-
-def peak(const int64_t[::1] times not None, int64_t span_ms):
-    """The most arrivals within any half-open span of this length. `times` must be sorted."""
-    cdef Py_ssize_t first = 0, last, most = 0
-    with nogil:
-        for last in range(times.shape[0]):
-            while first < last and times[first] + span_ms <= times[last]:
-                first += 1
-            most = max(most, last + 1 - first)
-    return most

@@ -25,7 +25,7 @@ _simulations = metrics.get_meter(__name__).create_counter(
 def simulate(request: pb.SimulateRequest, interrupt: Interrupt) -> pb.SimulateResponse:
     buffers = requests.read_buffers(request.buffers)
     points = requests.read_timeline_points(request)
-    scenario = _read_scenario(request.traffic, request.cluster)
+    scenario = _read_scenario(request.traffic, request.cluster, interrupt)
     with _tracer.start_as_current_span("simulation", attributes=buffers._asdict()):
         result = report(scenario, buffers, points, interrupt)
     _simulations.add(1, {"dispatch": scenario.cluster.dispatch.value})
@@ -61,16 +61,16 @@ def optimize(
 
 def _plan(request: pb.OptimizeRequest, interrupt: Interrupt, on_progress: OnProgress) -> pb.Plan:
     targets = requests.read_targets(request.targets)
-    scenario = _read_scenario(request.traffic, request.cluster, targets)
+    scenario = _read_scenario(request.traffic, request.cluster, interrupt, targets)
     plan = make_plan(scenario, request.full_grid, interrupt, on_progress)
     _simulations.add(plan.simulation_count, {"dispatch": scenario.cluster.dispatch.value})
     return replies.plan_message(scenario, plan)
 
 
 def _read_scenario(
-    traffic: pb.Traffic, cluster: pb.Cluster, targets: tuple[Target, ...] = ()
+    traffic: pb.Traffic, cluster: pb.Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
 ) -> Scenario:
     with _tracer.start_as_current_span("traffic.prepare") as span:
-        scenario = requests.read_scenario(traffic, cluster, targets)
+        scenario = requests.read_scenario(traffic, cluster, interrupt, targets)
         span.set_attribute("request_count", len(scenario.arrivals))
         return scenario

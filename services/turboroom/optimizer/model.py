@@ -1,7 +1,7 @@
 """The inputs and results of the buffer model. docs/model.md defines them."""
 
 import enum
-import math
+import functools
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
@@ -63,8 +63,7 @@ class Latency(NamedTuple):
     mean_ms: float
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     buffers: Buffers
     request_count: int
     latency: Latency
@@ -76,19 +75,52 @@ class Outcome:
         return self.serving_pods + self.overhead_pods
 
 
+class TargetResult(NamedTuple):
+    target: Target
+    latency_ms: int
+
+    @property
+    def met(self) -> bool:
+        return self.latency_ms <= self.target.max_latency_ms
+
+    def __str__(self) -> str:
+        return f"P{self.target.percentile:.12g} is {format_ms(self.latency_ms)}"
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    dispatch: Dispatch
+    results: tuple[TargetResult, ...]
+
+    @property
+    def missed(self) -> list[TargetResult]:
+        return [result for result in self.results if not result.met]
+
+
+class Bill(NamedTuple):
+    """Pod-milliseconds within the window. The other states' follow from these."""
+
+    starting_ms: int
+    serving_ms: int
+    suspended_ms: int
+
+
 def rank(percentile: float, count: int) -> int:
     """The place, from 1, of a percentile among sorted values.
 
     It goes through the decimal text: the float nearest to 99.9 is a little above it.
     """
-    return max(1, math.ceil(Fraction(repr(percentile)) * count / 100))
+    numerator, denominator = _exact(percentile)
+    return max(1, -(-numerator * count // (100 * denominator)))
 
 
-def overhead_pods(
-    scenario: Scenario, buffers: Buffers, starting_ms: int, suspended_ms: int
-) -> float:
-    """Pods that are not promised to a request always number active + standby."""
-    awake_ms = sum(buffers) * scenario.window_ms - suspended_ms
-    return (
-        starting_ms + awake_ms + scenario.cluster.standby_cost * suspended_ms
-    ) / scenario.window_ms
+@functools.lru_cache
+def _exact(percentile: float) -> tuple[int, int]:
+    return Fraction(repr(percentile)).as_integer_ratio()
+
+
+def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, float]:
+    """Serving and overhead. The pods not promised to a request always number active + standby."""
+    awake_ms = sum(buffers) * scenario.window_ms - bill.suspended_ms
+    overhead_ms = bill.starting_ms + awake_ms + scenario.cluster.standby_cost * bill.suspended_ms
+    return bill.serving_ms / scenario.window_ms, overhead_ms / scenario.window_ms

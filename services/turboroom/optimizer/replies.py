@@ -1,8 +1,16 @@
 """Turns the model's results into protobuf messages."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.model import Cluster, Dispatch, Latency, Outcome, Scenario
-from turboroom.optimizer.plan import Plan, TargetResult, Verdict
+from turboroom.optimizer.model import (
+    Cluster,
+    Dispatch,
+    Latency,
+    Outcome,
+    Scenario,
+    TargetResult,
+    Verdict,
+)
+from turboroom.optimizer.plan import Plan
 from turboroom.optimizer.report import PodStates, Report
 from turboroom.runtime.fields import to_duration
 
@@ -37,6 +45,7 @@ def plan_message(scenario: Scenario, plan: Plan) -> pb.Plan:
     return pb.Plan(
         best=_outcome(plan.best.outcome),
         frontier=map(_outcome, plan.frontier),
+        frontier_thinned=plan.frontier_thinned,
         simulation_count=plan.simulation_count,
         targets=map(_target_result, plan.best.results),
         no_buffer=_comparison(plan.no_buffer),

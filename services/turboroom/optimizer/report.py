@@ -8,8 +8,9 @@ import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import Ledger
+from turboroom.optimizer.latencies import ListedLatencies
 from turboroom.optimizer.model import Buffers, Latency, Outcome, Scenario
-from turboroom.optimizer.simulation import Latencies, Simulation
+from turboroom.optimizer.simulation import Simulation
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
 MAX_BINS = 64
@@ -71,17 +72,17 @@ def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Int
     edges = [*range(0, scenario.window_ms, step_ms), scenario.window_ms]
     firsts = np.searchsorted(scenario.arrivals.times_ms, edges).tolist()
     pods = (pod_ms / np.diff(edges)[:, None]).tolist()
-    latencies_ms = simulation.run.latencies_ms
+    latencies_ms, least_ms = simulation.run.latencies_ms, scenario.cluster.active_latency_ms
     timeline = []
     for start_ms, (first, end), states in zip(edges, pairwise(firsts), pods, strict=False):
         interrupt.check()
-        latencies = Latencies(latencies_ms[first:end], scenario.cluster.active_latency_ms)
-        latency = latencies.summary() if latencies.count else None
+        latencies = ListedLatencies.of(latencies_ms[first:end], least_ms)
+        latency = latencies.summary()[0] if latencies.count else None
         timeline.append(TimelinePoint(start_ms, latencies.count, latency, PodStates(*states)))
 
     return Report(
-        outcome=simulation.outcome,
-        distribution=_distribution(simulation.latencies),
+        outcome=simulation.verdict.outcome,
+        distribution=_distribution(ListedLatencies.of(latencies_ms, least_ms)),
         tiers=Tiers(*simulation.run.requests_by_tier),
         cost_by_state=average._replace(suspended=average.suspended * scenario.cluster.standby_cost),
         step_ms=step_ms,
@@ -94,9 +95,10 @@ def _round_step(least_ms: int) -> int:
     return next((step for step in _ROUND_STEPS_MS if step >= least_ms), whole_days)
 
 
-def _distribution(latencies: Latencies) -> list[LatencyBin]:
+def _distribution(latencies: ListedLatencies) -> list[LatencyBin]:
     """Exact values while there are few; else the instant starts, then bins of equal width."""
     least, slower = latencies.least_ms, latencies.slower_ms
+    slower.sort()
     bins = [LatencyBin(least, least, latencies.instant_count)] if latencies.instant_count else []
 
     exact: list[LatencyBin] = []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Cluster, Dispatch, Scenario, Target
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import bad_field, bad_value, over_limit
@@ -15,10 +16,10 @@ MAX_TIMELINE_POINTS = 2000
 
 
 def read_scenario(
-    traffic: pb.Traffic, message: pb.Cluster, targets: tuple[Target, ...] = ()
+    traffic: pb.Traffic, message: pb.Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
 ) -> Scenario:
     cluster = _read_cluster(message)
-    arrivals, window_ms = read_traffic(traffic)
+    arrivals, window_ms = read_traffic(traffic, interrupt)
     window_ms = window_ms or int(arrivals.times_ms[-1]) + cluster.scale_up_latency_ms
     if window_ms > MAX_MS:
         problem = "the last arrival plus the scale-up latency passes 10 years; set a shorter one"

@@ -34,7 +34,8 @@ def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) ->
     names = [cpu_class.name for cpu_class in node.books.config.classes]
     if name and name not in names:
         effect = f"went to CLOS {FALLBACK_CLOS}" if node.mode is Mode.MANAGED else "did not move"
-        yield f"there is no class {show(name)}, so the CPUs {effect}; {suggestion(name, names[:20])}"
+        hint = suggestion(name, names[:20])
+        yield f"there is no class {show(name)}, so the CPUs {effect}; {hint}"
     if missing := cpus - node.topology.cpus:
         yield f"CPUs {missing} are offline or do not exist"
     yield from _split_cores(node, cpus)

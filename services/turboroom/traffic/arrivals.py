@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.scans import sort_by_time
 from turboroom.runtime.errors import Invalid, over_limit
 
 MAX_REQUESTS = 50_000_000
@@ -22,19 +24,33 @@ class Arrivals:
     def __len__(self) -> int:
         return len(self.times_ms)
 
+    @property
+    def longest_duration_ms(self) -> int:
+        return int(self.durations_ms[0] if self._has_one_duration else self.durations_ms.max())
 
-def sorted_arrivals(times_ms: Milliseconds, durations_ms: Milliseconds | int) -> Arrivals:
-    """Equal times keep their order. One duration for all takes no memory."""
+    def only(self, wanted: NDArray[np.bool_]) -> "Arrivals":
+        times = self.times_ms[wanted]
+        return Arrivals(
+            times, self.durations_ms[slice(len(times)) if self._has_one_duration else wanted]
+        )
+
+    @property
+    def _has_one_duration(self) -> bool:
+        return self.durations_ms.strides == (0,)
+
+
+def sorted_arrivals(
+    times_ms: Milliseconds, durations_ms: Milliseconds | int, interrupt: Interrupt
+) -> Arrivals:
+    """Takes the arrays over. Equal times keep their order. One duration for all takes no memory."""
     if len(times_ms) == 0:
         raise Invalid("NO_REQUESTS", "the traffic holds no request", field="traffic")
-    in_order = bool(np.all(times_ms[:-1] <= times_ms[1:]))
-    if isinstance(durations_ms, int):
-        same = np.broadcast_to(np.int64(durations_ms), len(times_ms))
-        return Arrivals(times_ms if in_order else np.sort(times_ms), same)
-    if in_order:
-        return Arrivals(times_ms, durations_ms)
-    order = np.argsort(times_ms, kind="stable")
-    return Arrivals(times_ms[order], durations_ms[order])
+    listed = None if isinstance(durations_ms, int) else durations_ms
+    if np.any(times_ms[:-1] > times_ms[1:]):
+        times_ms, listed = sort_by_time(times_ms, listed, interrupt)
+    return Arrivals(
+        times_ms, np.broadcast_to(durations_ms, len(times_ms)) if listed is None else listed
+    )
 
 
 def check_request_count(count: float, path: str) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import DAY_MS, MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
 from turboroom.runtime.fields import duration_ms, in_range, known_enum
@@ -19,17 +20,17 @@ MAX_PATTERNS = 1000
 MAX_RATE_PER_SECOND = 10**9
 
 
-def read_traffic(traffic: pb.Traffic) -> tuple[Arrivals, int | None]:
+def read_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> tuple[Arrivals, int | None]:
     """The arrivals, and the window if the message or its source sets one."""
     pod_ms = duration_ms(traffic, "pod_duration", "traffic", 0)
     window_ms = duration_ms(traffic, "window", "traffic", 0, positive=True)
     match traffic.WhichOneof("source"):
         case "arrivals":
-            arrivals, length_ms = _listed(traffic.arrivals, pod_ms), None
+            arrivals, length_ms = _listed(traffic.arrivals, pod_ms, interrupt), None
         case "counts":
-            arrivals, length_ms = _counted(traffic.counts, pod_ms)
+            arrivals, length_ms = _counted(traffic.counts, pod_ms, interrupt)
         case "patterns":
-            arrivals, length_ms = _generated(traffic.patterns, pod_ms)
+            arrivals, length_ms = _generated(traffic.patterns, pod_ms, interrupt)
         case _:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
@@ -44,7 +45,7 @@ def _column(values: object, path: str, most: int, accepted: str) -> Milliseconds
     return column
 
 
-def _listed(arrivals: pb.Arrivals, pod_ms: int) -> Arrivals:
+def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrivals:
     path, count = "traffic.arrivals", len(arrivals.time_ms)
     check_request_count(count, f"{path}.time_ms")
     if len(arrivals.duration_ms) not in (0, count):
@@ -53,10 +54,10 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int) -> Arrivals:
     accepted = f"0 to {MAX_MS:,} (10 years)"
     times = _column(arrivals.time_ms, f"{path}.time_ms", MAX_MS, f"{accepted}, not an epoch time")
     durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, accepted)
-    return sorted_arrivals(times, durations if len(durations) else pod_ms)
+    return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
 
 
-def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Arrivals, int]:
+def _counted(counts: pb.Counts, pod_ms: int, interrupt: Interrupt) -> tuple[Arrivals, int]:
     path = "traffic.counts"
     interval_ms = duration_ms(counts, "interval", path, positive=True)
     length_ms = interval_ms * len(counts.counts)
@@ -65,10 +66,11 @@ def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Arrivals, int]:
         raise over_limit(path, f"{len(counts.counts):,} of {format_ms(interval_ms)}; {problem}")
     values = _column(counts.counts, f"{path}.counts", MAX_REQUESTS, f"0 to {MAX_REQUESTS:,}")
     poisson = known_enum(counts, "spacing", path) == pb.SPACING_POISSON
-    return patterns.from_counts(values, interval_ms, poisson, counts.seed, pod_ms), length_ms
+    random = patterns.Random(counts.seed) if poisson else None
+    return patterns.from_counts(values, interval_ms, random, pod_ms, interrupt), length_ms
 
 
-def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Arrivals, int]:
+def _generated(message: pb.Patterns, pod_ms: int, interrupt: Interrupt) -> tuple[Arrivals, int]:
     path = "traffic.patterns"
     length_ms = duration_ms(message, "length", path, positive=True)
     if not 1 <= len(message.parts) <= MAX_PATTERNS:
@@ -77,7 +79,7 @@ def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Arrivals, int]:
         _pattern(part, f"{path}.parts[{index}]", length_ms, pod_ms)
         for index, part in enumerate(message.parts)
     ]
-    return patterns.generate(parts, message.seed), length_ms
+    return patterns.generate(parts, message.seed, interrupt), length_ms
 
 
 def _pattern(part: pb.Pattern, path: str, length_ms: int, pod_ms: int) -> patterns.Pattern:

@@ -6,12 +6,13 @@ of k exponential draws.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import SECOND_MS
 from turboroom.traffic.arrivals import Arrivals, Milliseconds, check_request_count, sorted_arrivals
 
@@ -20,6 +21,8 @@ Floats = NDArray[np.float64]
 # Keeps a time that should be a whole millisecond from being rounded down to the one before.
 _NUDGE_MS = 1e-3
 _WAVE_KNOTS = 1 << 14
+# Requests made at a time: few enough to stop promptly, and to need little memory.
+_PIECE = 1 << 17
 
 
 class Random:
@@ -31,13 +34,15 @@ class Random:
     def uniform(self, count: int) -> Floats:
         return (self._bits.random_raw(count) >> np.uint64(11)) * 2.0**-53
 
-    def poisson_marks(self, total: float) -> Floats:
-        """The points below `total` of a Poisson process of rate 1."""
-        batch = int(total + 6 * math.sqrt(total)) + 16
-        marks = np.cumsum(-np.log1p(-self.uniform(batch)))
-        while marks[-1] < total:
-            marks = np.append(marks, marks[-1] + np.cumsum(-np.log1p(-self.uniform(batch))))
-        return marks[: np.searchsorted(marks, total)]
+    def poisson_marks(self, total: float) -> Iterator[Floats]:
+        """The points below `total` of a Poisson process of rate 1, in pieces."""
+        reached = 0.0
+        while reached < total:
+            gaps = -np.log1p(-self.uniform(min(_PIECE, int(total - reached) + 64)))
+            gaps[0] += reached
+            marks = np.cumsum(gaps)
+            reached = marks[-1]
+            yield marks[: np.searchsorted(marks, total)]
 
 
 @dataclass(frozen=True)
@@ -92,11 +97,8 @@ class Burst:
     over_ms: int = 0
     every_ms: int | None = None
 
-    def starts(self, start_ms: int, end_ms: int) -> range:
-        return range(start_ms, end_ms, self.every_ms or end_ms)
-
     def expected_count(self, start_ms: int, end_ms: int) -> float:
-        return self.count * len(self.starts(start_ms, end_ms))
+        return self.count * len(range(start_ms, end_ms, self.every_ms or end_ms))
 
 
 @dataclass(frozen=True)
@@ -112,59 +114,89 @@ class Pattern:
         return self.shape.expected_count(self.start_ms, self.end_ms)
 
 
-def generate(patterns: Sequence[Pattern], seed: int) -> Arrivals:
+def generate(patterns: Sequence[Pattern], seed: int, interrupt: Interrupt) -> Arrivals:
     """The sum of the patterns. Each has its own random stream, so adding one keeps the others."""
-    check_request_count(sum(pattern.expected_count for pattern in patterns), "traffic.patterns")
-    parts = [_times(pattern, Random(seed, index)) for index, pattern in enumerate(patterns)]
-    counts = [len(part) for part in parts]
-    check_request_count(sum(counts), "traffic.patterns")
-    durations = [pattern.pod_duration_ms for pattern in patterns]
-    return sorted_arrivals(
-        np.concatenate(parts),
-        durations[0] if len(set(durations)) == 1 else np.repeat(np.array(durations), counts),
+    expected = sum(pattern.expected_count for pattern in patterns)
+    check_request_count(expected, "traffic.patterns")
+    pieces = (
+        (times, pattern.pod_duration_ms)
+        for index, pattern in enumerate(patterns)
+        for times in _times(pattern, Random(seed, index))
     )
+    # Chance never adds ten standard deviations, and pages that stay untouched cost nothing.
+    most = int(expected + 10 * math.sqrt(expected)) + 100 * len(patterns)
+    durations = {pattern.pod_duration_ms for pattern in patterns}
+    return _collect(pieces, most, durations.pop() if len(durations) == 1 else None, interrupt)
 
 
 def from_counts(
-    counts: NDArray[np.int64], interval_ms: int, poisson: bool, seed: int, pod_duration_ms: int
+    counts: NDArray[np.int64],
+    interval_ms: int,
+    random: Random | None,
+    pod_duration_ms: int,
+    interrupt: Interrupt,
 ) -> Arrivals:
     check_request_count(counts.sum(dtype=np.float64), "traffic.counts")
-    starts = np.arange(len(counts)) * interval_ms
-    times = _spread(starts, counts, interval_ms, Random(seed) if poisson else None)
-    return sorted_arrivals(times, pod_duration_ms)
-
-
-def _times(pattern: Pattern, random: Random) -> Milliseconds:
-    shape, start, end, total = (
-        pattern.shape,
-        pattern.start_ms,
-        pattern.end_ms,
-        pattern.expected_count,
-    )
-    if total <= 0:
-        return np.empty(0, np.int64)
-    if isinstance(shape, Burst):
-        bursts = shape.starts(start, end)
-        starts = np.arange(bursts.start, bursts.stop, bursts.step)
-        counts = np.full(len(starts), shape.count)
-        times = _spread(starts, counts, shape.over_ms, random if pattern.poisson else None)
-        return times[times < end]
-    # Rounding keeps a total of 120.00000000000001 from giving request number 121.
-    even_count = math.ceil(round(total, 6))
-    marks = random.poisson_marks(total) if pattern.poisson else np.arange(even_count, dtype=float)
-    return np.minimum((shape.times_at(marks, start, end) + _NUDGE_MS).astype(np.int64), end - 1)
-
-
-def _spread(
-    starts: Milliseconds, counts: NDArray[np.int64], span_ms: int, random: Random | None
-) -> Milliseconds:
-    """Exactly counts[i] times within [starts[i], starts[i] + span)."""
+    ends = np.cumsum(counts)
     total = int(counts.sum())
+
+    def times(requests: NDArray[np.int64]) -> Milliseconds:
+        intervals = np.searchsorted(ends, requests, side="right")
+        sizes = counts[intervals]
+        places = requests - ends[intervals] + sizes
+        return intervals * interval_ms + _offsets(places, sizes, interval_ms, random)
+
+    pieces = ((times(requests), pod_duration_ms) for requests in _numbers_below(total))
+    return _collect(pieces, total, pod_duration_ms, interrupt)
+
+
+def _collect(
+    pieces: Iterator[tuple[Milliseconds, int]],
+    most: int,
+    duration_ms: int | None,
+    interrupt: Interrupt,
+) -> Arrivals:
+    """`duration_ms` is that of all the pieces, if they share one."""
+    times, durations, count = np.empty(most, np.int64), np.empty(most, np.int64), 0
+    for piece, piece_duration_ms in pieces:
+        interrupt.check()
+        place = slice(count, count + len(piece))
+        times[place], count = piece, place.stop
+        if duration_ms is None:
+            durations[place] = piece_duration_ms
+    check_request_count(count, "traffic")
+    listed = durations[:count] if duration_ms is None else duration_ms
+    return sorted_arrivals(times[:count], listed, interrupt)
+
+
+def _times(pattern: Pattern, random: Random) -> Iterator[Milliseconds]:
+    shape, start, end = pattern.shape, pattern.start_ms, pattern.end_ms
+    total = pattern.expected_count
+    if isinstance(shape, Burst):
+        for requests in _numbers_below(int(total)):
+            bursts, places = np.divmod(requests, shape.count)
+            offsets = _offsets(
+                places, shape.count, shape.over_ms, random if pattern.poisson else None
+            )
+            times = start + bursts * (shape.every_ms or 0) + offsets
+            yield times[times < end]
+        return
+    # Rounding keeps a total of 120.00000000000001 from giving request number 121.
+    even = (numbers.astype(float) for numbers in _numbers_below(math.ceil(round(total, 6))))
+    for marks in random.poisson_marks(total) if pattern.poisson else even:
+        yield np.minimum((shape.times_at(marks, start, end) + _NUDGE_MS).astype(np.int64), end - 1)
+
+
+def _numbers_below(total: int) -> Iterator[NDArray[np.int64]]:
+    return (np.arange(first, min(first + _PIECE, total)) for first in range(0, total, _PIECE))
+
+
+def _offsets(
+    places: NDArray[np.int64], sizes: NDArray[np.int64] | int, span_ms: int, random: Random | None
+) -> Milliseconds:
+    """When in the span each request comes, given its place in its group and the group's size."""
     if random:
-        offsets = (random.uniform(total) * span_ms).astype(np.int64)
-    else:
-        # Unsigned, since 50 million times ten years passes 2^63.
-        place = (np.arange(total) - np.repeat(np.cumsum(counts) - counts, counts)).astype(np.uint64)
-        each = np.repeat(counts, counts).astype(np.uint64)
-        offsets = (place * np.uint64(span_ms) // each).astype(np.int64)
-    return np.repeat(starts, counts) + offsets
+        return (random.uniform(len(places)) * span_ms).astype(np.int64)
+    # Unsigned, since 50 million times ten years passes 2^63.
+    spread: NDArray[np.uint64] = places.astype(np.uint64) * np.uint64(span_ms) // np.asarray(sizes, np.uint64)
+    return spread.astype(np.int64)
