@@ -1,6 +1,7 @@
 """What the optimizer is measured against."""
 
 import functools
+from collections import Counter
 
 import simpy
 
@@ -40,19 +41,37 @@ def _bisect(holds, low, high):
 
 
 class SimpyTiered:
-    """The tiered rule in SimPy, with a process for each pod on its way. Latencies only."""
+    """The tiered rule in SimPy, with a process for each pod: latencies and pod-time by state."""
 
-    def __init__(self, times, cluster, buffers):
-        self.env, self.cluster, self.latencies = simpy.Environment(), cluster, []
+    def __init__(self, scenario, buffers):
+        self.env, self.cluster, self.latencies = simpy.Environment(), scenario.cluster, []
         self.idle, self.warm, self.suspended = buffers.active, [], buffers.standby
-        self.env.process(self.arrivals(times))
+        self.window, self.pod_ms = scenario.window_ms, Counter()
+        self.pod_ms.update(active=self.idle * self.window, suspended=self.suspended * self.window)
+        self.env.process(self.arrivals(scenario.arrivals))
         self.env.run()
 
-    def arrivals(self, times):
-        for time in times:
+    @property
+    def total_pods(self):
+        asleep = self.pod_ms["suspended"]
+        awake = self.pod_ms.total() - self.pod_ms[None] - asleep
+        return (awake + asleep * self.cluster.standby_cost) / self.window
+
+    def move(self, source, target):
+        left = max(0, self.window - int(self.env.now))
+        self.pod_ms[source] -= left
+        self.pod_ms[target] += left
+
+    def wait(self, ms):
+        return self.env.timeout(int(self.env.now) + ms - self.env.now)
+
+    def arrivals(self, arrivals):
+        for time, life in zip(
+            arrivals.times_ms.tolist(), arrivals.durations_ms.tolist(), strict=True
+        ):
             # Half a millisecond late, to come after the pods of the same instant.
             yield self.env.timeout(time + 0.5 - self.env.now)
-            self.latencies.append(self.arrive())
+            self.env.process(self.serve(*self.arrive(), life))
 
     def arrive(self):
         cluster = self.cluster
@@ -60,23 +79,38 @@ class SimpyTiered:
             self.env.process(self.refill_standby())
         if self.warm:
             self.warm.pop()
-            return cluster.active_latency_ms
-        wait = cluster.resume_latency_ms if self.suspended else cluster.scale_up_latency_ms
-        self.suspended = max(0, self.suspended - 1)
+            return "warm", cluster.active_latency_ms
+        source, delay = None, cluster.scale_up_latency_ms
+        if self.suspended:
+            self.suspended -= 1
+            source, delay = "suspended", cluster.resume_latency_ms
         if not self.idle:
-            return wait
+            return source, delay
         self.idle -= 1
-        self.env.process(self.refill_active(wait))
-        return cluster.active_latency_ms
+        self.env.process(self.refill_active(source, delay))
+        return "active", cluster.active_latency_ms
 
-    def refill_active(self, wait):
-        yield self.env.timeout(wait - 0.5)
+    def serve(self, source, latency, life):
+        self.latencies.append(latency)
+        self.move(source, "starting")
+        yield self.wait(latency)
+        self.move("starting", "serving")
+        yield self.wait(life)
+        self.move("serving", None)
+
+    def refill_active(self, source, delay):
+        self.move(source, "coming")
+        yield self.wait(delay)
+        self.move("coming", "active")
         self.idle += 1
 
     def refill_standby(self):
-        yield self.env.timeout(self.cluster.scale_up_latency_ms - 0.5)
+        self.move(None, "coming")
+        yield self.wait(self.cluster.scale_up_latency_ms)
+        self.move("coming", "warm")
         self.warm.append(pod := object())
-        yield self.env.timeout(self.cluster.idle_timeout_ms)
+        yield self.wait(self.cluster.idle_timeout_ms)
         if self.warm and self.warm[0] is pod:
             del self.warm[0]
             self.suspended += 1
+            self.move("warm", "suspended")

@@ -16,7 +16,7 @@ from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer import requests
-from turboroom.optimizer.model import Buffers, Cluster
+from turboroom.optimizer.model import Buffers
 from turboroom.optimizer.simulation import Simulation
 
 WEEK_MS = 7 * 86_400_000
@@ -73,12 +73,14 @@ def against_the_scalar_kernel(rule):
 
 def against_simpy():
     times, buffers = weeks(1), Buffers(527, 994)
-    part = times[:100_000]
-    baseline, model = quickest(lambda: SimpyTiered(part.tolist(), Cluster(), buffers), 3)
+    part = times[:50_000]
     request = with_times(simulate_request(buffers=buffers._asdict()), part)
+    scenario = requests.read_scenario(request.traffic, request.cluster, Interrupt())
+    baseline, model = quickest(lambda: SimpyTiered(scenario, buffers), 3)
     with server() as (optimizer, _, _):
-        mean_seconds = optimizer.Simulate(request).outcome.latency.mean_seconds
-        assert mean_seconds == sum(model.latencies) / len(part) / 1000
+        outcome = optimizer.Simulate(request).outcome
+        assert outcome.latency.mean_seconds == sum(model.latencies) / len(part) / 1000
+        assert abs(outcome.cost.total_pods - model.total_pods) < 1e-9
         with_times(request, times)
         seconds, _ = quickest(lambda: optimizer.Simulate(request), 15)
     scenario = requests.read_scenario(request.traffic, request.cluster, Interrupt())

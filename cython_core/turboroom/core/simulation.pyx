@@ -50,6 +50,10 @@ cdef class Ledger:
     cdef int64_t[:, ::1] entered
     # Unsigned: sums may wrap on the way, and the limits keep each result below 2**64.
     cdef uint64_t[:, ::1] entry_times
+    # The moves of one step, not yet added to its row.
+    cdef int64_t open_from, open_until
+    cdef int64_t[<int>STATE_COUNT] open_entered
+    cdef uint64_t[<int>STATE_COUNT] open_times
 
     def __init__(self, int64_t window_ms, int64_t step_ms):
         if window_ms < 1 or step_ms < 1:
@@ -60,18 +64,57 @@ cdef class Ledger:
         self.entry_times = np.zeros(shape, np.uint64)
 
     cdef inline int move(self, State source, State target, int64_t time) except -1 nogil:
+        """Quick for a time in the same step as the last one."""
+        if not self.open_from <= time < self.open_until:
+            if time >= self.window:
+                return 0
+            self.open_step(time)
+        self.open_entered[<int>source] -= 1
+        self.open_entered[<int>target] += 1
+        self.open_times[<int>source] -= <uint64_t>time
+        self.open_times[<int>target] += <uint64_t>time
+        return 0
+
+    cdef int open_step(self, int64_t time) except -1 nogil:
+        cdef Py_ssize_t row = self.row_of(self.open_from), state
+        for state in range(STATE_COUNT):
+            self.entered[row, state] += self.open_entered[state]
+            self.entry_times[row, state] += self.open_times[state]
+            self.open_entered[state] = self.open_times[state] = 0
+        self.open_from = self.row_of(time) * self.step
+        self.open_until = min(self.open_from + self.step, self.window)
+        return 0
+
+    cdef inline int add_request(
+        self, int64_t arrives, int64_t starts, int64_t ends
+    ) except -1 nogil:
+        if self.open_from <= arrives and ends < self.open_until:
+            # What the moves below come to within one step.
+            self.open_times[<int>STARTING] -= <uint64_t>(starts - arrives)
+            self.open_times[<int>SERVING] -= <uint64_t>(ends - starts)
+            return 0
+        self.move(GONE, STARTING, arrives)
+        self.move_later(STARTING, SERVING, starts)
+        return self.move_later(SERVING, GONE, ends)
+
+    cdef inline int move_later(self, State source, State target, int64_t time) except -1 nogil:
+        """A move that leaves the open step as it is."""
         if time >= self.window:
             return 0
-        # Half a millisecond is far above the rounding error, so this is an exact division.
-        cdef Py_ssize_t row = <Py_ssize_t>((time + 0.5) * self.steps_per_ms)
+        cdef Py_ssize_t row = self.row_of(time)
         self.entered[row, <int>source] -= 1
         self.entered[row, <int>target] += 1
         self.entry_times[row, <int>source] -= <uint64_t>time
         self.entry_times[row, <int>target] += <uint64_t>time
         return 0
 
+    cdef inline Py_ssize_t row_of(self, int64_t time) noexcept nogil:
+        # Half a millisecond is far above the rounding error, so this is an exact division.
+        return <Py_ssize_t>((time + 0.5) * self.steps_per_ms)
+
     def pod_ms(self):
         """A row for each step; columns from active to serving, in the order of State."""
+        self.open_step(0)
         entered = np.asarray(self.entered)
         edges = np.minimum(np.arange(len(entered) + 1) * self.step, self.window)
         edges = edges.astype(np.uint64)[:, None]
@@ -189,15 +232,19 @@ cdef class Run:
         return 0
 
     cdef int run_tiered(self) except -1 nogil:
-        cdef Py_ssize_t count = self.times.shape[0], request, resumed = 0, scaled = 0
+        cdef Py_ssize_t count = self.times.shape[0], request, resumed = 0, scaled = 0, resuming = 0
         cdef int64_t now, time
         for request in range(count + 1):
             if request & POLL_MASK == 0:
                 self.interrupt.poll()
             now = self.times[request] if request < count else END_OF_TIME
 
-            while resumed < request and self.times[resumed] + self.resume_latency <= now:
+            # Resumes are rare outside bursts, and with none on its way this branch is predictable.
+            if not resuming:
+                resumed = request
+            while resuming and self.times[resumed] + self.resume_latency <= now:
                 if self.effects[resumed] & RESUMES:
+                    resuming -= 1
                     self.idle += 1
                     self.move(RESUMING, ACTIVE, self.times[resumed] + self.resume_latency)
                 resumed += 1
@@ -213,6 +260,7 @@ cdef class Run:
 
             if request < count:
                 self.effects[request] = <uint8_t>self.bind_to_tier(request, now)
+                resuming += self.effects[request] & RESUMES
         return 0
 
     cdef inline int bind_to_tier(self, Py_ssize_t request, int64_t now) except -1 nogil:
@@ -315,8 +363,6 @@ cdef class Run:
             starting += <uint64_t>(min(starts, window) - min(arrives, window))
             serving += <uint64_t>(min(ends, window) - min(starts, window))
             if self.has_ledger:
-                self.ledger.move(GONE, STARTING, arrives)
-                self.ledger.move(STARTING, SERVING, starts)
-                self.ledger.move(SERVING, GONE, ends)
+                self.ledger.add_request(arrives, starts, ends)
         self.starting_ms, self.serving_ms = starting, serving
         return 0

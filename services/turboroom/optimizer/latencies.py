@@ -22,6 +22,9 @@ class Latencies(abc.ABC):
 
     def summary(self, also: Iterable[float] = ()) -> tuple[Latency, Sequence[int]]:
         """The reported figures, and the latencies at further percentiles."""
+        if self.instant_count == self.count:
+            least = self.least_ms
+            return Latency(least, least, least, least, least, float(least)), [least for _ in also]
         places = [
             rank(p, self.count) - self.instant_count - 1 for p in (*REPORTED_PERCENTILES, *also)
         ]

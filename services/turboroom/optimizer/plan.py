@@ -17,11 +17,12 @@ from turboroom.optimizer.model import (
     Verdict,
 )
 from turboroom.optimizer.search import OnProgress
-from turboroom.optimizer.simulation import Simulation
+from turboroom.optimizer.simulation import Simulation, without_buffers
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import WrongState, over_limit
 
 MAX_FULL_GRID_PEAK = 5000
+_POINTS_A_REPORT = 512
 
 _tracer = trace.get_tracer(__name__)
 
@@ -57,32 +58,35 @@ def make_plan(
         if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
             raise _unreachable(TargetResult(target, least_ms), "the active latency of every start")
 
+    frontier, best, peak, simulation_count = _search(scenario, full_grid, interrupt, on_progress)
+    first, last = frontier[0].outcome.buffers, frontier[-1].outcome.buffers
+    with _tracer.start_as_current_span("search.compare"):
+        other_rule = replace(scenario.cluster, dispatch=scenario.cluster.dispatch.other)
+        other = Simulation(replace(scenario, cluster=other_rule), best.outcome.buffers, interrupt)
+        return Plan(
+            best=best,
+            frontier=[point.outcome for point in frontier],
+            frontier_thinned=last.active - first.active >= search.MAX_FRONTIER_POINTS,
+            no_buffer=without_buffers(scenario, interrupt),
+            active_only=frontier[-1] if last.standby == 0 else None,
+            other_dispatch=other.verdict,
+            peak=peak,
+            simulation_count=simulation_count + 1,
+        )
+
+
+def _search(
+    scenario: Scenario, full_grid: bool, interrupt: Interrupt, on_progress: OnProgress
+) -> tuple[list[Verdict], Verdict, int, int]:
+    """The frontier, the best plan, the peak and the count of simulations."""
     with ThreadPoolExecutor(usable_cores(), thread_name_prefix="lanes") as pool:
         with _tracer.start_as_current_span("search.prepare"):
             evaluator, peak = best_evaluator(scenario, pool, interrupt)
         most = min(peak, MAX_BUFFER_PODS)
         if most < peak and (missed := evaluator.verdicts([Buffers(most, most)])[0].missed):
             raise _unreachable(missed[0], f"with {most:,} active and {most:,} standby pods")
-
         frontier, best = (_by_grid if full_grid else _by_contour)(evaluator, most, on_progress)
-
-        with _tracer.start_as_current_span("search.compare"):
-            other_rule = replace(scenario.cluster, dispatch=scenario.cluster.dispatch.other)
-            other = pool.submit(
-                Simulation, replace(scenario, cluster=other_rule), best.outcome.buffers, interrupt
-            )
-            (no_buffer,) = evaluator.verdicts([Buffers(0, 0)])
-            first, last = frontier[0].outcome.buffers, frontier[-1].outcome.buffers
-            return Plan(
-                best=best,
-                frontier=[point.outcome for point in frontier],
-                frontier_thinned=last.active - first.active >= search.MAX_FRONTIER_POINTS,
-                no_buffer=no_buffer,
-                active_only=frontier[-1] if last.standby == 0 else None,
-                other_dispatch=other.result().verdict,
-                peak=peak,
-                simulation_count=evaluator.simulation_count + 1,
-            )
+    return frontier, best, peak, evaluator.simulation_count
 
 
 def _by_contour(
@@ -96,9 +100,12 @@ def _by_contour(
         actives = search.thinned(first, most if last is None else last)
         points = staircase.solve(actives, lambda fraction: on_progress(0.1 + 0.5 * fraction))
     with _tracer.start_as_current_span("search.costs"):
-        on_progress(0.6)
-        frontier = dict(zip(points, evaluator.verdicts(points), strict=True))
-        on_progress(0.85)
+        frontier: dict[Buffers, Verdict] = {}
+        for start in range(0, len(points), _POINTS_A_REPORT):
+            on_progress(0.6 + 0.3 * start / len(points))
+            some = points[start : start + _POINTS_A_REPORT]
+            frontier.update(zip(some, evaluator.verdicts(some), strict=True))
+        on_progress(0.9)
         totals = {point: each.outcome.total_pods for point, each in frontier.items()}
         best = search.cheapest_between(evaluator, staircase, totals)
         if best not in frontier:

@@ -146,23 +146,23 @@ def cheapest_between(
 ) -> Buffers:
     """The cheapest plan, also among the active counts that a thinned frontier leaves out.
 
-    A plan in a gap has more active pods than its left end, and no fewer standby pods than its right
-    end. Fewer pods cost no more, so that corner bounds the gap's costs from below.
+    A plan in a gap has no fewer standby pods than the gap's right end, and each active pod that it
+    has less saves at most 1. That bounds its cost from below, with no simulation.
     """
     total_pods = dict(total_pods)
     gaps = list(pairwise(total_pods))
-    while gaps := [(a, b) for a, b in gaps if b.active - a.active > 1 and a.standby > b.standby]:
-        bounds = evaluator.total_pods([Buffers(a.active + 1, b.standby) for a, b in gaps])
+    while True:
         best = cheapest(total_pods)
         hopeful = [
-            (best not in gap, bound, gap)
-            for bound, gap in zip(bounds, gaps, strict=True)
-            if bound <= total_pods[best] + COST_TIE
+            (best not in (a, b), bound, (a, b))
+            for a, b in gaps
+            if b.active - a.active > 1 and a.standby > b.standby
+            if (bound := total_pods[b] - (b.active - a.active - 1)) <= total_pods[best] + COST_TIE
         ]
+        if not hopeful:
+            return best
         chosen = [gap for _, _, gap in sorted(hopeful)[:_GAPS_A_ROUND]]
         inner = [spread(a.active, b.active, 3) for a, b in chosen]
-        if not chosen:
-            break
         points = staircase.solve(
             [active for actives in inner for active in actives], lambda _: None
         )
@@ -173,7 +173,6 @@ def cheapest_between(
             for (a, b), actives in zip(chosen, inner, strict=True)
             for gap in pairwise([a, *(at[active] for active in actives), b])
         ]
-    return cheapest(total_pods)
 
 
 def search_grid(

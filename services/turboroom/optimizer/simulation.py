@@ -1,6 +1,7 @@
 """Runs the scalar kernel for one pair of buffers, and sums up a run."""
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.core.scans import billed_ms
 from turboroom.core.simulation import Ledger, Run
 from turboroom.optimizer.latencies import Latencies, ListedLatencies, TierLatencies
 from turboroom.optimizer.model import (
@@ -46,6 +47,22 @@ class Simulation:
             latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms)
         bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
         self.verdict = verdict(scenario, buffers, latencies, bill)
+
+
+def without_buffers(scenario: Scenario, interrupt: Interrupt) -> Verdict:
+    """Under either rule, every request then waits for a scale-up."""
+    arrivals, cluster, count = scenario.arrivals, scenario.cluster, len(scenario.arrivals)
+    starting_ms, serving_ms = billed_ms(
+        arrivals.times_ms,
+        arrivals.durations_ms,
+        cluster.scale_up_latency_ms,
+        scenario.window_ms,
+        interrupt,
+    )
+    latencies = TierLatencies(count, cluster, resumed=0, cold=count)
+    return verdict(
+        scenario, Buffers(0, 0), latencies, Bill(starting_ms, serving_ms, suspended_ms=0)
+    )
 
 
 def verdict(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill: Bill) -> Verdict:

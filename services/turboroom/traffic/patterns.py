@@ -198,5 +198,7 @@ def _offsets(
     if random:
         return (random.uniform(len(places)) * span_ms).astype(np.int64)
     # Unsigned, since 50 million times ten years passes 2^63.
-    spread: NDArray[np.uint64] = places.astype(np.uint64) * np.uint64(span_ms) // np.asarray(sizes, np.uint64)
+    spread: NDArray[np.uint64] = (
+        places.astype(np.uint64) * np.uint64(span_ms) // np.asarray(sizes, np.uint64)
+    )
     return spread.astype(np.int64)
