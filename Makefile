@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 
-.PHONY: demo test test-checked test-install bench lint format
+.PHONY: demo test test-checked test-install test-sst soak bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -19,9 +19,20 @@ test-checked: | $(UV)
 test-install: | $(UV)
 	UV=$(UV) tests/install.sh
 
+# Against Intel's own tool and the kernel's header. Needs Debian on x86-64.
+test-sst: .tools/sst/usr/sbin/intel-speed-select | $(UV)
+	$(RUN) pytest tests/sst
+
+.tools/sst/usr/sbin/intel-speed-select:
+	tests/sst/fetch.sh .tools/sst
+
+FAULTS ?= 100000
+soak: | $(UV)
+	cd tests && $(RUN) python -m support.soak $(FAULTS)
+
 # Prints the figures of docs/performance.md. Give it an idle machine.
 bench: | $(UV)
-	cd tests && $(RUN) python -m benchmarks.optimizer
+	cd tests && $(RUN) python -m benchmarks.pct && $(RUN) python -m benchmarks.optimizer
 
 lint: | $(UV)
 	$(RUN) ruff check

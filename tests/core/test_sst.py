@@ -1,4 +1,4 @@
-"""The Cython hardware layer: its bytes, its checks and its confirmations."""
+"""The device file, and the TPMI interface. test_sst_contract.py has what all interfaces share."""
 
 import errno
 import fcntl
@@ -8,10 +8,11 @@ import termios
 
 import pytest
 
-from support.nodes import WatchedMachine, is_write, small
+from support.nodes import WatchedMachine, small
 from turboroom.core import sst
 from turboroom.core.device import DeviceFile
 from turboroom.core.sst_types import (
+    CONFIRM_READS,
     Bucket,
     CoreId,
     CorePower,
@@ -107,7 +108,7 @@ def test_cpus_map_to_sparse_core_ids_and_punits_skip_holes():
 
 def test_a_short_batch_is_sent_again_to_learn_its_error():
     _, driver = connected()
-    with pytest.raises(SstError, match="locate CPU 99") as caught:
+    with pytest.raises(SstError, match="locate the CPUs") as caught:
         driver.locate({0: 0, 99: 0})
     assert caught.value.errno == errno.EINVAL
 
@@ -121,55 +122,16 @@ def test_associations_go_in_batches_of_64():
     assert [struct.unpack("<HH", head) for head in batches] == [(64, 1), (1, 1), (64, 0), (1, 0)]
 
 
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda driver: driver.set_limits(PUNIT, 4, Limits()),
-        lambda driver: driver.set_limits(PUNIT, 0, Limits(max_mhz=25600)),
-        lambda driver: driver.set_limits(PUNIT, 0, Limits(min_mhz=2350)),
-        lambda driver: driver.set_limits(PUNIT, 0, Limits(min_mhz=-100)),
-        lambda driver: driver.set_limits(PUNIT, 0, Limits(weight=16)),
-        lambda driver: driver.set_core_power(PUNIT, CorePower(2, False)),
-        lambda driver: driver.set_turbo(PunitId(0, 2), True),
-        lambda driver: driver.associate({CoreId(0, 0, 1): 3, CoreId(0, 0, 64): 0}),
-        lambda driver: driver.associate({CoreId(0, 0, 1): 3, CoreId(0, 2, 0): 0}),
-        lambda driver: driver.associate({CoreId(0, 0, 1): 4}),
-    ],
-)
-def test_a_bad_value_never_reaches_the_device(write):
-    machine, driver = connected()
-    with pytest.raises(ValueError, match=r"must be|has no punit"):
-        write(driver)
-    assert machine.writes() == []
-
-
 def test_switching_tf_keeps_bf():
     description = small()
     description["punits"][1]["bf_cpus"] = "4"
     machine, driver = connected(description)
-    machine.punits[0, 1].features.status = 1
+    machine.state.punits[0, 1].features.status = 1
     driver.set_turbo(PUNIT, True)
-    assert machine.punits[0, 1].features.status == 3
+    assert machine.state.punits[0, 1].features.status == 3
 
 
 def test_a_late_status_is_waited_for():
-    _, driver = connected(small(status_delay_reads=sst.CONFIRM_READS - 1))
+    _, driver = connected(small(status_delay_reads=CONFIRM_READS - 1))
     driver.set_turbo(PUNIT, True)
     assert driver.turbo(PUNIT)
-
-
-@pytest.mark.parametrize(
-    "write",
-    [
-        lambda driver: driver.set_turbo(PUNIT, True),
-        lambda driver: driver.set_core_power(PUNIT, CorePower(True, True)),
-        lambda driver: driver.set_limits(PUNIT, 0, Limits(800, 2300)),
-        lambda driver: driver.associate({CoreId(0, 1, 0): 3}),
-    ],
-)
-def test_a_write_that_is_ignored_is_an_error(write):
-    machine, driver = connected()
-    answer = machine.ioctl
-    machine.ioctl = lambda request, data: 0 if is_write(request, data) else answer(request, data)
-    with pytest.raises(SstError, match="did not take effect"):
-        write(driver)

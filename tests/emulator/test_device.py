@@ -7,6 +7,7 @@ import pytest
 
 from support.nodes import platform, small
 from turboroom.emulator import tpmi
+from turboroom.emulator.device import GET_PHY_ID
 from turboroom.emulator.machine import EmulatedMachine
 
 
@@ -37,7 +38,7 @@ def test_a_sign_extended_request_number_is_understood():
 
 
 def test_threads_of_a_core_differ_in_the_low_bits_alone():
-    _, _, first, _, second = send(machine(), tpmi.GET_PHY_ID, "5I", 2, 6, 0, 14, 0)
+    _, _, first, _, second = send(machine(), GET_PHY_ID, "5I", 2, 6, 0, 14, 0)
     assert (first, second) == (1 << 11 | 2 << 3, 1 << 11 | 2 << 3 | 1)
 
 

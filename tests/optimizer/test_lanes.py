@@ -40,7 +40,7 @@ def assert_same_as_scalar(case, shares, focus_share=0):
     least = round(focus_share * peak)
     lanes.focus(least)
     candidates = [Buffers(least + round(a * (peak - least)), round(s * peak)) for a, s in shares]
-    expected = ScalarEvaluator(case, Interrupt()).verdicts(candidates)
+    expected = ScalarEvaluator(case, POOL, Interrupt()).verdicts(candidates)
     assert lanes.verdicts(candidates) == expected
     assert lanes.valid(candidates) == [not verdict.missed for verdict in expected]
     assert lanes.total_pods(candidates) == [verdict.outcome.total_pods for verdict in expected]
@@ -108,6 +108,6 @@ def test_the_longest_window_with_the_longest_delays(build, dispatch):
 
 
 def test_the_scalar_kernel_takes_over_where_lanes_would_need_too_much_memory():
-    with mock.patch.object(evaluators, "MAX_SCRATCH_BYTES", 1000):
+    with mock.patch.object(evaluators, "MAX_RING_BYTES", 1000):
         evaluator, peak = best_evaluator(scenario([0, 0]), POOL, Interrupt())
     assert (type(evaluator), peak) == (ScalarEvaluator, 2)

@@ -107,7 +107,7 @@ def test_the_plan_is_the_same_on_any_machine(dispatch, monkeypatch):
         monkeypatch.setattr("turboroom.optimizer.plan.usable_cores", lambda cores=cores: cores)
         monkeypatch.setenv("TURBOROOM_NO_AVX2", no_avx2)
         plans.append(plan_for(case))
-    monkeypatch.setattr(evaluators, "MAX_SCRATCH_BYTES", 0)
+    monkeypatch.setattr(evaluators, "MAX_RING_BYTES", 0)
     assert plans == [plan_for(case)] * 3
 
 
@@ -116,3 +116,17 @@ def test_an_interrupt_stops_the_search_midway(dispatch):
     interrupt = Interrupt()
     with pytest.raises(Interrupted):
         make_plan(bursty(5, dispatch), False, interrupt, lambda fraction: interrupt.set())
+
+
+def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():
+    def total_pods(tried):
+        return [a + s - 0.5 * (a == 15_005) for a, s in tried]
+
+    evaluator = mock.Mock(
+        valid=lambda tried: [a + s >= 20_000 for a, s in tried], total_pods=total_pods
+    )
+    staircase = search.Staircase(evaluator, 20_000, 0, 20_000)
+    points = staircase.solve(search.thinned(0, 20_000), lambda _: None)
+    assert (15_005, 4995) not in points
+    totals = dict(zip(points, total_pods(points), strict=True))
+    assert search.cheapest_between(evaluator, staircase, totals) == (15_005, 4995)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.reference import Reference
-from support.scenarios import buffer_pairs, scenario, scenarios
+from support.scenarios import buffer_pairs, bursty, scenario, scenarios
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Dispatch, rank
 from turboroom.optimizer.report import MAX_BINS, report
@@ -126,3 +126,10 @@ def test_an_interrupt_stops_the_kernel(dispatch):
     interrupt.set()
     with pytest.raises(Interrupted):
         Simulation(scenario([0], dispatch=dispatch), Buffers(0, 0), interrupt)
+
+
+def test_the_interruptible_sort_gives_the_same_report(monkeypatch):
+    case = bursty(3, Dispatch.FIRST_READY)
+    expected = report(case, Buffers(2, 9), 5, Interrupt())
+    monkeypatch.setattr("turboroom.optimizer.latencies._MOST_UNINTERRUPTED", 3)
+    assert report(case, Buffers(2, 9), 5, Interrupt()) == expected

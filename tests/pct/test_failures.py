@@ -2,45 +2,60 @@
 
 import itertools
 
+import grpc
 import pytest
 
 from support.checks import refused
-from support.nodes import ASSOC, HP, node, small, warns
+from support.nodes import ASSOC, HP, INTERFACES, node, small, two_packages, warns
 from turboroom.emulator import tpmi
 
 CALLS = {
     "configure": lambda pct: pct.configure([HP | {"pctMaxFreq": "4GHz"}], allowed="2-7,10-15"),
     "associate only": lambda pct: pct.configure(ASSOC),
     "use": lambda pct: pct.use("hp", "2-5"),
+    "acquire": lambda pct: pct.acquire("a"),
     "shutdown": lambda pct: pct.call("Shutdown"),
 }
 
 
 def prepare(pct, configured):
-    pct.call("Shutdown")
+    pct.machine.fails = lambda *_: False
+    pct.call("Shutdown", force=True)
     if configured:
         pct.configure()
         pct.use("hp", "0")
     pct.machine.requests.clear()
 
 
+def status_of(call, pct):
+    try:
+        call(pct)
+    except grpc.RpcError as error:
+        return error.code().name
+    return "OK"
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
 @pytest.mark.parametrize(
     ("name", "configured"), [("configure", False), *((n, True) for n in CALLS)]
 )
-def test_a_failure_at_any_request_changes_nothing(name, configured):
-    with node() as pct:
-        prepare(pct, configured)
-        CALLS[name](pct)
-        request_count = len(pct.machine.requests)
+def test_a_failure_at_any_request_changes_nothing(interface, name, configured):
+    with node(two_packages(interface, busy_every=0)) as pct:
         prepare(pct, configured)
         before = pct.machine.registers(), pct.status()
-        for position in range(1, request_count + 1):
+        for position in itertools.count(1):
             pct.machine.requests.clear()
             pct.machine.fails = lambda number, _, position=position: number == position
-            with refused("UNAVAILABLE", "HARDWARE_FAILURE"):
-                CALLS[name](pct)
+            status = status_of(CALLS[name], pct)
+            if len(pct.machine.requests) < position:
+                break
+            if status != "UNAVAILABLE":
+                # Only the mailbox's second CP switch may fail without harm.
+                assert (status, pct.machine.requests[position - 1][1][20]) == ("OK", 0x95)
+                prepare(pct, configured)
             pct.machine.fails = lambda *_: False
             assert (pct.machine.registers(), pct.status()) == before, f"request {position}"
+        assert (status, position > 2) == ("OK", True)
 
 
 @pytest.mark.parametrize(
@@ -94,5 +109,7 @@ def test_a_rollback_never_switches_cp_off_under_tf():
             pct.configure()
         first = pct.status().punits[0]
         assert (first.tf_enabled, first.cp_enabled) == (True, True)
-        with refused("UNAVAILABLE", "HARDWARE_FAILURE", "earlier failed call left TF of package 0"):
+        with refused(
+            "UNAVAILABLE", "HARDWARE_FAILURE", "TF of package 0 punit 0", "put back first"
+        ):
             pct.call("Shutdown")

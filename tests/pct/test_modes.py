@@ -4,19 +4,10 @@ import errno
 
 import pytest
 
-from support.nodes import ASSOC, HP, LP, Client, WatchedMachine, node, small, warns
-from support.servers import channel_to
+from support.nodes import ASSOC, DELIVERED, HP, LP, WatchedMachine, node, small, warns
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.emulator import tpmi
-from turboroom.pct.allocator import Allocator
-from turboroom.pct.hardware import Hardware
-from turboroom.pct.servicer import pct_service
-
-DELIVERED = small(
-    tf_enabled=True,
-    cp_enabled=True,
-    clos=[{"id": 0, "max_mhz": 4600}, {"id": 3, "max_mhz": 2300, "cpus": "1-3,5-7"}],
-)
+from turboroom.emulator.device import failure
 
 
 @pytest.fixture
@@ -203,20 +194,24 @@ def test_without_sst_every_call_works_and_the_reply_says_why():
 
 def test_a_device_that_root_alone_may_open_is_explained():
     def refuse():
-        raise tpmi.failure(errno.EACCES)
+        raise failure(errno.EACCES)
 
     machine = WatchedMachine(small())
     machine.open_device = refuse
-    with channel_to(pct_service(Allocator(Hardware(machine)))) as channel:
-        assert warns(Client(channel).status(), "run the service as root")
+    with node(machine=machine) as pct:
+        assert warns(pct.status(), "run the service as root")
 
 
-def test_a_device_with_no_back_end_is_closed_again():
+def test_a_device_with_no_back_end_is_closed_again_and_found_once_it_has_one():
     machine, closed = WatchedMachine(small()), []
     machine.platform.spec.api_version = 0
     machine.close = lambda: closed.append(True)
-    assert "no SST back end" in Hardware(machine).absent_reason
-    assert closed
+    with node(machine=machine) as pct:
+        assert warns(pct.configure(), "no SST back end")
+        assert closed
+        machine.platform.spec.api_version = 3
+        pct.allocator.check()
+        assert pct.members() == {3: "0-15"}
 
 
 def test_a_use_that_may_be_a_mistake_gets_a_warning(pct):

@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from support.checks import as_dict, vectors
-from support.nodes import node
+from support.nodes import INTERFACES, node
 
 
 def answer(pct, step):
@@ -25,9 +25,17 @@ def answer(pct, step):
     }
 
 
-@pytest.mark.parametrize("case", vectors("allocator"))
-def test_allocator_vector(case):
-    with node(case["platform"]) as pct:
+def fits_the_mailbox(platform):
+    return platform["interface"] == "tpmi" and all(punit["id"] == 0 for punit in platform["punits"])
+
+
+CASES = [(case, "tpmi") for case in vectors("allocator")]
+CASES += [(c, i) for c, _ in CASES if fits_the_mailbox(c["platform"]) for i in [*INTERFACES][1:]]
+
+
+@pytest.mark.parametrize(("case", "interface"), CASES)
+def test_allocator_vector(case, interface):
+    with node(case["platform"] | INTERFACES[interface]) as pct:
         for index, step in enumerate(case["steps"]):
             found = answer(pct, step)
             compared = {key: found.get(key) for key in {*step["expect"], *({"error"} & {*found})}}

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import json
+import struct
 import tempfile
 
 from google.protobuf.json_format import ParseDict
@@ -10,10 +11,14 @@ from google.protobuf.json_format import ParseDict
 from support.servers import channel_to
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
-from turboroom.emulator import tpmi
+from turboroom.emulator import mailbox, tpmi
+from turboroom.emulator.device import failure
 from turboroom.emulator.machine import EmulatedMachine
 from turboroom.emulator.platform import load_platform
+from turboroom.emulator.registers import Switches
+from turboroom.pct import state_format
 from turboroom.pct.allocator import Allocator
+from turboroom.pct.books import Books
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.servicer import pct_service
 
@@ -46,25 +51,56 @@ def platform(description):
         return load_platform(file.name)
 
 
+# PCT is on, and CPUs 0, 4, 8 and 12 are HP.
+DELIVERED = small(
+    tf_enabled=True,
+    cp_enabled=True,
+    clos=[{"id": 0, "max_mhz": 4600}, {"id": 3, "max_mhz": 2300, "cpus": "1-3,5-7"}],
+)
+
+INTERFACES = {
+    "tpmi": {},
+    "mailbox": {"interface": "mailbox", "busy_every": 5, "batch_limit": 3},
+    "mailbox without MMIO": {"interface": "mailbox", "no_mmio": True, "busy_every": 7},
+}
+
+
+def two_packages(interface, delivered=False, **changes):
+    """The CPUs of `small`, in a shape that every interface can have. One HP core a package."""
+    buckets = {"tf_buckets": [{"cores": 1, "mhz": 4600}, {"cores": 2, "mhz": 4200}]}
+    base = DELIVERED if delivered else small()
+    first, second, _ = base["punits"]
+    punits = [first | buckets, second | buckets | {"package": 1, "id": 0}]
+    return base | {"punits": punits} | INTERFACES[interface] | changes
+
+
 def is_write(request, buffer):
-    if request == tpmi.CLOS_ASSOC:
-        return bool(buffer[2])
-    flagged = request in (tpmi.CORE_POWER_STATE, tpmi.CLOS_PARAM) and buffer[0]
-    return bool(flagged) or request == tpmi.PERF_SET_FEATURE
+    match request:
+        case tpmi.CLOS_ASSOC:
+            return bool(buffer[2])
+        case tpmi.CORE_POWER_STATE | tpmi.CLOS_PARAM:
+            return bool(buffer[0])
+        case mailbox.IO_CMD:
+            return bool(buffer[4])
+        case mailbox.MBOX_COMMAND:
+            _, parameter, _, _, command, sub = struct.unpack_from("<4IHH", buffer, 4)
+            return bool(parameter & mailbox.WRITE) or command == 0x95 or (command, sub) == (0x7F, 2)
+    return request == tpmi.PERF_SET_FEATURE
 
 
 class WatchedMachine(EmulatedMachine):
     """Records its requests, and fails those for which `fails(number, is_write)` is true."""
 
-    def __init__(self, description):
-        super().__init__(platform(description))
+    def __init__(self, description, folder=None):
+        super().__init__(platform(description), folder)
         self.requests = []
         self.fails = lambda number, write: False
+        self.error = errno.ENOTTY
 
     def ioctl(self, request, buffer):
         self.requests.append((request, bytes(buffer)))
         if self.fails(len(self.requests), is_write(request, buffer)):
-            raise tpmi.failure(errno.ENOTTY)
+            raise failure(self.error)
         return super().ioctl(request, buffer)
 
     def writes(self):
@@ -72,21 +108,42 @@ class WatchedMachine(EmulatedMachine):
 
     def registers(self):
         """What the hardware holds once the firmware has caught up."""
+        with self._reading():
+            return {
+                key: (p.core_power.settled, p.features.settled, [*p.limits], [*p.clos])
+                for key, p in self.state.punits.items()
+            }
 
-        def settled(switches):
-            return switches.status if switches.stale_reads is None else switches.control
+    def move(self, cpu, clos):
+        """As an operator would, behind the service's back."""
+        core = next(core for core in self.platform.cores if cpu in core.threads)
+        with self._changing():
+            self.state.punits[core.package, core.punit].clos[core.id] = clos
 
-        return {
-            key: (settled(p.core_power), settled(p.features), [*p.limits], [*p.clos])
-            for key, p in self.punits.items()
-        }
+    def switch_tf_off(self):
+        with self._changing():
+            for punit in self.state.punits.values():
+                punit.features = Switches(0)
+
+
+class MemoryStore:
+    """The real format, without the disk."""
+
+    def __init__(self):
+        self.content = None
+
+    def load(self):
+        return state_format.decode(self.content, True) if self.content else Books()
+
+    def save(self, books):
+        self.content = state_format.encode(books, True)
 
 
 class Client:
     """Calls in the shape of proto3 JSON."""
 
-    def __init__(self, channel, machine=None):
-        self.stub, self.machine = AllocatorServiceStub(channel), machine
+    def __init__(self, channel, machine=None, allocator=None):
+        self.stub, self.machine, self.allocator = AllocatorServiceStub(channel), machine, allocator
 
     def call(self, method, **fields):
         return getattr(self.stub, method)(ParseDict(fields, getattr(pb, f"{method}Request")()))
@@ -99,6 +156,15 @@ class Client:
 
     def capacity(self, class_name, held=""):
         return self.call("FreeClassCapacity", className=class_name, held=held).capacity
+
+    def acquire(self, id, count=2, class_name="hp", **fields):
+        return self.call("Acquire", id=id, className=class_name, cpuCount=count, **fields)
+
+    def lease(self, *arguments, **fields):
+        return self.acquire(*arguments, **fields).lease.cpus
+
+    def leases(self):
+        return {lease.id: lease.cpus for lease in self.call("ListLeases").leases}
 
     def status(self):
         return self.call("GetStatus")
@@ -114,10 +180,12 @@ class Client:
 
 
 @contextlib.contextmanager
-def node(description=None):
-    machine = WatchedMachine(description or small())
-    with channel_to(pct_service(Allocator(Hardware(machine, confirm_pause_seconds=0)))) as channel:
-        yield Client(channel, machine)
+def node(description=None, machine=None, store=None):
+    machine = machine or WatchedMachine(description or small())
+    allocator = Allocator(Hardware(machine, confirm_pause_seconds=0), store or MemoryStore())
+    allocator.start(None)
+    with channel_to(pct_service(allocator)) as channel:
+        yield Client(channel, machine, allocator)
 
 
 def warns(reply, *words):

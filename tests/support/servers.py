@@ -11,8 +11,7 @@ from pathlib import Path
 
 import grpc
 
-from turboroom.runtime.addresses import UnixAddress, parse_address
-from turboroom.runtime.client import connect
+from turboroom.runtime.addresses import UnixAddress
 from turboroom.runtime.server import Listener, serving
 
 TURBOROOM = [sys.executable, "-m", "turboroom.cli"]
@@ -53,7 +52,7 @@ class Daemon:
             self.process = subprocess.Popen(
                 [*TURBOROOM, *map(str, arguments), *(["--listen", listen] if listen else [])],
                 stderr=log,
-                env=os.environ | (env or {}),
+                env=os.environ | {"TURBOROOM_STATE_DIR": str(self._log.parent)} | (env or {}),
             )
 
     def __enter__(self):
@@ -70,7 +69,7 @@ class Daemon:
         self._stack.close()
 
     def channel(self):
-        return connect(parse_address(self.address, "address"))
+        return grpc.insecure_channel(self.address, [("grpc.max_receive_message_length", -1)])
 
     def logs(self):
         lines = self._log.read_text().split("\n")[:-1]

@@ -8,6 +8,8 @@ cdef extern from *:
     """
     #define ISST_GET_PLATFORM_INFO       0x8008FE00u
     #define ISST_GET_PHY_ID              0xC008FE01u
+    #define ISST_IO_CMD                  0x4008FE02u
+    #define ISST_MBOX_COMMAND            0xC008FE03u
     #define ISST_COUNT_TPMI_INSTANCES    0x8008FE05u
     #define ISST_CORE_POWER_STATE        0xC008FE06u
     #define ISST_CLOS_PARAM              0xC008FE07u
@@ -20,6 +22,8 @@ cdef extern from *:
     """
     const uint32_t ISST_GET_PLATFORM_INFO
     const uint32_t ISST_GET_PHY_ID
+    const uint32_t ISST_IO_CMD
+    const uint32_t ISST_MBOX_COMMAND
     const uint32_t ISST_COUNT_TPMI_INSTANCES
     const uint32_t ISST_CORE_POWER_STATE
     const uint32_t ISST_CLOS_PARAM
@@ -48,9 +52,25 @@ cdef struct CpuMap:
     uint32_t logical_cpu
     uint32_t physical_cpu
 
-cdef struct CpuMaps:
+cdef struct IoCommand:
+    uint32_t write
+    uint32_t logical_cpu
+    uint32_t reg
+    uint32_t value
+
+cdef struct MboxCommand:
+    uint32_t logical_cpu
+    uint32_t parameter
+    uint32_t req_data
+    uint32_t resp_data
+    uint16_t command
+    uint16_t sub_command
+    uint32_t reserved
+
+# Holds entries of any of the three types above, packed.
+cdef struct Batch:
     uint32_t count
-    CpuMap[MAX_BATCH] entries
+    MboxCommand[MAX_BATCH] entries
 
 cdef struct InstanceCount:
     uint8_t socket

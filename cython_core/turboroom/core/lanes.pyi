@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from turboroom.core.interrupt import Interrupt
 
 LANE_COUNT: int
+RECORD_BYTES: int
 
-def scratch_bytes(traffic: Any) -> int: ...
+def ring_bytes(traffic: Any) -> int: ...
 
 class Sweep:
     def __init__(self, traffic: Any, interrupt: Interrupt) -> None: ...

@@ -39,6 +39,8 @@ cdef extern from "lanes.h" nogil:
     void add_where(uint64_t *sums, lanes mask, uint64_t value)
 
 LANE_COUNT = LANES
+# The most that a Sweep takes for each request once it records.
+RECORD_BYTES = 16
 
 cdef enum:
     # Between blocks, the lanes' small counters are emptied and the interrupt is polled.
@@ -70,9 +72,8 @@ def ring_rows(traffic):
     return 1 << int(max(traffic.longest_lag, 2 * traffic.peak) + BLOCK + 2).bit_length()
 
 
-def scratch_bytes(traffic):
-    """The most memory that a Sweep of this traffic takes."""
-    return RING_COUNT * ring_rows(traffic) * sizeof(lanes) + 16 * len(traffic.times_ms)
+def ring_bytes(traffic):
+    return RING_COUNT * ring_rows(traffic) * sizeof(lanes)
 
 
 @cython.final
@@ -108,6 +109,7 @@ cdef class Sweep:
     # Of the last `record`: a bit for each lane in each half. The low half says that the request
     # was late. The high half says that it was cold (tiered), or that it resumed a pod.
     cdef uint32_t[::1] marks
+    cdef bint has_recorded
     cdef int32_t[::1] late_rows
     cdef Py_ssize_t late_row_count
     cdef int64_t[::1] slower
@@ -142,9 +144,6 @@ cdef class Sweep:
         self.drawn_ring = self.out_ring + stride
         self.third_ring = self.drawn_ring + stride
         self.fourth_ring = self.third_ring + stride
-        self.marks = np.empty(count, np.uint32)
-        self.late_rows = np.empty(count, np.int32)
-        self.slower = np.empty(0 if self.is_tiered else count, np.int64)
 
     def valid(self, const int64_t[::1] active not None, const int64_t[::1] standby not None):
         """Whether each candidate keeps every limit."""
@@ -172,6 +171,10 @@ cdef class Sweep:
 
     def record(self, const int64_t[::1] active not None, const int64_t[::1] standby not None):
         """Note the late requests of up to LANE_COUNT candidates, for the two methods below."""
+        if not self.has_recorded:
+            count, self.has_recorded = self.times.shape[0], True
+            self.marks, self.late_rows = np.empty(count, np.uint32), np.empty(count, np.int32)
+            self.slower = np.empty(0 if self.is_tiered else count, np.int64)
         with nogil:
             self.run(<RecordLate>NULL, active, standby)
 

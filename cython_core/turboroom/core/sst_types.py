@@ -5,6 +5,8 @@ from typing import NamedTuple, Protocol
 CLOS_COUNT = 4
 STEP_MHZ = 100
 NO_LIMIT_MHZ = 25500
+# CP and TF are read from a status register that the firmware updates some time after the write.
+CONFIRM_READS = 50
 
 
 class Port(Protocol):
@@ -20,6 +22,7 @@ class SstError(Exception):
     def __init__(self, message: str, errno: int | None = None) -> None:
         super().__init__(message)
         self.errno = errno
+        self.accepted = False  # True: the write went through, and may yet take effect.
 
 
 class SstUnsupported(Exception):

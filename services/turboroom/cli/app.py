@@ -4,7 +4,18 @@ from typing import Annotated
 
 import typer
 
-from turboroom.cli import demo, health, optimize, optimizer_serve, pct, pct_serve, simulate
+from turboroom.cli import (
+    demo,
+    emulator,
+    health,
+    optimize,
+    optimizer_serve,
+    pct,
+    pct_doctor,
+    pct_run,
+    pct_serve,
+    simulate,
+)
 
 
 def _group(summary: str) -> typer.Typer:
@@ -30,6 +41,7 @@ def _print_version(wanted: bool) -> None:
 app = _group("High-priority cores for a node, and the cheapest pod buffers for a cluster.")
 pct_app = _group("Hand out a node's Priority Core Turbo cores.")
 optimizer_app = _group("Run the optimizer service.")
+emulator_app = _group("Reboot an emulated node, or hotplug its CPUs.")
 
 
 @app.callback()
@@ -43,8 +55,13 @@ def _options(
 
 for command in (demo.demo, simulate.simulate, optimize.optimize, health.health):
     app.command()(command)
-for command in (pct_serve.serve, *pct.COMMANDS):
+for command in (pct_serve.serve, *pct.COMMANDS, pct_doctor.doctor):
     pct_app.command()(command)
+# What follows the command's name is the command's own.
+pct_app.command(context_settings={"allow_interspersed_args": False})(pct_run.run)
+emulator_app.command()(emulator.reboot)
+emulator_app.command()(emulator.offline)
 optimizer_app.command()(optimizer_serve.serve)
 app.add_typer(pct_app, name="pct")
 app.add_typer(optimizer_app, name="optimizer")
+app.add_typer(emulator_app, name="emulator")

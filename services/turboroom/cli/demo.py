@@ -22,7 +22,8 @@ def demo() -> None:
     with (
         tempfile.TemporaryDirectory(prefix="turboroom-") as folder,
         ChildServer(
-            ["pct", "serve", *listen, "--emulate", "xeon-6776p"], Path(folder, "pct.log")
+            ["pct", "serve", *listen, "--emulate", "xeon-6776p", "--state-dir", folder],
+            Path(folder, "pct.log"),
         ) as pct,
         ChildServer(["optimizer", "serve", *listen], Path(folder, "optimizer.log")) as optimizer,
         traced("demo"),
@@ -44,11 +45,11 @@ def _step(title: str) -> None:
 def _hand_out_cores(address: str) -> None:
     from turboroom.api.pct.v1 import allocator_pb2 as pb
     from turboroom.cli import pct_views
-    from turboroom.cli.pct import PctClient
+    from turboroom.cli.connection import PctConnection
     from turboroom.pct.config_file import load_config
     from turboroom.runtime.cpuset import CpuSet
 
-    with PctClient(address).connected() as pct:
+    with PctConnection(address).stub() as pct:
         _step("Configure a high-priority class and a low-priority class")
         pct_views.show(pct.Configure(load_config(_FILES / "node.yaml")[0]))
 
@@ -70,9 +71,10 @@ def _hand_out_cores(address: str) -> None:
 def _plan_buffers(address: str) -> None:
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
     from turboroom.cli import optimizer_client, optimizer_views
+    from turboroom.cli.connection import OptimizerConnection
     from turboroom.cli.scenario_flags import ScenarioFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
     day = ScenarioFlags().load(_FILES / "day.yaml")
     request = OptimizeRequest(traffic=day.traffic, cluster=day.cluster, targets=day.targets)
-    optimizer_views.show_plan(optimizer_client.optimize(request, address))
+    optimizer_views.show_plan(optimizer_client.optimize(request, OptimizerConnection(address)))

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from turboroom.cli.connection import OptimizerConnection
 from turboroom.cli.options import AsJson, flag, with_flag_groups
-from turboroom.cli.scenario_flags import File, ScenarioFlags, Server
+from turboroom.cli.scenario_flags import File, ScenarioFlags
 from turboroom.cli.tracing import traced
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, bad_value
@@ -41,7 +42,7 @@ def optimize(
         bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
     ] = False,
     flags: ScenarioFlags,
-    server: Server = None,
+    connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
     """Find the cheapest buffers that meet latency targets.
@@ -64,7 +65,7 @@ def optimize(
             request.targets.add(percentile=percentile).max_latency.FromMilliseconds(limit_ms)
         if not request.targets:
             raise Invalid("INVALID_FIELD", "give a target, such as --p90 1s --p99 30s")
-        plan = optimizer_client.optimize(request, server)
+        plan = optimizer_client.optimize(request, connection)
     if as_json:
         output.print_json(plan)
     else:

@@ -4,20 +4,16 @@ import contextlib
 import contextvars
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.cli.connection import OptimizerConnection
 from turboroom.cli.output import progress_bar
-from turboroom.runtime.addresses import parse_address
-
-if TYPE_CHECKING:
-    from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 
 
-def simulate(request: pb.SimulateRequest, server: str | None) -> pb.SimulateResponse:
+def simulate(request: pb.SimulateRequest, connection: OptimizerConnection) -> pb.SimulateResponse:
     with progress_bar("Simulating"):
-        if server:
-            with _stub(server) as stub:
+        if connection.server:
+            with connection.stub() as stub:
                 return stub.Simulate(request)
 
         from turboroom.core.interrupt import Interrupt
@@ -35,8 +31,8 @@ def simulate(request: pb.SimulateRequest, server: str | None) -> pb.SimulateResp
                 interrupt.set()
 
 
-def optimize(request: pb.OptimizeRequest, server: str | None) -> pb.Plan:
-    with progress_bar("Searching") as advance, _updates(request, server) as updates:
+def optimize(request: pb.OptimizeRequest, connection: OptimizerConnection) -> pb.Plan:
+    with progress_bar("Searching") as advance, _updates(request, connection) as updates:
         for update in updates:
             if update.HasField("progress"):
                 advance(update.progress.fraction)
@@ -45,10 +41,10 @@ def optimize(request: pb.OptimizeRequest, server: str | None) -> pb.Plan:
 
 @contextlib.contextmanager
 def _updates(
-    request: pb.OptimizeRequest, server: str | None
+    request: pb.OptimizeRequest, connection: OptimizerConnection
 ) -> Iterator[Iterator[pb.OptimizeResponse]]:
-    if server:
-        with _stub(server) as stub:
+    if connection.server:
+        with connection.stub() as stub:
             yield stub.Optimize(request)
         return
 
@@ -57,12 +53,3 @@ def _updates(
 
     with contextlib.closing(calls.optimize(request, Interrupt())) as updates:
         yield updates
-
-
-@contextlib.contextmanager
-def _stub(server: str) -> Iterator["OptimizerServiceStub"]:
-    from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
-    from turboroom.runtime.client import connect
-
-    with connect(parse_address(server, "--server")) as channel:
-        yield OptimizerServiceStub(channel)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from turboroom.cli.options import server_flag, with_flag_groups
 from turboroom.cli.server_flags import ServerFlags
-from turboroom.runtime.addresses import DEFAULT_OPTIMIZER_ADDRESS
+from turboroom.runtime.addresses import DEFAULT_OPTIMIZER_ADDRESS, parse_address
 
 
 @with_flag_groups
@@ -29,6 +29,8 @@ def serve(
     from turboroom.runtime.server import serving, stop_signal
 
     stop = stop_signal()
-    listener = flags.listener(listen, DEFAULT_OPTIMIZER_ADDRESS)
+    listener = flags.listener(
+        parse_address(listen, "--listen") if listen else DEFAULT_OPTIMIZER_ADDRESS
+    )
     with flags.observed_as("turboroom-optimizer"), serving(optimizer_service(max_jobs), listener):
         stop.wait()

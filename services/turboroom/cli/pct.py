@@ -1,71 +1,62 @@
 """The client verbs of `turboroom pct`, one for each call."""
 
-import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from turboroom.cli.connection import PctConnection
 from turboroom.cli.options import AsJson, flag, with_flag_groups
 from turboroom.cli.tracing import traced
-from turboroom.runtime.addresses import default_pct_server, parse_address
-
-if TYPE_CHECKING:
-    from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
+from turboroom.runtime.errors import Invalid
 
 TIMEOUT_SECONDS = 30
 
+_COUNT = flag("--cpus", "N", "How many CPUs; rounded up to whole cores.", min=1, max=8192)
 ClassName = Annotated[str, flag("--class", "NAME", "The class.")]
+CpuCount = Annotated[int, _COUNT]
+NumaNode = Annotated[
+    int | None, flag("--numa-node", "N", "Take cores of this NUMA node.", min=0, max=8191)
+]
 
 
-@dataclass(frozen=True)
-class PctClient:
-    server: Annotated[
-        str | None,
-        flag(
-            "--server",
-            "ADDR",
-            "The PCT service; this node's if unset.",
-            envvar="TURBOROOM_PCT_SERVER",
-        ),
-    ] = None
+def _call(connection: PctConnection, method: str, request: Any, as_json: bool) -> None:
+    with traced(f"pct {method}"), connection.stub() as stub:
+        reply = getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
+    _print(reply, as_json)
 
-    @contextlib.contextmanager
-    def connected(self) -> Iterator["AllocatorServiceStub"]:
-        from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
-        from turboroom.runtime.client import connect
 
-        address = parse_address(self.server, "--server") if self.server else default_pct_server()
-        with connect(address) as channel:
-            yield AllocatorServiceStub(channel)
+def _print(reply: Any, as_json: bool) -> None:
+    from turboroom.cli import output, pct_views
 
-    def call(self, method: str, request: Any, as_json: bool) -> None:
-        from turboroom.cli import output, pct_views
-
-        with traced(f"pct {method}"), self.connected() as stub:
-            reply = getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
-        if as_json:
-            output.print_json(reply)
-        else:
-            pct_views.show(reply)
+    (output.print_json if as_json else pct_views.show)(reply)
 
 
 @with_flag_groups
-def status(*, client: PctClient, as_json: AsJson = False) -> None:
-    """Show the mode, the classes, and each core group's frequency."""
-    from turboroom.api.pct.v1.allocator_pb2 import GetStatusRequest
+def status(
+    *,
+    watch: Annotated[bool, flag("--watch", None, "Print it again after each change.")] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Show the cores by class, their frequencies, and the leases."""
+    from turboroom.api.pct.v1.allocator_pb2 import GetStatusRequest, WatchStatusRequest
 
-    client.call("GetStatus", GetStatusRequest(), as_json)
+    if not watch:
+        _call(connection, "GetStatus", GetStatusRequest(), as_json)
+        return
+    with connection.stub() as stub:
+        for update in stub.WatchStatus(WatchStatusRequest()):
+            _print(update.status, as_json)
+            print(flush=True)
 
 
 @with_flag_groups
-def active(*, client: PctClient, as_json: AsJson = False) -> None:
+def active(*, connection: PctConnection, as_json: AsJson = False) -> None:
     """Tell whether the service is handing out cores."""
     from turboroom.api.pct.v1.allocator_pb2 import ActiveRequest
 
-    client.call("Active", ActiveRequest(), as_json)
+    _call(connection, "Active", ActiveRequest(), as_json)
 
 
 @with_flag_groups
@@ -75,7 +66,10 @@ def configure(
     ],
     *,
     allowed: Annotated[str | None, flag("--allowed", "CPUS", "Overrides the file's.")] = None,
-    client: PctClient,
+    validate_only: Annotated[
+        bool, flag("--validate-only", None, "Show the result, and change nothing.")
+    ] = False,
+    connection: PctConnection,
     as_json: AsJson = False,
 ) -> None:
     """Replace the node's classes with those of a file."""
@@ -86,7 +80,8 @@ def configure(
     print_warnings(warnings)
     if allowed is not None:
         request.allowed = allowed
-    client.call("Configure", request, as_json)
+    request.validate_only = validate_only
+    _call(connection, "Configure", request, as_json)
 
 
 @with_flag_groups
@@ -94,13 +89,13 @@ def use(
     *,
     class_name: ClassName,
     cpus: Annotated[str, flag("--cpus", "CPUS", "A CPU list, such as 0-3,32.")],
-    client: PctClient,
+    connection: PctConnection,
     as_json: AsJson = False,
 ) -> None:
     """Move the cores of these CPUs into a class."""
     from turboroom.api.pct.v1.allocator_pb2 import UseClassRequest
 
-    client.call("UseClass", UseClassRequest(class_name=class_name, cpus=cpus), as_json)
+    _call(connection, "UseClass", UseClassRequest(class_name=class_name, cpus=cpus), as_json)
 
 
 @with_flag_groups
@@ -108,14 +103,14 @@ def capacity(
     *,
     class_name: ClassName,
     held: Annotated[str, flag("--held", "CPUS", "CPUs that other classes hold.")] = "",
-    client: PctClient,
+    connection: PctConnection,
     as_json: AsJson = False,
 ) -> None:
     """Print how many CPUs of a class to publish to a scheduler."""
     from turboroom.api.pct.v1.allocator_pb2 import FreeClassCapacityRequest
 
     request = FreeClassCapacityRequest(class_name=class_name, held=held)
-    client.call("FreeClassCapacity", request, as_json)
+    _call(connection, "FreeClassCapacity", request, as_json)
 
 
 @with_flag_groups
@@ -125,7 +120,7 @@ def hints(
     count: Annotated[int, flag("--count", "N", "How many CPUs are wanted.", min=0, max=8192)],
     free: Annotated[str, flag("--free", "CPUS", "CPUs to choose from.")] = "0-8191",
     current: Annotated[str, flag("--current", "CPUS", "CPUs that you have now.")] = "",
-    client: PctClient,
+    connection: PctConnection,
     as_json: AsJson = False,
 ) -> None:
     """Show which CPUs to prefer and to avoid for a class."""
@@ -134,15 +129,74 @@ def hints(
     request = HintsRequest(
         class_name=class_name, requested_count=count, free_cpus=free, current_cpus=current
     )
-    client.call("Hints", request, as_json)
+    _call(connection, "Hints", request, as_json)
 
 
 @with_flag_groups
-def shutdown(*, client: PctClient, as_json: AsJson = False) -> None:
-    """Put the hardware back as it was found. The server keeps running, disabled."""
+def acquire(
+    *,
+    lease_id: Annotated[str, flag("--id", "ID", "A name for the lease.")],
+    class_name: ClassName,
+    count: Annotated[int | None, _COUNT] = None,
+    exact: Annotated[str, flag("--exact", "CPUS", "These CPUs, instead of a count.")] = "",
+    numa_node: NumaNode = None,
+    pid: Annotated[
+        int, flag("--pid", "PID", "End the lease with this process.", min=0, max=2**31 - 1)
+    ] = 0,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Lease whole cores of a class."""
+    from turboroom.api.pct.v1.allocator_pb2 import AcquireRequest
+
+    if not count and not exact:
+        raise Invalid("INVALID_FIELD", "give a count with --cpus, or a CPU list with --exact")
+    request = AcquireRequest(
+        id=lease_id,
+        class_name=class_name,
+        cpu_count=count or 0,
+        cpus=exact,
+        numa_node=numa_node,
+        pid=pid,
+    )
+    _call(connection, "Acquire", request, as_json)
+
+
+@with_flag_groups
+def release(
+    *,
+    lease_id: Annotated[str, flag("--id", "ID", "The lease.")],
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """End a lease."""
+    from turboroom.api.pct.v1.allocator_pb2 import ReleaseRequest
+
+    _call(connection, "Release", ReleaseRequest(id=lease_id), as_json)
+
+
+@with_flag_groups
+def leases(*, connection: PctConnection, as_json: AsJson = False) -> None:
+    """List the leases."""
+    from turboroom.api.pct.v1.allocator_pb2 import ListLeasesRequest
+
+    _call(connection, "ListLeases", ListLeasesRequest(), as_json)
+
+
+@with_flag_groups
+def shutdown(
+    *,
+    force: Annotated[bool, flag("--force", None, "End any leases too.")] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Put the hardware back as it was found.
+
+    The server keeps running, disabled.
+    """
     from turboroom.api.pct.v1.allocator_pb2 import ShutdownRequest
 
-    client.call("Shutdown", ShutdownRequest(), as_json)
+    _call(connection, "Shutdown", ShutdownRequest(force=force), as_json)
 
 
-COMMANDS = (status, active, configure, use, capacity, hints, shutdown)
+COMMANDS = (status, active, configure, use, capacity, hints, acquire, release, leases, shutdown)

@@ -1,12 +1,16 @@
 """turboroom pct serve"""
 
+import contextlib
 import logging
+import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.options import server_flag, with_flag_groups
 from turboroom.cli.server_flags import ServerFlags
-from turboroom.runtime.addresses import default_pct_listener
+from turboroom.runtime.addresses import default_pct_listener, default_state_dir, parse_address
+from turboroom.runtime.durations import parse_ms
+from turboroom.runtime.errors import bad_value
 
 if TYPE_CHECKING:
     from turboroom.pct.host import Host
@@ -33,7 +37,29 @@ def serve(
     config: Annotated[
         Path | None, server_flag("--config", "FILE", "Classes to configure at start.")
     ] = None,
+    state_dir: Annotated[
+        Path | None,
+        server_flag(
+            "--state-dir",
+            "DIR",
+            "Where the books are kept; for root, /var/lib/turboroom if unset. An emulated node "
+            "without one forgets everything when it stops.",
+        ),
+    ] = None,
     emulate: Emulate = None,
+    read_only_listen: Annotated[
+        str | None,
+        server_flag(
+            "--read-only-listen", "ADDR", "A second listener, for calls that change nothing."
+        ),
+    ] = None,
+    hp_cpus_file: Annotated[
+        Path | None,
+        server_flag("--hp-cpus-file", "FILE", "Lists the HP CPUs for all; DIR/hp-cpus if unset."),
+    ] = None,
+    check_interval: Annotated[
+        str, server_flag("--check-interval", "D", "How often to compare hardware and books.")
+    ] = "5s",
     flags: ServerFlags,
 ) -> None:
     """Serve the allocator over gRPC until SIGTERM, which leaves the hardware as it is."""
@@ -43,38 +69,59 @@ def serve(
     from turboroom.pct.hardware import Hardware
     from turboroom.pct.metrics import publish_gauges
     from turboroom.pct.servicer import pct_service
+    from turboroom.pct.store import StateFolder
+    from turboroom.pct.upkeep import HpCpusFile, keep_up
     from turboroom.runtime.server import serving, stop_signal
 
     stop = stop_signal()
-    listener = flags.listener(listen, default_pct_listener())
+    main = flags.listener(parse_address(listen, "--listen") if listen else default_pct_listener())
+    second = read_only_listen and flags.listener(
+        parse_address(read_only_listen, "--read-only-listen")
+    )
+    check_ms = parse_ms(check_interval, "--check-interval")
+    if check_ms < 10:
+        raise bad_value("--check-interval", check_interval, "at least 10ms")
     request, warnings = load_config(config) if config else (None, [])
-    host = open_host(emulate)
-    with flags.observed_as("turboroom-pct"):
-        allocator = Allocator(Hardware(host))
+
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(flags.observed_as("turboroom-pct"))
+        if emulate and not state_dir:
+            state_dir = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="turboroom-")))
+        state_dir = state_dir or default_state_dir()
+        store = StateFolder(state_dir, emulated=bool(emulate))
+        store.load()  # Refuse a foreign folder before the emulator writes to it.
+        hardware = Hardware(open_host(emulate, state_dir))
+        hardware.discover_if_changed()
+        wanted = (
+            None
+            if request is None
+            else read_config(request, hardware.topology.frequencies, "cpuClasses")
+        )
+        allocator = Allocator(hardware, store)
+        hp_cpus = HpCpusFile(hp_cpus_file or state_dir / "hp-cpus", allocator)
+        allocator.observers.append(hp_cpus.update)
         publish_gauges(allocator)
 
-        def prepare() -> None:
-            notes = allocator.status().warnings
-            if request is not None:
-                frequencies = allocator.node.topology.frequencies
-                _, notes = allocator.configure(read_config(request, frequencies))
-            _log.info(
-                "started", extra={"mode": allocator.node.mode.value, "emulated": host.emulated}
-            )
-            for warning in warnings + notes:
+        def start() -> None:
+            found = allocator.start(wanted)
+            hp_cpus.update()
+            facts = {"mode": allocator.node.mode.value, "emulated": allocator.emulated}
+            _log.info("started", extra=facts | {"state_dir": str(state_dir)})
+            for warning in warnings + found:
                 _log.warning(warning)
 
-        with serving(pct_service(allocator), listener, prepare):
-            stop.wait()
+        stack.enter_context(serving(pct_service(allocator), main, start))
+        if second:
+            stack.enter_context(serving(pct_service(allocator, read_only=True), second))
+        keep_up(allocator, hp_cpus, check_ms / 1000, stop)
 
 
-def open_host(emulate: str | None) -> "Host":
+def open_host(emulate: str | None, state_dir: Path | None) -> "Host":
     if not emulate:
         from turboroom.pct.host import LinuxHost
 
         return LinuxHost()
 
-    from turboroom.emulator.machine import EmulatedMachine
-    from turboroom.emulator.platform import load_platform
+    from turboroom.cli.emulator import open_machine
 
-    return EmulatedMachine(load_platform(emulate))
+    return open_machine(emulate, state_dir)

@@ -1,8 +1,11 @@
 """The allocator's replies, for people."""
 
+from collections.abc import Sequence
+
 from google.protobuf.message import Message
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
+from turboroom.cli.core_map import draw_cores
 from turboroom.cli.output import print_line, print_table, print_warnings
 from turboroom.core.sst_types import NO_LIMIT_MHZ
 from turboroom.runtime.cpuset import CpuSet
@@ -28,6 +31,12 @@ def show(reply: Message) -> None:
             print_line(str(reply.capacity))
         case pb.HintsResponse():
             _show_hints(reply)
+        case pb.AcquireResponse():
+            print_line(f"Leased CPUs: {reply.lease.cpus}")
+        case pb.ReleaseResponse():
+            print_line("Released.")
+        case pb.ListLeasesResponse():
+            _show_leases(reply.leases)
         case pb.ShutdownResponse():
             print_line("The hardware is as it was found. Mode: disabled")
     print_warnings(getattr(reply, "warnings", ()))
@@ -51,14 +60,27 @@ def _show_status(status: pb.GetStatusResponse) -> None:
     if not status.punits:
         return
     print_line(f"Allowed CPUs: {status.allowed or 'none'}")
+    if status.drift_repair_count:
+        print_line(f"Repairs of drift: {status.drift_repair_count}")
+    draw_cores(status)
     if status.classes:
         rows = [_class_row(each, status) for each in status.classes]
-        print_table(["Class", ">CLOS", "HP", "Limits, MHz", "CPUs given"], rows)
+        print_table(["Class", ">CLOS", "HP", "Limits, MHz", ">Acquirable", "CPUs given"], rows)
     print_table(
         [">Package", ">Punit", "TF", "CP", ">HP CPUs in use", ">Guaranteed", ">At most"],
         map(_punit_row, status.punits),
     )
     show_core_groups(status)
+    if status.leases:
+        _show_leases(status.leases)
+
+
+def _show_leases(leases: Sequence[pb.Lease]) -> None:
+    rows = [(lease.id, lease.class_name, lease.cpus, lease.pid or "-") for lease in leases]
+    if rows:
+        print_table(["Lease", "Class", "CPUs", ">Process"], rows)
+    else:
+        print_line("No leases.")
 
 
 def show_core_groups(status: pb.GetStatusResponse) -> None:
@@ -73,7 +95,7 @@ def show_core_groups(status: pb.GetStatusResponse) -> None:
 
 def _class_row(cpu_class: pb.ClassStatus, status: pb.GetStatusResponse) -> tuple[object, ...]:
     if not cpu_class.HasField("clos_id"):
-        return cpu_class.name, "-", "no", "-", cpu_class.cpus
+        return cpu_class.name, "-", "no", "-", "-", cpu_class.cpus
     clos = status.clos[cpu_class.clos_id]
     limits = f"{clos.min_mhz} to {'any' if clos.max_mhz == NO_LIMIT_MHZ else clos.max_mhz}"
     return (
@@ -81,6 +103,7 @@ def _class_row(cpu_class: pb.ClassStatus, status: pb.GetStatusResponse) -> tuple
         clos.id,
         "yes" if cpu_class.high_priority else "no",
         limits,
+        cpu_class.acquirable,
         cpu_class.cpus,
     )
 

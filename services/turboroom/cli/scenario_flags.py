@@ -13,15 +13,6 @@ if TYPE_CHECKING:
     from turboroom.api.optimizer.v1.scenario_pb2 import Scenario
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV trace or a YAML scenario.")]
-Server = Annotated[
-    str | None,
-    flag(
-        "--server",
-        "ADDR",
-        "An optimizer service to do the work; this process if unset.",
-        envvar="TURBOROOM_OPTIMIZER_SERVER",
-    ),
-]
 
 
 @dataclass(frozen=True)

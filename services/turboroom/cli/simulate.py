@@ -2,8 +2,9 @@
 
 from typing import Annotated
 
+from turboroom.cli.connection import OptimizerConnection
 from turboroom.cli.options import AsJson, flag, with_flag_groups
-from turboroom.cli.scenario_flags import File, ScenarioFlags, Server
+from turboroom.cli.scenario_flags import File, ScenarioFlags
 from turboroom.cli.tracing import traced
 
 _PODS = {"min": 0, "max": 10_000_000}
@@ -16,7 +17,7 @@ def simulate(
     active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **_PODS)] = None,
     standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **_PODS)] = None,
     flags: ScenarioFlags,
-    server: Server = None,
+    connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
     """Show the latency and cost of one pair of buffers.
@@ -36,7 +37,7 @@ def simulate(
             request.buffers.active = active
         if standby is not None:
             request.buffers.standby = standby
-        response = optimizer_client.simulate(request, server)
+        response = optimizer_client.simulate(request, connection)
     if as_json:
         output.print_json(response)
     else:

@@ -54,6 +54,9 @@ def _parse(name: str, document: dict[str, Any]) -> Platform:
     in_range(spec.api_version, "api_version", 2, 3)
     in_range(spec.level, "level", 0, 4)
     in_range(spec.status_delay_reads, "status_delay_reads", 0, 1_000_000)
+    in_range(spec.batch_limit, "batch_limit", 0, 64)
+    if spec.busy_every:
+        in_range(spec.busy_every, "busy_every", 2, 1_000_000)
     _complete_frequencies(spec.freq_mhz)
 
     cores: list[Core] = []
@@ -64,6 +67,10 @@ def _parse(name: str, document: dict[str, Any]) -> Platform:
             raise bad_field(path, f"package {punit.package} has punit {punit.id} twice")
         seen_punits.add((punit.package, punit.id))
         _check_buckets(punit, path)
+        if spec.interface == pb.INTERFACE_MAILBOX and (punit.id or not punit.cpus):
+            raise bad_field(path, "with the mailbox, a package has one punit, with id 0 and CPUs")
+        if spec.interface == pb.INTERFACE_MAILBOX and punit.tf_enabled and not spec.cp_enabled:
+            raise bad_field(f"{path}.tf_enabled", "with the mailbox, TF needs cp_enabled")
         for core in _cores(punit, path):
             for cpu in core.threads:
                 if cpu in seen_cpus:

@@ -1,10 +1,11 @@
 """The state of an emulated machine's punits, and the frequencies that follow from it."""
 
+import uuid
 from dataclasses import dataclass, field
 
 from turboroom.api.emulator.v1 import platform_pb2 as pb
 from turboroom.emulator.platform import MAX_MHZ, Core, Platform
-from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 
 CP_ENABLED, CP_ORDERED = 1, 2
 FEATURE_BF, FEATURE_TF = 1, 2
@@ -20,6 +21,11 @@ class Switches:
 
     def write(self, value: int, delay_reads: int) -> None:
         self.control, self.stale_reads = value, delay_reads
+
+    @property
+    def settled(self) -> int:
+        """What the status will be once the firmware has caught up."""
+        return self.status if self.stale_reads is None else self.control
 
     def read(self) -> int:
         if self.stale_reads == 0:
@@ -38,12 +44,24 @@ class Punit:
     # Minimum MHz, maximum MHz and weight of each CLOS.
     limits: list[tuple[int, int, int]] = field(default_factory=lambda: [(0, MAX_MHZ, 0)] * 4)
     clos: list[int] = field(default_factory=lambda: [0] * 64)
+    energy_preferences: list[int] = field(default_factory=lambda: [0] * 4)
+    pm_config: int = 0
 
 
 Punits = dict[tuple[int, int], Punit]
 
 
-def power_on(platform: Platform) -> Punits:
+@dataclass
+class State:
+    """All that can change on an emulated machine."""
+
+    punits: Punits
+    boot_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    offline: CpuSet = NO_CPUS
+    msrs: dict[str, int] = field(default_factory=dict)  # By "CPU:address".
+
+
+def power_on(platform: Platform) -> State:
     punits = {}
     for spec in platform.spec.punits:
         key = (spec.package, spec.id)
@@ -51,6 +69,7 @@ def power_on(platform: Platform) -> Punits:
             spec=spec,
             cores=[core for core in platform.cores if (core.package, core.punit) == key],
             core_power=Switches(CP_ENABLED | CP_ORDERED if platform.spec.cp_enabled else 0),
+            pm_config=int(platform.spec.cp_enabled),
             features=Switches(FEATURE_TF if spec.tf_enabled else 0),
         )
         for clos in platform.spec.clos:
@@ -59,7 +78,7 @@ def power_on(platform: Platform) -> Punits:
             for core in punit.cores:
                 if any(cpu in members for cpu in core.threads):
                     punit.clos[core.id] = clos.id
-    return punits
+    return State(punits)
 
 
 def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:

@@ -1,27 +1,20 @@
-"""Answers the requests of /dev/isst_interface as the kernel's TPMI back end does.
-
-The layouts are spelled out here apart from the Cython structs, so that each checks the other.
-"""
+"""Answers the requests of the kernel's TPMI back end."""
 
 import errno
-import os
 import struct
 from collections.abc import Callable
 
-from turboroom.emulator.platform import Platform
+from turboroom.emulator.device import MAX_BATCH, Device, failure, require
+from turboroom.emulator.platform import Core, Platform
 from turboroom.emulator.registers import (
     CP_ENABLED,
     CP_ORDERED,
     FEATURE_BF,
     FEATURE_TF,
     Punit,
-    Punits,
+    State,
 )
 
-MAX_BATCH = 64
-
-GET_PLATFORM_INFO = 0x8008FE00
-GET_PHY_ID = 0xC008FE01
 COUNT_TPMI_INSTANCES = 0x8008FE05
 CORE_POWER_STATE = 0xC008FE06
 CLOS_PARAM = 0xC008FE07
@@ -35,28 +28,13 @@ GET_BASE_FREQ_CPU_MASK = 0x8008FE0F
 GET_TURBO_FREQ_INFO = 0x8008FE10
 
 
-def failure(code: int) -> OSError:
-    return OSError(code, os.strerror(code))
-
-
-def _require(condition: object, code: int = errno.EINVAL) -> None:
-    if not condition:
-        raise failure(code)
-
-
 def _padded(values: list[int], length: int) -> list[int]:
     return values + [0] * (length - len(values))
 
 
-class TpmiDevice:
-    def __init__(self, platform: Platform, punits: Punits) -> None:
-        self._spec = platform.spec
-        self._punits = punits
-        self._physical_ids = {
-            cpu: core.punit << 11 | core.id << 3 | thread
-            for core in platform.cores
-            for thread, cpu in enumerate(core.threads)
-        }
+class TpmiDevice(Device):
+    def __init__(self, platform: Platform, state: State) -> None:
+        super().__init__(platform, state)
         self._handlers: dict[int, Callable[[bytearray], None]] = {
             COUNT_TPMI_INSTANCES: self._count_instances,
             CORE_POWER_STATE: self._core_power_state,
@@ -71,18 +49,15 @@ class TpmiDevice:
             GET_TURBO_FREQ_INFO: self._turbo_freq_info,
         }
 
-    def ioctl(self, request: int, buffer: bytearray) -> int:
-        request &= 0xFFFFFFFF  # Some callers pass it sign-extended.
+    def _platform_info(self) -> tuple[int, bool, bool]:
+        return self._spec.api_version, False, False
+
+    def _physical_id(self, core: Core, thread: int) -> int:
+        return core.punit << 11 | core.id << 3 | thread
+
+    def _back_end(self, request: int, buffer: bytearray) -> int:
         try:
-            if request == GET_PLATFORM_INFO:
-                struct.pack_into("<HHHBB", buffer, 0, self._spec.api_version, 1, MAX_BATCH, 0, 0)
-                return 0
-            if request == GET_PHY_ID:
-                return self._physical_id(buffer)
-        except struct.error:
-            raise failure(errno.EFAULT) from None
-        try:
-            _require(request in self._handlers, errno.ENOTTY)
+            require(request in self._handlers, errno.ENOTTY)
             self._handlers[request](buffer)
         except (OSError, struct.error) as error:
             # The kernel's dispatcher drops the back end's error code.
@@ -90,35 +65,24 @@ class TpmiDevice:
             raise failure(inner if self._spec.inner_errors else errno.ENOTTY) from None
         return 0
 
-    def _physical_id(self, buffer: bytearray) -> int:
-        (count,) = struct.unpack_from("<I", buffer)
-        _require(1 <= count <= MAX_BATCH)
-        for done in range(count):
-            (cpu,) = struct.unpack_from("<I", buffer, 4 + 8 * done)
-            if cpu > max(self._physical_ids):
-                _require(done)
-                return done
-            struct.pack_into("<I", buffer, 8 + 8 * done, self._physical_ids.get(cpu, 0))
-        return int(count)
-
     def _punit(self, socket: int, punit: int) -> Punit:
-        _require((socket, punit) in self._punits)
-        return self._punits[socket, punit]
+        require((socket, punit) in self.state.punits)
+        return self.state.punits[socket, punit]
 
     def _at_level(self, buffer: bytearray, layout: str) -> tuple[Punit, bool]:
         """The punit that a request names, and whether its level is the one with TF and BF."""
         socket, punit, level = struct.unpack_from(layout, buffer)
-        _require(level <= self._spec.level)
+        require(level <= self._spec.level)
         return self._punit(socket, punit), level == self._spec.level
 
     def _allow_write(self, needs_hwp: bool = False) -> None:
-        _require(not self._spec.write_blocked, errno.EPERM)
-        _require(not (needs_hwp and self._spec.hwp_disabled), errno.EFAULT)
+        require(not self._spec.write_blocked, errno.EPERM)
+        require(not (needs_hwp and self._spec.hwp_disabled), errno.EFAULT)
 
     def _count_instances(self, buffer: bytearray) -> None:
         (socket,) = struct.unpack_from("<B", buffer)
-        mask = sum(1 << punit for package, punit in self._punits if package == socket)
-        _require(mask)
+        mask = sum(1 << punit for package, punit in self.state.punits if package == socket)
+        require(mask)
         struct.pack_into("<BH", buffer, 1, mask.bit_length(), mask)
 
     def _core_power_state(self, buffer: bytearray) -> None:
@@ -129,7 +93,7 @@ class TpmiDevice:
             struct.pack_into("<3B", buffer, 3, state & CP_ENABLED, 1, bool(state & CP_ORDERED))
             return
         self._allow_write(needs_hwp=True)
-        _require(enable <= 1 and ordered <= 1)
+        require(enable <= 1 and ordered <= 1)
         if not self._spec.ignores_switches:
             value = enable * CP_ENABLED | ordered * CP_ORDERED
             switches.write(value, self._spec.status_delay_reads)
@@ -137,25 +101,25 @@ class TpmiDevice:
     def _clos_param(self, buffer: bytearray) -> None:
         write, socket, punit_id, clos, least, most, weight = struct.unpack_from("<4BHHBx", buffer)
         punit = self._punit(socket, punit_id)
-        _require(clos <= 3)
+        require(clos <= 3)
         if not write:
             struct.pack_into("<HHB", buffer, 4, *punit.limits[clos])
             return
         self._allow_write()
-        _require(least // 100 <= 255 and most // 100 <= 255 and weight <= 15)
+        require(least // 100 <= 255 and most // 100 <= 255 and weight <= 15)
         punit.limits[clos] = (least // 100 * 100, most // 100 * 100, weight)
 
     def _clos_assoc(self, buffer: bytearray) -> None:
         count, write, punit_cpu_map = struct.unpack_from("<3H", buffer)
-        _require(1 <= count <= MAX_BATCH)
-        _require(punit_cpu_map, errno.EOPNOTSUPP)
+        require(1 <= count <= MAX_BATCH)
+        require(punit_cpu_map, errno.EOPNOTSUPP)
         if write:
             self._allow_write()
         # Not atomic: the entries before a bad one stay applied.
         for offset in range(6, 6 + 6 * count, 6):
             socket, punit_id, core, clos = struct.unpack_from("<BBHH", buffer, offset)
             punit = self._punit(socket, punit_id)
-            _require(core <= 63 and clos <= 3)
+            require(core <= 63 and clos <= 3)
             if write:
                 punit.clos[core] = clos
             else:
@@ -174,7 +138,7 @@ class TpmiDevice:
         socket, punit_id, features = struct.unpack_from("<3B", buffer)
         punit = self._punit(socket, punit_id)
         self._allow_write(needs_hwp=True)
-        _require(features <= FEATURE_BF | FEATURE_TF)
+        require(features <= FEATURE_BF | FEATURE_TF)
         if not self._spec.ignores_switches:
             has = FEATURE_TF * bool(punit.spec.tf_buckets) | FEATURE_BF * bool(punit.spec.bf_cpus)
             punit.features.write(features & has, self._spec.status_delay_reads)
@@ -198,7 +162,7 @@ class TpmiDevice:
 
     def _answer_mask(self, buffer: bytearray, core_ids: list[int]) -> None:
         (punit_cpu_map,) = struct.unpack_from("<3xB20x", buffer)
-        _require(punit_cpu_map, errno.EOPNOTSUPP)
+        require(punit_cpu_map, errno.EOPNOTSUPP)
         struct.pack_into("<Q", buffer, 8, sum(1 << core_id for core_id in core_ids))
 
     def _base_freq_info(self, buffer: bytearray) -> None:

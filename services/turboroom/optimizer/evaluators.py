@@ -20,8 +20,13 @@ from turboroom.optimizer.latencies import Latencies, ListedLatencies, TierLatenc
 from turboroom.optimizer.model import Bill, Buffers, Dispatch, Scenario, Verdict, costs
 from turboroom.optimizer.simulation import Simulation, verdict
 
-# What the threads of one search may take together, beside the traffic itself.
-MAX_SCRATCH_BYTES = 1 << 30
+# What the rings of one search's threads may take together.
+MAX_RING_BYTES = 1 << 30
+# What their records of late requests may take: the larger of these.
+_RECORD_BYTES = 256 << 20
+_RECORD_BYTES_A_REQUEST = 48
+# A scalar run takes 9 bytes a request.
+_SCALAR_RUNS_AT_ONCE = 4
 # Requests times passes in one task: enough to outweigh its hand-over to a thread.
 _TASK_STEPS = 200_000
 
@@ -46,8 +51,8 @@ def best_evaluator(
 ) -> tuple[Evaluator, int]:
     """The quickest that fits in memory, and the scenario's peak."""
     traffic = lane_traffic.prepare(scenario, pool, interrupt)
-    if lane_kernel(traffic).scratch_bytes(traffic) > MAX_SCRATCH_BYTES:
-        return ScalarEvaluator(scenario, interrupt), traffic.peak
+    if lane_kernel(traffic).ring_bytes(traffic) > MAX_RING_BYTES // 2:
+        return ScalarEvaluator(scenario, pool, interrupt), traffic.peak
     return LaneEvaluator(scenario, traffic, pool, interrupt), traffic.peak
 
 
@@ -58,8 +63,9 @@ def lane_kernel(traffic: LaneTraffic) -> Any:
 
 
 class ScalarEvaluator:
-    def __init__(self, scenario: Scenario, interrupt: Interrupt) -> None:
-        self._scenario, self._interrupt = scenario, interrupt
+    def __init__(self, scenario: Scenario, pool: Executor, interrupt: Interrupt) -> None:
+        self._scenario, self._pool, self._interrupt = scenario, pool, interrupt
+        self._slots = threading.Semaphore(_SCALAR_RUNS_AT_ONCE)
         self.simulation_count = 0
 
     def valid(self, candidates: Sequence[Buffers]) -> list[bool]:
@@ -70,7 +76,12 @@ class ScalarEvaluator:
 
     def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
         self.simulation_count += len(candidates)
-        return [Simulation(self._scenario, each, self._interrupt).verdict for each in candidates]
+        return list(self._pool.map(self._verdict, candidates))
+
+    def _verdict(self, buffers: Buffers) -> Verdict:
+        with self._slots:
+            self._interrupt.check()
+            return Simulation(self._scenario, buffers, self._interrupt).verdict
 
     def focus(self, least_active: int) -> None:
         pass
@@ -100,7 +111,8 @@ class LaneEvaluator:
         self._least_active = least_active
 
     def valid(self, candidates: Sequence[Buffers]) -> list[bool]:
-        return self._run(candidates, lambda sweep, task: sweep.valid(*_columns(task)).tolist())
+        sweeps = self._sweeps_for(candidates)
+        return sweeps.map(lambda sweep, task: sweep.valid(*_columns(task)).tolist(), candidates)
 
     def total_pods(self, candidates: Sequence[Buffers]) -> list[float]:
         return self._measure(
@@ -110,12 +122,10 @@ class LaneEvaluator:
     def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
         return self._measure(candidates, lambda *run: verdict(self._scenario, *run))
 
-    def _run(
-        self, candidates: Sequence[Buffers], job: Callable[[Any, Sequence[Buffers]], list[T]]
-    ) -> list[T]:
+    def _sweeps_for(self, candidates: Sequence[Buffers]) -> "_Sweeps":
         self.simulation_count += len(candidates)
         focused = all(buffers.active >= self._least_active for buffers in candidates)
-        return (self._excerpt if focused else self._whole).map(job, candidates)
+        return self._excerpt if focused else self._whole
 
     def _measure(
         self, candidates: Sequence[Buffers], sum_up: Callable[[Buffers, Latencies, Bill], T]
@@ -135,7 +145,8 @@ class LaneEvaluator:
                     results.append(sum_up(buffers, *self._read_lane(sweep, lane, buffers)))
             return results
 
-        return self._run(candidates, job)
+        budget = max(_RECORD_BYTES, _RECORD_BYTES_A_REQUEST * len(self._scenario.arrivals))
+        return self._sweeps_for(candidates).map(job, candidates, budget)
 
     def _read_lane(self, sweep: Any, lane: int, buffers: Buffers) -> tuple[Latencies, Bill]:
         cluster, count = self._scenario.cluster, len(self._scenario.arrivals)
@@ -145,7 +156,9 @@ class LaneEvaluator:
             latencies = TierLatencies(count, cluster, resumed, cold)
         else:
             slower_ms, start_delay, end_delay = sweep.queue_delays(lane)
-            latencies = ListedLatencies(count, cluster.active_latency_ms, slower_ms)
+            latencies = ListedLatencies(
+                count, cluster.active_latency_ms, slower_ms, self._interrupt
+            )
         starting_ms, serving_ms = self._instant_ms
         return latencies, Bill(
             starting_ms=starting_ms + start_delay,
@@ -162,19 +175,32 @@ class _Sweeps:
         self.traffic, self._pool, self._interrupt = traffic, pool, interrupt
         self._kernel = lane_kernel(traffic)
         self.lane_count: int = self._kernel.LANE_COUNT
-        self._slots = threading.Semaphore(MAX_SCRATCH_BYTES // self._kernel.scratch_bytes(traffic))
+        # The whole traffic and its excerpt each get half.
+        self._most: int = MAX_RING_BYTES // 2 // self._kernel.ring_bytes(traffic)
         self._idle: list[Any] = []
 
-    def map(self, job: Callable[[Any, Sequence[Any]], list[T]], items: Sequence[Any]) -> list[T]:
+    def map(
+        self,
+        job: Callable[[Any, Sequence[Any]], list[T]],
+        items: Sequence[Any],
+        record_bytes: int = 0,
+    ) -> list[T]:
+        """Jobs that record need `record_bytes`, their budget. Their sweeps are not kept."""
+        most, idle = self._most, self._idle
+        if record_bytes:
+            each = self._kernel.RECORD_BYTES * len(self.traffic.times_ms)
+            most, self._idle = min(most, record_bytes // each), []
+        slots = threading.Semaphore(most)
+
         def run(task: Sequence[Any]) -> list[T]:
-            with self._slots:
+            with slots:
                 self._interrupt.check()
                 try:
-                    sweep = self._idle.pop()
+                    sweep = idle.pop()
                 except IndexError:
                     sweep = self._kernel.Sweep(self.traffic, self._interrupt)
                 results = job(sweep, task)
-                self._idle.append(sweep)
+                idle.append(sweep)
                 return results
 
         size = self.lane_count * max(1, min(_TASK_STEPS // len(self.traffic.times_ms), 64))

@@ -5,8 +5,13 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.scans import sort_by_time
 from turboroom.optimizer.model import REPORTED_PERCENTILES, Cluster, Latency, rank
 from turboroom.traffic.arrivals import Milliseconds
+
+# NumPy is quicker than our own sort, but cannot be stopped.
+_MOST_UNINTERRUPTED = 4_000_000
 
 
 class Latencies(abc.ABC):
@@ -38,19 +43,33 @@ class Latencies(abc.ABC):
 class ListedLatencies(Latencies):
     """Reorders `slower_ms`."""
 
-    def __init__(self, count: int, least_ms: int, slower_ms: Milliseconds) -> None:
+    def __init__(
+        self, count: int, least_ms: int, slower_ms: Milliseconds, interrupt: Interrupt
+    ) -> None:
         super().__init__(count, least_ms, len(slower_ms))
-        self.slower_ms = slower_ms
+        self.slower_ms, self._interrupt = slower_ms, interrupt
 
     @staticmethod
-    def of(latencies_ms: Milliseconds, least_ms: int) -> "ListedLatencies":
-        return ListedLatencies(len(latencies_ms), least_ms, latencies_ms[latencies_ms > least_ms])
+    def of(latencies_ms: Milliseconds, least_ms: int, interrupt: Interrupt) -> "ListedLatencies":
+        return ListedLatencies(
+            len(latencies_ms), least_ms, latencies_ms[latencies_ms > least_ms], interrupt
+        )
+
+    def sort(self) -> None:
+        if len(self.slower_ms) > _MOST_UNINTERRUPTED:
+            self.slower_ms, _ = sort_by_time(self.slower_ms, None, self._interrupt)
+        else:
+            self.slower_ms.sort()
 
     def _slower_at(self, places: list[int]) -> list[int]:
+        if len(self.slower_ms) > _MOST_UNINTERRUPTED:
+            self.sort()
+            return [int(self.slower_ms[place]) for place in places]
         # One place a call: only then does NumPy use its vector code.
         found: list[int] = []
         first = 0
         for place in places:
+            self._interrupt.check()
             rest = self.slower_ms[first:]
             if place - first == len(rest) - 1:
                 return [*found, int(rest.max())]

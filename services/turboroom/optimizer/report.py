@@ -76,13 +76,13 @@ def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Int
     timeline = []
     for start_ms, (first, end), states in zip(edges, pairwise(firsts), pods, strict=False):
         interrupt.check()
-        latencies = ListedLatencies.of(latencies_ms[first:end], least_ms)
+        latencies = ListedLatencies.of(latencies_ms[first:end], least_ms, interrupt)
         latency = latencies.summary()[0] if latencies.count else None
         timeline.append(TimelinePoint(start_ms, latencies.count, latency, PodStates(*states)))
 
     return Report(
         outcome=simulation.verdict.outcome,
-        distribution=_distribution(ListedLatencies.of(latencies_ms, least_ms)),
+        distribution=_distribution(ListedLatencies.of(latencies_ms, least_ms, interrupt)),
         tiers=Tiers(*simulation.run.requests_by_tier),
         cost_by_state=average._replace(suspended=average.suspended * scenario.cluster.standby_cost),
         step_ms=step_ms,
@@ -97,8 +97,8 @@ def _round_step(least_ms: int) -> int:
 
 def _distribution(latencies: ListedLatencies) -> list[LatencyBin]:
     """Exact values while there are few; else the instant starts, then bins of equal width."""
+    latencies.sort()
     least, slower = latencies.least_ms, latencies.slower_ms
-    slower.sort()
     bins = [LatencyBin(least, least, latencies.instant_count)] if latencies.instant_count else []
 
     exact: list[LatencyBin] = []

@@ -19,7 +19,7 @@ MAX_FRONTIER_POINTS = 2000
 # Fewer candidates than this in a round would leave lanes idle.
 _ROUND = 32
 # How many gaps of a thinned frontier each round of the search for the best plan looks into.
-_GAPS_A_ROUND = 64
+_GAPS_A_ROUND = 128
 
 OnProgress = Callable[[float], None]
 
@@ -161,14 +161,15 @@ def cheapest_between(
         ]
         if not hopeful:
             return best
-        chosen = [gap for _, _, gap in sorted(hopeful)[:_GAPS_A_ROUND]]
+        gaps = [gap for _, _, gap in sorted(hopeful)]
+        chosen, gaps = gaps[:_GAPS_A_ROUND], gaps[_GAPS_A_ROUND:]
         inner = [spread(a.active, b.active, 3) for a, b in chosen]
         points = staircase.solve(
             [active for actives in inner for active in actives], lambda _: None
         )
         total_pods.update(zip(points, evaluator.total_pods(points), strict=True))
         at = {point.active: point for point in points}
-        gaps = [
+        gaps += [
             gap
             for (a, b), actives in zip(chosen, inner, strict=True)
             for gap in pairwise([a, *(at[active] for active in actives), b])

@@ -44,7 +44,7 @@ class Simulation:
             latencies = TierLatencies(len(scenario.arrivals), cluster, *run.requests_by_tier[2:])
         else:
             run.first_ready()
-            latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms)
+            latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms, interrupt)
         bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
         self.verdict = verdict(scenario, buffers, latencies, bill)
 

@@ -1,18 +1,24 @@
-"""The one owner of a node's books and hardware. Plans a change, applies it, then records it."""
+"""The one owner of a node. It takes the calls one at a time: plans each, then commits it."""
 
+import contextlib
+import logging
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 
 from turboroom.core.sst_types import CoreId
-from turboroom.pct import changes, warnings
-from turboroom.pct.changes import Change
-from turboroom.pct.config import Config
-from turboroom.pct.hardware import Hardware, WriteFailed
-from turboroom.pct.node import Books, Node
-from turboroom.pct.settings import Settings
+from turboroom.pct import changes, leases, warnings
+from turboroom.pct.books import Lease, LeaseRequest
+from turboroom.pct.config import Config, Mode
+from turboroom.pct.hardware import Hardware
+from turboroom.pct.ledger import Ledger
+from turboroom.pct.node import Node
+from turboroom.pct.processes import Process, is_running
+from turboroom.pct.store import Store
 from turboroom.runtime.cpuset import CpuSet
-from turboroom.runtime.errors import Unavailable
+from turboroom.runtime.errors import Unavailable, WrongState
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -20,71 +26,152 @@ class Status:
     node: Node
     emulated: bool
     core_mhz: Mapping[CoreId, int]
+    repair_count: int
     warnings: list[str]
 
 
 class Allocator:
-    def __init__(self, hardware: Hardware) -> None:
-        self._hardware = hardware
+    def __init__(
+        self, hardware: Hardware, store: Store, is_running: Callable[[Process], bool] = is_running
+    ) -> None:
+        self.emulated = hardware.host.emulated
+        self.observers: list[Callable[[], None]] = []  # Called, under the lock, after each change.
+        self._hardware, self._is_running = hardware, is_running
+        self._ledger = Ledger(hardware, store)
         self._lock = threading.Lock()
-        # Replaced whole and never changed, so it can be read without the lock.
-        self.node = Node(hardware.topology, hardware.read(), Books())
+        self._waiting_config: Config | None = None
+        self._config_warning: str | None = None
+        self._check_warning: str | None = None
 
-    def configure(self, config: Config) -> tuple[Node, list[str]]:
+    @property
+    def node(self) -> Node:
+        """As of the last call or check. Reading it never waits."""
+        return self._ledger.node
+
+    def start(self, config: Config | None) -> list[str]:
+        """Take up the saved books. A given configuration wins, unless it would strand a lease."""
+        self._waiting_config = config
+        taking_over = self.check()
         with self._lock:
-            before = self._settled()
-            after = self._apply(changes.configure(before, config))
-        return after, [*self._warnings(after), *warnings.demoted_by_takeover(before, after)]
+            return [*self._warnings(self.node), *taking_over]
+
+    def check(self, thorough: bool = True) -> list[str]:
+        """The regular look. Unless `thorough`, only at what costs no request to the device.
+
+        A failure shows in the status, and is tried again by the next thorough look.
+        """
+        with self._turn():
+            if not thorough and (self._check_warning or not self._is_due()):
+                return []
+            try:
+                self._put_in_order()
+                taking_over = self._apply_waiting_config()
+            except Unavailable as error:
+                if self._check_warning != (warning := f"the last check failed: {error}"):
+                    _log.warning(warning)
+                self._check_warning = warning
+                return []
+            self._check_warning = None
+            return taking_over
+
+    def configure(self, config: Config, validate_only: bool = False) -> tuple[Node, list[str]]:
+        with self._turn():
+            if validate_only:
+                before = self._ledger.read()
+                after = changes.configure(before, config).applied_to(before)
+            else:
+                before = self._ledger.settle()
+                after = self._ledger.commit(changes.configure(before, config))
+                self._waiting_config = self._config_warning = None
+            about_node = warnings.about_node(after, self._hardware.absent_reason)
+            return after, [*about_node, *warnings.demoted_by_takeover(before, after)]
 
     def use_class(self, class_name: str, cpus: CpuSet) -> tuple[CpuSet, list[str]]:
         """The CPUs that were associated, and warnings."""
-        with self._lock:
-            change = changes.use_class(self._settled(), class_name, cpus)
-            node = self._apply(change)
-        moved = node.topology.cpus_of(change.writes.clos)
-        return moved, [*warnings.about_use(node, self._hardware.absent_reason, class_name, cpus)]
+        with self._turn():
+            # In managed mode the registers are ours, so what they hold need not be read first.
+            if self.node.mode is not Mode.MANAGED or not self._ledger.is_settled:
+                self._ledger.reconcile()
+            change = changes.use_class(self.node, class_name, cpus)
+            node = self._ledger.commit(change)
+            found = warnings.about_use(node, self._hardware.absent_reason, class_name, cpus)
+            return node.topology.cpus_of(change.writes.clos), list(found)
 
-    def shutdown(self) -> None:
-        with self._lock:
-            self._apply(changes.shutdown(self._settled()))
+    def acquire(self, request: LeaseRequest) -> tuple[Lease, Node]:
+        with self._turn():
+            if self._ended_leases() or not leases.is_repeat(self.node, request):
+                self._put_in_order()
+            if not leases.is_repeat(self.node, request):
+                if self.node.mode is Mode.DISABLED:
+                    raise WrongState(
+                        "DISABLED", warnings.why_disabled(self._hardware.absent_reason)
+                    )
+                self._ledger.commit(leases.acquire(self.node, request))
+            return self.node.books.leases[request.id], self.node
 
-    def current(self) -> Node:
-        with self._lock:
-            return self._read()
+    def release(self, lease_id: str) -> None:
+        with self._turn():
+            # Settling can itself end the lease, if it finds that the machine has rebooted.
+            if (
+                lease_id in self.node.books.leases
+                and lease_id in self._ledger.settle().books.leases
+            ):
+                self._ledger.commit(leases.release(self.node, lease_id))
 
-    def status(self) -> Status:
+    def shutdown(self, force: bool = False) -> None:
+        with self._turn():
+            self._ledger.commit(changes.shutdown(self._ledger.settle(), force))
+            self._waiting_config = self._config_warning = None
+
+    def status(self, read_device: bool = True) -> Status:
+        with self._turn():
+            node = self._ledger.read() if read_device else self.node
+            core_mhz, repairs = (
+                self._hardware.read_frequencies(node.topology),
+                self._ledger.repair_count,
+            )
+            return Status(node, self.emulated, core_mhz, repairs, self._warnings(node))
+
+    @contextlib.contextmanager
+    def _turn(self) -> Iterator[None]:
+        def seen() -> object:
+            return self.node, self._ledger.repair_count, self._config_warning, self._check_warning
+
         with self._lock:
-            node, core_mhz = self._read(), self._hardware.read_frequencies()
-        return Status(node, self._hardware.host.emulated, core_mhz, self._warnings(node))
+            before = seen()
+            try:
+                yield
+            finally:
+                if seen() != before:
+                    for observer in self.observers:
+                        observer()
 
     def _warnings(self, node: Node) -> list[str]:
-        return warnings.about_node(node, self._hardware.absent_reason)
+        own = [warning for warning in (self._config_warning, self._check_warning) if warning]
+        return [*warnings.about_node(node, self._hardware.absent_reason), *own]
 
-    def _read(self) -> Node:
-        self.node = replace(self.node, registers=self._hardware.read())
-        return self.node
+    def _is_due(self) -> bool:
+        is_present = not self._hardware.absent_reason
+        return bool(self._ended_leases()) or (is_present and not self._ledger.is_settled)
 
-    def _settled(self) -> Node:
-        """The node as it is now, after undoing what a failed call had to leave."""
-        node = self._read()
-        if not node.books.unfinished:
-            return node
-        writes = node.books.unfinished.differing_from(node.registers)
+    def _ended_leases(self) -> list[str]:
+        held = self.node.books.leases.items()
+        return [id for id, each in held if (p := each.request.process) and not self._is_running(p)]
+
+    def _put_in_order(self) -> None:
+        self._ledger.reconcile()
+        for lease_id in self._ended_leases():
+            self._ledger.commit(leases.release(self.node, lease_id))
+            _log.info("released the lease of a process that has ended", extra={"lease": lease_id})
+
+    def _apply_waiting_config(self) -> list[str]:
+        before, config = self.node, self._waiting_config
+        if config is None:
+            return []
         try:
-            return self._apply(Change(replace(node.books, unfinished=Settings()), writes))
-        except WriteFailed as failure:
-            message = (
-                f"an earlier failed call left {writes} to be put back first, but {failure.cause}"
-            )
-            raise Unavailable(failure.reason, message) from None
-
-    def _apply(self, change: Change) -> Node:
-        node = self.node
-        try:
-            self._hardware.change(change.writes, node.registers)
-        except WriteFailed as failure:
-            unfinished = failure.not_undone | node.books.unfinished
-            self.node = replace(node, books=replace(node.books, unfinished=unfinished))
-            raise
-        self.node = Node(node.topology, node.registers | change.writes, change.books)
-        return self.node
+            after = self._ledger.commit(changes.configure(before, config))
+        except WrongState as error:
+            self._config_warning = f"the saved configuration stays instead of --config: {error}"
+            after = before
+        self._waiting_config = None
+        return list(warnings.demoted_by_takeover(before, after))

@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
-from turboroom.core.sst_types import NO_LIMIT_MHZ, CorePower, Limits
+from turboroom.core.sst_types import NO_LIMIT_MHZ, CoreId, CorePower, Limits
+from turboroom.pct.books import Books, Lease
 from turboroom.pct.config import FALLBACK_CLOS, HP_CLOS, Config, CpuClass, Mode
 from turboroom.pct.frequency import to_register_mhz
-from turboroom.pct.node import Books, Node
+from turboroom.pct.node import Node
 from turboroom.pct.settings import Settings
-from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import WrongState, show
 
 
 @dataclass(frozen=True)
@@ -15,43 +17,96 @@ class Change:
     books: Books
     writes: Settings
 
+    def applied_to(self, node: Node) -> Node:
+        return Node(node.topology, node.registers | self.writes, self.books)
+
 
 def configure(node: Node, config: Config) -> Change:
-    names = {cpu_class.name for cpu_class in config.classes}
-    after = replace(node, books=replace(node.books, config=config))
-    members = {
-        name: kept
-        for name, cpus in node.books.members.items()
-        if name in names and after.mode is not Mode.DISABLED and (kept := cpus & after.allowed)
+    books, after = node.books, replace(node, books=replace(node.books, config=config))
+    if config != books.config:
+        _check_no_lease_is_stranded(node, after)
+    names = {each.name for each in config.classes} if config.mode is not Mode.DISABLED else set()
+    class_of = {
+        core: name
+        for core, name in books.class_of.items()
+        if name in names and (config.allowed == books.config.allowed or _is_allowed(after, core))
     }
-    lets_go = after.mode is Mode.DISABLED or (node.mode is Mode.MANAGED and after.mode != node.mode)
-    restored = node.books.original if lets_go else Settings()
-    books = Books(config, members, node.books.original.without(restored))
+    was_managed = books.config.mode is Mode.MANAGED
+    lets_go = config.mode is Mode.DISABLED or (was_managed and config.mode is not Mode.MANAGED)
+    restored = books.original if lets_go else Settings()
+    books = replace(
+        books,
+        config=config,
+        class_of=class_of,
+        original=books.original.without(restored),
+        owed=books.owed | restored.without(node.registers),
+    )
     after = Node(node.topology, node.registers | restored.within(node.registers), books)
     wanted = claims(after)
     return Change(
-        _noting_originals(books, after.registers.within(wanted)),
+        noting_originals(books, after.registers.within(wanted)),
         (after.registers | wanted).differing_from(node.registers),
     )
 
 
-def shutdown(node: Node) -> Change:
-    return configure(node, Config())
+def _is_allowed(node: Node, core: CoreId) -> bool:
+    return bool(node.topology.cpus_of([core]) & node.allowed)
+
+
+def _check_no_lease_is_stranded(node: Node, after: Node) -> None:
+    for lease_id, lease in node.books.leases.items():
+        if problem := _how_stranded(node, after, lease):
+            raise WrongState(
+                "LEASE_IN_THE_WAY",
+                f"the lease {show(lease_id)} would be stranded, since {problem}; release it first",
+                lease=lease_id,
+            )
+
+
+def _how_stranded(node: Node, after: Node, lease: Lease) -> str | None:
+    name, old, new = lease.request.class_name, node.books.config, after.books.config
+    if name not in new.clos_of:
+        return f"its class {name} would be gone"
+    if new.mode is not old.mode:
+        return "the mode would change"
+    is_hp = name in node.hp_classes
+    if new.clos_of[name] != old.clos_of[name] or (name in after.hp_classes) != is_hp:
+        return f"the CLOS or the priority of its class {name} would change"
+    cpus = lease.cpus | node.topology.cpus_of(lease.cores)
+    if new.allowed != old.allowed and new.allowed and not cpus <= new.allowed:
+        return f"its CPUs {cpus - new.allowed} would not be allowed"
+    for was, budget in zip(node.budgets, after.budgets, strict=True):
+        promised = len(budget.punit.cpus & after.leased & after.hp_in_use)
+        if is_hp and cpus & budget.punit.cpus and budget.guaranteed < min(promised, was.guaranteed):
+            return f"{budget.punit.id} would guarantee only {budget.guaranteed} HP CPUs"
+    return None
+
+
+def shutdown(node: Node, force: bool) -> Change:
+    if node.books.leases and not force:
+        ids = ", ".join(sorted(node.books.leases))
+        raise WrongState(
+            "LEASE_IN_THE_WAY", f"there are leases, {show(ids)}; release them, or force"
+        )
+    return configure(replace(node, books=replace(node.books, leases={})), Config())
 
 
 def use_class(node: Node, class_name: str, cpus: CpuSet) -> Change:
     if node.mode is Mode.DISABLED:
         return Change(node.books, Settings())
-    cpus = node.topology.with_siblings(cpus) & node.allowed
-    members = {name: held - cpus for name, held in node.books.members.items()}
-    if any(cpu_class.name == class_name for cpu_class in node.books.config.classes):
-        members[class_name] = members.get(class_name, NO_CPUS) | cpus
-    books = replace(node.books, members={name: held for name, held in members.items() if held})
+    cores = node.topology.cores_of(cpus & node.allowed)
+    if lease := next((node.lease_of[core] for core in cores if core in node.lease_of), None):
+        message = f"CPUs {lease.cpus} belong to the lease {show(lease.request.id)}"
+        raise WrongState("LEASE_IN_THE_WAY", message, lease=lease.request.id)
+    given = dict.fromkeys(cores, class_name)
+    names = {cpu_class.name for cpu_class in node.books.config.classes}
+    class_of = {c: name for c, name in {**node.books.class_of, **given}.items() if name in names}
+    books = replace(node.books, class_of=class_of)
     clos = node.clos_of.get(class_name, FALLBACK_CLOS if node.mode is Mode.MANAGED else None)
     if clos is None:
         return Change(books, Settings())
-    writes = Settings(clos=dict.fromkeys(node.topology.cores_of(cpus), clos))
-    return Change(_noting_originals(books, node.registers.within(writes)), writes)
+    writes = Settings(clos=dict.fromkeys(cores, clos))
+    return Change(noting_originals(books, node.registers.within(writes)), writes)
 
 
 def claims(node: Node) -> Settings:
@@ -59,9 +114,9 @@ def claims(node: Node) -> Settings:
     topology = node.topology
     associations = {
         core: node.clos_of[name]
-        for name, cpus in node.books.members.items()
-        if name in node.clos_of
-        for core in topology.cores_of(cpus)
+        for core, name in node.class_of.items()
+        if name in node.clos_of and core in topology.cores
+        if core not in node.lease_of or core in node.lease_of[core].previous
     }
     if node.mode is not Mode.MANAGED:
         return Settings(clos=associations)
@@ -91,5 +146,5 @@ def _limits(node: Node, clos: int, weight: int) -> Limits:
     )
 
 
-def _noting_originals(books: Books, found: Settings) -> Books:
+def noting_originals(books: Books, found: Settings) -> Books:
     return replace(books, original=found | books.original)

@@ -41,6 +41,8 @@ def load_config(path: Path) -> tuple[pb.ConfigureRequest, list[str]]:
         if not isinstance(classes, list) or "classes" in document:
             raise bad_field("cpuClasses", "the classes must be one list, under this key")
         documents.fill(request, document, also=("version",))
+        if request.validate_only:
+            raise bad_field("validateOnly", "a file cannot hold this; pass --validate-only")
         for index, entry in enumerate(classes):
             message, where = request.classes.add(), f"cpuClasses[{index}]"
             if isinstance(entry, dict):

@@ -25,6 +25,8 @@ def why_write_failed(host: Host, error: SstError, reads_work: bool) -> str:
         return "reads fail too, so the driver may have been unloaded"
     if error.errno is None:
         return "the firmware ignored it, so SST may be locked in the BIOS"
+    if error.errno == errno.EBUSY:
+        return "the mailbox stayed busy, so another program may be using it"
     if has_sys_admin(host) is False:
         return "the service lacks CAP_SYS_ADMIN"
     if has_hwp(host) is False:

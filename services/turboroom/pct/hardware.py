@@ -1,12 +1,15 @@
 """The effects on the hardware: finding it, reading it, and changing it with a way back."""
 
 import contextlib
+import functools
+import operator
 from collections import defaultdict
 from collections.abc import Iterator
 
 from opentelemetry import trace
 
 from turboroom.core import sst
+from turboroom.core.sst_tpmi import Tpmi
 from turboroom.core.sst_types import CLOS_COUNT, CoreId, Port, PunitId, SstError, SstUnsupported
 from turboroom.pct import diagnosis
 from turboroom.pct.host import CPU_DIR, Host, read_mhz
@@ -19,11 +22,14 @@ _tracer = trace.get_tracer(__name__)
 
 
 class WriteFailed(Unavailable):
-    def __init__(self, message: str, not_undone: Settings) -> None:
-        outcome = "some changes could not be undone yet" if not_undone else "nothing was changed"
-        super().__init__("HARDWARE_FAILURE", f"{message}; {outcome}")
-        self.cause = message
-        self.not_undone = not_undone  # The old values of the registers that are still changed.
+    def __init__(self, cause: str, not_undone: Settings) -> None:
+        super().__init__("HARDWARE_FAILURE", f"{cause}; {self.outcome(not_undone)}")
+        self.cause = cause
+        self.not_undone = not_undone  # The old values of the registers that may still be changed.
+
+    @staticmethod
+    def outcome(not_undone: Settings) -> str:
+        return "some changes could not be undone yet" if not_undone else "nothing was changed"
 
 
 class Hardware:
@@ -32,29 +38,58 @@ class Hardware:
     def __init__(self, host: Host, confirm_pause_seconds: float = 0.002) -> None:
         self.host = host
         self.topology = NO_TOPOLOGY
-        self.absent_reason: str | None = None
+        self.absent_reason: str | None = "the device has not been looked for yet"
+        self._pause_seconds = confirm_pause_seconds
         self._port: Port | None = None
-        with _tracer.start_as_current_span("hardware.discover"):
-            try:
-                self._port = host.open_device()
-            except OSError as error:
-                self.absent_reason = diagnosis.why_not_opened(error)
-                return
-            try:
-                self._driver = sst.connect(self._port, confirm_pause_seconds)
-                self.topology = self._discover()
-            except (SstUnsupported, SstError, OSError) as error:
-                self.absent_reason = str(error)
-                # While the device is held open, no back end can register with the driver.
-                self.close()
+        self._discovered_for = NO_CPUS
+
+    @property
+    def interface(self) -> str:
+        return "TPMI" if isinstance(self._driver, Tpmi) else "the mailbox"
+
+    def boot_id(self) -> str:
+        with _as_unavailable():
+            return self.host.read_text("/proc/sys/kernel/random/boot_id").strip()
+
+    def has_changed(self) -> bool:
+        """Whether other CPUs are online than when the topology was read."""
+        return self._online() != self._discovered_for
+
+    def discover_if_changed(self) -> None:
+        """Also looks for a device that was absent: its driver may have been loaded since."""
+        if self.absent_reason:
+            self._connect()
+        elif self.has_changed():
+            with _as_unavailable():
+                self._discover()
 
     def close(self) -> None:
         if self._port:
             self._port.close()
             self._port = None
 
-    def _discover(self) -> Topology:
-        online = CpuSet.parse(self.host.read_text(f"{CPU_DIR}/online"))
+    def _online(self) -> CpuSet:
+        with _as_unavailable():
+            return CpuSet.parse(self.host.read_text(f"{CPU_DIR}/online").strip())
+
+    def _connect(self) -> None:
+        try:
+            self._port = self.host.open_device()
+        except OSError as error:
+            self.absent_reason = diagnosis.why_not_opened(error)
+            return
+        try:
+            self._driver = sst.connect(self._port, self._pause_seconds)
+            self._discover()
+            self.absent_reason = None
+        except (SstUnsupported, SstError, OSError, Unavailable) as error:
+            self.absent_reason = str(error)
+            # While the device is held open, no back end can register with the driver.
+            self.close()
+
+    @_tracer.start_as_current_span("hardware.discover")
+    def _discover(self) -> None:
+        online, self._discovered_for = self._online(), NO_CPUS
         package_of = {
             cpu: int(self.host.read_text(f"{CPU_DIR}/cpu{cpu}/topology/physical_package_id"))
             for cpu in online
@@ -73,7 +108,18 @@ class Hardware:
             punit.id for punit in punits if punit.cores and not punit.features.core_power
         ]:
             raise SstUnsupported(f"{lacking[0]} does not support SST core power")
-        return Topology(punits, self._frequencies(next(p for p in punits if p.cores)))
+        frequencies = self._frequencies(next(punit for punit in punits if punit.cores))
+        self.topology = Topology(punits, frequencies, self._numa_nodes(online))
+        self._discovered_for = online
+
+    def _numa_nodes(self, online: CpuSet) -> dict[int, CpuSet]:
+        def read(name: str) -> CpuSet:
+            return CpuSet.parse(self.host.read_text(f"/sys/devices/system/node/{name}").strip())
+
+        try:
+            return {node: cpus for node in read("online") if (cpus := read(f"node{node}/cpulist"))}
+        except FileNotFoundError:  # A kernel without NUMA.
+            return {0: online}
 
     def _frequencies(self, punit: Punit) -> Frequencies:
         cpu, features = min(punit.cpus), punit.features
@@ -98,38 +144,52 @@ class Hardware:
                 clos=driver.associations(self.topology.cores),
             )
 
-    def read_frequencies(self) -> dict[CoreId, int]:
-        return {
-            core: read_mhz(self.host, min(cpus), "scaling_cur_freq")
-            for core, cpus in self.topology.cores.items()
-        }
+    def read_frequencies(self, topology: Topology) -> dict[CoreId, int]:
+        cores = topology.cores.items()
+        return {core: read_mhz(self.host, min(cpus), "scaling_cur_freq") for core, cpus in cores}
 
     def change(self, changes: Settings, current: Settings) -> None:
         """Write and confirm all of the changes, or undo them and raise WriteFailed."""
         attempted = Settings()
-        try:
-            for write in in_safe_order(changes, current):
-                attempted |= write
+        for write in in_safe_order(changes, current):
+            try:
                 self._write(write)
-        except SstError as error:
-            with _tracer.start_as_current_span("hardware.roll_back"):
-                not_undone, reads_work = self._undo(current.within(attempted), current | attempted)
-            cause = diagnosis.why_write_failed(self.host, error, reads_work)
-            raise WriteFailed(f"{error}: {cause}", not_undone) from None
+            except SstError as error:
+                # A refused write of one register has changed nothing; a batch may be half done.
+                attempted |= write if error.accepted or write.clos else Settings()
+                not_undone = self.undo(current.within(attempted), current | attempted)
+                cause = diagnosis.why_write_failed(self.host, error, self._reads_work())
+                raise WriteFailed(f"{error}: {cause}", not_undone) from None
+            attempted |= write
 
-    def _undo(self, old: Settings, assumed: Settings) -> tuple[Settings, bool]:
-        """The old values that are not back in place, and whether reads work."""
+    @_tracer.start_as_current_span("hardware.roll_back")
+    def undo(self, old: Settings, assumed: Settings) -> Settings:
+        """Put old values back as far as can be done. Returns those that may not be in place."""
+        # Also what reads as unchanged: the firmware may yet act on a write that it accepted.
+        writes = in_safe_order(old, assumed)
+        for index, write in enumerate(writes):
+            try:
+                self._write(write)
+            except SstError:
+                if not self._already_holds(write):
+                    # The later writes are safe only after this one.
+                    return functools.reduce(operator.or_, writes[index:])
+        return Settings()
+
+    def _already_holds(self, write: Settings) -> bool:
+        if write.turbo or write.core_power:
+            return False  # Their status may lag.
         try:
-            # Also what reads as unchanged: the firmware may yet act on the write that failed.
-            for write in in_safe_order(old, assumed):
-                try:
-                    self._write(write)
-                except SstError:
-                    if write.differing_from(self.read()):
-                        break  # The later writes are safe only after this one.
-            return old.differing_from(self.read()), True
+            return not write.differing_from(self.read())
         except Unavailable:
-            return old, False
+            return False
+
+    def _reads_work(self) -> bool:
+        try:
+            self.read()
+        except Unavailable:
+            return False
+        return True
 
     def _write(self, write: Settings) -> None:
         for punit, on in write.turbo.items():
@@ -159,3 +219,5 @@ def _as_unavailable() -> Iterator[None]:
         raise Unavailable(
             "HARDWARE_FAILURE", f"{error}; is the isst driver still loaded?"
         ) from None
+    except (SstUnsupported, OSError) as error:
+        raise Unavailable("HARDWARE_FAILURE", f"cannot read the CPUs' topology: {error}") from None

@@ -1,28 +1,18 @@
 """One moment of a node: its topology, its registers and our books, and what follows from them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
-from turboroom.core.sst_types import CLOS_COUNT, Limits
-from turboroom.pct.config import HP_CLOS, Config, Mode
+from turboroom.core.sst_types import CLOS_COUNT, CoreId, Limits
+from turboroom.pct.books import Books, Lease
+from turboroom.pct.config import HP_CLOS, Mode
 from turboroom.pct.settings import Settings
 from turboroom.pct.topology import Punit, Topology
-from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+from turboroom.runtime.cpuset import CpuSet
 
 # Under TF, the hardware treats these as high-priority, whatever a configuration calls them.
 HARDWARE_HP_CLOSES = (0, 1)
-
-
-@dataclass(frozen=True)
-class Books:
-    config: Config = field(default_factory=Config)
-    # The CPUs that were given to each class: whole cores, in one class at most.
-    members: Mapping[str, CpuSet] = field(default_factory=dict)
-    # What each register held before we first took charge of it. Shutdown puts this back.
-    original: Settings = field(default_factory=Settings)
-    # The old values of registers that an unfinished change may have left changed.
-    unfinished: Settings = field(default_factory=Settings)
 
 
 @dataclass(frozen=True)
@@ -77,8 +67,45 @@ class Node:
         return frozenset(name for name, clos in self.clos_of.items() if clos == hp_clos)
 
     @cached_property
+    def lease_of(self) -> dict[CoreId, Lease]:
+        return {core: lease for lease in self.books.leases.values() for core in lease.cores}
+
+    @cached_property
+    def leased(self) -> CpuSet:
+        return self.topology.cpus_of(self.lease_of)
+
+    @cached_property
+    def class_of(self) -> dict[CoreId, str]:
+        """With the leases, and with the cores that are offline."""
+        leased = {core: lease.request.class_name for core, lease in self.lease_of.items()}
+        return {**self.books.class_of, **leased}
+
+    @cached_property
+    def hp_cores(self) -> frozenset[CoreId]:
+        return frozenset(core for core, name in self.class_of.items() if name in self.hp_classes)
+
+    @cached_property
     def hp_in_use(self) -> CpuSet:
-        return CpuSet.union(self.books.members.get(name, NO_CPUS) for name in self.hp_classes)
+        return self.topology.cpus_of(self.hp_cores)
+
+    @cached_property
+    def charged_cores(self) -> frozenset[CoreId]:
+        """The cores that use up the HP budget, or will again once they are released or online."""
+        closes = [self.registers.clos, self.books.owed.clos]
+        for lease in self.books.leases.values():
+            held = self.books.config.clos_of[lease.request.class_name]
+            closes += [lease.previous, dict.fromkeys(lease.previous, held)]
+        found = {
+            core for each in closes for core, clos in each.items() if clos in HARDWARE_HP_CLOSES
+        }
+        return self.hp_cores | found
+
+    @cached_property
+    def fast_cpus(self) -> CpuSet:
+        """The CPUs that have HP frequencies now."""
+        punits = [punit for punit in self.topology.compute_punits if self.tf_enabled(punit)]
+        on = [punit.cpus for punit in punits if self.registers.core_power[punit.id].enabled]
+        return CpuSet.union(on) & self.hardware_hp
 
     @cached_property
     def hardware_hp(self) -> CpuSet:

@@ -34,6 +34,7 @@ def hints(node: Node, class_name: str, current: CpuSet, free: CpuSet, count: int
     found = Hints([], [])
     if count < 1:
         return found
+    free -= node.leased
     clos = node.clos_of.get(class_name)
     if clos is not None:
         already_there = free & node.allowed & node.clos_cpus[clos]

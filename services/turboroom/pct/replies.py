@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.core.sst_types import CLOS_COUNT
+from turboroom.pct import offers, warnings
 from turboroom.pct.allocator import Status
+from turboroom.pct.books import Lease
 from turboroom.pct.config import Mode
 from turboroom.pct.node import Node, PunitBudget
 from turboroom.pct.placement import Hints, Preference
-from turboroom.runtime.cpuset import NO_CPUS
 
 MODES = {
     Mode.DISABLED: pb.MODE_DISABLED,
@@ -29,19 +30,65 @@ def _preference(preference: Preference) -> pb.CpuPreference:
 
 def status_response(status: Status) -> pb.GetStatusResponse:
     node = status.node
+    # Classes that share a CLOS have the same offers.
+    one_of = {clos: name for name, clos in node.clos_of.items()}
+    by_clos = {
+        clos: [o.cpu_count for o in offers.offers(node, name)] for clos, name in one_of.items()
+    }
+    acquirable = {name: by_clos[clos] for name, clos in node.clos_of.items()}
+    for_hp = acquirable[min(node.hp_classes)] if node.hp_classes else [0] * len(node.budgets)
     return pb.GetStatusResponse(
         mode=MODES[node.mode],
         emulated=status.emulated,
-        punits=[_punit(node, budget) for budget in node.budgets],
+        punits=[
+            _punit(node, budget, count) for budget, count in zip(node.budgets, for_hp, strict=True)
+        ],
         clos=[_clos(node, clos) for clos in range(CLOS_COUNT)] if node.budgets else [],
         warnings=status.warnings,
         allowed=str(node.allowed),
-        classes=[_class(node, cpu_class.name) for cpu_class in node.books.config.classes],
+        classes=[
+            _class(node, each.name, sum(acquirable.get(each.name, ())))
+            for each in node.books.config.classes
+        ],
         core_groups=_core_groups(status),
+        leases=leases(node),
+        drift_repair_count=status.repair_count,
+        cores=_cores(node),
     )
 
 
-def _punit(node: Node, budget: PunitBudget) -> pb.Punit:
+def leases(node: Node) -> list[pb.Lease]:
+    return [_lease(lease) for _, lease in sorted(node.books.leases.items())]
+
+
+def acquire_response(lease: Lease, node: Node, emulated: bool) -> pb.AcquireResponse:
+    return pb.AcquireResponse(
+        lease=_lease(lease),
+        warnings=warnings.about_lease(node, lease),
+        shared_cpus=str(offers.shared_cpus_near(node, lease.cpus)),
+        emulated=emulated,
+    )
+
+
+def _lease(lease: Lease) -> pb.Lease:
+    request = lease.request
+    pid = request.process.pid if request.process else 0
+    return pb.Lease(id=request.id, class_name=request.class_name, cpus=str(lease.cpus), pid=pid)
+
+
+def _cores(node: Node) -> Iterator[pb.Core]:
+    numa_node_of = {cpu: id for id, cpus in node.topology.numa_nodes.items() for cpu in cpus}
+    for core, cpus in node.topology.cores.items():
+        yield pb.Core(
+            cpus=str(cpus),
+            numa_node=numa_node_of.get(min(cpus), 0),
+            clos_id=node.registers.clos[core],
+            class_name=node.class_of.get(core, ""),
+            lease_id=node.lease_of[core].request.id if core in node.lease_of else "",
+        )
+
+
+def _punit(node: Node, budget: PunitBudget, acquirable: int) -> pb.Punit:
     punit = budget.punit
     return pb.Punit(
         package_id=punit.id.package,
@@ -53,6 +100,7 @@ def _punit(node: Node, budget: PunitBudget) -> pb.Punit:
         max_hp_cpus=budget.maximum,
         hp_eligible=budget.eligible,
         hp_cpus_in_use=str(punit.cpus & node.hp_in_use),
+        acquirable_hp_cpus=acquirable,
     )
 
 
@@ -61,12 +109,13 @@ def _clos(node: Node, clos: int) -> pb.Clos:
     return pb.Clos(id=clos, min_mhz=limits.min_mhz, max_mhz=limits.max_mhz, cpus=str(cpus))
 
 
-def _class(node: Node, name: str) -> pb.ClassStatus:
+def _class(node: Node, name: str, acquirable: int) -> pb.ClassStatus:
     return pb.ClassStatus(
         name=name,
         clos_id=node.books.config.clos_of.get(name),
         high_priority=name in node.hp_classes,
-        cpus=str(node.books.members.get(name, NO_CPUS)),
+        cpus=str(node.topology.cpus_of(c for c, its in node.class_of.items() if its == name)),
+        acquirable=acquirable,
     )
 
 

@@ -1,63 +1,113 @@
 """The allocator's gRPC front."""
 
+from collections.abc import Iterator
+from typing import NoReturn
+
 from grpc import ServicerContext
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.api.pct.v1 import allocator_pb2_grpc as rpc
-from turboroom.pct import placement, replies
+from turboroom.pct import placement, replies, requests
 from turboroom.pct.allocator import Allocator
 from turboroom.pct.config import Mode, read_config
+from turboroom.pct.watchers import MAX_WATCHERS, Watchers
 from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import Denied
 from turboroom.runtime.server import Service
 
 _WORKERS = 16
 _MAX_REQUEST_BYTES = 1 << 20
 
 
-class AllocatorServicer(rpc.AllocatorServiceServicer):
+class ReadOnlyServicer(rpc.AllocatorServiceServicer):
     def __init__(self, allocator: Allocator) -> None:
         self._allocator = allocator
-
-    def Configure(self, request: pb.ConfigureRequest, _: ServicerContext) -> pb.ConfigureResponse:
-        config = read_config(request, self._allocator.node.topology.frequencies)
-        node, warnings = self._allocator.configure(config)
-        return pb.ConfigureResponse(mode=replies.MODES[node.mode], warnings=warnings)
+        self.watchers = Watchers(allocator)
 
     def Active(self, request: pb.ActiveRequest, _: ServicerContext) -> pb.ActiveResponse:
         return pb.ActiveResponse(active=self._allocator.node.mode is not Mode.DISABLED)
+
+    def FreeClassCapacity(
+        self, request: pb.FreeClassCapacityRequest, _: ServicerContext
+    ) -> pb.FreeClassCapacityResponse:
+        held = CpuSet.parse(request.held, "held")
+        capacity = placement.free_capacity(self._allocator.node, request.class_name, held)
+        return pb.FreeClassCapacityResponse(capacity=capacity)
+
+    def Hints(self, request: pb.HintsRequest, _: ServicerContext) -> pb.HintsResponse:
+        current = CpuSet.parse(request.current_cpus, "current_cpus")
+        free = CpuSet.parse(request.free_cpus, "free_cpus")
+        node = self._allocator.node
+        hints = placement.hints(node, request.class_name, current, free, request.requested_count)
+        return replies.hints_response(hints)
+
+    def GetStatus(self, request: pb.GetStatusRequest, _: ServicerContext) -> pb.GetStatusResponse:
+        return replies.status_response(self._allocator.status())
+
+    def WatchStatus(
+        self, request: pb.WatchStatusRequest, context: ServicerContext
+    ) -> Iterator[pb.WatchStatusResponse]:
+        last = None
+        for status in self.watchers.follow(context):
+            if (reply := replies.status_response(status)) != last:
+                yield pb.WatchStatusResponse(status=reply)
+            last = reply
+
+    def ListLeases(
+        self, request: pb.ListLeasesRequest, _: ServicerContext
+    ) -> pb.ListLeasesResponse:
+        return pb.ListLeasesResponse(leases=replies.leases(self._allocator.node))
+
+    def Configure(self, request: pb.ConfigureRequest, _: ServicerContext) -> pb.ConfigureResponse:
+        _refuse("Configure")
+
+    def UseClass(self, request: pb.UseClassRequest, _: ServicerContext) -> pb.UseClassResponse:
+        _refuse("UseClass")
+
+    def Acquire(self, request: pb.AcquireRequest, _: ServicerContext) -> pb.AcquireResponse:
+        _refuse("Acquire")
+
+    def Release(self, request: pb.ReleaseRequest, _: ServicerContext) -> pb.ReleaseResponse:
+        _refuse("Release")
+
+    def Shutdown(self, request: pb.ShutdownRequest, _: ServicerContext) -> pb.ShutdownResponse:
+        _refuse("Shutdown")
+
+
+def _refuse(method: str) -> NoReturn:
+    raise Denied("READ_ONLY", f"this listener only reads; send {method} to the main one")
+
+
+class AllocatorServicer(ReadOnlyServicer):
+    def Configure(self, request: pb.ConfigureRequest, _: ServicerContext) -> pb.ConfigureResponse:
+        config = read_config(request, self._allocator.node.topology.frequencies)
+        node, warnings = self._allocator.configure(config, request.validate_only)
+        return pb.ConfigureResponse(mode=replies.MODES[node.mode], warnings=warnings)
 
     def UseClass(self, request: pb.UseClassRequest, _: ServicerContext) -> pb.UseClassResponse:
         cpus = CpuSet.parse(request.cpus, "cpus")
         associated, warnings = self._allocator.use_class(request.class_name, cpus)
         return pb.UseClassResponse(associated_cpus=str(associated), warnings=warnings)
 
-    def FreeClassCapacity(
-        self, request: pb.FreeClassCapacityRequest, _: ServicerContext
-    ) -> pb.FreeClassCapacityResponse:
-        held = CpuSet.parse(request.held, "held")
-        capacity = placement.free_capacity(self._allocator.current(), request.class_name, held)
-        return pb.FreeClassCapacityResponse(capacity=capacity)
+    def Acquire(self, request: pb.AcquireRequest, _: ServicerContext) -> pb.AcquireResponse:
+        lease, node = self._allocator.acquire(requests.read_lease_request(request))
+        return replies.acquire_response(lease, node, self._allocator.emulated)
 
-    def Hints(self, request: pb.HintsRequest, _: ServicerContext) -> pb.HintsResponse:
-        current = CpuSet.parse(request.current_cpus, "current_cpus")
-        free = CpuSet.parse(request.free_cpus, "free_cpus")
-        node = self._allocator.current()
-        hints = placement.hints(node, request.class_name, current, free, request.requested_count)
-        return replies.hints_response(hints)
+    def Release(self, request: pb.ReleaseRequest, _: ServicerContext) -> pb.ReleaseResponse:
+        self._allocator.release(requests.read_lease_id(request.id))
+        return pb.ReleaseResponse()
 
     def Shutdown(self, request: pb.ShutdownRequest, _: ServicerContext) -> pb.ShutdownResponse:
-        self._allocator.shutdown()
+        self._allocator.shutdown(request.force)
         return pb.ShutdownResponse()
 
-    def GetStatus(self, request: pb.GetStatusRequest, _: ServicerContext) -> pb.GetStatusResponse:
-        return replies.status_response(self._allocator.status())
 
-
-def pct_service(allocator: Allocator) -> Service:
-    servicer = AllocatorServicer(allocator)
+def pct_service(allocator: Allocator, read_only: bool = False) -> Service:
+    servicer = (ReadOnlyServicer if read_only else AllocatorServicer)(allocator)
     return Service(
         name=pb.DESCRIPTOR.services_by_name["AllocatorService"].full_name,
         register=lambda server: rpc.add_AllocatorServiceServicer_to_server(servicer, server),
-        workers=_WORKERS,
+        workers=_WORKERS + MAX_WATCHERS,
         max_request_bytes=_MAX_REQUEST_BYTES,
+        end_streams=servicer.watchers.close,
     )

@@ -40,6 +40,7 @@ class Punit:
 class Topology:
     punits: tuple[Punit, ...]  # By package and id, IO dies included.
     frequencies: Frequencies
+    numa_nodes: Mapping[int, CpuSet]
 
     @cached_property
     def compute_punits(self) -> tuple[Punit, ...]:
@@ -85,4 +86,4 @@ class Topology:
         return min(counts), max(counts)
 
 
-NO_TOPOLOGY = Topology((), Frequencies(0, 0, 0))
+NO_TOPOLOGY = Topology((), Frequencies(0, 0, 0), {})

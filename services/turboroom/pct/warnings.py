@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from turboroom.core.sst_types import STEP_MHZ
+from turboroom.pct.books import Lease
 from turboroom.pct.config import FALLBACK_CLOS, Mode
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
 from turboroom.runtime.cpuset import CpuSet
@@ -17,8 +18,9 @@ def about_node(node: Node, absent_reason: str | None) -> list[str]:
         found += _about_allowed(node)
         found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
         found += _overfull_punits(node, node.allowed)
-    if node.books.unfinished:
-        found.append(f"a failed call left {node.books.unfinished} to be put back")
+        found += _about_leases(node)
+    if owed := node.books.owed.within(node.registers):
+        found.append(f"a call that did not finish left {owed} to be put back")
     return found
 
 
@@ -41,6 +43,25 @@ def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) ->
     yield from _split_cores(node, cpus)
     if name in node.hp_classes:
         yield from _overfull_punits(node, cpus & node.allowed)
+
+
+def about_lease(node: Node, lease: Lease) -> Iterator[str]:
+    wanted, given = lease.request.cpu_count, len(lease.cpus)
+    if given != wanted:
+        yield f"{wanted} CPUs were rounded up to {given}, to make whole cores"
+    if len({core.punit for core in lease.cores}) > 1:
+        yield "the lease spans more than one punit"
+    if lease.request.class_name in node.hp_classes:
+        yield from _overfull_punits(node, lease.cpus)
+
+
+def _about_leases(node: Node) -> Iterator[str]:
+    for lease_id, lease in sorted(node.books.leases.items()):
+        online, name = lease.cpus & node.topology.cpus, lease.request.class_name
+        if offline := lease.cpus - online:
+            yield f"CPUs {offline} of the lease {show(lease_id)} are offline"
+        if moved := online - node.clos_cpus[node.clos_of[name]]:
+            yield f"CPUs {moved} of the lease {show(lease_id)} were moved out of class {name}"
 
 
 def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:

@@ -64,6 +64,12 @@ def own_run_dir() -> Path:
     return Path(os.environ.get("XDG_RUNTIME_DIR") or Path.home() / ".local/state") / "turboroom"
 
 
+def default_state_dir() -> Path:
+    if os.geteuid() == 0:
+        return Path("/var/lib/turboroom")
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "turboroom"
+
+
 def default_pct_listener() -> Address:
     return UnixAddress(own_run_dir() / "pct.sock")
 

@@ -10,8 +10,9 @@ from google.rpc import error_details_pb2
 from grpc_status import rpc_status
 
 from turboroom.runtime import propagation
-from turboroom.runtime.addresses import Address, UnixAddress
+from turboroom.runtime.addresses import Address, TcpAddress, UnixAddress
 from turboroom.runtime.errors import TurboroomError
+from turboroom.runtime.tls import Tls
 
 MAX_MESSAGE_BYTES = 256 << 20
 
@@ -36,9 +37,13 @@ class _CallDetails(grpc.ClientCallDetails):
 
 
 @contextlib.contextmanager
-def connect(address: Address) -> Iterator[grpc.Channel]:
+def connect(address: Address, tls: Tls | None = None) -> Iterator[grpc.Channel]:
     options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
-    with grpc.insecure_channel(str(address), options) as channel:
+    if tls and isinstance(address, TcpAddress):
+        channel = grpc.secure_channel(str(address), tls.for_client(), options)
+    else:
+        channel = grpc.insecure_channel(str(address), options)
+    with channel:
         try:
             yield grpc.intercept_channel(channel, _TraceCarrier())
         except grpc.RpcError as error:
@@ -51,7 +56,9 @@ def _explain(error: Any, address: Address) -> RemoteError:
     if status and any(detail.Unpack(info) for detail in status.details):
         explained = RemoteError(info.reason, status.message, **info.metadata)
     elif error.code() == grpc.StatusCode.UNAVAILABLE:
-        cause = _why_unreachable(address) or error.details()
+        cause = (
+            _why_unreachable(address) or f"it stopped, or TLS does not match ({error.details()})"
+        )
         explained = RemoteError("UNREACHABLE", f"no answer from {address}: {cause}")
     elif error.code() == grpc.StatusCode.UNIMPLEMENTED:
         message = f"the server at {address} lacks this call: it is another service, or is older"

@@ -23,6 +23,14 @@ class NoRoom(TurboroomError):
     code = "RESOURCE_EXHAUSTED"
 
 
+class Exists(TurboroomError):
+    code = "ALREADY_EXISTS"
+
+
+class Denied(TurboroomError):
+    code = "PERMISSION_DENIED"
+
+
 class WrongState(TurboroomError):
     code = "FAILED_PRECONDITION"
 

@@ -17,6 +17,7 @@ from grpc_reflection.v1alpha import reflection
 from turboroom.runtime.addresses import Address, TcpAddress, UnixAddress
 from turboroom.runtime.errors import Invalid, WrongState
 from turboroom.runtime.interceptor import Observer
+from turboroom.runtime.tls import Tls
 
 GRACE_SECONDS = 3.0
 
@@ -29,12 +30,24 @@ class Service:
     register: Callable[[grpc.Server], None]
     workers: int
     max_request_bytes: int
+    end_streams: Callable[[], None] = lambda: None  # Those that would never end on their own.
 
 
 @dataclass(frozen=True)
 class Listener:
     address: Address
     insecure: bool = False
+    tls: Tls | None = None  # For TCP.
+    group_id: int | None = None  # For a unix socket.
+
+    def __post_init__(self) -> None:
+        if isinstance(self.address, TcpAddress) and not self.tls:
+            check_exposure(self.address, self.insecure, "mutual TLS (--tls-cert) or --insecure")
+
+
+def check_exposure(address: TcpAddress, insecure: bool, remedy: str) -> None:
+    if not address.is_loopback and not insecure:
+        raise Invalid("INSECURE_LISTENER", f"{address} is beyond loopback, so it needs {remedy}")
 
 
 @contextlib.contextmanager
@@ -69,6 +82,7 @@ def serving(
         yield address
     finally:
         checker.enter_graceful_shutdown()
+        service.end_streams()
         server.stop(GRACE_SECONDS).wait()
         _log.info("stopped", extra={"address": str(address)})
 
@@ -86,7 +100,7 @@ def _bind(server: grpc.Server, listener: Listener) -> Address:
     address = listener.address
     try:
         if isinstance(address, UnixAddress):
-            _bind_unix(server, address)
+            _bind_unix(server, address, listener.group_id)
             return address
         return _bind_tcp(server, address, listener)
     except (OSError, RuntimeError) as error:
@@ -95,20 +109,19 @@ def _bind(server: grpc.Server, listener: Listener) -> Address:
 
 
 def _bind_tcp(server: grpc.Server, address: TcpAddress, listener: Listener) -> TcpAddress:
-    if not address.is_loopback and not listener.insecure:
-        raise Invalid(
-            "INSECURE_LISTENER",
-            f"anyone who can reach {address} could call this server; --insecure allows that",
-        )
     # gRPC does not say why a bind failed; a plain socket does.
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     with socket.socket(family) as probe:
         probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         probe.bind((address.host, address.port))
-    return TcpAddress(address.host, server.add_insecure_port(str(address)))
+    if listener.tls:
+        port = server.add_secure_port(str(address), listener.tls.for_server())
+    else:
+        port = server.add_insecure_port(str(address))
+    return TcpAddress(address.host, port)
 
 
-def _bind_unix(server: grpc.Server, address: UnixAddress) -> None:
+def _bind_unix(server: grpc.Server, address: UnixAddress, group_id: int | None) -> None:
     address.path.parent.mkdir(parents=True, exist_ok=True)
     # gRPC replaces whatever socket is there, even a live one.
     if address.path.is_socket():
@@ -123,3 +136,6 @@ def _bind_unix(server: grpc.Server, address: UnixAddress) -> None:
         server.add_insecure_port(str(address))
     finally:
         os.umask(previous)
+    if group_id is not None:
+        os.chown(address.path, -1, group_id)
+        address.path.chmod(0o660)

@@ -1,0 +1,70 @@
+"""A child process that exists, so that a lease can name it, before it becomes the command."""
+
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import sys
+from collections.abc import Mapping, Sequence
+from typing import NoReturn
+
+_FORWARDED = {
+    signal.SIGHUP,
+    signal.SIGINT,
+    signal.SIGQUIT,
+    signal.SIGTERM,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+}
+_WATCHED = {*_FORWARDED, signal.SIGCHLD}
+_PR_SET_PDEATHSIG = 1
+_SI_KERNEL = 0x80
+
+
+class HeldChild:
+    """Make it before any thread starts: forking later is unsafe, and threads inherit the mask."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        signal.signal(
+            signal.SIGCHLD, signal.SIG_DFL
+        )  # If it were ignored, no status would be kept.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
+        reader, self._writer = os.pipe()
+        self.pid = os.fork()
+        if self.pid == 0:
+            os.close(self._writer)
+            _become(command, reader, mask)
+        os.close(reader)
+
+    def run(self, variables: Mapping[str, str]) -> int:
+        """Let the command start, pass signals on to it, and return its status as a shell would."""
+        with contextlib.suppress(BrokenPipeError):
+            os.write(self._writer, json.dumps(variables).encode())
+        os.close(self._writer)
+        while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
+            received = signal.sigwaitinfo(_WATCHED)
+            # What the terminal sends has reached the child already.
+            if received.si_signo in _FORWARDED and received.si_code != _SI_KERNEL:
+                os.kill(self.pid, received.si_signo)
+        status = os.waitstatus_to_exitcode(ended[1])
+        return status if status >= 0 else 128 - status
+
+
+def _become(command: Sequence[str], reader: int, mask: set[int | signal.Signals]) -> NoReturn:
+    status = 1
+    try:
+        # Do not outlive a parent that is killed outright.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        with os.fdopen(reader, "rb") as pipe:
+            order = pipe.read()
+        if order:
+            for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these.
+                signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            os.execvpe(command[0], list(command), os.environ | json.loads(order))
+    except OSError as error:
+        print(f"error: cannot run {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+    finally:
+        os._exit(status)

@@ -1,0 +1,44 @@
+"""What the service must remember. It is saved before any change is acknowledged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from turboroom.core.sst_types import CoreId
+from turboroom.pct.config import Config
+from turboroom.pct.processes import Process
+from turboroom.pct.settings import Settings
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+
+
+@dataclass(frozen=True)
+class LeaseRequest:
+    id: str
+    class_name: str
+    cpu_count: int
+    cpus: CpuSet = NO_CPUS
+    numa_node: int | None = None
+    process: Process | None = None
+
+
+@dataclass(frozen=True)
+class Lease:
+    request: LeaseRequest
+    cpus: CpuSet
+    cores: tuple[CoreId, ...]
+    # The CLOS to go back to. A core drops out of this when the operator moves it.
+    previous: Mapping[CoreId, int]
+
+
+@dataclass(frozen=True)
+class Books:
+    """Kept by core and not by CPU, because a core keeps its CLOS while its threads come and go."""
+
+    boot_id: str = ""
+    config: Config = field(default_factory=Config)
+    class_of: Mapping[CoreId, str] = field(default_factory=dict)  # A lease lies on top of this.
+    leases: Mapping[str, Lease] = field(default_factory=dict)
+    # What each register held before we first took charge of it. Shutdown puts this back.
+    original: Settings = field(default_factory=Settings)
+    # Values that are still to be put back: after a change that did not finish, or for CPUs that
+    # were offline when their turn came.
+    owed: Settings = field(default_factory=Settings)

@@ -1,0 +1,75 @@
+"""Explains what a machine can do, and what is missing. It only reads."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from turboroom.pct import diagnosis
+from turboroom.pct.books import Books
+from turboroom.pct.hardware import Hardware
+from turboroom.pct.host import CPU_DIR, DEVICE_PATH, Host
+from turboroom.pct.node import Node
+
+
+class Finding(NamedTuple):
+    verdict: Literal["ok", "note", "missing"]
+    topic: str
+    text: str
+
+
+def examine(host: Host) -> Iterator[Finding]:
+    hardware = Hardware(host)
+    hardware.discover_if_changed()
+    if hardware.absent_reason:
+        yield Finding("missing", "driver", hardware.absent_reason)
+    else:
+        yield Finding("ok", "driver", f"{DEVICE_PATH} answers, through {hardware.interface}")
+
+    if diagnosis.has_sys_admin(host):
+        yield Finding("ok", "permissions", "this process has CAP_SYS_ADMIN")
+    else:
+        yield Finding("missing", "permissions", "writing needs CAP_SYS_ADMIN: run as root")
+    if diagnosis.has_hwp(host):
+        yield Finding("ok", "HWP", "hardware P-states are on")
+    else:
+        advice = "hardware P-states are off or absent; enable them in the BIOS and in intel_pstate"
+        yield Finding("missing", "HWP", advice)
+    if _turbo_is_off(host):
+        yield Finding(
+            "missing", "turbo", "intel_pstate/no_turbo is 1; enable turbo, also in the BIOS"
+        )
+
+    if not hardware.absent_reason:
+        yield from _about_punits(Node(hardware.topology, hardware.read(), Books()))
+        yield Finding("note", "BIOS", "whether the firmware blocks writes shows only on Configure")
+    hardware.close()
+
+
+def _turbo_is_off(host: Host) -> bool:
+    try:
+        return host.read_text(f"{CPU_DIR}/intel_pstate/no_turbo").strip() == "1"
+    except OSError:
+        return False
+
+
+def _about_punits(node: Node) -> Iterator[Finding]:
+    with_tf = [budget for budget in node.budgets if budget.punit.has_tf]
+    if not with_tf:
+        advice = (
+            "no punit has TF at this performance level; enable SST-TF in the BIOS, if it is there"
+        )
+        yield Finding("missing", "BIOS", advice)
+        return
+    for budget in node.budgets:
+        if budget.punit.has_tf:
+            top_mhz = budget.punit.features.tf_buckets[0].mhz
+            text = (
+                f"{budget.guaranteed} of its {len(budget.punit.cpus)} CPUs can have {top_mhz} MHz"
+            )
+            yield Finding("ok", str(budget.punit.id), text)
+        else:
+            yield Finding("note", str(budget.punit.id), "it has no TF")
+    if any(node.tf_enabled(budget.punit) for budget in with_tf):
+        text = f"on, with the HP CPUs {node.fast_cpus}; classes with sstClosID keep this set-up"
+    else:
+        text = "off; classes with pctPriority switch it on"
+    yield Finding("note", "PCT", text)

@@ -1,0 +1,340 @@
+"""Drives the real allocator through seeded calls, faults, hotplug, crashes and reboots.
+
+`python -m support.soak FAULTS` runs seeds until that many faults have struck.
+"""
+
+import errno
+import itertools
+import logging
+import random
+import sys
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+
+from support.nodes import (
+    DELIVERED,
+    INTERFACES,
+    MemoryStore,
+    WatchedMachine,
+    is_write,
+    small,
+    two_packages,
+)
+from turboroom.emulator.device import failure
+from turboroom.emulator.registers import CP_ENABLED, FEATURE_TF, Switches
+from turboroom.pct.allocator import Allocator
+from turboroom.pct.books import LeaseRequest
+from turboroom.pct.config import Config, CpuClass, Mode
+from turboroom.pct.hardware import Hardware
+from turboroom.pct.processes import Process
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+from turboroom.runtime.errors import TurboroomError, Unavailable
+
+STEPS = 60
+FAULTS = ("fail", "keep failing", "each position", "ignore", "crash", "disk", "disk crash")
+EVENTS = ("hotplug", "restart", "reboot", "operator", "exit")
+CLASS_LISTS = [
+    (CpuClass("hp", 0, True, "base", "turbo"), CpuClass("lp", 3, True, None, "base")),
+    (CpuClass("hp", 0, True, None, 4_000_000), CpuClass("lp")),
+    (CpuClass("hp", 0), CpuClass("lp", 3)),
+    (CpuClass("hp", 0), CpuClass("lp", 1)),
+    (CpuClass("lp"),),
+]
+
+
+class Crash(BaseException):
+    """As kill -9: nothing in the product may catch it."""
+
+
+class World:
+    def __init__(self, seed):
+        self.random = rng = random.Random(seed)
+        delivered = rng.random() < 0.5
+        shapes = [two_packages(name, delivered) for name in INTERFACES]
+        self.machine = WatchedMachine(rng.choice([*shapes, DELIVERED if delivered else small()]))
+        self.cores = {(c.package, c.punit, c.id): c for c in self.machine.platform.cores}
+        self.store, self.running, self.struck = MemoryStore(), set(), Counter()
+        self._ioctl, self._save = self.machine.ioctl, self.store.save
+        self.machine.ioctl, self.store.save = self.ioctl, self.save
+        self.promised, self.config, self.asked_for = {}, Config(), None
+        self.fault = None
+        self.booted()
+        self.restart()
+        # Each seed leaves some kinds out, so that the others come often enough to meet.
+        self.faults = rng.sample(FAULTS, rng.randint(1, len(FAULTS)))
+        self.events = rng.sample(EVENTS, rng.randint(1, len(EVENTS)))
+
+    # The edges, where faults strike and every write is watched.
+
+    def strikes(self, *kinds):
+        if not self.fault or self.fault[0] not in kinds:
+            return None
+        kind, position = self.fault
+        self.seen += 1
+        if self.seen == position or (kind == "keep failing" and self.seen > position):
+            self.struck[kind] += self.seen == position
+            self.was_struck = True
+            return kind
+        return None
+
+    def ioctl(self, request, buffer):
+        self.machine.requests.clear()
+        writes = is_write(request, buffer)
+        kind = self.strikes("fail", "each position", "crash", *["keep failing", "ignore"] * writes)
+        if kind == "crash":
+            raise Crash
+        if kind == "ignore":
+            return buffer[0] if request & 0xFF < 5 else 0
+        if kind:
+            raise failure(errno.ENOTTY)
+        if not writes:
+            return self._ioctl(request, buffer)
+        before = self.closes()
+        try:
+            return self._ioctl(request, buffer)
+        finally:
+            self.check_write([core for core, clos in self.closes().items() if before[core] != clos])
+
+    def save(self, books):
+        kind = self.strikes("disk", "disk crash")
+        if not kind or self.random.random() < 0.5:
+            self._save(books)
+        if kind:
+            raise (
+                Crash
+                if kind == "disk crash"
+                else Unavailable("STATE_NOT_SAVED", "the disk is full")
+            )
+
+    def closes(self):
+        punits = self.machine.state.punits
+        return {core: punits[core[:2]].clos[core[2]] for core in self.cores}
+
+    # The invariants.
+
+    def check_write(self, moved):
+        configs = [self.allocator.node.books.config, *[self.asked_for] * bool(self.asked_for)]
+        for core in moved:
+            cpus = CpuSet.of(self.cores[core].threads)
+            asked = any(
+                not c.allowed or cpus <= c.allowed or c.demote_outside_allowed for c in configs
+            )
+            # Outside `allowed`, a core may only go back to a CLOS that it has had.
+            assert asked or self.closes()[core] in self.had[core], f"{core} was touched unasked"
+            self.had[core].add(self.closes()[core])
+        for punit in self.machine.state.punits.values():
+            assert punit.core_power.settled & CP_ENABLED or not punit.features.settled & FEATURE_TF
+
+    def check_books(self):
+        books = self.allocator.node.books
+        cores = [core for lease in books.leases.values() for core in lease.cores]
+        assert len(cores) == len(set(cores)), "a core is in two leases"
+        assert books.config == self.config
+        found = {id: (lease.cpus, lease.request.process) for id, lease in books.leases.items()}
+        assert found.items() <= self.promised.items()
+        for id, (_, process) in list(self.promised.items()):
+            if id not in found:
+                assert process, f"the lease {id} was lost"
+                assert process not in self.running, f"the lease {id} was lost"
+                del self.promised[id]
+
+    def check_not_oversold(self, lease, node):
+        closes = self.closes()
+        for budget in node.budgets if lease.request.class_name in node.hp_classes else ():
+            own = [core for core in lease.cores if core in budget.punit.cores]
+            most = budget.guaranteed // budget.punit.threads_per_core
+            assert all(closes[core] == node.clos_of[lease.request.class_name] for core in own)
+            leases = [
+                each
+                for each in node.books.leases.values()
+                if each.request.class_name in node.hp_classes
+            ]
+            assert not own or sum(c in budget.punit.cores for e in leases for c in e.cores) <= most
+            if any(lease.previous[core] > 1 for core in own):
+                assert sum(closes[core] <= 1 for core in budget.punit.cores) <= most
+
+    def check_calm(self):
+        """With the faults over, the books, the disk and the hardware agree."""
+        self.machine.set_offline(NO_CPUS)
+        self.allocator.check()
+        self.check_books()
+        node, closes = self.allocator.node, self.closes()
+        books, managed = node.books, self.config.mode is Mode.MANAGED
+        assert self.store.load() == books
+        assert not books.owed
+        assert all(process in self.running for _, process in self.promised.values() if process)
+        expected = {core: 3 for core in node.topology.cores_of(node.allowed) if managed}
+        for core, name in books.class_of.items():
+            expected |= {core: clos} if (clos := self.config.clos_of.get(name)) is not None else {}
+        for lease in books.leases.values():
+            assert self.meddled or set(lease.previous) == set(lease.cores)
+            expected = {core: clos for core, clos in expected.items() if core not in lease.cores}
+            expected |= dict.fromkeys(lease.previous, self.config.clos_of[lease.request.class_name])
+        assert expected.items() <= closes.items()
+        for punit in self.machine.state.punits.values() if managed else ():
+            assert (punit.core_power.settled, punit.features.settled) == (3, 2 * bool(punit.cores))
+        self.allocator.shutdown(force=True)
+        assert self.meddled or self.machine.registers() == self.at_boot
+
+    # The steps.
+
+    def booted(self):
+        self.at_boot, self.meddled = self.machine.registers(), False
+        self.had = {core: {clos} for core, clos in self.closes().items()}
+
+    def restart(self):
+        while True:
+            hardware = Hardware(self.machine, confirm_pause_seconds=0)
+            self.allocator = Allocator(
+                hardware, self.store, lambda process: process in self.running
+            )
+            self.let_time_pass()
+            try:
+                return self.allocator.start(None)
+            except Crash:
+                pass
+
+    def let_time_pass(self):
+        for punit in self.machine.state.punits.values():
+            punit.core_power = Switches(punit.core_power.settled)
+            punit.features = Switches(punit.features.settled)
+
+    def some_cpus(self, most):
+        return CpuSet.of(self.random.sample(range(16), self.random.randint(1, most)))
+
+    def some_call(self):
+        """A function that makes the call, and records what its reply promises."""
+        rng, id = self.random, self.random.choice("abcde")
+        name, cpus = rng.choice(["hp", "hp", "lp", "other"]), self.some_cpus(3)
+        whole = [CpuSet.of(core.threads) for core in self.cores.values() if rng.random() < 0.8]
+        allowed = CpuSet.union(whole) if rng.random() < 0.5 else NO_CPUS
+        config = Config(rng.choices(CLASS_LISTS, [4, 2, 3, 2, 1])[0], allowed, rng.random() < 0.2)
+        process = Process(rng.randrange(10**9), 1) if rng.random() < 0.3 else None
+        exact = cpus if rng.random() < 0.2 else NO_CPUS
+        request = LeaseRequest(id, name, len(exact) or rng.randint(1, 3), exact, None, process)
+        force = rng.random() < 0.5
+
+        def configure():
+            self.asked_for = config
+            self.allocator.configure(config)
+            self.config = config
+
+        def acquire():
+            self.running.add(process)
+            is_new = id not in self.promised
+            lease, node = self.allocator.acquire(request)
+            self.promised[id] = (lease.cpus, lease.request.process)
+            if is_new:
+                self.check_not_oversold(lease, node)
+
+        def release():
+            self.allocator.release(id)
+            self.promised.pop(id, None)
+
+        def shutdown():
+            self.asked_for = Config()
+            self.allocator.shutdown(force)
+            self.promised, self.config = {}, Config()
+
+        def use():
+            self.allocator.use_class(name, cpus)
+
+        def check():
+            self.allocator.check()
+
+        calls = [configure, acquire, release, shutdown, use, check, self.restart]
+        return rng.choices(calls, [3, 6, 3, 1, 3, 1, 1])[0], id
+
+    def attempt(self, call, id, fault):
+        self.fault, self.seen, self.was_struck, self.asked_for = fault, 0, False, None
+        try:
+            call()
+        except TurboroomError:
+            pass
+        except Crash:
+            self.restart()
+            self.accept_either_outcome(call.__name__, id)
+        self.fault = None
+        self.let_time_pass()
+        self.check_books()
+
+    def accept_either_outcome(self, call, id):
+        """A call that got no reply may have happened, but then whole."""
+        books = self.allocator.node.books
+        if self.asked_for and books.config == self.asked_for:
+            self.config = self.asked_for
+            self.promised = {} if call == "shutdown" else self.promised
+        if call == "acquire" and (lease := books.leases.get(id)):
+            self.promised[id] = (lease.cpus, lease.request.process)
+        if call == "release" and id not in books.leases:
+            self.promised.pop(id, None)
+
+    def happen(self, event):
+        rng, machine = self.random, self.machine
+        self.struck[event] += 1
+        if event == "hotplug":
+            cpus = self.some_cpus(5)
+            siblings = CpuSet.of((cpu + 8) % 16 for cpu in cpus)
+            machine.set_offline(
+                rng.choice([NO_CPUS, cpus, cpus | siblings, CpuSet.parse("4-7,12-15")])
+            )
+        elif event == "exit":
+            self.running.clear()
+        elif event == "operator":
+            self.meddled = True
+            machine.move(rng.randrange(16), rng.randrange(4))
+            for core, clos in self.closes().items():
+                self.had[core].add(clos)
+            if rng.random() < 0.3:
+                machine.switch_tf_off()
+        else:
+            if event == "reboot":
+                machine.reboot()
+                self.running.clear()
+                self.booted()
+            self.attempt(self.restart, "", self.some_fault())
+
+    def some_fault(self):
+        kind = self.random.choice(self.faults)
+        most = {"disk": 2, "disk crash": 2, "ignore": 6, "keep failing": 8}.get(kind, 50)
+        return kind, self.random.randint(1, self.random.choice([2, most]))
+
+    def step(self):
+        if self.random.random() < 0.2:
+            return self.happen(self.random.choice(self.events))
+        call, id = self.some_call()
+        fault = self.some_fault() if self.random.random() < 0.6 else None
+        if not fault or fault[0] != "each position":
+            return self.attempt(call, id, fault)
+        for position in range(1, 200 if self.random.random() < 0.1 else 2):
+            self.attempt(call, id, (fault[0], position))
+            if not self.was_struck:
+                break
+        return None
+
+
+def run_seed(seed):
+    """The count of each kind of fault that struck."""
+    try:
+        world = World(seed)
+        for _ in range(STEPS):
+            world.step()
+        world.check_calm()
+    except BaseException as error:
+        error.add_note(f"To replay: support.soak.run_seed({seed})")
+        raise
+    return world.struck
+
+
+def main(wanted):
+    logging.disable(logging.WARNING)
+    struck, seeds = Counter(), itertools.count()
+    with ProcessPoolExecutor() as pool:
+        while struck.total() < wanted:
+            struck += sum(pool.map(run_seed, itertools.islice(seeds, 50)), Counter())
+    print(f"{struck.total():,} faults in {next(seeds):,} seeds, and every invariant held")
+    print(*(f"{count:>8,} {kind}" for kind, count in struck.most_common()), sep="\n")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))
