@@ -330,9 +330,9 @@ def main(wanted):
     logging.disable(logging.WARNING)
     struck, seeds = Counter(), itertools.count()
     with ProcessPoolExecutor() as pool:
-        while struck.total() < wanted:
+        while (count := sum(struck[kind] for kind in FAULTS)) < wanted:
             struck += sum(pool.map(run_seed, itertools.islice(seeds, 50)), Counter())
-    print(f"{struck.total():,} faults in {next(seeds):,} seeds, and every invariant held")
+    print(f"{count:,} faults in {next(seeds):,} seeds, and every invariant held")
     print(*(f"{count:>8,} {kind}" for kind, count in struck.most_common()), sep="\n")
 
 

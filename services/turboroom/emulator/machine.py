@@ -91,6 +91,8 @@ class EmulatedMachine:
         match path:
             case "/sys/devices/system/cpu/online":
                 return online
+            case "/sys/devices/system/cpu/intel_pstate/no_turbo":
+                return 0
             case "/sys/devices/system/node/online":
                 return CpuSet.of(core.numa_node for core in self.platform.cores)
             case "/proc/sys/kernel/random/boot_id":

@@ -125,6 +125,12 @@ class MailboxDevice(Device):
                 on = punit.features.read()
                 state = bool(on & FEATURE_TF) << 16 | bool(on & FEATURE_BF) << 17
                 return state | bool(buckets) | bool(bf_mask) << 1
+            case 0x03:
+                return mhz.base // 100 << 16 | 350
+            case 0x04 | 0x05 | 0x09 | 0x0A | 0x0B | 0x0C:
+                return (
+                    0  # Power, temperature, memory and uncore figures, which nothing here models.
+                )
             case 0x06:
                 return sum(1 << core.id for core in punit.cores) >> 32 * half & 0xFFFFFFFF
             case 0x07:

@@ -1,0 +1,88 @@
+"""The PCT service's figures, on the emulated Xeon with 256 CPUs, over a unix socket."""
+
+import statistics
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+from benchmarks.report import memory_bytes, print_machine, row, timed
+
+from support.nodes import Client, node
+from support.servers import Daemon
+from turboroom.api.pct.v1 import allocator_pb2 as pb
+from turboroom.pct.servicer import AllocatorServicer
+
+HINTS = pb.HintsRequest(class_name="hp", free_cpus="2-127,130-255", requested_count=4)
+
+
+def medians(*actions, rounds=3000):
+    """Taken in turns, so that all meet the same noise."""
+    times = [[timed(action)[0] for action in actions] for _ in range(rounds)]
+    return [statistics.median(column) * 1e6 for column in zip(*times, strict=True)]
+
+
+def one_client(address, number):
+    results = Counter()
+    with grpc.insecure_channel(address, [("grpc.use_local_subchannel_pool", 1)]) as channel:
+        pct = Client(channel)
+        calls = [
+            lambda: pct.acquire(str(number), class_name="lp"),
+            lambda: pct.stub.Hints(HINTS),
+            pct.status,
+            lambda: pct.call("Release", id=str(number)),
+        ]
+        for call in calls * 10:
+            try:
+                call()
+                results["calls"] += 1
+            except grpc.RpcError:
+                results["errors"] += 1
+    return results
+
+
+def main():
+    print_machine()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Daemon("pct", "serve", "--emulate", "xeon-6776p", listen=f"unix:{folder}/s") as daemon,
+        daemon.channel() as channel,
+        node("xeon-6776p") as local,
+    ):
+        pct = Client(channel)
+        for each in (pct, local):
+            each.configure()
+            each.use("hp", "0-1")
+        time.sleep(6)
+        row("The idle daemon", f"{memory_bytes(daemon.process.pid, 'VmRSS') / 1e6:.0f} MB")
+
+        servicer = AllocatorServicer(local.allocator)
+        active, hints, inside = medians(
+            lambda: pct.stub.Active(pb.ActiveRequest()),
+            lambda: pct.stub.Hints(HINTS),
+            lambda: servicer.Hints(HINTS, None),
+        )
+        row("An Active call", f"{active:.0f} us")
+        row("  a Hints call", f"{hints:.0f} us, {hints / active:.2f}x")
+        row(
+            "  Hints in the process, from message to message",
+            f"{inside:.0f} us, {inside / active:.2f}x",
+        )
+        acquire, _ = medians(
+            lambda: pct.acquire("a"), lambda: pct.call("Release", id="a"), rounds=100
+        )
+        row("An Acquire call, with its syncs to disk", f"{acquire / 1000:.0f} ms")
+
+        with ThreadPoolExecutor(32) as pool:
+            results = sum(pool.map(one_client, [daemon.address] * 32, range(32)), Counter())
+        row("32 clients at once", f"{results['calls']:,} calls, {results['errors']} errors")
+
+        local.machine.requests.clear()
+        local.use("lp", "32-95")
+        writes, requests = len(local.machine.writes()), len(local.machine.requests)
+        row("Moving 64 cores, in ioctls", f"{writes} to write, {requests - writes} to confirm\n")
+
+
+if __name__ == "__main__":
+    main()
