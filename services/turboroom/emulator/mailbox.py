@@ -105,7 +105,7 @@ class MailboxDevice(Device):
             return punit.core_power.read() << 1
         value = word >> 1 & 3
         self._allow(not self._spec.hwp_disabled)
-        self._allow(value & CP_ENABLED or not punit.features.status & FEATURE_TF)
+        self._allow(value & CP_ENABLED or not punit.features.settled & FEATURE_TF)
         if not self._spec.ignores_switches:
             punit.core_power.write(value, self._spec.status_delay_reads)
         return 0
@@ -149,7 +149,7 @@ class MailboxDevice(Device):
 
     def _set_features(self, punit: Punit, tf: bool, bf: bool) -> int:
         self._allow(not self._spec.hwp_disabled)
-        self._allow(not tf or (punit.spec.tf_buckets and punit.core_power.status & CP_ENABLED))
+        self._allow(not tf or (punit.spec.tf_buckets and punit.core_power.settled & CP_ENABLED))
         self._allow(not bf or punit.spec.bf_cpus)
         if not self._spec.ignores_switches:
             punit.features.write(tf * FEATURE_TF | bf * FEATURE_BF, self._spec.status_delay_reads)
