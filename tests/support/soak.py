@@ -51,7 +51,10 @@ class World:
         self.random = rng = random.Random(seed)
         delivered = rng.random() < 0.5
         shapes = [two_packages(name, delivered) for name in INTERFACES]
-        self.machine = WatchedMachine(rng.choice([*shapes, DELIVERED if delivered else small()]))
+        shape = rng.choice([*shapes, DELIVERED if delivered else small()])
+        buckets = {"tf_buckets": [{"cores": rng.randint(2, 3), "mhz": 4600}]}
+        punits = [punit | buckets if "cpus" in punit else punit for punit in shape["punits"]]
+        self.machine = WatchedMachine(shape | {"punits": punits})
         self.cores = {(c.package, c.punit, c.id): c for c in self.machine.platform.cores}
         self.store, self.running, self.struck = MemoryStore(), set(), Counter()
         self._ioctl, self._save = self.machine.ioctl, self.store.save
@@ -249,8 +252,9 @@ class World:
         self.fault, self.seen, self.was_struck, self.asked_for = fault, 0, False, None
         try:
             call()
-        except TurboroomError:
-            pass
+        except TurboroomError as error:
+            if str(error).endswith("nothing was changed") and not self.meddled:
+                assert self.allocator.node.registers.clos.items() <= self.closes().items()
         except Crash:
             self.restart()
             self.accept_either_outcome(call.__name__, id)
