@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
+PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-checked test-install test-sst soak bench lint format
 
@@ -8,12 +9,12 @@ demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
 
 test: | $(UV)
-	$(RUN) pytest
+	$(RUN) pytest $(PARALLEL)
 
 # The tests of the compiled code again, with bounds and overflow checks on.
 test-checked: | $(UV)
 	TURBOROOM_CHECKED_BUILD=1 UV_PROJECT_ENVIRONMENT=.venv-checked \
-		$(RUN) --no-dev --group test pytest tests/core tests/optimizer
+		$(RUN) --no-dev --group test pytest $(PARALLEL) tests/core tests/optimizer
 
 # Each way to install, then the demo from outside the checkout.
 test-install: | $(UV)

@@ -2,7 +2,9 @@
 
 import json
 import os
+import pty
 import signal
+import socket
 import subprocess
 import sys
 
@@ -52,6 +54,7 @@ def test_the_command_runs_pinned_and_the_lease_ends(served, flags, expected):
     [
         (1, ["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1, ""),
         (1, ["no-such-command"], 127, "cannot run no-such-command"),
+        (1, [""], 1, "COMMAND is ''"),
         (2, ["echo", "ran"], 1, "no room for 2 CPUs"),
     ],
 )
@@ -74,3 +77,26 @@ def test_a_signal_ends_the_command_and_the_lease(served, sent, status):
         assert wrapper.wait(30) == status
     eventually(lambda: not find_process(pid) and not pct.leases())
     assert 0 not in pct.members()
+
+
+def test_closing_the_terminal_ends_the_command(served):
+    run, pct = served
+    screen, terminal = pty.openpty()
+    command = ["setsid", "--ctty", *TURBOROOM, *run, "--cpus", "1", "--", *WAIT]
+    with subprocess.Popen(command, stdin=terminal, stdout=subprocess.PIPE) as wrapper:
+        wrapper.stdout.readline()
+        os.close(terminal)
+        os.close(screen)
+        assert wrapper.wait(30) == 128 + signal.SIGHUP
+    assert pct.leases() == {}
+
+
+def test_a_signal_ends_the_wait_for_a_silent_server():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        flags = ["--server", f"127.0.0.1:{silent.getsockname()[1]}", "--class", "hp", "--cpus", "1"]
+        with (
+            subprocess.Popen([*TURBOROOM, "pct", "run", *flags, "true"]) as wrapper,
+            silent.accept()[0],
+        ):
+            wrapper.terminate()
+            assert wrapper.wait(30) == 128 + signal.SIGTERM

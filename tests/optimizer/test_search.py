@@ -120,13 +120,13 @@ def test_an_interrupt_stops_the_search_midway(dispatch):
 
 def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():
     def total_pods(tried):
-        return [a + s - 0.5 * (a == 15_005) for a, s in tried]
+        return [a + s - 0.5 * (a == 15_008) for a, s in tried]
 
     evaluator = mock.Mock(
         valid=lambda tried: [a + s >= 20_000 for a, s in tried], total_pods=total_pods
     )
     staircase = search.Staircase(evaluator, 20_000, 0, 20_000)
     points = staircase.solve(search.thinned(0, 20_000), lambda _: None)
-    assert (15_005, 4995) not in points
+    assert (15_008, 4992) not in points
     totals = dict(zip(points, total_pods(points), strict=True))
-    assert search.cheapest_between(evaluator, staircase, totals) == (15_005, 4995)
+    assert search.cheapest_between(evaluator, staircase, totals) == (15_008, 4992)

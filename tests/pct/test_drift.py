@@ -5,8 +5,20 @@ import os
 import pytest
 
 from support.checks import refused
-from support.nodes import ASSOC, DELIVERED, INTERFACES, node, two_packages, warns
+from support.nodes import (
+    ASSOC,
+    DELIVERED,
+    INTERFACES,
+    MemoryStore,
+    WatchedMachine,
+    node,
+    small,
+    two_packages,
+    warns,
+)
+from turboroom.emulator import tpmi
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
+from turboroom.runtime.errors import Unavailable
 
 each_interface = pytest.mark.parametrize("interface", INTERFACES)
 
@@ -52,6 +64,8 @@ def test_association_only_follows_the_operator(interface):
         pct.allocator.check()
         assert (pct.capacity("hp"), pct.classes()) == (0, {"hp": "0,8"})
         assert warns(pct.status(), "CPUs 0,8 of the lease 'a' were moved")
+        assert warns(pct.acquire("a"), "were moved")
+        assert warns(pct.acquire("a"), "TF is off")
         with refused("RESOURCE_EXHAUSTED", "NO_ROOM", "TF is not on"):
             pct.acquire("b")
         pct.call("Release", id="a")
@@ -91,8 +105,9 @@ def test_what_is_offline_at_shutdown_is_restored_when_it_returns():
         found = pct.machine.registers()
         pct.configure()
         pct.machine.set_offline(CpuSet.parse("1,9,4-7,12-15"))
-        pct.call("Shutdown")
-        assert pct.machine.registers() != found
+        assert warns(pct.call("Shutdown"), "package 1", "cannot be reached")
+        assert warns(pct.status(), "package 1", "cannot be reached")
+        assert pct.machine.registers()[0, 0] == found[0, 0]
         pct.machine.set_offline(NO_CPUS)
         pct.allocator.check(thorough=False)
         assert pct.machine.registers() == found
@@ -111,3 +126,64 @@ def test_a_reboot_starts_from_the_hardware_as_it_is_then():
         assert pct.status().drift_repair_count == 0
         pct.call("Shutdown", force=True)
         assert pct.machine.registers() == found
+
+
+def test_an_offline_punit_keeps_its_share_of_the_bucket():
+    with node() as pct:
+        pct.machine.set_offline(CpuSet.parse("0-3,8-11"))
+        pct.configure()
+        assert [punit.guaranteed_hp_cpus for punit in pct.status().punits] == [2]
+
+
+def test_an_offline_hp_core_of_others_stays_charged():
+    with node(DELIVERED) as pct:
+        pct.configure(ASSOC)
+        pct.machine.set_offline(CpuSet.parse("0,8"))
+        assert [punit.acquirable_hp_cpus for punit in pct.status().punits] == [0, 2]
+
+
+def test_a_core_is_not_allowed_just_because_its_forbidden_thread_is_offline():
+    with node() as pct:
+        pct.configure(allowed="0-7,9-15")
+        pct.machine.set_offline(CpuSet.parse("8"))
+        pct.allocator.check()
+        assert (pct.status().allowed, pct.members()[0]) == ("1-7,9-15", "0")
+
+
+def test_a_package_that_cannot_be_repaired_does_not_stop_the_other():
+    with node(two_packages("tpmi")) as pct:
+        pct.configure()
+        pct.lease("there", 0, cpus="4")
+        pct.machine.switch_tf_off()
+        stuck = (tpmi.PERF_SET_FEATURE, bytes([1, 0, 2]))
+        pct.machine.fails = lambda *_: pct.machine.requests[-1] == stuck
+        assert pct.lease("here") == "0,8"
+        assert pct.frequencies()["0,8"] == 4600
+        for id, fields in (("there", {"count": 0, "cpus": "4"}), ("another", {})):
+            with refused("UNAVAILABLE", "HARDWARE_FAILURE", "TF on for package 1"):
+                pct.acquire(id, **fields)
+
+
+def test_drift_is_repaired_while_the_disk_is_full():
+    def full(books):
+        raise Unavailable("STATE_NOT_SAVED", "the disk is full")
+
+    store = MemoryStore()
+    with node(store=store) as pct:
+        pct.configure()
+        store.save = full
+        pct.machine.move(1, 0)
+        pct.allocator.check()
+        assert pct.members() == {3: "0-15"}
+
+
+def test_shutdown_does_not_claim_to_restore_a_device_that_is_gone():
+    store, machine = MemoryStore(), WatchedMachine(small())
+    with node(machine=machine, store=store) as pct:
+        pct.configure()
+    machine.platform.spec.api_version = 0
+    with (
+        node(machine=machine, store=store) as pct,
+        refused("UNAVAILABLE", "HARDWARE_FAILURE", "cannot restore"),
+    ):
+        pct.call("Shutdown")

@@ -128,6 +128,13 @@ def test_hp_cores_that_others_set_count_inside_allowed_or_not():
         assert pct.lease("a") == "1,9"
 
 
+def test_the_room_that_others_leave_is_counted_core_by_core(xeon):
+    xeon.configure(allowed="3-127,131-255")
+    xeon.machine.move(0, 0)
+    xeon.machine.move(1, 1)
+    assert acquirable(xeon) == [4, 8, 8, 8]
+
+
 def test_the_dgx_is_leased_as_delivered_without_a_write():
     with node("dgx-b300") as pct:
         pct.configure(ASSOC)
@@ -170,7 +177,7 @@ def test_repeating_is_harmless_and_other_arguments_are_refused(xeon):
     xeon.machine.requests.clear()
     assert xeon.acquire("a", 3) == first
     xeon.call("Release", id="never")
-    assert xeon.machine.requests == []
+    assert xeon.machine.writes() == []
     for other in ({"count": 4}, {"class_name": "lp"}, {"numaNode": 0}, {"pid": os.getpid()}):
         with refused("ALREADY_EXISTS", "LEASE_EXISTS", "0-1,128-129"):
             xeon.acquire("a", **{"count": 3} | other)

@@ -58,7 +58,7 @@ def test_mutual_tls(tmp_path, serve, call):
         (["--listen", "0.0.0.0:0"], "needs mutual TLS (--tls-cert) or --insecure"),
         (["--tls-cert", __file__], "needs all of"),
         (["--tls-cert", __file__, "--tls-key", __file__, "--tls-ca", __file__], "not a PEM"),
-        (["--socket-group", "no-such-group"], "--socket-group is 'no-such-group'"),
+        (["--socket-group", "no-such-group"], "group is 'no-such-group'"),
     ],
 )
 def test_a_server_that_would_be_open_or_broken_does_not_start(serve, flags, words, monkeypatch):

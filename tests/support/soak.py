@@ -55,6 +55,8 @@ class World:
         buckets = {"tf_buckets": [{"cores": rng.randint(2, 3), "mhz": 4600}]}
         punits = [punit | buckets if "cpus" in punit else punit for punit in shape["punits"]]
         self.machine = WatchedMachine(shape | {"punits": punits})
+        sharers = sum(punit["package"] == 0 and "cpus" in punit for punit in punits)
+        self.guaranteed_cores = buckets["tf_buckets"][0]["cores"] // sharers
         self.cores = {(c.package, c.punit, c.id): c for c in self.machine.platform.cores}
         self.store, self.running, self.struck = MemoryStore(), set(), Counter()
         self._ioctl, self._save = self.machine.ioctl, self.store.save
@@ -145,16 +147,19 @@ class World:
         closes = self.closes()
         for budget in node.budgets if lease.request.class_name in node.hp_classes else ():
             own = [core for core in lease.cores if core in budget.punit.cores]
-            most = budget.guaranteed // budget.punit.threads_per_core
+            most = self.guaranteed_cores
             assert all(closes[core] == node.clos_of[lease.request.class_name] for core in own)
             leases = [
                 each
                 for each in node.books.leases.values()
                 if each.request.class_name in node.hp_classes
             ]
-            assert not own or sum(c in budget.punit.cores for e in leases for c in e.cores) <= most
+            assert not own or sum(c[:2] == budget.punit.id for e in leases for c in e.cores) <= most
             if any(lease.previous[core] > 1 for core in own):
-                assert sum(closes[core] <= 1 for core in budget.punit.cores) <= most
+                assert (
+                    sum(closes[c] <= 1 for c in node.books.threads_of if c[:2] == budget.punit.id)
+                    <= most
+                )
 
     def check_calm(self):
         """With the faults over, the books, the disk and the hardware agree."""

@@ -12,6 +12,8 @@ def main() -> None:
         app(prog_name="turboroom")
     except TurboroomError as error:
         _fail(str(error))
+    except UnicodeEncodeError as error:
+        _fail(f"{error.object!a} is not valid {error.encoding}")
     except MemoryError:
         _fail("out of memory")
 

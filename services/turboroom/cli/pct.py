@@ -141,8 +141,8 @@ def acquire(
     exact: Annotated[str, flag("--exact", "CPUS", "These CPUs, instead of a count.")] = "",
     numa_node: NumaNode = None,
     pid: Annotated[
-        int, flag("--pid", "PID", "End the lease with this process.", min=0, max=2**31 - 1)
-    ] = 0,
+        int | None, flag("--pid", "PID", "End the lease with this process.", min=1, max=2**31 - 1)
+    ] = None,
     connection: PctConnection,
     as_json: AsJson = False,
 ) -> None:
@@ -157,7 +157,7 @@ def acquire(
         cpu_count=count or 0,
         cpus=exact,
         numa_node=numa_node,
-        pid=pid,
+        pid=pid or 0,
     )
     _call(connection, "Acquire", request, as_json)
 

@@ -11,7 +11,10 @@ from turboroom.cli.connection import PctConnection
 from turboroom.cli.options import flag, with_flag_groups
 from turboroom.cli.pct import TIMEOUT_SECONDS, ClassName, CpuCount, NumaNode
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
-from turboroom.runtime.errors import TurboroomError, WrongState
+from turboroom.runtime.errors import TurboroomError, WrongState, bad_value
+
+# Not longer, since the service ends the lease by itself anyway.
+_RELEASE_SECONDS = 3
 
 
 @with_flag_groups
@@ -32,6 +35,8 @@ def run(
     """
     from turboroom.cli.pinned_child import HeldChild
 
+    if not command[0]:
+        raise bad_value("COMMAND", "", "the name of a program")
     child = HeldChild(command)
 
     from turboroom.api.pct.v1 import allocator_pb2 as pb
@@ -49,7 +54,9 @@ def run(
     )
     # Not held open meanwhile: the server may well be upgraded while the command runs.
     with connection.stub() as pct:
-        reply = pct.Acquire(request, timeout=TIMEOUT_SECONDS)
+        call = pct.Acquire.future(request, timeout=TIMEOUT_SECONDS)
+        child.wait_until(call.done)
+        reply = call.result()
     try:
         print_warnings(reply.warnings)
         cpus = CpuSet.parse(reply.lease.cpus)
@@ -66,7 +73,7 @@ def run(
     finally:
         try:
             with connection.stub() as pct:
-                pct.Release(pb.ReleaseRequest(id=request.id), timeout=TIMEOUT_SECONDS)
+                pct.Release(pb.ReleaseRequest(id=request.id), timeout=_RELEASE_SECONDS)
         except TurboroomError as error:
             print_warnings([f"the service will have to end the lease by itself: {error}"])
     raise typer.Exit(status)

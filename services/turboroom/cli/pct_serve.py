@@ -53,6 +53,9 @@ def serve(
             "--read-only-listen", "ADDR", "A second listener, for calls that change nothing."
         ),
     ] = None,
+    read_only_group: Annotated[
+        str | None, server_flag("--read-only-group", "GROUP", "Its own --socket-group.")
+    ] = None,
     hp_cpus_file: Annotated[
         Path | None,
         server_flag("--hp-cpus-file", "FILE", "Lists the HP CPUs for all; DIR/hp-cpus if unset."),
@@ -76,7 +79,7 @@ def serve(
     stop = stop_signal()
     main = flags.listener(parse_address(listen, "--listen") if listen else default_pct_listener())
     second = read_only_listen and flags.listener(
-        parse_address(read_only_listen, "--read-only-listen")
+        parse_address(read_only_listen, "--read-only-listen"), read_only_group
     )
     check_ms = parse_ms(check_interval, "--check-interval")
     if check_ms < 10:

@@ -38,7 +38,9 @@ def show(reply: Message) -> None:
         case pb.ListLeasesResponse():
             _show_leases(reply.leases)
         case pb.ShutdownResponse():
-            print_line("The hardware is as it was found. Mode: disabled")
+            print_line(
+                "Mode: disabled" + ("" if reply.warnings else "; the hardware is as it was found")
+            )
     print_warnings(getattr(reply, "warnings", ()))
 
 

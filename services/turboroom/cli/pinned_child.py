@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
 _FORWARDED = {
@@ -37,6 +37,12 @@ class HeldChild:
             _become(command, reader, mask)
         os.close(reader)
 
+    def wait_until(self, is_done: Callable[[], bool]) -> None:
+        """Before the command runs, a signal ends this process, and with it the child."""
+        while not is_done():
+            if received := signal.sigtimedwait(_FORWARDED, 0.005):
+                sys.exit(128 + received.si_signo)
+
     def run(self, variables: Mapping[str, str]) -> int:
         """Let the command start, pass signals on to it, and return its status as a shell would."""
         with contextlib.suppress(BrokenPipeError):
@@ -44,8 +50,9 @@ class HeldChild:
         os.close(self._writer)
         while not (ended := os.waitpid(self.pid, os.WNOHANG))[0]:
             received = signal.sigwaitinfo(_WATCHED)
-            # What the terminal sends has reached the child already.
-            if received.si_signo in _FORWARDED and received.si_code != _SI_KERNEL:
+            # What a terminal sends has reached the child already, but for a hang-up to its leader.
+            to_leader = received.si_signo == signal.SIGHUP and os.getsid(0) == os.getpid()
+            if received.si_signo in _FORWARDED and (received.si_code != _SI_KERNEL or to_leader):
                 os.kill(self.pid, received.si_signo)
         status = os.waitstatus_to_exitcode(ended[1])
         return status if status >= 0 else 128 - status

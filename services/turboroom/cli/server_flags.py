@@ -49,21 +49,12 @@ class ServerFlags:
         server_flag("--log-level", None, "info logs every call.", case_sensitive=False),
     ] = LogLevel.INFO
 
-    def listener(self, address: Address) -> "Listener":
+    def listener(self, address: Address, group: str | None = None) -> "Listener":
         from turboroom.runtime.server import Listener
         from turboroom.runtime.tls import load_tls
 
         tls = load_tls(self.tls_cert, self.tls_key, self.tls_ca)
-        return Listener(address, self.insecure, tls, self._group_id())
-
-    def _group_id(self) -> int | None:
-        name = self.socket_group
-        if not name:
-            return None
-        try:
-            return int(name) if name.isdecimal() else grp.getgrnam(name).gr_gid
-        except KeyError:
-            raise bad_value("--socket-group", name, "a group of this machine") from None
+        return Listener(address, self.insecure, tls, _group_id(group or self.socket_group))
 
     @contextlib.contextmanager
     def observed_as(self, service: str) -> Iterator[None]:
@@ -79,3 +70,12 @@ class ServerFlags:
             if metrics_address:
                 _log.info("serving metrics", extra={"address": str(metrics_address)})
             yield
+
+
+def _group_id(name: str | None) -> int | None:
+    if not name:
+        return None
+    try:
+        return int(name) if name.isdecimal() else grp.getgrnam(name).gr_gid
+    except KeyError:
+        raise bad_value("the socket's group", name, "a group of this machine") from None

@@ -16,7 +16,7 @@ from turboroom.pct.node import Node
 from turboroom.pct.processes import Process, is_running
 from turboroom.pct.store import Store
 from turboroom.runtime.cpuset import CpuSet
-from turboroom.runtime.errors import Unavailable, WrongState
+from turboroom.runtime.errors import NoRoom, Unavailable, WrongState
 
 _log = logging.getLogger(__name__)
 
@@ -64,8 +64,10 @@ class Allocator:
             if not thorough and (self._check_warning or not self._is_due()):
                 return []
             try:
-                self._put_in_order()
+                broken = self._put_in_order()
                 taking_over = self._apply_waiting_config()
+                for error in broken.values():
+                    raise error
             except Unavailable as error:
                 if self._check_warning != (warning := f"the last check failed: {error}"):
                     _log.warning(warning)
@@ -99,15 +101,19 @@ class Allocator:
 
     def acquire(self, request: LeaseRequest) -> tuple[Lease, Node]:
         with self._turn():
-            if self._ended_leases() or not leases.is_repeat(self.node, request):
-                self._put_in_order()
+            broken = self._put_in_order()
+            if self.node.mode is Mode.DISABLED:
+                raise WrongState("DISABLED", warnings.why_disabled(self._hardware.absent_reason))
             if not leases.is_repeat(self.node, request):
-                if self.node.mode is Mode.DISABLED:
-                    raise WrongState(
-                        "DISABLED", warnings.why_disabled(self._hardware.absent_reason)
-                    )
-                self._ledger.commit(leases.acquire(self.node, request))
-            return self.node.books.leases[request.id], self.node
+                try:
+                    change = leases.acquire(self.node, request, broken.keys())
+                except NoRoom as refusal:
+                    raise next(iter(broken.values()), refusal) from None
+                self._ledger.commit(change)
+            lease = self.node.books.leases[request.id]
+            if error := broken.get(lease.cores[0].package):
+                raise error
+            return lease, self.node
 
     def release(self, lease_id: str) -> None:
         with self._turn():
@@ -118,10 +124,15 @@ class Allocator:
             ):
                 self._ledger.commit(leases.release(self.node, lease_id))
 
-    def shutdown(self, force: bool = False) -> None:
+    def shutdown(self, force: bool = False) -> list[str]:
+        """Returns warnings about what could not be put back yet."""
         with self._turn():
-            self._ledger.commit(changes.shutdown(self._ledger.settle(), force))
+            node = self._ledger.settle()
+            if (reason := self._hardware.absent_reason) and node.books.original:
+                raise Unavailable("HARDWARE_FAILURE", f"cannot restore the hardware: {reason}")
+            node = self._ledger.commit(changes.shutdown(node, force))
             self._waiting_config = self._config_warning = None
+            return list(warnings.about_owed(node))
 
     def status(self, read_device: bool = True) -> Status:
         with self._turn():
@@ -158,11 +169,13 @@ class Allocator:
         held = self.node.books.leases.items()
         return [id for id, each in held if (p := each.request.process) and not self._is_running(p)]
 
-    def _put_in_order(self) -> None:
-        self._ledger.reconcile()
+    def _put_in_order(self) -> dict[int, Unavailable]:
+        """Returns the errors of the packages that could not be repaired."""
+        broken = self._ledger.reconcile()
         for lease_id in self._ended_leases():
             self._ledger.commit(leases.release(self.node, lease_id))
             _log.info("released the lease of a process that has ended", extra={"lease": lease_id})
+        return broken
 
     def _apply_waiting_config(self) -> list[str]:
         before, config = self.node, self._waiting_config

@@ -34,11 +34,13 @@ class Books:
     """Kept by core and not by CPU, because a core keeps its CLOS while its threads come and go."""
 
     boot_id: str = ""
+    # Every core and thread that has been online since the boot. Offline ones will be back.
+    threads_of: Mapping[CoreId, CpuSet] = field(default_factory=dict)
     config: Config = field(default_factory=Config)
     class_of: Mapping[CoreId, str] = field(default_factory=dict)  # A lease lies on top of this.
     leases: Mapping[str, Lease] = field(default_factory=dict)
     # What each register held before we first took charge of it. Shutdown puts this back.
     original: Settings = field(default_factory=Settings)
-    # Values that are still to be put back: after a change that did not finish, or for CPUs that
-    # were offline when their turn came.
+    # Values that are still to be put back: after a change that did not finish, or for a package
+    # that was offline when its turn came.
     owed: Settings = field(default_factory=Settings)

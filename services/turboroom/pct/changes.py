@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from turboroom.core.sst_types import NO_LIMIT_MHZ, CoreId, CorePower, Limits
+from turboroom.core.sst_types import NO_LIMIT_MHZ, CorePower, Limits
 from turboroom.pct.books import Books, Lease
 from turboroom.pct.config import FALLBACK_CLOS, HP_CLOS, Config, CpuClass, Mode
 from turboroom.pct.frequency import to_register_mhz
 from turboroom.pct.node import Node
 from turboroom.pct.settings import Settings
-from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 from turboroom.runtime.errors import WrongState, show
 
 
@@ -29,7 +29,7 @@ def configure(node: Node, config: Config) -> Change:
     class_of = {
         core: name
         for core, name in books.class_of.items()
-        if name in names and (config.allowed == books.config.allowed or _is_allowed(after, core))
+        if name in names and (core in after.allowed_cores or core not in books.threads_of)
     }
     was_managed = books.config.mode is Mode.MANAGED
     lets_go = config.mode is Mode.DISABLED or (was_managed and config.mode is not Mode.MANAGED)
@@ -47,10 +47,6 @@ def configure(node: Node, config: Config) -> Change:
         noting_originals(books, after.registers.within(wanted)),
         (after.registers | wanted).differing_from(node.registers),
     )
-
-
-def _is_allowed(node: Node, core: CoreId) -> bool:
-    return bool(node.topology.cpus_of([core]) & node.allowed)
 
 
 def _check_no_lease_is_stranded(node: Node, after: Node) -> None:
@@ -72,7 +68,9 @@ def _how_stranded(node: Node, after: Node, lease: Lease) -> str | None:
     is_hp = name in node.hp_classes
     if new.clos_of[name] != old.clos_of[name] or (name in after.hp_classes) != is_hp:
         return f"the CLOS or the priority of its class {name} would change"
-    cpus = lease.cpus | node.topology.cpus_of(lease.cores)
+    cpus = lease.cpus | CpuSet.union(
+        node.books.threads_of.get(core, NO_CPUS) for core in lease.cores
+    )
     if new.allowed != old.allowed and new.allowed and not cpus <= new.allowed:
         return f"its CPUs {cpus - new.allowed} would not be allowed"
     for was, budget in zip(node.budgets, after.budgets, strict=True):
@@ -115,13 +113,14 @@ def claims(node: Node) -> Settings:
     associations = {
         core: node.clos_of[name]
         for core, name in node.class_of.items()
-        if name in node.clos_of and core in topology.cores
+        if name in node.clos_of and core in node.registers.clos
         if core not in node.lease_of or core in node.lease_of[core].previous
     }
     if node.mode is not Mode.MANAGED:
         return Settings(clos=associations)
 
-    ours = topology.cpus if node.books.config.demote_outside_allowed else node.allowed
+    demote_all = node.books.config.demote_outside_allowed
+    ours = [core for core in node.registers.clos if demote_all or core in node.allowed_cores]
     # CP and the limits take effect only if the IO dies have them too.
     punits = list(node.registers.core_power)
     return Settings(
@@ -132,7 +131,7 @@ def claims(node: Node) -> Settings:
             for punit in punits
             for clos in (HP_CLOS, FALLBACK_CLOS)
         },
-        clos=dict.fromkeys(topology.cores_of(ours), FALLBACK_CLOS) | associations,
+        clos=dict.fromkeys(ours, FALLBACK_CLOS) | associations,
     )
 
 

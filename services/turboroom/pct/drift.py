@@ -6,6 +6,7 @@ from turboroom.pct.books import Books
 from turboroom.pct.changes import Change, claims, noting_originals
 from turboroom.pct.node import Node
 from turboroom.pct.settings import Settings
+from turboroom.pct.topology import Topology
 
 
 def pay_owed(node: Node) -> Change:
@@ -18,6 +19,12 @@ def enforce(node: Node) -> Change:
     wanted = claims(node)
     books = noting_originals(node.books, node.registers.within(wanted))
     return Change(books, wanted.differing_from(node.registers))
+
+
+def noting_threads(books: Books, topology: Topology) -> Books:
+    known = books.threads_of
+    online = {core: cpus | known.get(core, cpus) for core, cpus in topology.cores.items()}
+    return replace(books, threads_of={**known, **online})
 
 
 def follow(node: Node, before: Settings) -> Books:
@@ -46,5 +53,5 @@ def after_reboot(node: Node, boot_id: str) -> Books:
         for id, lease in node.books.leases.items()
         if not lease.request.process
     }
-    books = Books(boot_id, node.books.config, node.books.class_of, leases)
+    books = Books(boot_id, node.topology.cores, node.books.config, node.books.class_of, leases)
     return enforce(replace(node, books=books)).books

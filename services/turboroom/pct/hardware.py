@@ -4,7 +4,7 @@ import contextlib
 import functools
 import operator
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from opentelemetry import trace
 
@@ -131,17 +131,19 @@ class Hardware:
             turbo_mhz=max([top, *(bucket.mhz for bucket in features.tf_buckets)]),
         )
 
-    def read(self) -> Settings:
+    def read(self, offline_cores: Iterable[CoreId] = ()) -> Settings:
+        """An offline core keeps its CLOS, which can be read and set while its punit is there."""
         if self.absent_reason:
             return Settings()
-        driver = self._driver
+        driver, ids = self._driver, {punit.id for punit in self.topology.punits}
+        cores = {*self.topology.cores, *(core for core in offline_cores if core[:2] in ids)}
         with_cp = [punit.id for punit in self.topology.punits if punit.features.core_power]
         with _tracer.start_as_current_span("hardware.read"), _as_unavailable():
             return Settings(
                 core_power={id: driver.core_power(id) for id in with_cp},
                 turbo={p.id: driver.turbo(p.id) for p in self.topology.punits if p.has_tf},
                 limits={(id, c): driver.limits(id, c) for id in with_cp for c in range(CLOS_COUNT)},
-                clos=driver.associations(self.topology.cores),
+                clos=driver.associations(sorted(cores)),
             )
 
     def read_frequencies(self, topology: Topology) -> dict[CoreId, int]:
@@ -180,7 +182,7 @@ class Hardware:
         if write.turbo or write.core_power:
             return False  # Their status may lag.
         try:
-            return not write.differing_from(self.read())
+            return not write.differing_from(self.read(write.clos))
         except Unavailable:
             return False
 

@@ -1,5 +1,6 @@
 """What Acquire and Release would change. Nothing here has an effect."""
 
+from collections.abc import Container
 from dataclasses import replace
 
 from turboroom.core.sst_types import CoreId
@@ -24,7 +25,7 @@ def is_repeat(node: Node, request: LeaseRequest) -> bool:
     return lease is not None
 
 
-def acquire(node: Node, request: LeaseRequest) -> Change:
+def acquire(node: Node, request: LeaseRequest, broken_packages: Container[int]) -> Change:
     name, topology = request.class_name, node.topology
     if name not in node.clos_of:
         hint = suggestion(name, list(node.clos_of)[:20])
@@ -36,6 +37,10 @@ def acquire(node: Node, request: LeaseRequest) -> Change:
                 "numa_node", request.numa_node, f"one of {CpuSet.of(topology.numa_nodes)}"
             )
         among = topology.numa_nodes[request.numa_node]
+    broken = topology.cpus_of(core for core in topology.cores if core.package in broken_packages)
+    if request.cpus & broken:
+        raise _no_room(node, request, "their package is out of order")
+    among -= broken
     cores = _exact_cores(node, request, among) if request.cpus else _any_cores(node, request, among)
 
     previous = {core: node.registers.clos[core] for core in cores}

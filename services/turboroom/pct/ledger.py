@@ -38,12 +38,14 @@ class Ledger:
         self.repair_count = 0
         # Until the books have been applied once, a difference is not the operator's doing.
         self._in_force = False
+        self._is_whole = False  # Whether the last repair left nothing wrong.
 
     @property
     def is_settled(self) -> bool:
         """Whether `node` can be relied on without a look at the device."""
         return (
             self._in_force
+            and self._is_whole
             and not self.node.books.owed.within(self.node.registers)
             and not self.hardware.has_changed()
             and self.node.books.boot_id == self.hardware.boot_id()
@@ -53,8 +55,11 @@ class Ledger:
         """Look at the hardware, and change nothing there."""
         before = self.node
         self.hardware.discover_if_changed()
-        node = Node(self.hardware.topology, self.hardware.read(), before.books)
-        if node.topology.punits and node.books.boot_id != (boot_id := self.hardware.boot_id()):
+        topology, boot_id = self.hardware.topology, self.hardware.boot_id()
+        books = drift.noting_threads(before.books, topology)
+        has_rebooted = bool(topology.punits) and books.boot_id != boot_id
+        node = Node(topology, self.hardware.read(() if has_rebooted else books.threads_of), books)
+        if has_rebooted:
             if node.books.boot_id:
                 _log.info("the machine has rebooted; applying the configuration again")
             node = replace(node, books=drift.after_reboot(node, boot_id))
@@ -79,17 +84,30 @@ class Ledger:
                 raise Unavailable(failure.reason, message) from None
         return self.node
 
-    def reconcile(self) -> Node:
-        """Settle, and give the registers that are ours the values of the books."""
-        node = self.settle()
-        change = drift.enforce(node)
-        self.commit(change)
-        if change.writes and self._in_force:
-            _log.warning("repaired drift", extra={"registers": str(change.writes)})
+    def reconcile(self) -> dict[int, Unavailable]:
+        """Settle, and give the registers that are ours the values of the books.
+
+        Each package is put right on its own. Returns the errors of those where that failed.
+        """
+        change = drift.enforce(self.settle())
+        self.commit(Change(change.books, Settings()))
+        failures, repaired = {}, Settings()
+        for package in sorted({punit.id.package for punit in self.node.topology.punits}):
+            if writes := change.writes.of_package(package):
+                try:
+                    self.commit(Change(self.node.books, writes))
+                    repaired |= writes
+                except Unavailable as error:
+                    failures[package] = error
+        if repaired and self._in_force:
+            _log.warning("repaired drift", extra={"registers": str(repaired)})
             self.repair_count += 1
             _repairs.add(1)
-        self._in_force = bool(node.topology.punits)
-        return self.node
+        elif repaired:
+            _log.info("applied the books", extra={"registers": str(repaired)})
+        self._in_force |= bool(self.node.topology.punits) and not failures
+        self._is_whole = not failures
+        return failures
 
     def commit(self, change: Change) -> Node:
         """Make the whole change, or none of it."""
@@ -98,9 +116,10 @@ class Ledger:
             return node
         undo = node.registers.within(writes)
         try:
-            if writes:
+            # A repair towards books that are on disk is simply made again after a crash.
+            if writes and change.books != self._saved:
                 self._save(replace(node.books, owed=undo | node.books.owed))
-                self.hardware.change(writes, node.registers)
+            self.hardware.change(writes, node.registers)
         except WriteFailed as failure:
             self._give_up(failure.not_undone)
             raise

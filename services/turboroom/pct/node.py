@@ -37,8 +37,14 @@ class Node:
         return self.books.config.mode if self.topology.punits else Mode.DISABLED
 
     @cached_property
+    def allowed_cores(self) -> frozenset[CoreId]:
+        """Those with all of their threads allowed, online or not."""
+        allowed, known = self.books.config.allowed, self.books.threads_of.items()
+        return frozenset(core for core, threads in known if not allowed or threads <= allowed)
+
+    @cached_property
     def allowed(self) -> CpuSet:
-        return self.topology.whole_cores(self.books.config.allowed or self.topology.cpus)
+        return self.topology.cpus_of(self.allowed_cores)
 
     @cached_property
     def clos_of(self) -> Mapping[str, int]:

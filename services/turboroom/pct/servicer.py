@@ -98,8 +98,7 @@ class AllocatorServicer(ReadOnlyServicer):
         return pb.ReleaseResponse()
 
     def Shutdown(self, request: pb.ShutdownRequest, _: ServicerContext) -> pb.ShutdownResponse:
-        self._allocator.shutdown(request.force)
-        return pb.ShutdownResponse()
+        return pb.ShutdownResponse(warnings=self._allocator.shutdown(request.force))
 
 
 def pct_service(allocator: Allocator, read_only: bool = False) -> Service:

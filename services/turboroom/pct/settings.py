@@ -43,6 +43,14 @@ class Settings:
             other, lambda mine, theirs: {k: mine[k] for k in mine if k not in theirs}
         )
 
+    def of_package(self, package: int) -> "Settings":
+        return Settings(
+            {punit: power for punit, power in self.core_power.items() if punit.package == package},
+            {punit: on for punit, on in self.turbo.items() if punit.package == package},
+            {key: limits for key, limits in self.limits.items() if key[0].package == package},
+            {core: clos for core, clos in self.clos.items() if core.package == package},
+        )
+
     def differing_from(self, other: "Settings") -> "Settings":
         return self._combine(
             other, lambda mine, theirs: {k: v for k, v in mine.items() if theirs.get(k) != v}

@@ -23,6 +23,7 @@ def encode(books: Books, emulated: bool) -> bytes:
     body = {
         "emulated": emulated,
         "boot_id": books.boot_id,
+        "threads_of": [(core, str(cpus)) for core, cpus in books.threads_of.items()],
         "config": {
             "classes": [vars(cpu_class) for cpu_class in config.classes],
             "allowed": str(config.allowed),
@@ -61,6 +62,7 @@ def _decode_books(body: dict[str, Any]) -> Books:
     leases = [_decode_lease(lease) for lease in body["leases"]]
     return Books(
         boot_id=body["boot_id"],
+        threads_of={CoreId(*core): CpuSet.parse(cpus) for core, cpus in body["threads_of"]},
         config=Config(
             classes=tuple(CpuClass(**cpu_class) for cpu_class in config["classes"]),
             allowed=CpuSet.parse(config["allowed"]),

@@ -65,13 +65,6 @@ class Topology:
     def cpus_of(self, cores: Iterable[CoreId]) -> CpuSet:
         return CpuSet.union(self.cores[core] for core in cores if core in self.cores)
 
-    def with_siblings(self, cpus: CpuSet) -> CpuSet:
-        return self.cpus_of(self.cores_of(cpus))
-
-    def whole_cores(self, cpus: CpuSet) -> CpuSet:
-        """The CPUs of the cores that lie wholly within the set."""
-        return CpuSet.union(threads for threads in self.cores.values() if threads <= cpus)
-
     def hp_cpu_counts(self, punit: Punit, per_punit: bool) -> tuple[int, int]:
         """How many of the punit's CPUs are sure of the top frequency, and how many can be HP."""
         if not punit.has_tf:
@@ -80,7 +73,9 @@ class Topology:
             ]
             count = len(CpuSet.union(fast))
             return count, count
-        in_package = sum(other.id.package == punit.id.package for other in self.compute_punits)
+        # An IO die has no TF table, so a punit that has one counts also while its CPUs are offline.
+        compute = [other for other in self.punits if other.cores or other.has_tf]
+        in_package = sum(other.id.package == punit.id.package for other in compute)
         sharers = 1 if per_punit else in_package
         counts = [b.cores // sharers * punit.threads_per_core for b in punit.features.tf_buckets]
         return min(counts), max(counts)

@@ -1,5 +1,6 @@
 """What the daemon does on its own: regular checks, and the public list of HP CPUs."""
 
+import contextlib
 import logging
 import threading
 import time
@@ -35,7 +36,9 @@ class HpCpusFile:
             except OSError as error:
                 if error.strerror != self._failure:
                     _log.warning("cannot write %s: %s", self._path, error.strerror)
-                self._failure = error.strerror
+                self._written, self._failure = None, error.strerror
+                with contextlib.suppress(OSError):  # No list is better than a wrong one.
+                    self._path.unlink()
             else:
                 self._written, self._failure = cpus, None
 
@@ -48,5 +51,8 @@ def keep_up(
         thorough = time.monotonic() - last_check >= check_seconds
         if thorough:
             last_check = time.monotonic()
-        allocator.check(thorough)
+        try:
+            allocator.check(thorough)
+        except Exception:  # The calls that still work are worth more than a restart.
+            _log.exception("the check failed")
         hp_cpus.update()

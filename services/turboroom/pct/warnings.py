@@ -18,10 +18,15 @@ def about_node(node: Node, absent_reason: str | None) -> list[str]:
         found += _about_allowed(node)
         found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
         found += _overfull_punits(node, node.allowed)
-        found += _about_leases(node)
+        found += [w for lease in node.books.leases.values() for w in _troubles_of(node, lease)]
+    return [*found, *about_owed(node)]
+
+
+def about_owed(node: Node) -> Iterator[str]:
     if owed := node.books.owed.within(node.registers):
-        found.append(f"a call that did not finish left {owed} to be put back")
-    return found
+        yield f"a call that did not finish left {owed} to be put back"
+    if owed := node.books.owed.without(node.registers):
+        yield f"{owed} cannot be reached, and will be put back if the service runs when they can"
 
 
 def why_disabled(absent_reason: str | None) -> str:
@@ -53,15 +58,19 @@ def about_lease(node: Node, lease: Lease) -> Iterator[str]:
         yield "the lease spans more than one punit"
     if lease.request.class_name in node.hp_classes:
         yield from _overfull_punits(node, lease.cpus)
+    yield from _troubles_of(node, lease)
 
 
-def _about_leases(node: Node) -> Iterator[str]:
-    for lease_id, lease in sorted(node.books.leases.items()):
-        online, name = lease.cpus & node.topology.cpus, lease.request.class_name
-        if offline := lease.cpus - online:
-            yield f"CPUs {offline} of the lease {show(lease_id)} are offline"
-        if moved := online - node.clos_cpus[node.clos_of[name]]:
-            yield f"CPUs {moved} of the lease {show(lease_id)} were moved out of class {name}"
+def _troubles_of(node: Node, lease: Lease) -> Iterator[str]:
+    online, name, id = lease.cpus & node.topology.cpus, lease.request.class_name, lease.request.id
+    if offline := lease.cpus - online:
+        yield f"CPUs {offline} of the lease {show(id)} are offline"
+    if moved := online - node.clos_cpus[node.clos_of[name]]:
+        yield f"CPUs {moved} of the lease {show(id)} were moved out of class {name}"
+    if name in node.hp_classes and any(
+        not b.eligible and b.punit.cpus & online for b in node.budgets
+    ):
+        yield f"the lease {show(id)} has no HP frequencies, since TF is off"
 
 
 def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
@@ -84,7 +93,10 @@ def _overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
 def _split_cores(node: Node, among: CpuSet) -> Iterator[str]:
     """CPUs outside `allowed` go unmentioned, but a split core would come as a surprise."""
     if split := (among & node.books.config.allowed & node.topology.cpus) - node.allowed:
-        siblings = node.topology.with_siblings(split) - split
+        siblings = (
+            CpuSet.union(node.books.threads_of[core] for core in node.topology.cores_of(split))
+            - split
+        )
         yield f"CPUs {split} are not used: allowed lacks their cores' other threads, {siblings}"
 
 
