@@ -81,6 +81,7 @@ def test_a_core_that_comes_online_is_demoted(interface):
         pct.configure()
         assert pct.members() == {3: "1-7,9-15"}
         pct.machine.set_offline(NO_CPUS)
+        assert pct.members()[0] == "0,8"
         pct.allocator.check(thorough=False)
         assert pct.members() == {3: "0-15"}
         pct.call("Shutdown")

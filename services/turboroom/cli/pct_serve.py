@@ -65,7 +65,10 @@ def serve(
     ] = "5s",
     flags: ServerFlags,
 ) -> None:
-    """Serve the allocator over gRPC until SIGTERM, which leaves the hardware as it is."""
+    """Serve the allocator over gRPC.
+
+    SIGTERM stops it, and leaves the hardware as it is.
+    """
     from turboroom.pct.allocator import Allocator
     from turboroom.pct.config import read_config
     from turboroom.pct.config_file import load_config

@@ -66,8 +66,8 @@ class Allocator:
             try:
                 broken = self._put_in_order()
                 taking_over = self._apply_waiting_config()
-                for error in broken.values():
-                    raise error
+                if broken:
+                    raise broken[min(broken)]
             except Unavailable as error:
                 if self._check_warning != (warning := f"the last check failed: {error}"):
                     _log.warning(warning)
@@ -137,10 +137,8 @@ class Allocator:
     def status(self, read_device: bool = True) -> Status:
         with self._turn():
             node = self._ledger.read() if read_device else self.node
-            core_mhz, repairs = (
-                self._hardware.read_frequencies(node.topology),
-                self._ledger.repair_count,
-            )
+            core_mhz = self._hardware.read_frequencies(node.topology)
+            repairs = self._ledger.repair_count
             return Status(node, self.emulated, core_mhz, repairs, self._warnings(node))
 
     @contextlib.contextmanager

@@ -38,7 +38,7 @@ class Ledger:
         self.repair_count = 0
         # Until the books have been applied once, a difference is not the operator's doing.
         self._in_force = False
-        self._is_whole = False  # Whether the last repair left nothing wrong.
+        self._is_whole = False  # The last repair left nothing wrong, and covered these CPUs.
 
     @property
     def is_settled(self) -> bool:
@@ -68,6 +68,7 @@ class Ledger:
             # A core that comes online has not been the operator's to move.
             self._in_force = node.registers.clos.keys() <= before.registers.clos.keys()
             node = replace(node, books=drift.follow(node, before.registers))
+        self._is_whole &= topology == before.topology
         if node != before:
             self.node = node
         return self.node
