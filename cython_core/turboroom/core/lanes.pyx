@@ -115,7 +115,7 @@ cdef class Sweep:
     cdef int64_t[::1] slower
 
     def __init__(self, traffic, Interrupt interrupt not None):
-        cluster, count = traffic.cluster, len(traffic.times_ms)
+        cluster = traffic.cluster
         self.times, self.durations = traffic.times_ms, traffic.durations_ms
         self.scale_up_lag, self.resume_lag = traffic.scale_up_lag, traffic.resume_lag
         self.idle_lag, self.idle_scale_up_lag = traffic.idle_lag, traffic.idle_scale_up_lag
