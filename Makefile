@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-checked test-install test-sst soak bench lint format
+.PHONY: demo test test-checked test-install test-sst test-cluster test-compose soak bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -26,6 +26,14 @@ test-sst: .tools/sst/usr/sbin/intel-speed-select | $(UV)
 
 .tools/sst/usr/sbin/intel-speed-select:
 	tests/sst/fetch.sh .tools/sst
+
+# On a real kubelet, and under a real Docker engine. They skip, and say why, without root.
+test-cluster: CLUSTER_TESTS = tests/cluster --ignore tests/cluster/test_compose.py
+test-compose: CLUSTER_TESTS = tests/cluster/test_compose.py
+test-cluster test-compose: | $(UV)
+	@reason=$$(UV=$(UV) tests/cluster/prepare.sh .tools/cluster); status=$$?; \
+	if [ $$status = 77 ]; then echo "Skipping $@: $$reason"; exit; fi; \
+	[ $$status = 0 ] && $(RUN) pytest -o faulthandler_timeout=900 $(CLUSTER_TESTS)
 
 FAULTS ?= 100000
 soak: | $(UV)

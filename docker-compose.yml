@@ -1,4 +1,4 @@
-# Both services, with the PCT service on an emulated Xeon. The ports are on loopback only.
+# Both services and Jaeger, with the PCT service on an emulated Xeon. Ports are on loopback only.
 name: turboroom
 
 x-turboroom: &turboroom
@@ -7,21 +7,26 @@ x-turboroom: &turboroom
     dockerfile: deploy/Dockerfile
     args: [BASE_IMAGE]
   environment:
-    - OTEL_EXPORTER_OTLP_ENDPOINT
-    - TURBOROOM_PCT_SERVER=127.0.0.1:50051  # For `docker compose exec pct turboroom pct status`.
+    OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://jaeger:4317}
+    OTEL_METRICS_EXPORTER: ${OTEL_METRICS_EXPORTER:-none}  # Jaeger takes traces only.
+    TURBOROOM_PCT_SERVER: pct:50051  # For `docker compose exec pct turboroom pct status`.
   cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  restart: unless-stopped
 
 services:
   pct:
     <<: *turboroom
     command: >-
       pct serve --emulate xeon-6776p --config /etc/turboroom/node.yaml
-      --listen 0.0.0.0:50051 --insecure
+      --state-dir /home/turboroom/state --listen 0.0.0.0:50051 --insecure
     ports: ["127.0.0.1:50051:50051"]
-    volumes: ["./examples/node.yaml:/etc/turboroom/node.yaml:ro"]
+    volumes:
+      - ./examples/node.yaml:/etc/turboroom/node.yaml:ro
+      - pct-state:/home/turboroom
     healthcheck:
       test: [CMD, turboroom, health, --server, "127.0.0.1:50051"]
-      interval: 10s
+      interval: 5s
 
   optimizer:
     <<: *turboroom
@@ -29,4 +34,15 @@ services:
     ports: ["127.0.0.1:50052:50052"]
     healthcheck:
       test: [CMD, turboroom, health, --server, "127.0.0.1:50052"]
-      interval: 10s
+      interval: 5s
+
+  jaeger:
+    image: jaegertracing/jaeger:2.11.0
+    ports: ["127.0.0.1:16686:16686", "127.0.0.1:4317:4317"]
+    restart: unless-stopped
+    healthcheck:
+      test: [CMD, wget, -q, --spider, "http://127.0.0.1:16686/"]
+      interval: 5s
+
+volumes:
+  pct-state:

@@ -5,6 +5,7 @@ cpuClasses:
     pctPriority: high
     pctMinFreq: base
     pctMaxFreq: turbo
+    publishExtendedResource: true  # Offered to pods, with --kubelet.
   - name: lp
     pctPriority: low
     pctMinFreq: min

@@ -13,7 +13,7 @@ settings.register_profile("seeded", derandomize=True, max_examples=200, **_COMMO
 settings.register_profile("deep", derandomize=False, max_examples=5000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
-collect_ignore = ["sst"]  # These need a download: make test-sst
+collect_ignore = ["sst", "cluster"]  # These need downloads, and have their own make targets.
 
 # Tests must never reach the developer's own servers or collector.
 for name in list(os.environ):

@@ -81,7 +81,8 @@ def test_a_core_that_comes_online_is_demoted(interface):
         pct.configure()
         assert pct.members() == {3: "1-7,9-15"}
         pct.machine.set_offline(NO_CPUS)
-        assert pct.members()[0] == "0,8"
+        pct.machine.move(0, clos=0)
+        assert pct.members()[0] == "0,8"  # A status call sees it before the check does.
         pct.allocator.check(thorough=False)
         assert pct.members() == {3: "0-15"}
         pct.call("Shutdown")

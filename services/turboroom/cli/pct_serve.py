@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from turboroom.cli.kubelet_flags import KubeletFlags
 from turboroom.cli.options import server_flag, with_flag_groups
 from turboroom.cli.server_flags import ServerFlags
 from turboroom.runtime.addresses import default_pct_listener, default_state_dir, parse_address
@@ -63,6 +64,16 @@ def serve(
     check_interval: Annotated[
         str, server_flag("--check-interval", "D", "How often to compare hardware and books.")
     ] = "5s",
+    retire: Annotated[
+        bool,
+        server_flag(
+            "--retire",
+            None,
+            "Before an uninstall: end all leases, restore the hardware and the cpusets, and only "
+            "then serve. --config is ignored.",
+        ),
+    ] = False,
+    kubernetes: KubeletFlags,
     flags: ServerFlags,
 ) -> None:
     """Serve the allocator over gRPC.
@@ -87,7 +98,8 @@ def serve(
     check_ms = parse_ms(check_interval, "--check-interval")
     if check_ms < 10:
         raise bad_value("--check-interval", check_interval, "at least 10ms")
-    request, warnings = load_config(config) if config else (None, [])
+    request, warnings = load_config(config) if config and not retire else (None, [])
+    bridge_settings = kubernetes.settings()
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(flags.observed_as("turboroom-pct"))
@@ -108,8 +120,21 @@ def serve(
         allocator.observers.append(hp_cpus.update)
         publish_gauges(allocator)
 
+        bridge = None
+        if bridge_settings:
+            from turboroom.kubelet.bridge import Bridge
+
+            bridge = Bridge(allocator, bridge_settings)
+            stack.callback(bridge.stop)
+
         def start() -> None:
             found = allocator.start(wanted)
+            if retire:
+                found = allocator.shutdown(force=True)
+            if bridge:
+                bridge.start()
+                if retire:
+                    bridge.wait_until_unpinned()
             hp_cpus.update()
             facts = {"mode": allocator.node.mode.value, "emulated": allocator.emulated}
             _log.info("started", extra=facts | {"state_dir": str(state_dir)})

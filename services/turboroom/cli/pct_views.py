@@ -78,11 +78,17 @@ def _show_status(status: pb.GetStatusResponse) -> None:
 
 
 def _show_leases(leases: Sequence[pb.Lease]) -> None:
-    rows = [(lease.id, lease.class_name, lease.cpus, lease.pid or "-") for lease in leases]
+    rows = [(each.id, each.class_name, each.cpus, _holder(each)) for each in leases]
     if rows:
-        print_table(["Lease", "Class", "CPUs", ">Process"], rows)
+        print_table(["Lease", "Class", "CPUs", "Held by"], rows)
     else:
         print_line("No leases.")
+
+
+def _holder(lease: pb.Lease) -> str:
+    if lease.holder:
+        return f"pod {lease.holder}"
+    return f"process {lease.pid}" if lease.pid else "-"
 
 
 def show_core_groups(status: pb.GetStatusResponse) -> None:

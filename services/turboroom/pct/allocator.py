@@ -3,12 +3,13 @@
 import contextlib
 import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 
 from turboroom.core.sst_types import CoreId
 from turboroom.pct import changes, leases, warnings
 from turboroom.pct.books import Lease, LeaseRequest
+from turboroom.pct.changes import Change
 from turboroom.pct.config import Config, Mode
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.ledger import Ledger
@@ -22,12 +23,21 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
+class PodNotes:
+    """What a kubelet front end adds to the status."""
+
+    warnings: tuple[str, ...]
+    holders: Mapping[str, str]  # By lease id.
+
+
+@dataclass(frozen=True)
 class Status:
     node: Node
     emulated: bool
     core_mhz: Mapping[CoreId, int]
     repair_count: int
     warnings: list[str]
+    holders: Mapping[str, str]
 
 
 class Allocator:
@@ -36,6 +46,7 @@ class Allocator:
     ) -> None:
         self.emulated = hardware.host.emulated
         self.observers: list[Callable[[], None]] = []  # Called, under the lock, after each change.
+        self.pod_notes: PodNotes | None = None  # None: there is no kubelet front end.
         self._hardware, self._is_running = hardware, is_running
         self._ledger = Ledger(hardware, store)
         self._lock = threading.Lock()
@@ -47,6 +58,10 @@ class Allocator:
     def node(self) -> Node:
         """As of the last call or check. Reading it never waits."""
         return self._ledger.node
+
+    @property
+    def holders(self) -> Mapping[str, str]:
+        return self.pod_notes.holders if self.pod_notes else {}
 
     def start(self, config: Config | None) -> list[str]:
         """Take up the saved books. A given configuration wins, unless it would strand a lease."""
@@ -101,9 +116,7 @@ class Allocator:
 
     def acquire(self, request: LeaseRequest) -> tuple[Lease, Node]:
         with self._turn():
-            broken = self._put_in_order()
-            if self.node.mode is Mode.DISABLED:
-                raise WrongState("DISABLED", warnings.why_disabled(self._hardware.absent_reason))
+            broken = self._prepare_to_lease()
             if not leases.is_repeat(self.node, request):
                 try:
                     change = leases.acquire(self.node, request, broken.keys())
@@ -114,6 +127,16 @@ class Allocator:
             if error := broken.get(lease.cores[0].package):
                 raise error
             return lease, self.node
+
+    def change_leases(self, plan: Callable[[Node, Container[int]], Change]) -> None:
+        """Several leases in one step. `plan` is told the packages that are out of order."""
+        with self._turn():
+            broken = self._prepare_to_lease()
+            self._ledger.commit(plan(self.node, broken.keys()))
+
+    def note_pods(self, notes: PodNotes) -> None:
+        with self._turn():
+            self.pod_notes = notes
 
     def release(self, lease_id: str) -> None:
         with self._turn():
@@ -138,13 +161,14 @@ class Allocator:
         with self._turn():
             node = self._ledger.read() if read_device else self.node
             core_mhz = self._hardware.read_frequencies(node.topology)
-            repairs = self._ledger.repair_count
-            return Status(node, self.emulated, core_mhz, repairs, self._warnings(node))
+            repairs, found = self._ledger.repair_count, self._warnings(node)
+            return Status(node, self.emulated, core_mhz, repairs, found, self.holders)
 
     @contextlib.contextmanager
     def _turn(self) -> Iterator[None]:
         def seen() -> object:
-            return self.node, self._ledger.repair_count, self._config_warning, self._check_warning
+            own = self._config_warning, self._check_warning, self.pod_notes
+            return self.node, self._ledger.repair_count, own
 
         with self._lock:
             before = seen()
@@ -157,6 +181,7 @@ class Allocator:
 
     def _warnings(self, node: Node) -> list[str]:
         own = [warning for warning in (self._config_warning, self._check_warning) if warning]
+        own += self.pod_notes.warnings if self.pod_notes else ()
         return [*warnings.about_node(node, self._hardware.absent_reason), *own]
 
     def _is_due(self) -> bool:
@@ -173,6 +198,12 @@ class Allocator:
         for lease_id in self._ended_leases():
             self._ledger.commit(leases.release(self.node, lease_id))
             _log.info("released the lease of a process that has ended", extra={"lease": lease_id})
+        return broken
+
+    def _prepare_to_lease(self) -> dict[int, Unavailable]:
+        broken = self._put_in_order()
+        if self.node.mode is Mode.DISABLED:
+            raise WrongState("DISABLED", warnings.why_disabled(self._hardware.absent_reason))
         return broken
 
     def _apply_waiting_config(self) -> list[str]:

@@ -9,6 +9,9 @@ from turboroom.pct.processes import Process
 from turboroom.pct.settings import Settings
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 
+# The ids of the leases that a kubelet front end holds for pods start with this.
+POD_LEASE_PREFIX = "kubelet/"
+
 
 @dataclass(frozen=True)
 class LeaseRequest:

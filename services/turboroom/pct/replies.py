@@ -1,6 +1,6 @@
 """Turns a node's state into protobuf messages."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.core.sst_types import CLOS_COUNT
@@ -51,14 +51,14 @@ def status_response(status: Status) -> pb.GetStatusResponse:
             for each in node.books.config.classes
         ],
         core_groups=_core_groups(status),
-        leases=leases(node),
+        leases=leases(node, status.holders),
         drift_repair_count=status.repair_count,
         cores=_cores(node),
     )
 
 
-def leases(node: Node) -> list[pb.Lease]:
-    return [_lease(lease) for _, lease in sorted(node.books.leases.items())]
+def leases(node: Node, holders: Mapping[str, str]) -> list[pb.Lease]:
+    return [_lease(lease, holders.get(id, "")) for id, lease in sorted(node.books.leases.items())]
 
 
 def acquire_response(lease: Lease, node: Node, emulated: bool) -> pb.AcquireResponse:
@@ -70,10 +70,12 @@ def acquire_response(lease: Lease, node: Node, emulated: bool) -> pb.AcquireResp
     )
 
 
-def _lease(lease: Lease) -> pb.Lease:
+def _lease(lease: Lease, holder: str = "") -> pb.Lease:
     request = lease.request
     pid = request.process.pid if request.process else 0
-    return pb.Lease(id=request.id, class_name=request.class_name, cpus=str(lease.cpus), pid=pid)
+    return pb.Lease(
+        id=request.id, class_name=request.class_name, cpus=str(lease.cpus), pid=pid, holder=holder
+    )
 
 
 def _cores(node: Node) -> Iterator[pb.Core]:

@@ -1,7 +1,7 @@
 """Checks the requests for leases."""
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
-from turboroom.pct.books import LeaseRequest
+from turboroom.pct.books import POD_LEASE_PREFIX, LeaseRequest
 from turboroom.pct.config import MAX_NAME_LENGTH
 from turboroom.pct.processes import Process, find_process
 from turboroom.runtime.cpuset import MAX_CPUS, CpuSet
@@ -19,6 +19,8 @@ def read_lease_request(request: pb.AcquireRequest) -> LeaseRequest:
     cpus = CpuSet.parse(request.cpus, "cpus")
     if cpus and request.cpu_count not in (0, len(cpus)):
         raise bad_value("cpu_count", request.cpu_count, f"0 or {len(cpus)}, the count of cpus")
+    if request.id.startswith(POD_LEASE_PREFIX):
+        raise bad_value("id", request.id, f"without {POD_LEASE_PREFIX} in front, which marks pods")
     return LeaseRequest(
         id=read_lease_id(request.id),
         class_name=request.class_name,

@@ -9,10 +9,11 @@ from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.api.pct.v1 import allocator_pb2_grpc as rpc
 from turboroom.pct import placement, replies, requests
 from turboroom.pct.allocator import Allocator
+from turboroom.pct.books import POD_LEASE_PREFIX
 from turboroom.pct.config import Mode, read_config
 from turboroom.pct.watchers import MAX_WATCHERS, Watchers
 from turboroom.runtime.cpuset import CpuSet
-from turboroom.runtime.errors import Denied
+from turboroom.runtime.errors import Denied, WrongState, show
 from turboroom.runtime.server import Service
 
 _WORKERS = 16
@@ -56,7 +57,9 @@ class ReadOnlyServicer(rpc.AllocatorServiceServicer):
     def ListLeases(
         self, request: pb.ListLeasesRequest, _: ServicerContext
     ) -> pb.ListLeasesResponse:
-        return pb.ListLeasesResponse(leases=replies.leases(self._allocator.node))
+        return pb.ListLeasesResponse(
+            leases=replies.leases(self._allocator.node, self._allocator.holders)
+        )
 
     def Configure(self, request: pb.ConfigureRequest, _: ServicerContext) -> pb.ConfigureResponse:
         _refuse("Configure")
@@ -94,7 +97,12 @@ class AllocatorServicer(ReadOnlyServicer):
         return replies.acquire_response(lease, node, self._allocator.emulated)
 
     def Release(self, request: pb.ReleaseRequest, _: ServicerContext) -> pb.ReleaseResponse:
-        self._allocator.release(requests.read_lease_id(request.id))
+        id = requests.read_lease_id(request.id)
+        is_pods = id.startswith(POD_LEASE_PREFIX) and id in self._allocator.node.books.leases
+        if is_pods and self._allocator.pod_notes:
+            message = f"the lease {show(id)} belongs to a pod, and ends with it"
+            raise WrongState("LEASE_IN_THE_WAY", message, lease=id)
+        self._allocator.release(id)
         return pb.ReleaseResponse()
 
     def Shutdown(self, request: pb.ShutdownRequest, _: ServicerContext) -> pb.ShutdownResponse:

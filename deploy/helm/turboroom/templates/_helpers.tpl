@@ -1,0 +1,37 @@
+{{/* Takes (list $ COMPONENT). */}}
+{{- define "turboroom.labels" -}}
+app.kubernetes.io/name: turboroom
+app.kubernetes.io/instance: {{ (first .).Release.Name | quote }}
+app.kubernetes.io/component: {{ last . }}
+{{- end }}
+
+{{/* What the pods of both services have. Takes (list $ VALUES). */}}
+{{- define "turboroom.pod" -}}
+{{- $all := (first .).Values -}}
+hostNetwork: {{ $all.hostNetwork }}
+dnsPolicy: {{ $all.hostNetwork | ternary "ClusterFirstWithHostNet" "ClusterFirst" }}
+# The Services' variables would look like our own TURBOROOM_* settings.
+enableServiceLinks: false
+imagePullSecrets: {{ toJson $all.image.pullSecrets }}
+nodeSelector: {{ toJson (last .).nodeSelector }}
+tolerations: {{ toJson (last .).tolerations }}
+{{- end }}
+
+{{/* What the containers of both services have. It ends within env. Takes (list $ VALUES). */}}
+{{- define "turboroom.container" -}}
+{{- $root := first . }}{{ $own := last . }}{{ $image := $root.Values.image -}}
+image: {{ required "set image.repository to your build of deploy/Dockerfile" $image.repository }}:{{ $image.tag | default $root.Chart.AppVersion }}
+imagePullPolicy: {{ $image.pullPolicy }}
+resources: {{ toJson $own.resources }}
+startupProbe: {grpc: {port: {{ $own.port }}}, periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 60}
+readinessProbe: {grpc: {port: {{ $own.port }}}, periodSeconds: 10, timeoutSeconds: 5}
+livenessProbe: {grpc: {port: {{ $own.port }}}, periodSeconds: 20, timeoutSeconds: 10}
+env:
+  - {name: TURBOROOM_INSECURE, value: "true"}
+  {{- with $root.Values.otlpEndpoint }}
+  - {name: OTEL_EXPORTER_OTLP_ENDPOINT, value: {{ quote . }}}
+  {{- end }}
+  {{- range $own.env }}
+  - {{ toJson . }}
+  {{- end }}
+{{- end }}

@@ -1,0 +1,18 @@
+{{- if and .Values.pct.enabled (eq .Values.pct.mode "dra") }}
+{{- range .Values.pct.config.cpuClasses | default (dig "spec" "cpuClasses" list .Values.pct.config) }}
+{{- if .publishExtendedResource }}
+---
+apiVersion: resource.k8s.io/v1
+kind: DeviceClass
+metadata:
+  name: {{ printf "%s.pct.turboroom.dev" .name | quote }}
+  labels: {{- include "turboroom.labels" (list $ "pct") | nindent 4 }}
+spec:
+  selectors:
+    - cel:
+        expression: >-
+          device.driver == "pct.turboroom.dev" &&
+          device.attributes["pct.turboroom.dev"].className == {{ quote .name }}
+{{- end }}
+{{- end }}
+{{- end }}

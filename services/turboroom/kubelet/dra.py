@@ -1,0 +1,251 @@
+"""The DRA front end: it prepares the claims that the scheduler has allocated on this node."""
+
+import contextlib
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import grpc
+from grpc import ServicerContext
+
+from turboroom.api.kubelet import dra_pb2 as pb
+from turboroom.api.kubelet import dra_pb2_grpc, registration_pb2, registration_pb2_grpc
+from turboroom.kubelet import claims, grants, slices
+from turboroom.kubelet.api_server import ApiServer
+from turboroom.kubelet.cdi import CdiFiles, cdi_id
+from turboroom.kubelet.claims import Claim
+from turboroom.kubelet.containers import Container
+from turboroom.kubelet.front_end import PluginSocket
+from turboroom.kubelet.grants import CPUS_VARIABLE, DOMAIN, Grant
+from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.pod_resources import PodResources
+from turboroom.kubelet.pools import Pools
+from turboroom.kubelet.worker import Worker
+from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import TurboroomError, Unavailable, WrongState
+
+_STATIC = "the kubelet's static CPU manager would undo the pin; use --kubelet device-plugin there"
+_IN_NRI_SECONDS = 0.7  # Two such calls must fit into the runtime's two seconds.
+
+_log = logging.getLogger(__name__)
+
+
+class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.RegistrationServicer):
+    name_rule = (
+        re.compile(r"[a-z0-9]([-a-z0-9]{0,48}[a-z0-9])?"),
+        "up to 50 lower-case letters, digits and dashes",
+    )
+
+    def __init__(self, keeper: Keeper, kubelet_dir: Path, cdi_dir: Path, api: ApiServer) -> None:
+        self._keeper, self._api = keeper, api
+        self._cdi = CdiFiles(cdi_dir, "claim")
+        self._pod_resources = PodResources(kubelet_dir)
+        self._slices = slices.SlicePublisher(api)
+        self._registration_error = ""
+        # One socket serves both the registration and the driver.
+        self._socket = PluginSocket(
+            kubelet_dir / "plugins_registry" / f"{DOMAIN}.sock",
+            pb.DESCRIPTOR.services_by_name["DRAPlugin"].full_name,
+            self._register,
+        )
+        # Replaced whole, so that NRI handlers can read it without a lock.
+        self._prepared = {claim.uid: claim for claim in self._load()}
+        self._other_pods: dict[str, set[str]] = {}  # Reserved since, by the claim's UID.
+        self._containers: Sequence[Container] = ()
+        self._verified: set[str] = set()
+        self._checked_at: dict[str, float] = {}
+        self._reviewer = Worker(self._review, 1)
+        self._reviewer.start()
+
+    def grants_of(self, container: Container) -> list[Grant]:
+        return [
+            grant
+            for claim in self._prepared.values()
+            if self._is_reserved(claim, container)
+            for request, its_grants in claim.grants.items()
+            if claim.variable(request) in container.env
+            for grant in grants.held_by(its_grants, str(container.pod))
+        ]
+
+    def verify(self, container: Container) -> None:
+        for claim in self._prepared.values():
+            is_named = any(claim.variable(request) in container.env for request in claim.devices)
+            if is_named and not self._is_reserved(claim, container):
+                # The kubelet prepares a claim once, however many pods come to share it.
+                with contextlib.suppress(WrongState):
+                    self._other_pods[claim.uid] = set(self._read(claim, _IN_NRI_SECONDS).pods)
+            elif not is_named and container.pod.uid in claim.pods and self._uses(container, claim):
+                reason = "the container runtime ignores CDI devices; enable CDI there"
+                self._keeper.refuse(claim.all_grants[0], reason)
+
+    def wanted(self) -> list[Grant]:
+        return [grant for claim in self._prepared.values() for grant in claim.all_grants]
+
+    def tend(self, offer: Pools, containers: Sequence[Container]) -> list[str]:
+        self._containers = containers
+        is_static = self._keeper.static
+        self._slices.publish(
+            [] if is_static else slices.devices(self._keeper.allocator.node, offer)
+        )
+        problems = [_STATIC if is_static else "", self._slices.problem, self._registration_error]
+        try:
+            self._socket.keep_open()
+        except TurboroomError as error:
+            problems.append(str(error))
+        return [f"the DRA driver cannot serve pods: {problem}" for problem in problems if problem]
+
+    def close(self) -> None:
+        self._socket.close()
+        self._slices.close()
+        self._reviewer.stop()
+
+    def GetInfo(
+        self, request: registration_pb2.InfoRequest, _: ServicerContext
+    ) -> registration_pb2.Info:
+        return registration_pb2.Info(
+            type="DRAPlugin", name=DOMAIN, supported_versions=["v1.DRAPlugin"]
+        )
+
+    def NotifyRegistrationStatus(
+        self, request: registration_pb2.Outcome, _: ServicerContext
+    ) -> registration_pb2.OutcomeResponse:
+        refusal = f"the kubelet refused it: {request.error}"
+        self._registration_error = "" if request.registered else refusal
+        return registration_pb2.OutcomeResponse()
+
+    def NodePrepareResources(self, request: pb.Claims, _: ServicerContext) -> pb.PrepareResponse:
+        reply = pb.PrepareResponse()
+        for named in request.claims:
+            result = reply.claims[named.uid]
+            try:
+                claim = self._prepare(named)
+            except TurboroomError as error:
+                result.error = str(error)
+                continue
+            for name, ids in claim.devices.items():
+                for id in ids:
+                    result.devices.add(
+                        request_names=[name.partition("/")[0]],  # Without a subrequest.
+                        pool_name=self._api.node_name,
+                        device_name=id,
+                        cdi_device_ids=[cdi_id(claim.cdi_device(name))],
+                    )
+        return reply
+
+    def NodeUnprepareResources(
+        self, request: pb.Claims, _: ServicerContext
+    ) -> pb.UnprepareResponse:
+        reply = pb.UnprepareResponse()
+        for named in request.claims:
+            result = reply.claims[named.uid]
+            try:
+                with self._keeper.lock:
+                    if claim := self._prepared.get(claims.check_uid(named.uid)):
+                        for grant in claim.all_grants:
+                            self._keeper.release(grant)
+                    self._forget(named.uid)
+            except TurboroomError as error:
+                result.error = str(error)
+        return reply
+
+    def _register(self, server: grpc.Server) -> None:
+        dra_pb2_grpc.add_DRAPluginServicer_to_server(self, server)
+        registration_pb2_grpc.add_RegistrationServicer_to_server(self, server)
+
+    def _prepare(self, named: pb.Claims.Claim) -> Claim:
+        keeper, uid = self._keeper, claims.check_uid(named.uid)
+        claim = self._read(Claim(named.namespace, named.name, uid, {}, {}))
+        if not claim.devices:
+            return claim
+        if keeper.static:
+            keeper.refuse(claim.all_grants[0], _STATIC)
+        keeper.require_nri(claim.all_grants[0])
+        with keeper.lock:
+            is_new = uid not in self._prepared
+            try:
+                for grant in claim.all_grants:
+                    keeper.admit(grant, afresh=is_new)
+                try:
+                    self._save(claim)
+                except Unavailable as error:
+                    keeper.refuse(claim.all_grants[0], str(error))
+            except TurboroomError:
+                for grant in claim.all_grants if is_new else ():
+                    keeper.release(grant)
+                raise
+        return claim
+
+    def _save(self, claim: Claim) -> None:
+        node, env = self._keeper.allocator.node, {}
+        for request, its_grants in claim.grants.items():
+            cpus = CpuSet.union(grants.named_cpus(node, grant) for grant in its_grants)
+            variables = {CPUS_VARIABLE: str(cpus), claim.variable(request): claim.name}
+            env[claim.cdi_device(request)] = variables
+        self._cdi.write(claim.uid, env, claims.to_note(claim))
+        self._prepared = self._prepared | {claim.uid: claim}
+
+    def _forget(self, uid: str) -> None:
+        with self._keeper.lock:
+            self._cdi.remove(uid)
+            self._prepared = {each: claim for each, claim in self._prepared.items() if each != uid}
+            self._other_pods.pop(uid, None)
+
+    def _read(self, claim: Claim, timeout: float = 10) -> Claim:
+        content = self._api.claim(claim.namespace, claim.name, timeout)
+        return claims.read_claim(content, claim.uid, self._api.node_name)
+
+    def _is_reserved(self, claim: Claim, container: Container) -> bool:
+        uid = container.pod.uid
+        return uid in claim.pods or uid in self._other_pods.get(claim.uid, ())
+
+    def _uses(self, container: Container, claim: Claim) -> bool:
+        return any(
+            (pod, each.name) == (str(container.pod), container.name)
+            and any(used.name == claim.name for used in each.claims)
+            for pod, each in self._pod_resources.containers(_IN_NRI_SECONDS)
+        )
+
+    def _review(self) -> None:
+        """Catch up with what happened to the claims while we, or the kubelet, were away."""
+        containers, now = self._containers, self._keeper.clock()
+        self._verified &= {each.id for each in containers}
+        self._checked_at = {uid: self._checked_at.get(uid, now) for uid in self._prepared}
+        in_use = {grant for each in containers for grant in self.grants_of(each)}
+        with contextlib.suppress(Unavailable):
+            for container in containers:
+                if container.id not in self._verified:
+                    with contextlib.suppress(WrongState):
+                        self.verify(container)
+                    self._verified.add(container.id)
+            self._remember_other_pods()
+            for uid, claim in self._prepared.items():
+                is_due = now - self._checked_at.get(uid, now) >= self._keeper.grace_seconds
+                if is_due and in_use.isdisjoint(claim.all_grants):
+                    self._checked_at[uid] = now
+                    try:
+                        self._read(claim)
+                    except WrongState:
+                        self._forget(uid)  # Its leases end after the grace period.
+
+    def _remember_other_pods(self) -> None:
+        """In the CDI file, so that a restart does not take their cores away for a moment."""
+        for uid, pods in self._other_pods.copy().items():
+            if (claim := self._prepared.get(uid)) and not pods <= claim.pods.keys():
+                with contextlib.suppress(WrongState):
+                    newer = replace(claim, pods=self._read(claim).pods)
+                    with self._keeper.lock:
+                        if uid in self._prepared:
+                            self._save(newer)
+            if self._other_pods.get(uid) is pods:
+                self._other_pods.pop(uid, None)
+
+    def _load(self) -> list[Claim]:
+        found = []
+        for uid in self._cdi.names():
+            try:
+                found.append(claims.from_note(self._cdi.note(uid)))
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                _log.warning("the CDI file of claim %s is unusable: %s", uid, error)
+        return found

@@ -1,0 +1,94 @@
+"""Which cores are on offer to Kubernetes, and which of them a container should get."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+
+from turboroom.core.sst_types import CoreId
+from turboroom.kubelet.grants import pod_leases
+from turboroom.pct import offers, placement
+from turboroom.pct.books import Lease, LeaseRequest
+from turboroom.pct.node import Node
+from turboroom.pct.settings import Settings
+from turboroom.runtime.cpuset import CpuSet
+
+Pools = dict[str, list[CoreId]]
+
+
+def pools(node: Node, class_names: Iterable[str]) -> Pools:
+    """For each class, what pods hold and what they could all lease on top of that.
+
+    So a pool does not change as pods come and go. Classes of one kind share a punit evenly.
+    """
+    names = [name for name in class_names if name in node.clos_of]
+    held: Pools = {name: [] for name in names}
+    for lease in pod_leases(node).values():
+        held.get(lease.request.class_name, []).extend(lease.cores)
+    found: Pools = {}
+    trial = node
+    for is_hp in (True, False):
+        kind = [name for name in names if (name in node.hp_classes) == is_hp]
+        for index, name in enumerate(kind):
+            free = _share(trial, kind[index:], held)
+            trial = _as_if_leased(trial, name, free)
+            found[name] = sorted(core for core in held[name] + free if core in node.topology.cores)
+    return found
+
+
+def _share(node: Node, sharers: Sequence[str], held: Pools) -> list[CoreId]:
+    """The free cores that fall to the first of the sharers."""
+    name, topology = sharers[0], node.topology
+    share: list[CoreId] = []
+    for offer in offers.offers(node, name):
+        punit, free = offer.budget.punit, offer.cores
+        # Other containers need CPUs too: a core in each punit, or for HP's sake, on the node.
+        beside = topology.cpus if name in node.hp_classes else punit.cpus
+        if not beside - node.leased - topology.cpus_of(share + free):
+            free = sorted(free)[1:]
+        counts = [sum(core in punit.cores for core in held[each]) for each in sharers]
+        quota = -(-(len(free) + sum(counts)) // len(sharers))
+        share += free[: max(0, quota - counts[0])]
+    return share
+
+
+def _as_if_leased(node: Node, name: str, cores: list[CoreId]) -> Node:
+    previous = {core: node.registers.clos[core] for core in cores}
+    lease = Lease(LeaseRequest("", name, 0), node.topology.cpus_of(cores), tuple(cores), previous)
+    # No real lease has a line break in its id.
+    books = replace(node.books, leases={**node.books.leases, f"\n{name}": lease})
+    moved = Settings(clos=dict.fromkeys(cores, node.clos_of[name]))
+    return Node(node.topology, node.registers | moved, books)
+
+
+def preferred(
+    node: Node, name: str, available: Collection[CoreId], given: Collection[CoreId], size: int
+) -> list[CoreId]:
+    """`size` cores with those that are `given`, by the hints. `node` has no leases of pods."""
+    topology = node.topology
+    free = topology.cpus_of(core for core in available if core not in given)
+    own = topology.cpus_of(given)
+    threads = max((punit.threads_per_core for punit in topology.punits), default=1)
+    count = (size - len(given)) * threads
+    hints = placement.hints(node, name, own, free, count)
+    punits = [punit.cpus for punit in topology.compute_punits]
+    packages = [
+        topology.cpus_of(core for core in topology.cores if core.package == package)
+        for package in sorted({core.package for core in topology.cores})
+    ]
+    # Each wish narrows the choice, unless that would leave too few.
+    wishes = [
+        [area for area in punits + packages if own and own <= area],
+        *(hint.candidates for hint in hints.prefer),
+        *([free - cpus for cpus in hint.candidates] for hint in hints.avoid),
+        punits + packages,
+    ]
+    for candidates in wishes:
+        free = next((free & each for each in candidates if len(free & each) >= count), free)
+    # Where it must span punits, the fullest first make the fewest.
+    parts = sorted((free & cpus for cpus in punits), key=len, reverse=True)
+    chosen = [*given, *(core for part in parts for core in topology.cores_of(part)), *available]
+    return list(dict.fromkeys(chosen))[:size]
+
+
+def numa_node_of(node: Node, core: CoreId) -> int:
+    cpus: CpuSet = node.topology.cores[core]
+    return next((id for id, members in node.topology.numa_nodes.items() if members & cpus), 0)
