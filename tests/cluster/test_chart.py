@@ -69,7 +69,8 @@ def test_install_use_and_uninstall(cluster, mode):
     cluster.delete("pod", "fast")
     if mode == "device-plugin":
         start_example(cluster, "pod-hot-threads.yaml")
-        hot = "grep -h Cpus_allowed_list /proc/$(pgrep -f '^sleep 86400')/status | cut -f2"
+        id = "$(pidof sleep | xargs -n 1 | sort -n | head -n 1)"
+        hot = f"grep Cpus_allowed_list /proc/{id}/status | cut -f2"
         soon(lambda: cluster.inside("fast", hot) == str(core))
         assert len(cluster.cpus("fast")) == 2
     else:
