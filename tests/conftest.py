@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -14,6 +15,11 @@ settings.register_profile("deep", derandomize=False, max_examples=5000, **_COMMO
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
 collect_ignore = ["sst", "cluster"]  # These need downloads, and have their own make targets.
+
+# Under nohup or in a background job these are ignored, which our child processes would inherit.
+for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 # Tests must never reach the developer's own servers or collector.
 for name in list(os.environ):

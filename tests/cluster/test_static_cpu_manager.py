@@ -24,6 +24,10 @@ def test_the_exclusive_core_is_made_hp(node):
     assert cluster.inside("exclusive", "echo $TURBOROOM_CPUS") == "1"
     soon(lambda: cluster.cpus("plain") == ALL_CPUS - core)  # The kubelet's own doing.
 
+    cluster.restart_kubelet()
+    soon(lambda: node.warnings() == "")
+    assert (cluster.cpus("exclusive"), cluster.cpus("plain")) == (core, ALL_CPUS - core)
+
     node.end("KILL")
     node.start()
     soon(lambda: node.pct.status().leases[0].holder == "default/exclusive")

@@ -74,7 +74,7 @@ def test_an_init_container_passes_its_cores_on(node):
     id = node.start("p", [A, B, C], init, "init")
     assert node.runtime.cpus(id) == "0-2,128-130"
     node.pass_time(100)  # The kubelet does not list init containers.
-    assert node.leased() == ["0,128", "1,129", "2,130", "64,192"]
+    assert node.leased() == ["0-2,128-130", "64,192"]
     node.runtime.stop(id)
     assert node.runtime.cpus(node.start("p", [A], one, "one")) == "0,128"
     assert node.runtime.cpus(node.start("p", [B, FAR], two, "two")) == "1,64,129,192"
@@ -243,3 +243,33 @@ def test_under_the_static_cpu_manager_only_the_clos_changes():
         node.kubelet.allocate("q", ids, cpus=[20, 21, 22, 148, 149, 150])
         with pytest.raises(grpc.RpcError, match="only 2 cores can join"):
             node.kubelet.pre_start(ids)
+
+
+def test_a_starting_kubelet_is_not_taken_for_one_without_the_static_manager():
+    with fake_node(static=True) as node:
+        id = node.runtime.run("db", cpus="20,148")
+        (node.folder / "device-plugins/kubelet.sock").unlink()
+        node.kubelet.static = False
+        eventually(lambda: "still starting" in node.warnings())
+        assert (node.bridge.keeper.static, node.runtime.cpus(id)) == (True, "20,148")
+
+
+def test_a_pod_without_exclusive_cpus_does_not_inherit_a_lease():
+    with fake_node(static=True) as node:
+        edits = node.kubelet.allocate("gone", [A], cpus=[10, 138])
+        node.start("gone", [A], edits, cpus="10,138")
+        del node.kubelet.pods["gone"]
+        node.kubelet.allocate("burstable", [A])
+        with pytest.raises(grpc.RpcError, match="Guaranteed"):
+            node.kubelet.pre_start([A])
+
+
+def test_an_init_container_s_extra_cores_come_back_after_a_slow_pull(node):
+    ids = [A, B, "hp-0-0-2"]
+    init = node.kubelet.allocate("p", ids, listed=False)
+    main = node.kubelet.allocate("p", [A])
+    node.pass_time(31)
+    node.runtime.stop(node.start("p", ids, init, "init"))
+    node.start("p", [A], main)
+    node.pass_time(31)
+    assert node.leased() == ["0,128"]

@@ -18,13 +18,14 @@ def node():
         yield made
 
 
-def claim(node, name, pods, **requests):
+def claim(node, name, pods, gpu=True, **requests):
     results = [
         {"request": request, "driver": "pct.turboroom.dev", "pool": "node", "device": id}
         for request, ids in requests.items()
         for id in ids
     ]
-    results.append({"request": "gpu", "driver": "gpu.example.com", "pool": "node", "device": "gpu"})
+    if gpu:
+        results.append({"request": "gpu", "driver": "gpu.example", "pool": "node", "device": "gpu"})
     node.api.claims[name] = {
         "metadata": {"namespace": "default", "name": name, "uid": f"uid-{name}"},
         "status": {
@@ -164,7 +165,7 @@ def test_a_claim_that_the_kubelet_forgot_is_freed(node):
 
 
 def test_a_pod_is_held_back_where_the_runtime_ignores_cdi(node):
-    claim(node, "c", ["p"], one=[A])
+    claim(node, "c", ["p"], gpu=False, one=[A])
     prepare(node, "c")
     node.kubelet.pods["p"] = [{"name": "main", "claims": [{"name": "c"}]}]
     with pytest.raises(Refused, match="enable CDI"):
@@ -177,3 +178,36 @@ def test_the_static_cpu_manager_is_refused():
         assert "use --kubelet device-plugin" in prepare(node, "c").error
         eventually(lambda: "static CPU manager" in node.warnings())
         assert (node.api.slices(), node.leased()) == ([], [])
+
+
+def test_a_container_may_use_only_the_gpu_of_a_claim(node):
+    claim(node, "c", ["p"], one=[A])
+    prepare(node, "c")
+    node.kubelet.pods["p"] = [{"name": "exporter", "claims": [{"name": "c"}]}]
+    assert node.runtime.cpus(node.runtime.run("p", "exporter")) == "1-127,129-255"
+
+
+def test_a_pod_that_joins_a_claim_is_held_back_without_cdi(node):
+    claim(node, "c", ["p"], gpu=False, one=[A])
+    prepare(node, "c")
+    node.kubelet.pods["q"] = [{"name": "main", "claims": [{"name": "c"}]}]
+    with pytest.raises(Refused, match="enable CDI"):
+        node.runtime.run("q")
+
+
+def test_a_claim_whose_file_was_lost_is_prepared_again(node):
+    claim(node, "c", ["p"], one=[A])
+    id = node.runtime.run("p", env=env_of(node, prepare(node, "c"), "one"))
+    node.kubelet.pods["p"] = [{"name": "main", "claims": [{"name": "c"}]}]
+    node.bridge.stop()
+    (file,) = (node.folder / "cdi").iterdir()
+    file.unlink()
+    node.start_bridge()
+    eventually(lambda: file.exists() and node.runtime.cpus(id) == "0,128")
+
+
+def test_status_names_the_pods_at_risk_while_nri_is_away(node):
+    claim(node, "c", ["p"], one=[A])
+    prepare(node, "c")
+    node.runtime.close()
+    eventually(lambda: "pod default/p would start unpinned" in node.warnings())

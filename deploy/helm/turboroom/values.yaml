@@ -43,7 +43,8 @@ pct:
   priorityClassName: system-node-critical
   nodeSelector:
     kubernetes.io/os: linux
-  tolerations: []
+  tolerations:
+    - {key: nvidia.com/gpu, operator: Exists}
   env: []
   resources:
     requests: {cpu: 50m, memory: 128Mi}

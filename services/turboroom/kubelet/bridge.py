@@ -106,7 +106,8 @@ class Bridge:
     def _follow_kubelet(self) -> list[str]:
         keeper = self.keeper
         try:
-            keeper.static = self._pod_resources.has_static_cpu_manager()
+            believed = keeper.static if self._has_met_kubelet else None
+            keeper.static = self._pod_resources.has_static_cpu_manager(believed)
             if not self._has_met_kubelet:  # Only now do we know whether cpusets are ours to set.
                 self._has_met_kubelet = True
                 keeper.nri_problem = "the container runtime has not answered yet"

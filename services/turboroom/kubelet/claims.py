@@ -10,6 +10,7 @@ from turboroom.kubelet.grants import DOMAIN, Grant, grants_for
 from turboroom.runtime.errors import WrongState, bad_value
 
 FORMAT_VERSION = 1
+VARIABLE_PREFIX = "TURBOROOM_CLAIM_"
 
 _UID = re.compile(r"[A-Za-z0-9-]{1,64}")
 
@@ -21,13 +22,14 @@ class Claim:
     uid: str
     pods: dict[str, str]  # The names of those that it is reserved for, by UID.
     devices: dict[str, list[str]]  # By request, since a container may use just one.
+    has_other_devices: bool = False  # Another driver's.
 
     def cdi_device(self, request: str) -> str:
         return f"{self.uid}-{sorted(self.devices).index(request)}"
 
     def variable(self, request: str) -> str:
         """CDI sets this in the containers that use the request. A pod can set it too."""
-        return "TURBOROOM_CLAIM_" + self.cdi_device(request).replace("-", "_")
+        return VARIABLE_PREFIX + self.cdi_device(request).replace("-", "_")
 
     @cached_property
     def grants(self) -> dict[str, list[Grant]]:
@@ -52,14 +54,16 @@ def read_claim(content: Object | None, uid: str, node_name: str) -> Claim:
     if not status.get("allocation"):
         raise WrongState("NO_CLAIM", "the claim is not allocated")
     devices: dict[str, list[str]] = {}
-    for result in status["allocation"].get("devices", {}).get("results", ()):
+    results = status["allocation"].get("devices", {}).get("results", ())
+    for result in results:
         # Admin access is for watching a device that another pod has.
         if (result["driver"], result["pool"]) == (DOMAIN, node_name) and not result.get(
             "adminAccess"
         ):
             devices.setdefault(result["request"], []).append(result["device"])
     pods = {each["uid"]: each["name"] for each in status.get("reservedFor", ())}
-    return Claim(metadata["namespace"], metadata["name"], uid, pods, devices)
+    has_others = any(result["driver"] != DOMAIN for result in results)
+    return Claim(metadata["namespace"], metadata["name"], uid, pods, devices, has_others)
 
 
 def to_note(claim: Claim) -> str:

@@ -20,7 +20,7 @@ from turboroom.kubelet.front_end import PluginSocket
 from turboroom.kubelet.grants import CPUS_VARIABLE, DOMAIN, Grant
 from turboroom.kubelet.keeper import Keeper
 from turboroom.kubelet.pod_resources import PodResources, kubelet_channel
-from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 from turboroom.runtime.errors import Invalid, TurboroomError, bad_value
 
 # Followed by the class. The kubelet stores it with a pod, so its form must last over upgrades.
@@ -189,7 +189,8 @@ class _Resource(rpc.DevicePluginServicer):
         if not self._keeper.static:
             self._keeper.admit(grant)
             return pb.Empty()
-        grant = next((each for each in self._plugins.wanted() if each == grant), grant)
+        unlisted = replace(grant, exclusive_cpus=NO_CPUS)
+        grant = next((each for each in self._plugins.wanted() if each == grant), unlisted)
         cpus = self._keeper.admit(grant)
         try:
             with self._keeper.lock:

@@ -76,7 +76,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
                 # The kubelet prepares a claim once, however many pods come to share it.
                 with contextlib.suppress(WrongState):
                     self._other_pods[claim.uid] = set(self._read(claim, _IN_NRI_SECONDS).pods)
-            elif not is_named and container.pod.uid in claim.pods and self._uses(container, claim):
+            elif not is_named and self._should_be_named(container, claim):
                 reason = "the container runtime ignores CDI devices; enable CDI there"
                 self._keeper.refuse(claim.all_grants[0], reason)
 
@@ -94,7 +94,13 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
             self._socket.keep_open()
         except TurboroomError as error:
             problems.append(str(error))
-        return [f"the DRA driver cannot serve pods: {problem}" for problem in problems if problem]
+        warnings = [f"the DRA driver cannot serve pods: {each}" for each in problems if each]
+        if not self._keeper.nri_ready.is_set():
+            warnings += [
+                f"until NRI is back, a container of {grant} would start unpinned"
+                for grant in self.wanted()
+            ]
+        return warnings
 
     def close(self) -> None:
         self._socket.close()
@@ -200,12 +206,36 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         uid = container.pod.uid
         return uid in claim.pods or uid in self._other_pods.get(claim.uid, ())
 
-    def _uses(self, container: Container, claim: Claim) -> bool:
-        return any(
-            (pod, each.name) == (str(container.pod), container.name)
-            and any(used.name == claim.name for used in each.claims)
+    def _should_be_named(self, container: Container, claim: Claim) -> bool:
+        # The kubelet does not say which of a claim's requests a container uses.
+        if claim.has_other_devices or container.pod.namespace != claim.namespace:
+            return False
+        try:
+            return claim.name in self._claim_names(container)
+        except Unavailable:
+            if self._is_reserved(claim, container):
+                raise
+            return False  # Most such pods have no claim, and must not wait for the kubelet.
+
+    def _claim_names(self, container: Container) -> list[str]:
+        return [
+            used.name
             for pod, each in self._pod_resources.containers(_IN_NRI_SECONDS)
-        )
+            if (pod, each.name) == (str(container.pod), container.name)
+            for used in each.claims
+        ]
+
+    def _recover_claims(self, container: Container) -> None:
+        """Prepare again what the container runs with, if its CDI file was lost."""
+        if self.grants_of(container) or not any(
+            name.startswith(claims.VARIABLE_PREFIX) for name in container.env
+        ):
+            return
+        namespace = container.pod.namespace
+        for name in self._claim_names(container):
+            if content := self._api.claim(namespace, name):
+                uid = content["metadata"]["uid"]
+                self._prepare(pb.Claims.Claim(namespace=namespace, name=name, uid=uid))
 
     def _review(self) -> None:
         """Catch up with what happened to the claims while we, or the kubelet, were away."""
@@ -218,6 +248,8 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
                 if container.id not in self._verified:
                     with contextlib.suppress(WrongState):
                         self.verify(container)
+                    with contextlib.suppress(WrongState):
+                        self._recover_claims(container)
                     self._verified.add(container.id)
             self._remember_other_pods()
             for uid, claim in self._prepared.items():

@@ -29,7 +29,7 @@ class Grant:
     cores: frozenset[CoreId]
     shareable: bool = False  # Several pods may use one claim.
     holder: str = field(default="", compare=False)
-    exclusive_cpus: CpuSet = field(default=NO_CPUS, compare=False)
+    exclusive_cpus: CpuSet | None = field(default=None, compare=False)  # None: not known.
 
     @property
     def lease_prefix(self) -> str:
@@ -83,8 +83,8 @@ def delivered_cpus(node: Node, grant: Grant, static: bool) -> CpuSet:
     cores = {core for lease in held for core in lease.cores}
     cpus = CpuSet.union(lease.cpus for lease in held)
     if static:
-        is_whole = len(cores) == len(grant.cores) and cpus <= (grant.exclusive_cpus or cpus)
-        return cpus if is_whole else NO_CPUS
+        are_its_own = grant.exclusive_cpus is None or cpus <= grant.exclusive_cpus
+        return cpus if are_its_own and len(cores) == len(grant.cores) else NO_CPUS
     return cpus & named_cpus(node, grant) if grant.cores <= cores else NO_CPUS
 
 
@@ -106,7 +106,7 @@ def deliver(grant: Grant, static: bool, node: Node, broken: Container[int]) -> C
     """
     if grant.class_name not in node.clos_of:
         raise WrongState("NO_SUCH_CLASS", f"the node no longer has the class {grant.class_name}")
-    wanted = grant.exclusive_cpus if static else named_cpus(node, grant)
+    wanted = (grant.exclusive_cpus or NO_CPUS) if static else named_cpus(node, grant)
     yielding = {
         id: lease
         for id, lease in pod_leases(node).items()
@@ -137,7 +137,7 @@ def _leasing(node: Node, id: str, name: str, cpus: CpuSet, broken: Container[int
 
 
 def _among_exclusive(node: Node, grant: Grant) -> frozenset[CoreId]:
-    count, topology, own = len(grant.cores), node.topology, grant.exclusive_cpus
+    count, topology, own = len(grant.cores), node.topology, grant.exclusive_cpus or NO_CPUS
     whole = [core for core in topology.cores_of(own) if node.books.threads_of[core] <= own]
     if len(whole) < count:
         raise WrongState(

@@ -64,8 +64,11 @@ class Keeper:
         """The CPUs of a container that is about to start, or an error that holds it back."""
         self.require_nri(grant)
         with self.lock:
+            # An init container's lease may cover it, and more cores besides.
+            ids = grants.leases_of(self.allocator.node, grant, self.static)
+            is_inherited = not all(id.startswith(grant.lease_prefix) for id in ids)
             try:
-                if afresh or not self.cpus_of(grant):
+                if afresh or is_inherited or not self.cpus_of(grant):
                     self.lease(grant)
             except TurboroomError as error:
                 self.refuse(grant, str(error))

@@ -108,25 +108,28 @@ class Pinner:
             for id, cpus in moves.items():
                 container = self._containers[id]
                 if not container.cpus and self._own_cpus(container):
-                    message = f"{container} started unpinned, and was pinned late to CPUs {cpus}"
+                    message = (
+                        f"{container} started unpinned; the runtime was told late: CPUs {cpus}"
+                    )
                     self._late[id] = Trouble(container.pod, id, "PinnedLate", message)
                 self._containers[id] = replace(container, cpus=cpus)
             return moves
 
     def troubles(self) -> Iterator[Trouble]:
-        keeper, node = self._keeper, self._keeper.allocator.node
         for container in self.containers():
             if late := self._late.get(container.id):
                 yield late
             for grant in self._source.grants_of(container):
-                cpus = keeper.cpus_of(grant)
-                if (
-                    problem := grants.shortfall(node, grant, cpus)
-                    if cpus
-                    else "they are not leased"
-                ):
+                if problem := self._shortfall(container, grant):
                     message = f"{container} runs without its {grant.class_name} cores: {problem}"
                     yield Trouble(container.pod, container.id, "CoresLost", message)
+
+    def _shortfall(self, container: Container, grant: Grant) -> str | None:
+        if not (cpus := self._keeper.cpus_of(grant)):
+            return "they are not leased"
+        if self._keeper.static and not cpus <= container.cpus:
+            return f"they, {cpus}, are not among its CPUs"
+        return grants.shortfall(self._keeper.allocator.node, grant, cpus)
 
     def _note(self, container: Container) -> None:
         self._containers[container.id] = container

@@ -1,6 +1,7 @@
 """Calls to the kubelet, and what its PodResources API says."""
 
 import contextlib
+import socket as sockets
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -32,6 +33,7 @@ def kubelet_channel(socket: Path) -> Iterator[grpc.Channel]:
 class PodResources:
     def __init__(self, kubelet_dir: Path) -> None:
         self._socket = kubelet_dir / "pod-resources" / "kubelet.sock"
+        self._device_manager = kubelet_dir / "device-plugins" / "kubelet.sock"
 
     def containers(self, timeout: float = 5) -> list[tuple[str, pb.Container]]:
         """Each with its pod's NAMESPACE/NAME."""
@@ -39,7 +41,21 @@ class PodResources:
             reply = PodResourcesListerStub(channel).List(pb.ListRequest(), timeout=timeout)
         return [(f"{p.namespace}/{p.name}", each) for p in reply.pods for each in p.containers]
 
-    def has_static_cpu_manager(self) -> bool:
+    def has_static_cpu_manager(self, believed: bool | None) -> bool:
+        """A starting kubelet lists no CPUs until its CPU manager runs, so a new "no" is checked."""
+        if self._lists_cpus():
+            return True
+        if believed is False:
+            return False
+        if self._device_manager.parent.is_dir():  # The device manager starts after that one.
+            try:
+                with sockets.socket(sockets.AF_UNIX) as probe:
+                    probe.connect(str(self._device_manager))
+            except OSError:
+                raise Unavailable("NO_KUBELET", "the kubelet is still starting") from None
+        return self._lists_cpus()
+
+    def _lists_cpus(self) -> bool:
         with kubelet_channel(self._socket) as channel:
             stub = PodResourcesListerStub(channel)
             return bool(stub.GetAllocatableResources(pb.AllocatableRequest(), timeout=5).cpu_ids)

@@ -1,5 +1,7 @@
 {{- if and .Values.pct.enabled (eq .Values.pct.mode "dra") }}
-{{- range .Values.pct.config.cpuClasses | default (dig "spec" "cpuClasses" list .Values.pct.config) }}
+{{- $config := .Values.pct.config }}
+{{- /* Helm merges the default classes into a BalloonsPolicy too, where they do not count. */}}
+{{- range hasKey $config "kind" | ternary (dig "spec" "cpuClasses" list $config) $config.cpuClasses }}
 {{- if .publishExtendedResource }}
 ---
 apiVersion: resource.k8s.io/v1
