@@ -72,7 +72,8 @@ def test_install_use_and_uninstall(cluster, mode):
         id = "$(pidof sleep | xargs -n 1 | sort -n | head -n 1)"
         hot = f"grep Cpus_allowed_list /proc/{id}/status | cut -f2"
         soon(lambda: cluster.inside("fast", hot) == str(core))
-        assert len(cluster.cpus("fast")) == 2
+        other = "grep Cpus_allowed_list /proc/1/status | cut -f2"
+        soon(lambda: cluster.inside("fast", other) == str(ALL_CPUS - core))
     else:
         pct.lease("by-hand", 1)
     soon(lambda: cluster.cpus("plain") == ALL_CPUS - core)
