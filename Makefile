@@ -40,8 +40,9 @@ soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
+BENCHMARKS ?= pct optimizer traces
 bench: | $(UV)
-	cd tests && $(RUN) python -m benchmarks.pct && $(RUN) python -m benchmarks.optimizer
+	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 
 lint: | $(UV)
 	$(RUN) ruff check

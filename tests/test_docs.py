@@ -7,8 +7,9 @@ import pytest
 from support.checks import ROOT
 from support.nodes import node
 from support.servers import Daemon
+from turboroom.cli.scenario_flags import ScenarioFlags, load_scenario
+from turboroom.cli.trace_flags import TraceFlags
 from turboroom.emulator.platform import load_platform
-from turboroom.optimizer import scenario_file
 from turboroom.pct.config_file import load_config
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -55,7 +56,5 @@ def test_the_platform_file(tmp_path):
 
 def test_the_scenario_file(tmp_path):
     (tmp_path / "requests.csv").write_text("time\n2026-01-01 00:00:00\n")
-    scenario, _ = scenario_file.load(
-        first_yaml("optimizer.md", tmp_path), scenario_file.TraceOptions()
-    )
+    scenario = load_scenario(first_yaml("optimizer.md", tmp_path), ScenarioFlags(), TraceFlags())
     assert (scenario.traffic.arrivals.time_ms, scenario.buffers.active) == ([0], 40)

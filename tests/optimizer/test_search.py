@@ -12,7 +12,7 @@ from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer import evaluators, search
 from turboroom.optimizer.model import Buffers, Dispatch, Target
 from turboroom.optimizer.plan import make_plan
-from turboroom.optimizer.simulation import Simulation
+from turboroom.optimizer.simulation import Simulation, without_buffers
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
 
@@ -37,7 +37,7 @@ def test_both_searches_against_the_scalar_kernel_on_every_pair(case):
     assert grid_plan.best == grid[best]
 
     assert plan.best == grid[plan.best.outcome.buffers]
-    assert plan.no_buffer == grid[0, 0]
+    assert without_buffers(case, Interrupt()) == grid[0, 0]
     assert plan.active_only == grid[min(b for b in valid if b[1] == 0)]
     for outcome in plan.frontier:
         active, standby = outcome.buffers
@@ -68,7 +68,7 @@ def test_excerpts_and_thinning_keep_the_best_plan_of_the_full_grid(dispatch, see
 def test_the_search_ends_on_a_boundary_even_where_more_standby_hurts(noise):
     least_active = [sum(noise[s * 12 : s * 12 + 11]) for s in range(12)]
     evaluator = mock.Mock(valid=lambda tried: [a >= least_active[s] for a, s in tried])
-    first, last = search.frontier_ends(evaluator, 11)
+    first, last = search.frontier_ends(evaluator, Buffers(11, 11))
     staircase = search.Staircase(evaluator, 11, first, last)
     for active, standby in staircase.solve(range(first, last + 1), lambda _: None):
         assert active >= least_active[standby]

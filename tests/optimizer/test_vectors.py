@@ -2,9 +2,9 @@
 
 import pytest
 
+from support import exports
 from support.checks import assert_outcome, public_trace, vectors
 from support.scenarios import optimize_request, plan_of, simulate_request
-from turboroom.traffic.csv_trace import read_csv
 
 P90_AND_P99 = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
 
@@ -32,7 +32,7 @@ def test_googles_sizing_example(optimizer):
 
 
 def azure_plan(optimizer, dispatch):
-    times = read_csv(public_trace("azure-llm-2023-code.csv")).times_ms.tolist()
+    times = exports.times(exports.read(public_trace("azure-llm-2023-code.csv").read_bytes()))
     request = optimize_request(
         traffic={"arrivals": {"timeMs": times}}, cluster={"dispatch": dispatch}, targets=P90_AND_P99
     )

@@ -1,5 +1,6 @@
 """The `turboroom` command. Each command imports what it needs when it runs, to start quickly."""
 
+import io
 import sys
 
 from turboroom.runtime.errors import TurboroomError
@@ -8,6 +9,8 @@ from turboroom.runtime.errors import TurboroomError
 def main() -> None:
     from turboroom.cli.app import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name from a file may not fit the locale.
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="turboroom")
     except TurboroomError as error:

@@ -15,6 +15,7 @@ from turboroom.cli import (
     pct_run,
     pct_serve,
     simulate,
+    traffic,
 )
 
 
@@ -53,7 +54,7 @@ def _options(
     pass
 
 
-for command in (demo.demo, simulate.simulate, optimize.optimize, health.health):
+for command in (demo.demo, traffic.traffic, simulate.simulate, optimize.optimize, health.health):
     app.command()(command)
 for command in (pct_serve.serve, *pct.COMMANDS, pct_doctor.doctor):
     pct_app.command()(command)

@@ -70,11 +70,12 @@ def _hand_out_cores(address: str) -> None:
 
 def _plan_buffers(address: str) -> None:
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
-    from turboroom.cli import optimizer_client, optimizer_views
+    from turboroom.cli import optimizer_client, plan_views
     from turboroom.cli.connection import OptimizerConnection
-    from turboroom.cli.scenario_flags import ScenarioFlags
+    from turboroom.cli.scenario_flags import ScenarioFlags, load_scenario
+    from turboroom.cli.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
-    day = ScenarioFlags().load(_FILES / "day.yaml")
+    day = load_scenario(_FILES / "day.yaml", ScenarioFlags(), TraceFlags())
     request = OptimizeRequest(traffic=day.traffic, cluster=day.cluster, targets=day.targets)
-    optimizer_views.show_plan(optimizer_client.optimize(request, OptimizerConnection(address)))
+    plan_views.show_plan(optimizer_client.optimize(request, OptimizerConnection(address)))

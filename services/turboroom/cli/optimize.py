@@ -1,14 +1,20 @@
 """turboroom optimize"""
 
+import re
 from dataclasses import dataclass
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.connection import OptimizerConnection
+from turboroom.cli.emit import EmitFlags, emit
 from turboroom.cli.options import AsJson, flag, with_flag_groups
-from turboroom.cli.scenario_flags import File, ScenarioFlags
+from turboroom.cli.scenario_flags import File, ScenarioFlags, load_scenario
+from turboroom.cli.trace_flags import TraceFlags
 from turboroom.cli.tracing import traced
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, bad_value
+
+if TYPE_CHECKING:
+    from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 
 
 @dataclass(frozen=True)
@@ -33,15 +39,50 @@ class TargetFlags:
         return limits
 
 
+_PODS = {"min": 0, "max": 10_000_000}
+
+
+@dataclass(frozen=True)
+class QuestionFlags:
+    current: Annotated[
+        str | None, flag("--current", "ACTIVE,STANDBY", "Today's buffers, to compare with.")
+    ] = None
+    price: Annotated[
+        float | None, flag("--price", "X", "What a pod costs an hour, in any currency.", min=0)
+    ] = None
+    max_active: Annotated[
+        int | None, flag("--max-active", "N", "The most active pods to consider.", **_PODS)
+    ] = None
+    max_standby: Annotated[
+        int | None,
+        flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **_PODS),
+    ] = None
+    full_grid: Annotated[
+        bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
+    ] = False
+
+    def overrides(self) -> "pb.OptimizeRequest":
+        from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+
+        request = OptimizeRequest(
+            max_active=self.max_active, max_standby=self.max_standby, full_grid=self.full_grid
+        )
+        if self.current is not None:
+            if not (pair := re.fullmatch(r" *([0-9]{1,8}) *, *([0-9]{1,8}) *", self.current)):
+                raise bad_value("--current", self.current, "ACTIVE,STANDBY, such as 40,200")
+            request.current.active, request.current.standby = map(int, pair.groups())
+        return request
+
+
 @with_flag_groups
 def optimize(
     file: File,
     *,
     targets: TargetFlags,
-    full_grid: Annotated[
-        bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
-    ] = False,
+    question: QuestionFlags,
+    emitted: EmitFlags,
     flags: ScenarioFlags,
+    trace: TraceFlags,
     connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
@@ -49,24 +90,39 @@ def optimize(
 
     A duration D is typed as 500ms, 30s, 5m, 1h30m or plain seconds.
     """
-    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
-    from turboroom.cli import optimizer_client, optimizer_views, output
+    from turboroom.cli import optimizer_client, output, plan_views
 
-    limits_ms = targets.limits_ms()
+    limits_ms, request = targets.limits_ms(), question.overrides()
+    export = emitted.export_request()
+    if export and as_json:
+        raise Invalid("INVALID_FIELD", "give either --emit or --json, not both")
     with traced("optimize"):
-        scenario = flags.load(file)
-        request = OptimizeRequest(
-            traffic=scenario.traffic,
-            cluster=scenario.cluster,
-            targets=[target for target in scenario.targets if target.percentile not in limits_ms],
-            full_grid=full_grid,
-        )
-        for percentile, limit_ms in limits_ms.items():
-            request.targets.add(percentile=percentile).max_latency.FromMilliseconds(limit_ms)
-        if not request.targets:
-            raise Invalid("INVALID_FIELD", "give a target, such as --p90 1s --p99 30s")
+        fill_from_scenario(request, load_scenario(file, flags, trace), limits_ms)
+        if question.price is not None:
+            request.price_per_pod_hour = question.price
+        emitted.adapt(request)
         plan = optimizer_client.optimize(request, connection)
-    if as_json:
-        output.print_json(plan)
-    else:
-        optimizer_views.show_plan(plan)
+        if export:
+            emit(export, plan, connection)
+        elif as_json:
+            output.print_json(plan)
+        else:
+            plan_views.show_plan(plan)
+
+
+def fill_from_scenario(
+    request: "pb.OptimizeRequest", scenario: "pb.Scenario", limits_ms: dict[float, int]
+) -> None:
+    """What the request already has, wins."""
+    given = {field.name for field, _ in request.ListFields()}
+    for field, value in scenario.ListFields():
+        if field.name in set(request.DESCRIPTOR.fields_by_name) - given - {"targets"}:
+            if field.message_type:
+                getattr(request, field.name).CopyFrom(value)
+            else:
+                setattr(request, field.name, value)
+    request.targets.extend(each for each in scenario.targets if each.percentile not in limits_ms)
+    for percentile, limit_ms in limits_ms.items():
+        request.targets.add(percentile=percentile).max_latency.FromMilliseconds(limit_ms)
+    if not request.targets:
+        raise Invalid("INVALID_FIELD", "give a target, such as --p90 1s --p99 30s")

@@ -19,12 +19,12 @@ def serve(
     max_jobs: Annotated[
         int,
         server_flag(
-            "--max-jobs", "N", "Searches at once, and as many simulations.", min=1, max=256
+            "--max-jobs", "N", "Searches at once, and as many of each other job.", min=1, max=256
         ),
     ] = 4,
     flags: ServerFlags,
 ) -> None:
-    """Serve Simulate and Optimize over gRPC until SIGTERM."""
+    """Serve the optimizer over gRPC until SIGTERM."""
     from turboroom.optimizer.servicer import optimizer_service
     from turboroom.runtime.server import serving, stop_signal
 

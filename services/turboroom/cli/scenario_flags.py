@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from turboroom.cli.options import flag
-from turboroom.runtime.durations import parse_ms
+from turboroom.cli.trace_flags import TraceFlags
+from turboroom.runtime.errors import bad_field
 
 if TYPE_CHECKING:
-    from turboroom.api.optimizer.v1.scenario_pb2 import Scenario
+    from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
 
-File = Annotated[Path, typer.Argument(metavar="FILE", help="A CSV trace or a YAML scenario.")]
+File = Annotated[
+    Path, typer.Argument(metavar="FILE", help="A trace (- for standard input), or a YAML scenario.")
+]
 
 
 @dataclass(frozen=True)
@@ -41,46 +44,61 @@ class ScenarioFlags:
     window: Annotated[str | None, flag("--window", "D", "The time that cost is averaged over.")] = (
         None
     )
-    time_column: Annotated[
-        str | None, flag("--time-column", "NAME", "The trace's column of arrival times.")
-    ] = None
-    time_unit: Annotated[
-        str | None, flag("--time-unit", "UNIT", "For times that are numbers: s, ms, us or ns.")
-    ] = None
 
-    def load(self, file: Path) -> "Scenario":
-        """The file's scenario, with the flags laid over it."""
-        from turboroom.api.optimizer.v1.optimizer_pb2 import Dispatch
-        from turboroom.api.optimizer.v1.scenario_pb2 import Scenario
-        from turboroom.cli.output import print_warnings
-        from turboroom.optimizer import scenario_file
-        from turboroom.runtime.documents import parse_enum
+    def overrides(self) -> "Scenario":
+        """Read first: a typing mistake should not have to wait for a long trace."""
+        from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
+        from turboroom.runtime.documents import set_field
 
-        # Flags first: a typing mistake should not have to wait for a long trace.
-        durations = {
-            (part, name): parse_ms(text, f"--{name.replace('_', '-')}")
-            for part, names in _DURATIONS.items()
-            for name in names
-            if (text := getattr(self, name)) is not None
-        }
-        overrides = Scenario()
-        if self.dispatch is not None:
-            rule = parse_enum(Dispatch.DESCRIPTOR, self.dispatch, "--dispatch")
-            overrides.cluster.dispatch = Dispatch.ValueType(rule)
-        if self.standby_cost is not None:
-            overrides.cluster.standby_cost = self.standby_cost
-
-        options = scenario_file.TraceOptions(self.time_column, self.time_unit)
-        scenario, warnings = scenario_file.load(file, options)
-        print_warnings(warnings)
-        scenario.MergeFrom(overrides)
-        # Not merged: that would keep the file's seconds where the flag has only milliseconds.
-        for (part, name), ms in durations.items():
-            getattr(getattr(scenario, part), name).FromMilliseconds(ms)
-        return scenario
+        given = Scenario()
+        for part, names in _PARTS.items():
+            message = getattr(given, part)
+            for name in names:
+                if (value := getattr(self, name)) is not None:
+                    field = message.DESCRIPTOR.fields_by_name[name]
+                    set_field(message, field, str(value), f"--{name.replace('_', '-')}")
+        return given
 
 
-_DURATIONS = {
-    "cluster": ("active_latency", "resume_latency", "scale_up_latency", "idle_timeout"),
+_PARTS = {
+    "cluster": (
+        *("dispatch", "standby_cost", "idle_timeout"),
+        *("active_latency", "resume_latency", "scale_up_latency"),
+    ),
     "traffic": ("pod_duration", "window"),
 }
+
+
+def load_scenario(file: Path, flags: ScenarioFlags, trace: TraceFlags) -> "Scenario":
+    """The file's scenario with its trace read in, and the flags laid over it."""
+    from turboroom.cli import trace_views
+    from turboroom.cli.optimizer_client import read_traffic
+    from turboroom.cli.output import print_warnings
+    from turboroom.optimizer import scenario_file
+
+    given = flags.overrides()
+    scenario, trace_path = scenario_file.load(file)
+    if trace.scale is not None:
+        scenario.traffic.scale = trace.scale
+    if trace_path:
+        trace.lay_over(scenario.trace)
+        reply = read_traffic(trace_path, scenario.trace, scenario.traffic)
+        trace_views.report_briefly(reply.summary)
+        has_durations = len(reply.traffic.arrivals.duration_ms) > 0
+        if has_durations and flags.pod_duration is not None:
+            print_warnings(
+                ["--pod-duration has no effect, as the file has ends (see --end-column)"]
+            )
+        scenario.traffic.MergeFrom(reply.traffic)
+        scenario.ClearField("trace")
+    elif unused := trace.given():
+        raise bad_field(
+            f"--{min(unused).replace('_', '-')}", f"{file} names no trace to apply it to"
+        )
+
+    # A merge alone would keep the file's seconds where a flag has only milliseconds.
+    for part in _PARTS:
+        for field, _ in getattr(given, part).ListFields():
+            getattr(scenario, part).ClearField(field.name)
+    scenario.MergeFrom(given)
+    return scenario

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from turboroom.cli.connection import OptimizerConnection
 from turboroom.cli.options import AsJson, flag, with_flag_groups
-from turboroom.cli.scenario_flags import File, ScenarioFlags
+from turboroom.cli.scenario_flags import File, ScenarioFlags, load_scenario
+from turboroom.cli.trace_flags import TraceFlags
 from turboroom.cli.tracing import traced
 
 _PODS = {"min": 0, "max": 10_000_000}
@@ -17,6 +18,7 @@ def simulate(
     active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **_PODS)] = None,
     standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **_PODS)] = None,
     flags: ScenarioFlags,
+    trace: TraceFlags,
     connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
@@ -29,7 +31,7 @@ def simulate(
     from turboroom.cli import optimizer_client, optimizer_views, output
 
     with traced("simulate"):
-        scenario = flags.load(file)
+        scenario = load_scenario(file, flags, trace)
         request = SimulateRequest(
             traffic=scenario.traffic, cluster=scenario.cluster, buffers=scenario.buffers
         )

@@ -1,18 +1,22 @@
 """The optimizer's calls from request to reply, for the server and the command line alike."""
 
 import contextvars
+import io
 from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import replace
 
 from opentelemetry import metrics, trace
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer import replies, requests
-from turboroom.optimizer.model import Scenario, Target
+from turboroom.optimizer.assessment import assess
+from turboroom.optimizer.model import Scenario
 from turboroom.optimizer.plan import make_plan
 from turboroom.optimizer.report import report
 from turboroom.optimizer.search import OnProgress
+from turboroom.runtime.client import MAX_MESSAGE_BYTES
 
 PROGRESS_SECONDS = 0.1
 
@@ -59,18 +63,40 @@ def optimize(
     yield pb.OptimizeResponse(plan=plan)
 
 
+def read_traffic(request: pb.ReadTrafficRequest, interrupt: Interrupt) -> pb.ReadTrafficResponse:
+    from turboroom.traces.reader import read_trace  # DuckDB takes a while to load.
+
+    scale = request.scale if request.HasField("scale") else None
+    with _tracer.start_as_current_span("traffic.read"):
+        content = io.BytesIO(request.content)
+        return read_trace(
+            content, request.options, interrupt, scale=scale, max_bytes=MAX_MESSAGE_BYTES
+        )
+
+
 def _plan(request: pb.OptimizeRequest, interrupt: Interrupt, on_progress: OnProgress) -> pb.Plan:
     targets = requests.read_targets(request.targets)
-    scenario = _read_scenario(request.traffic, request.cluster, interrupt, targets)
+    bounds, price = requests.read_bounds(request), requests.read_price(request)
+    has_current = request.HasField("current")
+    current = requests.read_buffers(request.current, "current") if has_current else None
+    scenario = _read_scenario(request.traffic, request.cluster, interrupt)
+    scenario = replace(scenario, targets=targets, bounds=bounds)
+
     plan = make_plan(scenario, request.full_grid, interrupt, on_progress)
+    with _tracer.start_as_current_span("search.compare"):
+        assessment = assess(scenario, plan.best.outcome.buffers, current, plan.peak, interrupt)
     _simulations.add(plan.simulation_count, {"dispatch": scenario.cluster.dispatch.value})
-    return replies.plan_message(scenario, plan)
+
+    reply = replies.plan_message(scenario, plan, assessment, price)
+    if request.traffic.HasField("start_time"):
+        reply.start_time.CopyFrom(request.traffic.start_time)
+    if request.HasField("max_standby"):
+        reply.max_standby = request.max_standby
+    return reply
 
 
-def _read_scenario(
-    traffic: pb.Traffic, cluster: pb.Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
-) -> Scenario:
+def _read_scenario(traffic: pb.Traffic, cluster: pb.Cluster, interrupt: Interrupt) -> Scenario:
     with _tracer.start_as_current_span("traffic.prepare") as span:
-        scenario = requests.read_scenario(traffic, cluster, interrupt, targets)
+        scenario = requests.read_scenario(traffic, cluster, interrupt)
         span.set_attribute("request_count", len(scenario.arrivals))
         return scenario

@@ -37,6 +37,9 @@ class Buffers(NamedTuple):
     standby: int
 
 
+NO_BOUNDS = Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS)
+
+
 @dataclass(frozen=True)
 class Target:
     percentile: float
@@ -52,6 +55,7 @@ class Scenario:
     window_ms: int
     cluster: Cluster
     targets: tuple[Target, ...] = ()
+    bounds: Buffers = NO_BOUNDS  # The largest buffers that a plan may have.
 
 
 class Latency(NamedTuple):

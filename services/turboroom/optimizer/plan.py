@@ -1,7 +1,7 @@
-"""The best buffers for a scenario, and what they compare with."""
+"""The best buffers for a scenario, and the frontier that they lie on."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from opentelemetry import trace
 
@@ -9,7 +9,6 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer import search
 from turboroom.optimizer.evaluators import Evaluator, best_evaluator
 from turboroom.optimizer.model import (
-    MAX_BUFFER_PODS,
     Buffers,
     Outcome,
     Scenario,
@@ -17,7 +16,6 @@ from turboroom.optimizer.model import (
     Verdict,
 )
 from turboroom.optimizer.search import OnProgress
-from turboroom.optimizer.simulation import Simulation, without_buffers
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import WrongState, over_limit
 
@@ -32,23 +30,16 @@ class Plan:
     best: Verdict
     frontier: list[Outcome]
     frontier_thinned: bool
-    no_buffer: Verdict
     active_only: Verdict | None
-    other_dispatch: Verdict
     peak: int
     simulation_count: int
 
     @property
     def warnings(self) -> list[str]:
-        rule = self.other_dispatch.dispatch.value
-        found = [
-            f"under {rule} dispatch these buffers miss {result.target}: {result}"
-            for result in self.other_dispatch.missed
-        ]
-        if self.frontier_thinned:
-            count = self.frontier[-1].buffers.active - self.frontier[0].buffers.active + 1
-            found.append(f"the frontier is thinned to {len(self.frontier):,} of {count:,} points")
-        return found
+        if not self.frontier_thinned:
+            return []
+        count = self.frontier[-1].buffers.active - self.frontier[0].buffers.active + 1
+        return [f"the frontier is thinned to {len(self.frontier):,} of {count:,} points"]
 
 
 def make_plan(
@@ -60,19 +51,14 @@ def make_plan(
 
     frontier, best, peak, simulation_count = _search(scenario, full_grid, interrupt, on_progress)
     first, last = frontier[0].outcome.buffers, frontier[-1].outcome.buffers
-    with _tracer.start_as_current_span("search.compare"):
-        other_rule = replace(scenario.cluster, dispatch=scenario.cluster.dispatch.other)
-        other = Simulation(replace(scenario, cluster=other_rule), best.outcome.buffers, interrupt)
-        return Plan(
-            best=best,
-            frontier=[point.outcome for point in frontier],
-            frontier_thinned=last.active - first.active >= search.MAX_FRONTIER_POINTS,
-            no_buffer=without_buffers(scenario, interrupt),
-            active_only=frontier[-1] if last.standby == 0 else None,
-            other_dispatch=other.verdict,
-            peak=peak,
-            simulation_count=simulation_count + 1,
-        )
+    return Plan(
+        best=best,
+        frontier=[point.outcome for point in frontier],
+        frontier_thinned=last.active - first.active >= search.MAX_FRONTIER_POINTS,
+        active_only=frontier[-1] if last.standby == 0 else None,
+        peak=peak,
+        simulation_count=simulation_count,
+    )
 
 
 def _search(
@@ -82,22 +68,23 @@ def _search(
     with ThreadPoolExecutor(usable_cores(), thread_name_prefix="lanes") as pool:
         with _tracer.start_as_current_span("search.prepare"):
             evaluator, peak = best_evaluator(scenario, pool, interrupt)
-        most = min(peak, MAX_BUFFER_PODS)
-        if most < peak and (missed := evaluator.verdicts([Buffers(most, most)])[0].missed):
-            raise _unreachable(missed[0], f"with {most:,} active and {most:,} standby pods")
+        most = Buffers(*(min(peak, bound) for bound in scenario.bounds))
+        if most.active < peak and (missed := evaluator.verdicts([most])[0].missed):
+            why = f"with {most.active:,} active and {most.standby:,} standby pods"
+            raise _unreachable(missed[0], why)
         frontier, best = (_by_grid if full_grid else _by_contour)(evaluator, most, on_progress)
     return frontier, best, peak, evaluator.simulation_count
 
 
 def _by_contour(
-    evaluator: Evaluator, most: int, on_progress: OnProgress
+    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
 ) -> tuple[list[Verdict], Verdict]:
     with _tracer.start_as_current_span("search.bounds"):
         first, last = search.frontier_ends(evaluator, most)
         evaluator.focus(first)
     with _tracer.start_as_current_span("search.contour"):
-        staircase = search.Staircase(evaluator, most, first, last)
-        actives = search.thinned(first, most if last is None else last)
+        staircase = search.Staircase(evaluator, most.standby, first, last)
+        actives = search.thinned(first, most.active if last is None else last)
         points = staircase.solve(actives, lambda fraction: on_progress(0.1 + 0.5 * fraction))
     with _tracer.start_as_current_span("search.costs"):
         frontier: dict[Buffers, Verdict] = {}
@@ -114,10 +101,10 @@ def _by_contour(
 
 
 def _by_grid(
-    evaluator: Evaluator, most: int, on_progress: OnProgress
+    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
 ) -> tuple[list[Verdict], Verdict]:
-    if most > MAX_FULL_GRID_PEAK:
-        raise over_limit("full_grid", f"the peak is {most:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
+    if (peak := max(most)) > MAX_FULL_GRID_PEAK:
+        raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
     with _tracer.start_as_current_span("search.grid"):
         points, best = search.search_grid(evaluator, most, on_progress)
         kept = {best.active, *search.thinned(points[0].active, points[-1].active)}

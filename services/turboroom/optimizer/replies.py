@@ -1,6 +1,8 @@
 """Turns the model's results into protobuf messages."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.optimizer.assessment import HOURS_A_MONTH, Assessment, assumptions, price_warnings
+from turboroom.optimizer.incidents import Incidents, Stretch
 from turboroom.optimizer.model import (
     Cluster,
     Dispatch,
@@ -41,20 +43,52 @@ def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse
     )
 
 
-def plan_message(scenario: Scenario, plan: Plan) -> pb.Plan:
+def plan_message(scenario: Scenario, plan: Plan, assessment: Assessment, price: float) -> pb.Plan:
+    def comparison(verdict: Verdict | None) -> pb.Comparison | None:
+        return _comparison(verdict, price) if verdict else None
+
+    current, current_incidents = assessment.current or (None, None)
     return pb.Plan(
-        best=_outcome(plan.best.outcome),
-        frontier=map(_outcome, plan.frontier),
+        best=_outcome(plan.best.outcome, price),
+        frontier=[_outcome(point, price) for point in plan.frontier],
         frontier_thinned=plan.frontier_thinned,
         simulation_count=plan.simulation_count,
         targets=map(_target_result, plan.best.results),
-        no_buffer=_comparison(plan.no_buffer),
-        active_only=_comparison(plan.active_only) if plan.active_only else None,
-        other_dispatch=_comparison(plan.other_dispatch),
-        warnings=plan.warnings,
+        no_buffer=comparison(assessment.no_buffer),
+        active_only=comparison(plan.active_only),
+        other_dispatch=comparison(assessment.other_dispatch),
+        current=comparison(current),
+        rule_of_thumb=comparison(assessment.rule_of_thumb),
+        more_traffic=comparison(assessment.more_traffic),
+        slower_scale_up=comparison(assessment.slower_scale_up),
+        incidents=_incidents(assessment.incidents),
+        current_incidents=_incidents(current_incidents) if current_incidents else None,
+        assumptions=assumptions(scenario, price),
+        warnings=[*assessment.warnings, *plan.warnings, *price_warnings(scenario, price)],
         peak_request_count=plan.peak,
         cluster=_cluster(scenario.cluster),
         window=to_duration(scenario.window_ms),
+        price_per_pod_hour=price,
+    )
+
+
+def _incidents(found: Incidents) -> pb.Incidents:
+    return pb.Incidents(
+        late_after=to_duration(found.late_after_ms),
+        late_request_count=found.late_count,
+        worst_hour=_stretch(found.worst_hour) if found.worst_hour else None,
+        dry_spell_count=found.dry_spell_count,
+        dry_spells=map(_stretch, found.dry_spells),
+    )
+
+
+def _stretch(stretch: Stretch) -> pb.Stretch:
+    return pb.Stretch(
+        start_seconds=stretch.start_ms / 1000,
+        end_seconds=stretch.end_ms / 1000,
+        request_count=stretch.request_count,
+        affected_request_count=stretch.affected_count,
+        latency=_latency(stretch.latency),
     )
 
 
@@ -69,7 +103,7 @@ def _cluster(cluster: Cluster) -> pb.Cluster:
     )
 
 
-def _outcome(outcome: Outcome) -> pb.Outcome:
+def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
     return pb.Outcome(
         buffers=pb.Buffers(active=outcome.buffers.active, standby=outcome.buffers.standby),
         request_count=outcome.request_count,
@@ -78,6 +112,8 @@ def _outcome(outcome: Outcome) -> pb.Outcome:
             total_pods=outcome.total_pods,
             serving_pods=outcome.serving_pods,
             overhead_pods=outcome.overhead_pods,
+            total_per_month=outcome.total_pods * price * HOURS_A_MONTH if price else None,
+            overhead_per_month=outcome.overhead_pods * price * HOURS_A_MONTH if price else None,
         ),
     )
 
@@ -114,9 +150,9 @@ def _target_result(result: TargetResult) -> pb.TargetResult:
     )
 
 
-def _comparison(verdict: Verdict) -> pb.Comparison:
+def _comparison(verdict: Verdict, price: float) -> pb.Comparison:
     return pb.Comparison(
-        outcome=_outcome(verdict.outcome),
+        outcome=_outcome(verdict.outcome, price),
         dispatch=_DISPATCH[verdict.dispatch],
         meets_targets=not verdict.missed,
         targets=map(_target_result, verdict.results),

@@ -72,7 +72,7 @@ def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Int
     edges = [*range(0, scenario.window_ms, step_ms), scenario.window_ms]
     firsts = np.searchsorted(scenario.arrivals.times_ms, edges).tolist()
     pods = (pod_ms / np.diff(edges)[:, None]).tolist()
-    latencies_ms, least_ms = simulation.run.latencies_ms, scenario.cluster.active_latency_ms
+    latencies_ms, least_ms = simulation.latencies_ms, scenario.cluster.active_latency_ms
     timeline = []
     for start_ms, (first, end), states in zip(edges, pairwise(firsts), pods, strict=False):
         interrupt.check()

@@ -13,12 +13,13 @@ from turboroom.traffic.messages import read_traffic
 MAX_TARGETS = 16
 DEFAULT_TIMELINE_POINTS = 300
 MAX_TIMELINE_POINTS = 2000
+MAX_PRICE = 10**9
 
 
 def read_scenario(
     traffic: pb.Traffic, message: pb.Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
 ) -> Scenario:
-    cluster = _read_cluster(message)
+    cluster = read_cluster(message)
     arrivals, window_ms = read_traffic(traffic, interrupt)
     window_ms = window_ms or int(arrivals.times_ms[-1]) + cluster.scale_up_latency_ms
     if window_ms > MAX_MS:
@@ -27,7 +28,7 @@ def read_scenario(
     return Scenario(arrivals, window_ms, cluster, targets)
 
 
-def _read_cluster(message: pb.Cluster) -> Cluster:
+def read_cluster(message: pb.Cluster) -> Cluster:
     def read(name: str, default: int, positive: bool = True) -> int:
         return duration_ms(message, name, "cluster", default, positive=positive)
 
@@ -52,11 +53,24 @@ def _read_cluster(message: pb.Cluster) -> Cluster:
     )
 
 
-def read_buffers(message: pb.Buffers) -> Buffers:
+def read_buffers(message: pb.Buffers, path: str = "buffers") -> Buffers:
     return Buffers(
-        in_range(message.active, "buffers.active", 0, MAX_BUFFER_PODS),
-        in_range(message.standby, "buffers.standby", 0, MAX_BUFFER_PODS),
+        in_range(message.active, f"{path}.active", 0, MAX_BUFFER_PODS),
+        in_range(message.standby, f"{path}.standby", 0, MAX_BUFFER_PODS),
     )
+
+
+def read_bounds(request: pb.OptimizeRequest) -> Buffers:
+    active = request.max_active if request.HasField("max_active") else MAX_BUFFER_PODS
+    standby = request.max_standby if request.HasField("max_standby") else MAX_BUFFER_PODS
+    return Buffers(
+        in_range(active, "max_active", 0, MAX_BUFFER_PODS),
+        in_range(standby, "max_standby", 0, MAX_BUFFER_PODS),
+    )
+
+
+def read_price(request: pb.OptimizeRequest) -> float:
+    return in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE)
 
 
 def read_timeline_points(request: pb.SimulateRequest) -> int:

@@ -1,57 +1,46 @@
-"""Reads the FILE of `simulate` and `optimize`: a YAML scenario, or a trace.
+"""Reads the FILE of the optimizer's commands: a scenario, or a trace.
 
 Only the command line calls this. A server never opens a file for a request.
 """
 
-from dataclasses import dataclass
+import re
 from pathlib import Path
 
-from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.api.optimizer.v1.scenario_pb2 import Scenario
+from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
 from turboroom.runtime import documents
-from turboroom.runtime.errors import bad_field, bad_value
-from turboroom.traffic.csv_trace import read_csv
+from turboroom.runtime.errors import Invalid, bad_field, bad_value
 
 FORMAT_VERSION = 1
-SCENARIO_SUFFIXES = (".yaml", ".yml", ".json")
-
-_CHUNK = 1 << 16
 
 
-@dataclass(frozen=True)
-class TraceOptions:
-    time_column: str | None = None
-    time_unit: str | None = None
-
-
-def load(path: Path, options: TraceOptions) -> tuple[Scenario, tuple[str, ...]]:
-    """The scenario, and warnings about how it was read."""
+def load(path: Path) -> tuple[Scenario, Path | None]:
+    """The scenario, and the trace that is still to be read into it."""
     scenario = Scenario()
-    if path.suffix.lower() not in SCENARIO_SUFFIXES:
-        return scenario, _read_trace(path, options, scenario.traffic.arrivals)
-
     with documents.naming_file(path):
+        if not _is_scenario(path):
+            return scenario, path
         document = documents.read_mapping(path)
+        if "apiVersion" in document:
+            raise Invalid("INVALID_FILE", "this is not a scenario; export pods with -o json")
         documents.take_version(document, FORMAT_VERSION)
+        trace = document.get("trace")
+        file = trace.pop("file", None) if isinstance(trace, dict) else None
         documents.fill(scenario, document, also=("version",))
         if not scenario.HasField("trace"):
-            return scenario, ()
+            return scenario, None
         if source := scenario.traffic.WhichOneof("source"):
             raise bad_field("trace", f"give either this or traffic.{source}, not both")
-        if not scenario.trace.file:
-            raise bad_value("trace.file", "", "the path of a CSV file")
-    options = TraceOptions(
-        options.time_column or scenario.trace.time_column or None,
-        options.time_unit or scenario.trace.time_unit or None,
-    )
-    trace_path = path.parent / scenario.trace.file
-    return scenario, _read_trace(trace_path, options, scenario.traffic.arrivals)
+        if not file or not isinstance(file, str):
+            raise bad_value("trace.file", file or "", "the path of a trace")
+    return scenario, path.parent / file
 
 
-def _read_trace(path: Path, options: TraceOptions, arrivals: pb.Arrivals) -> tuple[str, ...]:
-    with documents.naming_file(path):
-        trace = read_csv(path, options.time_column, options.time_unit)
-    # In pieces, since a list of Python integers takes five times the array's memory.
-    for start in range(0, len(trace.times_ms), _CHUNK):
-        arrivals.time_ms.extend(trace.times_ms[start : start + _CHUNK].tolist())
-    return trace.warnings
+def _is_scenario(path: Path) -> bool:
+    if path.suffix.lower() != ".json" or not path.is_file():
+        return path.suffix.lower() in (".yaml", ".yml")
+    with path.open("rb") as file:
+        head = file.read(1 << 16).decode("utf-8-sig", "replace")
+    first_key = re.match(r'\s*\{\s*"(\w+)"', head)
+    keys = {"version", *documents.fields_by_key(Scenario())}
+    has_traffic = re.search(r'"(?:traffic|trace)"\s*:\s*\{', head)
+    return bool(first_key and first_key[1] in keys and has_traffic)

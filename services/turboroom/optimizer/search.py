@@ -30,12 +30,12 @@ def spread(low: int, high: int, count: int) -> list[int]:
     return [low + (high - low) * (index + 1) // (count + 1) for index in range(count)]
 
 
-def frontier_ends(evaluator: Evaluator, most: int) -> tuple[int, int | None]:
-    """The least valid active count with `most` standby pods, and with none, if there is one.
+def frontier_ends(evaluator: Evaluator, most: Buffers) -> tuple[int, int | None]:
+    """The least valid active count with the most standby pods, and with none, if there is one.
 
-    `most` of both must be valid.
+    `most` must be valid.
     """
-    brackets = {most: (-1, most), 0: (-1, most + 1)}
+    brackets = {0: (-1, most.active + 1), most.standby: (-1, most.active)}
     while probes := [
         Buffers(active, standby)
         for standby, (low, high) in brackets.items()
@@ -44,8 +44,8 @@ def frontier_ends(evaluator: Evaluator, most: int) -> tuple[int, int | None]:
         for (active, standby), valid in zip(probes, evaluator.valid(probes), strict=True):
             low, high = brackets[standby]
             brackets[standby] = (low, min(high, active)) if valid else (max(low, active), high)
-    first, last = brackets[most][1], brackets[0][1]
-    return min(first, last), last if last <= most else None
+    first, last = brackets[most.standby][1], brackets[0][1]
+    return min(first, last), last if last <= most.active else None
 
 
 class Staircase:
@@ -177,13 +177,13 @@ def cheapest_between(
 
 
 def search_grid(
-    evaluator: Evaluator, most: int, on_progress: OnProgress
+    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
 ) -> tuple[list[Buffers], Buffers]:
     """The frontier and the best plan, from every pair of buffers and with no assumption."""
     frontier: list[Buffers] = []
     near_best: dict[Buffers, float] = {}
-    for active in range(most + 1):
-        row = [Buffers(active, standby) for standby in range(most + 1)]
+    for active in range(most.active + 1):
+        row = [Buffers(active, standby) for standby in range(most.standby + 1)]
         valid = [buffers for buffers, ok in zip(row, evaluator.valid(row), strict=True) if ok]
         if valid:
             if not frontier or frontier[-1].standby > 0:
@@ -191,5 +191,5 @@ def search_grid(
             near_best.update(zip(valid, evaluator.total_pods(valid), strict=True))
             ceiling = min(near_best.values()) + COST_TIE
             near_best = {buffers: cost for buffers, cost in near_best.items() if cost <= ceiling}
-        on_progress((active + 1) / (most + 1))
+        on_progress((active + 1) / (most.active + 1))
     return frontier, cheapest(near_best)

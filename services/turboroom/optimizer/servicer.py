@@ -10,8 +10,9 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import optimizer_pb2_grpc as rpc
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer import calls
+from turboroom.optimizer.exports import export
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
-from turboroom.runtime.errors import Cancelled, NoRoom
+from turboroom.runtime.errors import Cancelled, NoRoom, over_limit
 from turboroom.runtime.server import Service
 
 # Threads beyond the jobs, for health checks and refusals.
@@ -43,6 +44,7 @@ class OptimizerServicer(rpc.OptimizerServiceServicer):
         # Counted apart, so that long searches cannot lock simulations out.
         self._simulations = _Jobs("simulations", max_jobs)
         self._searches = _Jobs("searches", max_jobs)
+        self._files = _Jobs("file jobs", max_jobs)
 
     def Simulate(
         self, request: pb.SimulateRequest, context: grpc.ServicerContext
@@ -56,12 +58,28 @@ class OptimizerServicer(rpc.OptimizerServiceServicer):
         with self._searches.admit(context) as interrupt:
             yield from calls.optimize(request, interrupt)
 
+    def ReadTraffic(
+        self, request: pb.ReadTrafficRequest, context: grpc.ServicerContext
+    ) -> pb.ReadTrafficResponse:
+        with self._files.admit(context) as interrupt:
+            return _sendable(calls.read_traffic(request, interrupt))
+
+    def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> pb.ExportResponse:
+        with self._files.admit(context):
+            return export(request)
+
+
+def _sendable(reply: pb.ReadTrafficResponse) -> pb.ReadTrafficResponse:
+    if reply.ByteSize() > MAX_MESSAGE_BYTES:
+        raise over_limit("content", "its traffic takes more than 256 MiB; read a part of it")
+    return reply
+
 
 def optimizer_service(max_jobs: int) -> Service:
     servicer = OptimizerServicer(max_jobs)
     return Service(
         name=pb.DESCRIPTOR.services_by_name["OptimizerService"].full_name,
         register=lambda server: rpc.add_OptimizerServiceServicer_to_server(servicer, server),
-        workers=2 * max_jobs + _SPARE_WORKERS,
+        workers=3 * max_jobs + _SPARE_WORKERS,
         max_request_bytes=MAX_MESSAGE_BYTES,
     )

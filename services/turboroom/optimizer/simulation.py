@@ -45,6 +45,7 @@ class Simulation:
         else:
             run.first_ready()
             latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms, interrupt)
+        self.latencies_ms = run.latencies_ms
         bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
         self.verdict = verdict(scenario, buffers, latencies, bill)
 

@@ -13,7 +13,7 @@ import yaml
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
-from turboroom.runtime.durations import parse_ms
+from turboroom.runtime.durations import format_ms, parse_ms
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, show, suggestion
 
 MAX_DOCUMENT_BYTES = 256 << 20
@@ -99,10 +99,10 @@ def fill(message: Message, document: object, path: str = "", also: tuple[str, ..
             raise bad_field(where, f"give either this or {given[slot]}, not both")
         given[slot] = key
         if value is not None:
-            _set_field(message, field, value, where)
+            set_field(message, field, value, where)
 
 
-def _set_field(message: Message, field: Any, value: object, path: str) -> None:
+def set_field(message: Message, field: Any, value: object, path: str) -> None:
     target = getattr(message, field.name)
     if not field.is_repeated:
         if field.message_type:
@@ -123,6 +123,11 @@ def _set_message(message: Any, value: object, path: str) -> None:
     message.SetInParent()
     if message.DESCRIPTOR.full_name == "google.protobuf.Duration":
         message.FromMilliseconds(parse_ms(str(value), path))
+    elif message.DESCRIPTOR.full_name == "google.protobuf.Timestamp":
+        try:
+            message.FromJsonString(str(value))
+        except ValueError:
+            raise bad_value(path, value, "a time such as 2026-01-31T08:00:00Z") from None
     else:
         fill(message, value, path)
 
@@ -169,3 +174,29 @@ def parse_enum(enum: Any, text: str, path: str) -> int:
 def short_enum_name(enum: Any, number: int) -> str:
     prefix = enum.values[0].name.removesuffix("UNSPECIFIED")
     return str(enum.values_by_number[number].name.removeprefix(prefix).lower().replace("_", "-"))
+
+
+def to_document(message: Message) -> dict[str, Any]:
+    """What `fill` reads back."""
+    fields: list[Any] = list(message.ListFields())
+    return {
+        field.name: [_plain(field, each) for each in value]
+        if field.is_repeated
+        else _plain(field, value)
+        for field, value in fields
+    }
+
+
+def _plain(field: Any, value: Any) -> Any:
+    if field.enum_type:
+        known = value in field.enum_type.values_by_number
+        return short_enum_name(field.enum_type, value) if known else value
+    match field.message_type and field.message_type.full_name:
+        case None:
+            return value
+        case "google.protobuf.Duration":
+            return format_ms(value.ToMilliseconds())
+        case "google.protobuf.Timestamp":
+            return value.ToJsonString()
+        case _:
+            return to_document(value)

@@ -28,11 +28,19 @@ class Arrivals:
     def longest_duration_ms(self) -> int:
         return int(self.durations_ms[0] if self._has_one_duration else self.durations_ms.max())
 
-    def only(self, wanted: NDArray[np.bool_]) -> "Arrivals":
+    def scaled(self, factor: float) -> "Arrivals":
+        """The same shape: requests are repeated, or left out, at even steps."""
+        if factor == 1:
+            return self
+        count = max(1, int(len(self) * factor + 0.5))
+        check_request_count(count, "traffic.scale")
+        return self.only(np.arange(count) * len(self) // count)
+
+    def only(self, wanted: NDArray[np.bool_] | NDArray[np.int64]) -> "Arrivals":
         times = self.times_ms[wanted]
-        return Arrivals(
-            times, self.durations_ms[slice(len(times)) if self._has_one_duration else wanted]
-        )
+        if self._has_one_duration:
+            return Arrivals(times, np.broadcast_to(self.durations_ms[0], len(times)))
+        return Arrivals(times, self.durations_ms[wanted])
 
     @property
     def _has_one_duration(self) -> bool:

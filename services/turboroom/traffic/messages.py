@@ -1,5 +1,7 @@
 """Checks a Traffic message and turns it into arrivals."""
 
+from typing import Any
+
 import numpy as np
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -18,23 +20,38 @@ from turboroom.traffic.arrivals import (
 
 MAX_PATTERNS = 1000
 MAX_RATE_PER_SECOND = 10**9
+MAX_SCALE = 10**6
+
+_CHUNK = 1 << 16
 
 
 def read_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> tuple[Arrivals, int | None]:
     """The arrivals, and the window if the message or its source sets one."""
     pod_ms = duration_ms(traffic, "pod_duration", "traffic", 0)
     window_ms = duration_ms(traffic, "window", "traffic", 0, positive=True)
+    if not 0 <= traffic.start_time.seconds < 2**33 or not 0 <= traffic.start_time.nanos < 10**9:
+        raise bad_field("traffic.start_time", "give a time between the years 1970 and 2240")
+    scale = traffic.scale if traffic.HasField("scale") else 1.0
+    if not 0 < scale <= MAX_SCALE:
+        raise bad_value("traffic.scale", scale, f"above 0, and at most {MAX_SCALE:,}")
     match traffic.WhichOneof("source"):
         case "arrivals":
-            arrivals, length_ms = _listed(traffic.arrivals, pod_ms, interrupt), None
+            arrivals, length_ms = _listed(traffic.arrivals, pod_ms, interrupt).scaled(scale), None
         case "counts":
-            arrivals, length_ms = _counted(traffic.counts, pod_ms, interrupt)
+            arrivals, length_ms = _counted(traffic.counts, scale, pod_ms, interrupt)
         case "patterns":
             arrivals, length_ms = _generated(traffic.patterns, pod_ms, interrupt)
+            arrivals = arrivals.scaled(scale)
         case _:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
     return arrivals, window_ms or length_ms
+
+
+def extend(field: Any, values: Milliseconds) -> None:
+    """In pieces, since a list of Python integers takes five times the array's memory."""
+    for start in range(0, len(values), _CHUNK):
+        field.extend(values[start : start + _CHUNK].tolist())
 
 
 def _column(values: object, path: str, most: int, accepted: str) -> Milliseconds:
@@ -57,7 +74,9 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrival
     return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
 
 
-def _counted(counts: pb.Counts, pod_ms: int, interrupt: Interrupt) -> tuple[Arrivals, int]:
+def _counted(
+    counts: pb.Counts, scale: float, pod_ms: int, interrupt: Interrupt
+) -> tuple[Arrivals, int]:
     path = "traffic.counts"
     interval_ms = duration_ms(counts, "interval", path, positive=True)
     length_ms = interval_ms * len(counts.counts)
@@ -65,6 +84,9 @@ def _counted(counts: pb.Counts, pod_ms: int, interrupt: Interrupt) -> tuple[Arri
         problem = f"the limit is {MAX_REQUESTS:,} intervals and 10 years"
         raise over_limit(path, f"{len(counts.counts):,} of {format_ms(interval_ms)}; {problem}")
     values = _column(counts.counts, f"{path}.counts", MAX_REQUESTS, f"0 to {MAX_REQUESTS:,}")
+    if scale != 1:  # Before they get their times, so that they stay independent.
+        check_request_count(values.sum() * scale, "traffic.scale")
+        values = np.diff(np.floor(np.cumsum(values) * scale + 0.5), prepend=0).astype(np.int64)
     poisson = known_enum(counts, "spacing", path) == pb.SPACING_POISSON
     random = patterns.Random(counts.seed) if poisson else None
     return patterns.from_counts(values, interval_ms, random, pod_ms, interrupt), length_ms

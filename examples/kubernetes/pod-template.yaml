@@ -1,0 +1,12 @@
+# The size of one buffer pod. Give it your pods' requests, node selectors and tolerations.
+apiVersion: v1
+kind: PodTemplate
+metadata:
+  name: web
+template:
+  spec:
+    containers:
+      - name: main
+        image: busybox
+        resources:
+          requests: {cpu: 500m, memory: 1Gi}

@@ -1,0 +1,1 @@
+"""Reads files of past traffic. Each format becomes a table, and one path reads all tables."""

@@ -1,0 +1,161 @@
+"""Audit logs: Kubernetes' own, and Google's Cloud Logging.
+
+Entries hold addresses and environment values. Nothing but what `Pod` needs is kept.
+"""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from turboroom.traces.json_records import Record, dig, mapping_at, text_at
+from turboroom.traces.pods import Findings, Pod, describe, read_time
+from turboroom.traces.problems import counted
+
+_METHOD = re.compile(r"io\.k8s\.core\.v1\.pods\.(create|delete)")
+_RESOURCE = re.compile(r"core/v1/namespaces/([^/]+)/pods(?:/([^/]+))?")
+
+
+class _Entry(NamedTuple):
+    id: str
+    verb: str
+    time: Any
+    cluster: str
+    namespace: str
+    name: str
+    is_refused: bool
+    user: str
+    body: Any
+
+
+def is_entry(value: Any) -> bool:
+    return bool(_payload(value) or dig(value, "auditID") or dig(value, "objectRef"))
+
+
+def read_pods(records: Iterable[Record], found: Findings) -> Iterable[Pod]:
+    seen: set[object] = set()
+    # By the pod's cluster, namespace and name. A deletion has no Pod.
+    history: dict[tuple[str, str, str], list[tuple[datetime, Pod | None]]] = {}
+    for line, value in records:
+        if not isinstance(value, dict):
+            found.bad(line, "it is not a JSON record")
+            continue
+        is_cloud = bool(_payload(value))
+        found.format = "Cloud Logging audit log" if is_cloud else "Kubernetes audit log"
+        entry = _cloud_entry(value) if is_cloud else _kubernetes_entry(value)
+        if not entry or entry.is_refused:
+            found.left_out["refused" if entry and entry.verb == "create" else "other_entry"] += 1
+            continue
+        try:
+            time = read_time(entry.time, "the entry's time")
+        except ValueError as error:
+            found.bad(line, error)
+            continue
+        uid = text_at(entry.body, "metadata", "uid") if entry.verb == "create" else ""
+        marks = {uid, entry.id and (entry.id, time, entry.name)} - {""}
+        if marks & seen:
+            found.left_out["repeated"] += 1
+            continue
+        seen |= marks
+        pod = _pod(line, time, entry) if entry.verb == "create" else None
+        history.setdefault((entry.cluster, entry.namespace, entry.name), []).append((time, pod))
+    return _with_ends(history, found)
+
+
+def _with_ends(
+    history: dict[tuple[str, str, str], list[tuple[datetime, Pod | None]]], found: Findings
+) -> list[Pod]:
+    """A pod ends with the first deletion of its name that follows."""
+    pods: list[Pod] = []
+    for (_, _, name), events in history.items():
+        events.sort(key=lambda event: (event[0], event[1] is None))
+        found.left_out["already_running"] += events[0][1] is None
+        last: Pod | None = None
+        for time, pod in events:
+            if last and name and not last.ended:
+                last.ended = time  # A name is free again only once its pod has gone.
+            if pod:
+                pods.append(last := pod)
+
+    nameless = sum(not pod.fields["name"] for pod in pods)
+    found.has_ends = any(pod.ended for pod in pods) and not nameless
+    if not found.has_ends:
+        why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
+        found.warnings.append(f"the log {why}, so pods serve for --pod-duration")
+    if len(clusters := {cluster for cluster, _, _ in history}) > 1:
+        found.warnings.append(
+            f"the log has {len(clusters)} clusters; --where cluster=NAME picks one"
+        )
+    return pods
+
+
+def _pod(line: int, time: datetime, entry: _Entry) -> Pod:
+    pod = describe(line, time, entry.body, entry.namespace, entry.name)
+    if entry.cluster:
+        pod.fields["cluster"] = entry.cluster
+    # A log without bodies still says who made the pod.
+    if entry.user.endswith(":daemon-set-controller"):
+        pod.set_aside = "daemon_set"
+    elif entry.user.startswith("system:node:"):
+        pod.set_aside = "static_pod"
+    return pod
+
+
+def _payload(value: Any) -> dict[str, Any]:
+    return mapping_at(value, "protoPayload") or mapping_at(value, "protopayload_auditlog")
+
+
+def _cloud_entry(value: Any) -> _Entry | None:
+    payload = _payload(value)
+    if not (method := _METHOD.fullmatch(text_at(payload, "methodName"))):
+        return None
+    resource = _RESOURCE.search(text_at(payload, "resourceName"))
+    body = _body(_embedded(payload, "response"), _embedded(payload, "request"))
+    return _Entry(
+        id=text_at(value, "insertId"),
+        verb=method[1],
+        time=value.get("timestamp"),
+        cluster=text_at(value, "resource", "labels", "cluster_name"),
+        namespace=resource[1] if resource else text_at(body, "metadata", "namespace"),
+        name=text_at(body, "metadata", "name") or (resource and resource[2]) or "",
+        is_refused=dig(payload, "status", "code") not in (None, 0, "0"),
+        user=text_at(payload, "authenticationInfo", "principalEmail"),
+        body=body,
+    )
+
+
+def _embedded(payload: dict[str, Any], key: str) -> Any:
+    """BigQuery keeps a body as text."""
+    with contextlib.suppress(ValueError, RecursionError):
+        return payload.get(key) or json.loads(text_at(payload, f"{key}Json"))
+    return None
+
+
+def _kubernetes_entry(value: Any) -> _Entry | None:
+    target, verb = mapping_at(value, "objectRef"), text_at(value, "verb")
+    if (
+        verb not in ("create", "delete")
+        or target.get("resource") != "pods"
+        or target.get("subresource")
+        or value.get("stage") not in ("ResponseComplete", None)
+        or "dryRun=" in text_at(value, "requestURI")
+    ):
+        return None
+    body = _body(value.get("responseObject"), value.get("requestObject"))
+    return _Entry(
+        id=text_at(value, "auditID"),
+        verb=verb,
+        time=value.get("requestReceivedTimestamp") or value.get("stageTimestamp"),
+        cluster="",
+        namespace=text_at(target, "namespace"),
+        name=text_at(body, "metadata", "name") or text_at(target, "name"),
+        is_refused=not str(dig(value, "responseStatus", "code") or 200).startswith("2"),
+        user=text_at(value, "user", "username"),
+        body=body,
+    )
+
+
+def _body(response: Any, request: Any) -> Any:
+    return response if dig(response, "metadata") else request

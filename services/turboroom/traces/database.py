@@ -1,0 +1,67 @@
+"""DuckDB, confined to one folder."""
+
+import contextlib
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import duckdb
+
+from turboroom.core.interrupt import Interrupt, Interrupted
+from turboroom.runtime.cores import usable_cores
+from turboroom.runtime.errors import Invalid
+from turboroom.traces.problems import unreadable
+
+Database = duckdb.DuckDBPyConnection
+
+
+def literal(text: object) -> str:
+    """The only way in which text from a file or a caller gets into a query."""
+    return "'" + str(text).replace("'", "''").replace("\0", "") + "'"
+
+
+def identifier(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
+@contextlib.contextmanager
+def database(folder: Path, interrupt: Interrupt) -> Iterator[Database]:
+    done = threading.Event()
+
+    def pass_on_interrupt() -> None:
+        while not done.wait(0.05):
+            try:
+                interrupt.check()
+            except Interrupted:
+                db.interrupt()
+
+    with duckdb.connect(
+        config={
+            "threads": usable_cores(),
+            "temp_directory": str(folder / "spill"),
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "python_enable_replacements": False,
+        }
+    ) as db:
+        db.execute(
+            f"SET allowed_directories = [{literal(folder)}]; SET enable_external_access = false;"
+            "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false"
+        )
+        watcher = threading.Thread(target=pass_on_interrupt)
+        watcher.start()
+        try:
+            yield db
+        except RuntimeError as error:  # How DuckDB reports Ctrl-C.
+            raise (
+                error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error
+            ) from None
+        except duckdb.OutOfMemoryException:
+            raise Invalid("LIMIT_EXCEEDED", "reading the file takes too much memory") from None
+        except (duckdb.Error, UnicodeDecodeError) as error:
+            interrupt.check()
+            cause = str(error).partition("\n")[0].replace(f"{folder}/", "")[:200]
+            raise unreadable(f"the file is damaged: {cause}") from None
+        finally:
+            done.set()
+            watcher.join()

@@ -1,0 +1,93 @@
+"""Tells the JSON formats apart."""
+
+import contextlib
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
+from turboroom.core.interrupt import Interrupt
+from turboroom.runtime.errors import Invalid, show
+from turboroom.traces import audit, pod_list, prometheus
+from turboroom.traces.database import Database, literal
+from turboroom.traces.json_records import Record, Walker, line_records, text_at
+from turboroom.traces.json_table import json_table, written_table
+from turboroom.traces.pods import Findings, pod_table
+from turboroom.traces.problems import unreadable
+from turboroom.traces.table import SAMPLE_ROWS, Table
+
+_HEAD_CHARACTERS = 4 << 20
+
+
+def read_json(db: Database, path: Path, options: TraceOptions, interrupt: Interrupt) -> Table:
+    with path.open(encoding="utf-8") as file:
+        head = file.read(_HEAD_CHARACTERS)
+    has_lines = _has_a_record_a_line(head)
+
+    def records() -> Iterator[Record]:
+        with path.open(encoding="utf-8") as file:
+            for record in line_records(file) if has_lines else Walker(file.read()).records():
+                interrupt.check()
+                yield record
+
+    head_records = line_records(iter(head.split("\n"))) if has_lines else _leading(head)
+    first = [each.value for each in islice(head_records, SAMPLE_ROWS) if each.value is not None]
+    first = first or [each.value for each in islice(records(), SAMPLE_ROWS)]
+    if not first:
+        raise Invalid("NO_REQUESTS", "the file holds no record")
+
+    scratch = path.with_name("records")
+    if prometheus.is_reply(first[0]):
+        return prometheus.reply_table(records(), scratch, options)
+    for format in (audit, pod_list):
+        if any(map(format.is_entry, first)):
+            found = Findings(options.skip_bad_rows)
+            return pod_table(format.read_pods(records(), found), found, scratch, options.all_pods)
+    if text_at(first[0], "apiVersion") and (kind := text_at(first[0], "kind")):
+        raise unreadable(f"the file holds objects of kind {show(kind)}; export pods instead")
+
+    if has_lines:
+        return json_table("JSON Lines", path, False, first, records)
+    if head.lstrip().startswith("[") and _is_one_array(db, path):
+        return json_table("JSON", path, True, first, records)
+    return written_table("JSON", scratch, _rows(records()))
+
+
+def _has_a_record_a_line(head: str) -> bool:
+    lines = head.lstrip().split("\n", 20)[:20]
+    values = [record.value for record in line_records(iter(lines))]
+    whole = [value for value in values if isinstance(value, dict)]
+    if len(values) < 2 or lines[0].startswith("[") or len(whole) < len(values) / 2:
+        return False
+    # The first line of a longer value, or a whole list on each line.
+    is_opener = lines[0].rstrip().endswith(("{", "["))
+    return not is_opener and not any("items" in value for value in whole)
+
+
+def _leading(head: str) -> Iterator[Record]:
+    """The head may end within a record. A real fault shows when the whole file is read."""
+    with contextlib.suppress(Invalid):
+        yield from Walker(head).records()
+
+
+def _is_one_array(db: Database, path: Path) -> bool:
+    """If not, the walker reads it, or says where the fault is."""
+    try:
+        db.execute(f"SELECT count(json) FROM read_json_objects({literal(path)}, format = 'array')")
+        db.fetchall()
+    except duckdb.InvalidInputException:
+        return False
+    return True
+
+
+def _rows(records: Iterator[Record]) -> Iterator[Record]:
+    """An object whose members are all lists of one length holds columns."""
+    for line, value in records:
+        columns = list(value.values()) if isinstance(value, dict) else []
+        if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
+            for row in zip(*columns, strict=True):
+                yield Record(line, dict(zip(value, row, strict=True)))
+        else:
+            yield Record(line, value)

@@ -1,0 +1,73 @@
+"""`kubectl get pods -o json`, with or without `--watch`."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from turboroom.runtime.errors import show
+from turboroom.traces.json_records import Record, dig, list_at, text_at
+from turboroom.traces.names import listing
+from turboroom.traces.pods import Findings, Pod, describe, read_time
+
+_MISSING = (
+    "a pod list lacks the pods that were deleted before it was made or its watch began, so it "
+    "shows too few requests; an audit log has them all"
+)
+
+
+def is_entry(value: Any) -> bool:
+    body = dig(value, "object") or value
+    # The items of the API's own PodList have no kind.
+    return text_at(body, "kind") == "Pod" or bool(
+        dig(body, "metadata", "creationTimestamp") and not dig(body, "kind")
+    )
+
+
+def read_pods(records: Iterable[Record], found: Findings) -> Iterable[Pod]:
+    found.format = "pod list"
+    found.warnings.append(_MISSING)
+    pods: dict[object, Pod] = {}
+    other_kinds: set[str] = set()
+    for line, value in records:
+        body = dig(value, "object") or value
+        if not isinstance(body, dict):
+            found.bad(line, "it is not a JSON record")
+        elif text_at(value, "type") in ("BOOKMARK", "ERROR"):
+            found.left_out["other_entry"] += 1
+        elif (kind := text_at(body, "kind")) not in ("Pod", ""):
+            found.left_out["other_entry"] += 1
+            other_kinds.add(kind)
+        else:
+            namespace, name = (text_at(body, "metadata", key) for key in ("namespace", "name"))
+            try:
+                created = read_time(dig(body, "metadata", "creationTimestamp"), "creationTimestamp")
+                pod = describe(line, created, body, namespace, name)
+                pod.ended = _end(body)
+            except (ValueError, OverflowError) as error:
+                found.bad(line, f"pod {show(name)}: {error}")
+                continue
+            # StatefulSets reuse names.
+            identity = text_at(body, "metadata", "uid") or (namespace, name or object(), created)
+            if before := pods.get(identity):
+                found.left_out["repeated"] += 1
+                pod.ended = min(filter(None, [pod.ended, before.ended]), default=None)
+            pods[identity] = pod
+    if other_kinds:
+        found.warnings.append(f"objects of kind {listing(sorted(other_kinds))} are left out")
+    return pods.values()
+
+
+def _end(body: Any) -> datetime | None:
+    if dig(body, "status", "phase") in ("Succeeded", "Failed"):
+        statuses = list_at(body, "status", "containerStatuses")
+        times = [dig(each, "state", "terminated", "finishedAt") for each in statuses]
+        # An evicted pod's containers may have no such time.
+        conditions = list_at(body, "status", "conditions")
+        times = [*filter(None, times)] or [dig(each, "lastTransitionTime") for each in conditions]
+        known = [*filter(None, times)] or [dig(body, "metadata", "creationTimestamp")]
+        return max(read_time(time, "finishedAt") for time in known)
+    if deadline := dig(body, "metadata", "deletionTimestamp"):
+        grace = dig(body, "metadata", "deletionGracePeriodSeconds")
+        seconds = grace if isinstance(grace, int) else 0
+        return read_time(deadline, "deletionTimestamp") - timedelta(seconds=seconds)
+    return None

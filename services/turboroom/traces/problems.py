@@ -1,0 +1,22 @@
+"""What can be wrong with a file."""
+
+from turboroom.runtime.errors import Invalid
+
+
+def unreadable(message: str) -> Invalid:
+    return Invalid("INVALID_FILE", message)
+
+
+def unsettled(option: str, question: str, answers: str) -> Invalid:
+    """The file can be read in several ways, and `option` chooses one."""
+    message = f"{question}; pass --{option.replace('_', '-')} {answers}"
+    return Invalid("AMBIGUOUS_FILE", message, option=option)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def bad_row(place: str, problem: str) -> Invalid:
+    message = f"{place}: {problem}; --skip-bad-rows leaves such rows out"
+    return Invalid("INVALID_FILE", message, option="skip_bad_rows")

@@ -1,0 +1,151 @@
+"""The one reader, behind the command line and ReadTraffic."""
+
+import re
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions
+from turboroom.core.interrupt import Interrupt
+from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.runtime.errors import Invalid, over_limit, show
+from turboroom.runtime.fields import duration_ms, known_enum
+from turboroom.traces import filters, summary
+from turboroom.traces.database import Database, database
+from turboroom.traces.delimited import read_delimited
+from turboroom.traces.json_file import read_json
+from turboroom.traces.parquet import read_parquet
+from turboroom.traces.problems import bad_row, counted, unreadable
+from turboroom.traces.recipe import find_recipe
+from turboroom.traces.scan import Rows, Scan
+from turboroom.traces.spellings import Spellings
+from turboroom.traces.table import RowState, Sample, Table, sample
+from turboroom.traces.to_traffic import conversion
+from turboroom.traces.unpack import PARQUET_MARK, unpack
+from turboroom.traffic.messages import read_traffic
+
+MAX_WORKLOADS = 10_000
+
+
+def read_trace(
+    stream: IO[bytes],
+    options: TraceOptions,
+    interrupt: Interrupt,
+    *,
+    scale: float | None = None,
+    max_bytes: int | None = None,
+) -> pb.ReadTrafficResponse:
+    for name in ("kind", "date_order", "decimal_mark"):
+        known_enum(options, name, "options")
+    with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
+        path = Path(folder, "trace")
+        unpack(stream, path, max_bytes, interrupt)
+        with database(Path(folder), interrupt) as db:
+            table = _open(db, path, options, max_bytes, interrupt)
+            reply, has_assumed_seconds = _read_table(db, table, options)
+
+    if scale is not None:
+        for traffic in (reply.traffic, *(each.traffic for each in reply.workloads)):
+            traffic.scale = scale
+    if not reply.traffic.arrivals.time_ms and not any(reply.traffic.counts.counts):
+        raise Invalid("NO_REQUESTS", "the file's values amount to no request")
+    arrivals, _ = read_traffic(reply.traffic, interrupt)
+    summary.add_shape(reply.summary, arrivals.times_ms)
+    reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
+    if has_assumed_seconds:
+        span = format_ms(reply.summary.span.ToMilliseconds())
+        warning = f"the times have no unit; as seconds they span {span} (see --time-unit)"
+        reply.summary.warnings.insert(0, warning)
+    return reply
+
+
+def _open(
+    db: Database, path: Path, options: TraceOptions, max_bytes: int | None, interrupt: Interrupt
+) -> Table:
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    if head.startswith(PARQUET_MARK):
+        return read_parquet(db, path, max_bytes)
+    if re.match(rb'\s*(?:\{\s*["}]|\[\s*(?:[-{\["\]0-9]|null))', head):
+        return read_json(db, path, options, interrupt)
+    if re.match(rb"(?:---\n)?apiVersion:", head):
+        raise unreadable("this is YAML; export it with -o json")
+    if re.match(rb"\s*(?://|```json)[^\n]*\s*[\[{]", head):
+        raise unreadable("line 1: JSON cannot start with a comment or a code fence")
+    return read_delimited(path)
+
+
+def _read_table(
+    db: Database, table: Table, options: TraceOptions
+) -> tuple[pb.ReadTrafficResponse, bool]:
+    """The reply but for the traffic's shape, and whether the times were taken for seconds."""
+    first_rows = _first_rows(db, table, options)
+    spellings = Spellings(db, table, first_rows, options)
+    recipe, warnings = find_recipe(db, table, first_rows, spellings, options)
+    scan = Scan(db, table, recipe)
+    rows, left_out = scan.rows()
+    left_out += table.left_out
+    if not len(rows.times_ns):
+        raise summary.nothing_left(left_out)
+
+    interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
+    converted = conversion(rows, recipe.layout.kind, interval_ms)
+    reply = pb.ReadTrafficResponse()
+    parts = [(reply.traffic, rows)]
+    if recipe.group:
+        groups = _groups(rows, scan.group_names(), recipe.group)
+        parts += [(reply.workloads.add(name=name).traffic, part) for name, part in groups]
+    for traffic, part in parts:
+        converted.fill(traffic, part)
+        if recipe.start.is_absolute:
+            traffic.start_time.FromNanoseconds(converted.origin_ns)
+
+    if left_out["bad"]:
+        warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")
+    found = reply.summary
+    found.format, found.kind = table.format, RowKind.ValueType(recipe.layout.kind)
+    found.columns.extend(summary.column_uses(recipe, converted.value_read_as))
+    used = {column.name for column in found.columns}
+    found.unused_columns.extend(name for name in table.columns if name not in used)
+    found.used_row_count = len(rows.times_ns)
+    found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
+    found.warnings.extend([*table.warnings, *warnings, *scan.warnings, *converted.warnings])
+    if not recipe.group and not recipe.layout.values:
+        found.warnings.extend(summary.size_warnings(first_rows))
+    return reply, spellings.has_assumed_seconds(recipe.layout.time, recipe.start)
+
+
+def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
+    """Of those that the filter keeps."""
+    if not table.columns:
+        raise Invalid("NO_REQUESTS", "the file holds no record")
+    is_kept = filters.condition(filters.read_filters(options.where, table.columns), table.columns)
+    found = sample(db, table, table.columns, is_kept)
+    if any(found.values()):
+        return found
+    states = db.execute(f"SELECT state FROM ({table.query(table.columns[:1])})").fetchnumpy()
+    is_broken = np.asarray(states["state"]) == RowState.BROKEN
+    if is_broken.any() and not options.skip_bad_rows:
+        raise bad_row(table.place(int(is_broken.argmax())), table.why_broken)
+    whole = int(np.count_nonzero(np.asarray(states["state"]) == RowState.WHOLE))
+    raise summary.nothing_left(
+        table.left_out + Counter(bad=int(is_broken.sum()), filtered=whole * bool(options.where))
+    )
+
+
+def _groups(rows: Rows, names: dict[int, str], column: str) -> Iterator[tuple[str, Rows]]:
+    assert rows.groups is not None
+    order = np.argsort(rows.groups, kind="stable")
+    hashes, starts = np.unique(rows.groups[order], return_index=True)
+    if len(hashes) > MAX_WORKLOADS:
+        problem = f"{show(column)} has {len(hashes):,} values; the limit is {MAX_WORKLOADS:,}"
+        raise over_limit("--group-by", problem)
+    places = dict(
+        zip(map(names.__getitem__, hashes.tolist()), np.split(order, starts[1:]), strict=True)
+    )
+    return ((name, rows.only(places[name])) for name in sorted(places))

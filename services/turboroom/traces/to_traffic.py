@@ -1,0 +1,103 @@
+"""Turns usable rows into Traffic messages. Nothing here has an effect."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.api.optimizer.v1 import trace_pb2
+from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.runtime.errors import Invalid
+from turboroom.traces import series
+from turboroom.traces.problems import counted
+from turboroom.traces.scan import BLANK, Integers, Rows
+from turboroom.traffic.messages import extend
+
+_ENDS_AT_ITS_TIME = (trace_pb2.ROW_KIND_RATE, trace_pb2.ROW_KIND_INCREASE)
+
+
+@dataclass
+class Conversion:
+    """One time 0 and one grid, for all the rows and for any part of them."""
+
+    origin_ns: int
+    fill: Callable[[pb.Traffic, Rows], None]
+    value_read_as: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+def conversion(rows: Rows, kind: int, interval_ms: int) -> Conversion:
+    origin_ns = int(rows.times_ns.min())
+    span_ms = (int(rows.times_ns.max()) - origin_ns) // 10**6
+    if span_ms > MAX_MS:
+        message = "the times span more than 10 years; check --time-unit, or pass --since"
+        raise Invalid("LIMIT_EXCEEDED", message, option="time_unit")
+    if kind == trace_pb2.ROW_KIND_ARRIVALS:
+        return Conversion(origin_ns, lambda traffic, part: _arrivals(traffic, part, origin_ns))
+
+    whole, repeats = series.without_repeats(series.samples_of(rows, origin_ns), kind)
+
+    def samples(part: Rows) -> series.Samples:
+        if part is rows:
+            return whole
+        return series.without_repeats(series.samples_of(part, origin_ns), kind)[0]
+
+    if kind == trace_pb2.ROW_KIND_LEVEL:
+        running = series.lives(whole, span_ms)[2]
+        warning = "a level hides pods that replace others, so it shows too few requests"
+        return Conversion(
+            origin_ns,
+            lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms)[:2]),
+            f"running pods, of which {running:,} ran at the start",
+            Counter(repeated=repeats),
+            [warning],
+        )
+
+    grid = series.Grid.under(whole, interval_ms)
+
+    def fill(traffic: pb.Traffic, part: Rows) -> None:
+        traffic.counts.interval.FromMilliseconds(grid.interval_ms)
+        # Even spacing would hide the chance clumps that a buffer is for.
+        traffic.counts.spacing = pb.SPACING_POISSON
+        extend(traffic.counts.counts, series.counts(samples(part), kind, grid))
+
+    return Conversion(
+        origin_ns - grid.interval_ms * 10**6 * (kind in _ENDS_AT_ITS_TIME),
+        fill,
+        f"{counted(grid.length, 'interval')} of {format_ms(grid.interval_ms)}, "
+        "with requests at random times in each",
+        Counter(repeated=repeats),
+        series.count_warnings(whole, kind, grid),
+    )
+
+
+def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int) -> None:
+    times_ms = (rows.times_ns - origin_ns) // 10**6
+    if rows.durations_ns is None:
+        times_ms.sort()
+        _list(traffic, times_ms, None)
+        return
+    durations_ms = np.minimum(rows.durations_ns // 10**6, MAX_MS)
+    durations_ms[rows.durations_ns == BLANK] = MAX_MS
+    order = _by_time_and_duration(times_ms, durations_ms)
+    _list(traffic, times_ms[order], durations_ms[order])
+
+
+def _by_time_and_duration(times_ms: Integers, durations_ms: Integers) -> Integers:
+    """So that the order of a file's rows never matters. Quicker than lexsort where ties are few."""
+    order = np.argsort(times_ms)
+    is_tie = np.diff(times_ms[order]) == 0
+    places = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
+    tied = order[places]
+    order[places] = tied[np.lexsort((durations_ms[tied], times_ms[tied]))]
+    return order
+
+
+def _list(traffic: pb.Traffic, times_ms: Integers, durations_ms: Integers | None) -> None:
+    traffic.arrivals.SetInParent()
+    extend(traffic.arrivals.time_ms, times_ms)
+    if durations_ms is not None:
+        extend(traffic.arrivals.duration_ms, durations_ms)

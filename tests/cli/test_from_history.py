@@ -1,0 +1,137 @@
+"""From a file of past traffic to objects to apply."""
+
+import gzip
+import json
+
+import pytest
+import yaml
+
+from support import exports
+from support.checks import ROOT, refused
+from support.commands import run
+from support.servers import Daemon, turboroom
+from turboroom.api.optimizer.v1.optimizer_pb2 import ReadTrafficRequest
+
+LAUNCH = ROOT / "examples/launch.yaml"
+
+
+@pytest.fixture
+def pods(tmp_path):
+    (tmp_path / "pods.json").write_text(json.dumps(exports.POD_LIST))
+    return tmp_path / "pods.json"
+
+
+def test_how_a_file_was_read(pods):
+    result = run("traffic", pods)
+    lines = [" ".join(line.split()) for line in result.out.splitlines()]
+    assert {
+        "created time dates with their zone",
+        "Rows used 3",
+        "Left out 1 DaemonSet pods, 1 static pods, 1 kube-system pods, 2 placeholder pods",
+        "Requests 3 (1 still running)",
+        "Span 45s from 2026-01-13 10:00:00 UTC",
+        "Peak 3 a minute",
+        "Shape █ █ █",
+    } <= set(lines)
+    assert "deleted" in result.err
+
+
+def test_a_server_reads_the_same(pods):
+    with Daemon("optimizer", "serve") as server:
+        for flags in (["--json", "--scale", 2], ["--where", "nme=a"]):
+            here = run("traffic", pods, *flags)
+            there = run("traffic", pods, *flags, "--server", server.address)
+            assert (here.out, here.err.replace(f"{pods}: ", "")) == (
+                there.out,
+                there.err.replace(f"{pods}: ", ""),
+            )
+        emit = ("optimize", LAUNCH, "--emit", "balloon")
+        assert run(*emit) == run(*emit, "--server", server.address)
+
+
+def test_the_call_names_the_option_that_settles_a_doubt(optimizer):
+    with refused("INVALID_ARGUMENT", "AMBIGUOUS_FILE", "--kind"):
+        optimizer.ReadTraffic(ReadTrafficRequest(content=exports.GRAFANA.encode()))
+
+
+def test_standard_input_under_an_ascii_locale():
+    content = gzip.compress(exports.TABLE.replace("team", "équipe").encode()).decode("latin-1")
+    env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "America/New_York"}
+    result = turboroom("traffic", "-", input=content, encoding="latin-1", env=env)
+    assert "from 2026-01-13 10:00:00 UTC" in result.stdout, result.stderr
+
+
+def test_flags_lie_over_a_scenario_s_options(pods):
+    scenario = pods.with_name("s.json")
+    scenario.write_text(json.dumps({"trace": {"file": "pods.json", "where": ["name=api*"]}}))
+    counts = [
+        json.loads(run("simulate", scenario, "--json", *flags).out)["outcome"]["requestCount"]
+        for flags in ([], ["--where", "name=web*"], ["--scale", 5])
+    ]
+    assert counts == ["1", "2", "5"]
+
+
+def test_the_report(pods):
+    result = run("optimize", pods, "--p99", "1s", "--current", "1,0", "--price", 0.5)
+    text = " ".join(result.out.split())
+    for words in (
+        "Today 1 0 60s",
+        "Rule of thumb 2 1",
+        "20% more traffic",
+        "a month more than today's setting, which misses the targets",
+        "With today's setting, 2 of the requests (66.7%) take over 1s",
+        "once: from 2026-01-13 10:00:30 UTC for 15s: 2 wait, up to 60s",
+        "A pod costs 0.5 an hour",
+    ):
+        assert words in text
+    assert "note: read 3 requests" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "same_plan", "kinds"),
+    [
+        (
+            ["capacity-buffer", "--pod-template", "web"],
+            ["--dispatch", "first-ready"],
+            ["CapacityBuffer"] * 2,
+        ),
+        (
+            ["capacity-buffer", "--pod-template", "web", "--dispatch", "tiered"],
+            [],
+            ["CapacityBuffer"] * 2,
+        ),
+        (
+            ["balloon"],
+            ["--dispatch", "first-ready", "--max-standby", 0],
+            ["PriorityClass", "Deployment"],
+        ),
+    ],
+)
+def test_only_the_objects_go_to_standard_output(flags, same_plan, kinds):
+    result = run("optimize", LAUNCH, "--emit", *flags)
+    objects = list(yaml.safe_load_all(result.out))
+    best = json.loads(run("optimize", LAUNCH, *same_plan, "--json").out)["best"]["buffers"]
+    assert [each["kind"] for each in objects] == kinds
+    assert [each["spec"]["replicas"] for each in objects if "spec" in each] == [
+        *filter(None, best.values())
+    ]
+    assert ("planning with first-ready" in result.err) == bool(same_plan)
+    assert "Best plan" in result.err
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--emit", "capacity-buffer"], "needs --pod-template"),
+        (["--emit", "capacity-buffer", "--pod-template", "Web"], "lower-case"),
+        (["--pod-template", "web"], "needs --emit capacity-buffer"),
+        (["--emit", "balloon", "--requests", "2"], "cpu=2"),
+        (["--emit", "balloon", "--json"], "not both"),
+        (["--current", "40"], "ACTIVE,STANDBY"),
+        (["--where", "a=b"], "names no trace"),
+    ],
+)
+def test_flags_that_do_not_fit(flags, message):
+    result = run("optimize", LAUNCH, *flags)
+    assert (result.status, result.out, result.err.count("\n")) == (1, "", 1)
+    assert message in result.err
