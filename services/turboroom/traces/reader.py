@@ -27,6 +27,7 @@ from turboroom.traces.spellings import Spellings
 from turboroom.traces.table import RowState, Sample, Table, sample
 from turboroom.traces.to_traffic import conversion
 from turboroom.traces.unpack import PARQUET_MARK, unpack
+from turboroom.traffic.arrivals import check_request_count
 from turboroom.traffic.messages import read_traffic
 
 MAX_WORKLOADS = 10_000
@@ -47,7 +48,10 @@ def read_trace(
         unpack(stream, path, max_bytes, interrupt)
         with database(Path(folder), interrupt) as db:
             table = _open(db, path, options, max_bytes, interrupt)
-            reply, has_assumed_seconds = _read_table(db, table, options)
+            if max_bytes and table.columns:  # A server checks before it takes the memory.
+                rows = db.execute(f"SELECT count(*) FROM ({table.query(table.columns[:1])})")
+                check_request_count(rows.fetchall()[0][0], "the file")
+            reply, has_assumed_seconds = _read_table(db, table, options, interrupt)
 
     if scale is not None:
         for traffic in (reply.traffic, *(each.traffic for each in reply.workloads)):
@@ -81,7 +85,7 @@ def _open(
 
 
 def _read_table(
-    db: Database, table: Table, options: TraceOptions
+    db: Database, table: Table, options: TraceOptions, interrupt: Interrupt
 ) -> tuple[pb.ReadTrafficResponse, bool]:
     """The reply but for the traffic's shape, and whether the times were taken for seconds."""
     first_rows = _first_rows(db, table, options)
@@ -94,7 +98,7 @@ def _read_table(
         raise summary.nothing_left(left_out)
 
     interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
-    converted = conversion(rows, recipe.layout.kind, interval_ms)
+    converted = conversion(rows, recipe.layout.kind, interval_ms, interrupt)
     reply = pb.ReadTrafficResponse()
     parts = [(reply.traffic, rows)]
     if recipe.group:

@@ -17,7 +17,7 @@ from turboroom.traces.problems import bad_row
 from turboroom.traces.spellings import Times
 from turboroom.traces.table import Layout, RowState, Table
 from turboroom.traces.times import EPOCH_NS, Durations, NumericTimes
-from turboroom.traffic.arrivals import MAX_REQUESTS, check_request_count
+from turboroom.traffic.arrivals import check_request_count
 
 # Stand-ins, below every time that is read.
 BLANK, _BAD = -(2**62) - 1, -(2**62) - 2
@@ -162,7 +162,7 @@ class Scan:
         if recipe.group:
             wanted["group"] = f"hash({filters.as_label(self._cell(recipe.group))})"
         columns = ", ".join(f'{sql} AS "{name}"' for name, sql in wanted.items())
-        query = f"SELECT {columns} FROM {self._source} LIMIT {MAX_REQUESTS + 1}"
+        query = f"SELECT {columns} FROM {self._source}"
         found = {name: np.asarray(c) for name, c in self._db.execute(query).fetchnumpy().items()}
         for name, column in found.items():
             if name.startswith("value"):

@@ -8,6 +8,8 @@ import numpy as np
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.scans import sort_by_time
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid
 from turboroom.traces import series
@@ -29,14 +31,16 @@ class Conversion:
     warnings: list[str] = field(default_factory=list)
 
 
-def conversion(rows: Rows, kind: int, interval_ms: int) -> Conversion:
+def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) -> Conversion:
     origin_ns = int(rows.times_ns.min())
     span_ms = (int(rows.times_ns.max()) - origin_ns) // 10**6
     if span_ms > MAX_MS:
         message = "the times span more than 10 years; check --time-unit, or pass --since"
         raise Invalid("LIMIT_EXCEEDED", message, option="time_unit")
     if kind == trace_pb2.ROW_KIND_ARRIVALS:
-        return Conversion(origin_ns, lambda traffic, part: _arrivals(traffic, part, origin_ns))
+        return Conversion(
+            origin_ns, lambda traffic, part: _arrivals(traffic, part, origin_ns, interrupt)
+        )
 
     whole, repeats = series.without_repeats(series.samples_of(rows, origin_ns), kind)
 
@@ -74,7 +78,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int) -> Conversion:
     )
 
 
-def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int) -> None:
+def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interrupt) -> None:
     times_ms = (rows.times_ns - origin_ns) // 10**6
     if rows.durations_ns is None:
         times_ms.sort()
@@ -82,18 +86,11 @@ def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int) -> None:
         return
     durations_ms = np.minimum(rows.durations_ns // 10**6, MAX_MS)
     durations_ms[rows.durations_ns == BLANK] = MAX_MS
-    order = _by_time_and_duration(times_ms, durations_ms)
-    _list(traffic, times_ms[order], durations_ms[order])
-
-
-def _by_time_and_duration(times_ms: Integers, durations_ms: Integers) -> Integers:
-    """So that the order of a file's rows never matters. Quicker than lexsort where ties are few."""
-    order = np.argsort(times_ms)
-    is_tie = np.diff(times_ms[order]) == 0
-    places = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
-    tied = order[places]
-    order[places] = tied[np.lexsort((durations_ms[tied], times_ms[tied]))]
-    return order
+    # By duration too, so that the order of a file's rows never matters.
+    durations_ms, by_duration = sort_by_time(durations_ms, times_ms, interrupt)
+    assert by_duration is not None
+    del times_ms
+    _list(traffic, *sort_by_time(by_duration, durations_ms, interrupt))
 
 
 def _list(traffic: pb.Traffic, times_ms: Integers, durations_ms: Integers | None) -> None:

@@ -67,8 +67,13 @@ def _chunks(stream: IO[bytes], max_bytes: int | None, interrupt: Interrupt) -> I
 
 
 def _utf8(chunks: Iterator[bytes], head: bytes) -> Iterator[bytes]:
-    decoder = codecs.getincrementaldecoder(json.detect_encoding(head))("turboroom-windows")
+    encoding = json.detect_encoding(head)
+    decoder = codecs.getincrementaldecoder(encoding)("turboroom-windows")
     lines = io.IncrementalNewlineDecoder(decoder, translate=True)
     for chunk in chain(chunks, [b""]):
+        is_clean = chunk.isascii() and b"\r" not in chunk and b"\0" not in chunk
+        if is_clean and encoding == "utf-8" and lines.getstate() == (b"", 0):
+            yield chunk
+            continue
         # Joined files have a byte-order mark in the middle, and padded ones have NULs.
         yield lines.decode(chunk, final=not chunk).replace("\ufeff", "").replace("\0", "").encode()
