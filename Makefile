@@ -3,10 +3,13 @@ UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-checked test-install test-sst test-cluster test-compose soak bench lint format
+.PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose soak bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
+
+up: | $(UV)
+	$(RUN) --no-dev turboroom up
 
 test: | $(UV)
 	$(RUN) pytest $(PARALLEL)
@@ -15,6 +18,10 @@ test: | $(UV)
 test-checked: | $(UV)
 	TURBOROOM_CHECKED_BUILD=1 UV_PROJECT_ENVIRONMENT=.venv-checked \
 		$(RUN) --no-dev --group test pytest $(PARALLEL) tests/core tests/optimizer
+
+# The pages in a real Chromium, which must be on the PATH.
+test-browser: | $(UV)
+	$(RUN) pytest tests/browser
 
 # Each way to install, then the demo from outside the checkout.
 test-install: | $(UV)
@@ -40,7 +47,7 @@ soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces
+BENCHMARKS ?= pct optimizer traces pages
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 

@@ -19,7 +19,7 @@ services:
     <<: *turboroom
     command: >-
       pct serve --emulate xeon-6776p --config /etc/turboroom/node.yaml
-      --state-dir /home/turboroom/state --listen 0.0.0.0:50051 --insecure
+      --state-dir /home/turboroom/state --listen 0.0.0.0:50051 --insecure --node-name pct
     ports: ["127.0.0.1:50051:50051"]
     volumes:
       - ./examples/node.yaml:/etc/turboroom/node.yaml:ro
@@ -30,8 +30,10 @@ services:
 
   optimizer:
     <<: *turboroom
-    command: optimizer serve --listen 0.0.0.0:50052 --insecure
-    ports: ["127.0.0.1:50052:50052"]
+    command: >-
+      optimizer serve --listen 0.0.0.0:50052 --http 0.0.0.0:8080 --insecure
+      --allowed-host optimizer --pct-node pct:50051
+    ports: ["127.0.0.1:50052:50052", "127.0.0.1:8080:8080"]
     healthcheck:
       test: [CMD, turboroom, health, --server, "127.0.0.1:50052"]
       interval: 5s

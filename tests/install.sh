@@ -12,6 +12,7 @@ try() {
     env/bin/pip install --quiet "$1"
     env/bin/turboroom demo | tee demo.txt
     grep -q 'Best plan' demo.txt
+    test -s env/lib/python*/site-packages/turboroom/web/pages/js/simulator.js
 }
 
 # The wheel is built from the source distribution, so this checks both.

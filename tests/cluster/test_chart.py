@@ -55,6 +55,8 @@ def test_install_use_and_uninstall(cluster, mode):
     roll_out(cluster, "deployment/turboroom-optimizer")
     in_optimizer = ["kubectl", "-n", "turboroom", "exec", "deployment/turboroom-optimizer", "--"]
     assert cluster.run(*in_optimizer, "id", "-u") == "10001"
+    service = "turboroom-optimizer.turboroom.svc:8080"
+    assert "Turboroom" in clusters.fetch(cluster, "http://127.0.0.1:8080/", service)
     in_pct = ["kubectl", "-n", "turboroom", "exec", "daemonset/turboroom-pct", "--"]
     pct = client_at(cluster.folder / "state/run/turboroom/pct.sock")
     soon(lambda: answers(pct) and cluster.offered(mode) == 1)

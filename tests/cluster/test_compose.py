@@ -46,6 +46,12 @@ def test_a_lease_outlasts_the_container(stack):
     assert "job" in compose(stack, "exec", "-T", "pct", "turboroom", "pct", "leases")
 
 
+def test_the_pages_are_served_and_show_the_node(stack):
+    assert "Turboroom" in clusters.fetch(stack, "http://127.0.0.1:8080/")
+    [node] = json.loads(clusters.fetch(stack, "http://127.0.0.1:8080/api/v1/nodes"))["nodes"]
+    assert node["status"]["nodeName"] == "pct"
+
+
 def test_the_optimizer_answers_as_the_command_does_and_is_not_root(stack):
     command = ["optimize", ROOT / "examples/launch.yaml"]
     assert (

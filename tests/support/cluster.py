@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -210,3 +211,13 @@ class NodeDaemon:
 
     def log(self):
         return (self.folder / "pct.log").read_text()
+
+
+def fetch(cluster, url, host=None):
+    """From within the cluster's network."""
+    script = (
+        "import sys, urllib.request as u; opener = u.build_opener(u.ProxyHandler({}));"
+        "request = u.Request(sys.argv[1], headers={'Host': sys.argv[2]});"
+        "print(opener.open(request).read().decode())"
+    )
+    return cluster.run(sys.executable, "-c", script, url, host or "localhost")

@@ -87,3 +87,12 @@ class Daemon:
     def stop(self):
         self.process.terminate()
         return self.process.wait(30)
+
+
+class Pages(Daemon):
+    def __init__(self, *flags, env=None):
+        super().__init__("optimizer", "serve", "--http", "127.0.0.1:0", *flags, env=env)
+
+    @property
+    def url(self):
+        return f"http://{self.wait_for('serving pages')['address']}/"

@@ -12,6 +12,7 @@ from support.exports import (
     PODS,
     at,
     audit_event,
+    cloud_entry,
     json_lines,
     left_out,
     lives,
@@ -127,3 +128,26 @@ def test_other_objects_are_refused():
     assert "'Deployment' are left out" in warnings(
         read([PODS[1], PODS[0] | {"kind": "Deployment"}])
     )
+
+
+@pytest.mark.parametrize("where", [["cpu=500m"], ["cpu=0.5", "memory=1Gi"], ["cpu!=16"]])
+def test_pods_are_chosen_by_size_however_it_is_spelled(where):
+    assert left_out(read([pod("web-a", 0), pod("train-a", 1, cpu="16")], where=where)) == {
+        "filtered": 1
+    }
+
+
+def test_a_watch_that_was_stopped_within_a_record():
+    text = "".join(json.dumps(each, indent=4) + "\n" for each in PODS[:3])[:-200]
+    with pytest.raises(Invalid, match="--skip-bad-rows"):
+        read(text)
+    assert times(read(text, skip_bad_rows=True)) == [0, 30_000]
+
+
+def test_an_eviction_ends_a_pod():
+    cloud = [cloud_entry("create", "a", 0), cloud_entry("eviction.create", "a/eviction", 9)]
+    own = [audit_event("create", "a", 0), audit_event("create", "a", 9, subresource="eviction")]
+    system = audit_event("create", "", 1, namespace="kube-system")
+    assert lives(read(cloud)) == lives(read([*own, system])) == [(0, 9000)]
+    assert "names of 1 pod" in warnings(read([*cloud, cloud_entry("create", "web-", 1)]))
+    assert "in bulk" in warnings(read([*cloud, cloud_entry("deletecollection", "", 20)]))

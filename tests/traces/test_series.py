@@ -33,6 +33,12 @@ def series(name, *values, step=60):
         (COUNTS.replace(",", ";").replace("1200", "1.200,0"), {}),
         (COUNTS.replace(",", ";").replace("1200", "1\xa0200").encode("cp1252"), {}),
         (COUNTS.replace(",", ";").replace("1200", "1.200"), {"decimal_mark": "DECIMAL_MARK_COMMA"}),
+        (COUNTS.replace("time", "minute"), {}),
+        (
+            ",Time,web\n"
+            + "".join(f"{i},{row}\n" for i, row in enumerate(COUNTS.split("\n")[1:4])),
+            {"kind": "ROW_KIND_COUNTS"},
+        ),
         (COUNTS.replace("10:01:00", "10:01:01"), {}),
         (COUNTS + "2026-01-13 10:02:00,n/a\n", {}),
         (COUNTS.replace("count", "launched"), {"kind": "ROW_KIND_COUNTS"}),
@@ -66,6 +72,12 @@ def test_one_series_falling_does_not_hide_another_rising():
         prometheus(({"a": "1"}, [2, 1, 1]), ({"a": "2"}, [None, 1, None])), kind="ROW_KIND_LEVEL"
     )
     assert times(reply) == [60_000]
+    assert "1 of the series start late" in warnings(reply)
+
+
+def test_a_series_that_is_not_used_is_named():
+    text = f"Time,web,requests\n{EPOCH},1,2\n{EPOCH + 60},3,4\n"
+    assert "'web' are not used" in warnings(read(text))
 
 
 @pytest.mark.parametrize(
@@ -95,6 +107,8 @@ def test_prometheus_creation_times():
     )
     assert lives(reply) == [(0, 70_000), (110_000, FOR_EVER)]
     assert left_out(reply) == {"repeated": 1, "kube_system": 1}
+    renamed = [({"pod": "scraper", "exported_pod": name}, [first]) for name in "ab"]
+    assert times(read(prometheus(*renamed))) == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +140,11 @@ def test_grafana(text):
         (prometheus(({}, [1, "+Inf"])), {"kind": "ROW_KIND_RATE"}, "value is '+Inf'"),
         (prometheus(), {}, "matched nothing"),
         ({"status": "error", "errorType": "bad_data", "error": "no such"}, {}, "'no such'"),
+        (series("requests/s", 10, 14, 12), {}, "--kind"),
+        (series("web", "5 ops/s", "6 ops/s", "7 ops/s"), {}, "--kind"),
+        (series("web", "5 ops/s", "6 ops/s"), {"kind": "ROW_KIND_RATE"}, "with no unit"),
+        (COUNTS.replace("time,count", "minute,f0_"), {}, "--kind"),
+        ("start,end,value\n0,60,10\n60,120,140\n120,180,12\n", {}, "--kind"),
         (series("count", 5), {}, "--interval"),
         (series("count", 5, -1), {}, "line 3: count is '-1'"),
         (series("count", 5, '"1,200"'), {}, "--decimal-mark"),

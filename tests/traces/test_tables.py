@@ -100,8 +100,10 @@ def test_noon_and_midnight():
     assert times(read("time\n1/13/2026 12:00 AM\n1/13/2026 12:00 PM\n")) == [0, 12 * 3_600_000]
 
 
-def test_a_date_and_a_time_of_day_in_two_columns():
-    assert times(read("Date,Time\n13.01.2026,23:59:59\n14.01.2026,00:00:01\n")) == [0, 2000]
+@pytest.mark.parametrize("header", ["Date,Time", "Start Date,Start Time"])
+def test_a_date_and_a_time_of_day_in_two_columns(header):
+    assert "midnight" in warnings(read("date\n2026-01-13\n"))
+    assert times(read(header + "\n13.01.2026,23:59:59\n14.01.2026,00:00:01\n")) == [0, 2000]
 
 
 def test_a_zone_closes_the_gap_of_summer_time():
@@ -187,6 +189,12 @@ RECORDS = [
         json_lines(RECORDS),
         {"note": "x", "data": RECORDS},
         {"time": [EPOCH + 2, EPOCH], "end": [None, EPOCH + 1]},
+        {"time": {"0": EPOCH + 2, "1": EPOCH}, "end": {"0": None, "1": EPOCH + 1}},
+        {
+            "columns": ["time", "end"],
+            "index": [0, 1],
+            "data": [[EPOCH + 2, None], [EPOCH, EPOCH + 1]],
+        },
         json_lines(RECORDS).replace("{", "{\n"),
         json_lines([RECORDS[:1], RECORDS[1:]]),
     ],
@@ -208,6 +216,7 @@ def test_filters_range_and_scale():
     assert left_out(read(TABLE, where=["name=a", "name=B", "team!=o*"])) == {"filtered": 2}
     reply = read(TABLE, since="2026-01-13T11:00:01+01:00", until="2026-01-14 15:00:30")
     assert (lives(reply), left_out(reply)) == ([(0, FOR_EVER)], {"out_of_range": 2})
+    assert "--window 30d" in warnings(read(TABLE, since="2026-01-01", until="2026-01-31"))
     assert times(read("t_s\n0\n60\n70\n", since="1m")) == [0, 10_000]
     assert read(TABLE, scale=4).summary.request_count == 12
     assert not read(TABLE, end_column="none").traffic.arrivals.duration_ms
@@ -261,7 +270,8 @@ def test_a_bad_row_is_named_or_skipped(text, message):
         ("time\n1\n", {"time_unit": "days"}, "--time-unit is 'days'"),
         ("time\n1\n", {"time_zone": "Mars"}, "--time-zone is 'Mars'"),
         (TABLE, {"where": ["team"]}, "COLUMN=VALUE"),
-        (TABLE, {"where": ["team=none"]}, "every row is left out: 3 filtered"),
+        (TABLE, {"where": ["team=none"]}, "3 filtered; 'team' has values such as 'café', 'ops'"),
+        ("NAME    CREATED\na       2026-01-13T10:00:00Z\n", {}, "-o json"),
         (TABLE, {"since": "yesterday"}, "--since is 'yesterday'"),
         ("time\n46035.41667\n46035.5\n", {}, "day numbers, such as 46035.41667; pass --time-unit"),
         ("time,count\n1,\n2,\n", {}, "2 blank value"),
@@ -271,7 +281,11 @@ def test_a_bad_row_is_named_or_skipped(text, message):
         (gzip.compress(TABLE.encode())[:-9], {}, "cut short"),
         (b"PK\x03\x04", {}, "spreadsheet"),
         ("apiVersion: v1\nitems: []", {}, "-o json"),
-        ("timestamp,protoPayload.methodName\n1,create\n", {}, "audit log"),
+        (
+            "timestamp,protoPayload.methodName\n1,pods.delete\n",
+            {"where": ["timestamp=1"]},
+            "audit log",
+        ),
     ],
 )
 def test_a_bad_file_names_its_fault(content, options, message):

@@ -56,6 +56,8 @@ optimizer:
   replicas: 1
   maxJobs: 2
   port: 50052
+  httpPort: 8080  # The pages. They have no login.
+  allowedHosts: []  # Names for them besides localhost and the Service's, such as an Ingress's.
   nodeSelector: {}
   tolerations: []
   env: []

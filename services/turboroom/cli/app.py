@@ -16,6 +16,7 @@ from turboroom.cli import (
     pct_serve,
     simulate,
     traffic,
+    up,
 )
 
 
@@ -54,7 +55,14 @@ def _options(
     pass
 
 
-for command in (demo.demo, traffic.traffic, simulate.simulate, optimize.optimize, health.health):
+for command in (
+    demo.demo,
+    up.up,
+    traffic.traffic,
+    simulate.simulate,
+    optimize.optimize,
+    health.health,
+):
     app.command()(command)
 for command in (pct_serve.serve, *pct.COMMANDS, pct_doctor.doctor):
     pct_app.command()(command)

@@ -3,13 +3,17 @@
 import contextlib
 import json
 import os
+import signal
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from turboroom.runtime.errors import Unavailable
 
+EXAMPLES = Path(__file__).parent / "demo_files"
 START_SECONDS = 60
 STOP_SECONDS = 10
 
@@ -28,16 +32,22 @@ class ChildServer(contextlib.AbstractContextManager["ChildServer"]):
                 env=env,
             )
 
-    def wait_for_address(self) -> str:
+    def check_running(self) -> None:
+        if self._process.poll() is not None:
+            raise Unavailable("SERVER_FAILED", f"a server stopped: {self._last_words()}")
+
+    def wait_for_address(self, message: str = "listening") -> str:
         deadline = time.monotonic() + START_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
             for line in self._log_path.read_text().splitlines():
                 with contextlib.suppress(ValueError):
-                    if (entry := json.loads(line))["message"] == "listening":
+                    if (entry := json.loads(line))["message"] == message:
                         return str(entry["address"])
             time.sleep(0.02)
-        last_line = self._log_path.read_text().strip().rpartition("\n")[2]
-        raise Unavailable("SERVER_FAILED", f"a server did not start: {last_line}")
+        raise Unavailable("SERVER_FAILED", f"a server did not start: {self._last_words()}")
+
+    def _last_words(self) -> str:
+        return self._log_path.read_text().strip().rpartition("\n")[2].removeprefix("error: ")
 
     def __exit__(self, *_: object) -> None:
         self._process.terminate()
@@ -46,3 +56,22 @@ class ChildServer(contextlib.AbstractContextManager["ChildServer"]):
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+
+
+@contextlib.contextmanager
+def both_services(
+    pct_flags: list[str], optimizer_flags: list[str]
+) -> Iterator[tuple[ChildServer, ChildServer]]:
+    """On free loopback ports: an emulated node, and an optimizer that knows it."""
+    # Leave through the `with` blocks, so that the servers stop too.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    listen = ["serve", "--listen", "127.0.0.1:0"]
+    with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
+        emulated = ["--emulate", "xeon-6776p", "--state-dir", folder, "--node-name", "demo-node"]
+        with ChildServer(["pct", *listen, *emulated, *pct_flags], Path(folder, "pct.log")) as pct:
+            arguments = ["optimizer", *listen, "--pct-node", pct.wait_for_address()]
+            with ChildServer(
+                [*arguments, *optimizer_flags], Path(folder, "optimizer.log")
+            ) as optimizer:
+                yield pct, optimizer

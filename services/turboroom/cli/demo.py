@@ -1,39 +1,22 @@
 """turboroom demo"""
 
-import signal
-import sys
-import tempfile
-from pathlib import Path
-
+from turboroom.cli.child_server import EXAMPLES, both_services
 from turboroom.cli.tracing import traced
 
-_FILES = Path(__file__).parent / "demo_files"
 _HP_CPUS = 8
 
 
 def demo() -> None:
     """Start both services, try them, and stop."""
-    from turboroom.cli.child_server import ChildServer
     from turboroom.cli.output import print_line
 
-    # Leave through the `with` blocks, so that the servers stop too.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    listen = ["--listen", "127.0.0.1:0"]
-    with (
-        tempfile.TemporaryDirectory(prefix="turboroom-") as folder,
-        ChildServer(
-            ["pct", "serve", *listen, "--emulate", "xeon-6776p", "--state-dir", folder],
-            Path(folder, "pct.log"),
-        ) as pct,
-        ChildServer(["optimizer", "serve", *listen], Path(folder, "optimizer.log")) as optimizer,
-        traced("demo"),
-    ):
+    with both_services([], []) as (pct, optimizer), traced("demo"):
         pct_address, optimizer_address = pct.wait_for_address(), optimizer.wait_for_address()
         print_line(f"PCT service on {pct_address}, with two emulated Xeon 6776P")
         print_line(f"Optimizer service on {optimizer_address}")
         _hand_out_cores(pct_address)
         _plan_buffers(optimizer_address)
-    print_line("\nBoth services have stopped. Next: turboroom --help")
+    print_line("\nBoth services have stopped. Next: turboroom up, for the pages")
 
 
 def _step(title: str) -> None:
@@ -51,7 +34,7 @@ def _hand_out_cores(address: str) -> None:
 
     with PctConnection(address).stub() as pct:
         _step("Configure a high-priority class and a low-priority class")
-        pct_views.show(pct.Configure(load_config(_FILES / "node.yaml")[0]))
+        pct_views.show(pct.Configure(load_config(EXAMPLES / "node.yaml")[0]))
 
         _step(f"Ask where {_HP_CPUS} high-priority CPUs fit")
         free = pct.GetStatus(pb.GetStatusRequest()).allowed
@@ -76,6 +59,6 @@ def _plan_buffers(address: str) -> None:
     from turboroom.cli.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
-    day = load_scenario(_FILES / "day.yaml", ScenarioFlags(), TraceFlags())
+    day = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags())
     request = OptimizeRequest(traffic=day.traffic, cluster=day.cluster, targets=day.targets)
     plan_views.show_plan(optimizer_client.optimize(request, OptimizerConnection(address)))

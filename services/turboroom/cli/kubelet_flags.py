@@ -40,6 +40,10 @@ class KubeletFlags:
         str, server_flag("--grace-period", "D", "How long a missing pod keeps its lease.")
     ] = "30s"
 
+    @property
+    def name_of_node(self) -> str:
+        return self.node_name or socket.gethostname().lower()
+
     def settings(self) -> "BridgeSettings | None":
         if not self.kubelet:
             return None
@@ -51,7 +55,7 @@ class KubeletFlags:
             raise bad_value("--grace-period", self.grace_period, "at least 1s")
         return BridgeSettings(
             use_dra=self.kubelet is KubeletMode.DRA,
-            node_name=self.node_name or socket.gethostname().lower(),
+            node_name=self.name_of_node,
             kubelet_dir=self.kubelet_dir.absolute(),
             nri_socket=self.nri_socket,
             cdi_dir=self.cdi_dir,

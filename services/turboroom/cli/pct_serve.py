@@ -141,9 +141,10 @@ def serve(
             for warning in warnings + found:
                 _log.warning(warning)
 
-        stack.enter_context(serving(pct_service(allocator), main, start))
+        name = kubernetes.name_of_node
+        stack.enter_context(serving(pct_service(allocator, node_name=name), main, start))
         if second:
-            stack.enter_context(serving(pct_service(allocator, read_only=True), second))
+            stack.enter_context(serving(pct_service(allocator, True, name), second))
         keep_up(allocator, hp_cpus, check_ms / 1000, stop)
 
 

@@ -37,8 +37,9 @@ class Assessment:
     @property
     def warnings(self) -> list[str]:
         rule = self.other_dispatch.dispatch.value
+        aside = " (the Kubernetes scheduler does not dispatch so)" * (rule == "tiered")
         return [
-            f"under {rule} dispatch these buffers miss {result.target}: {result}"
+            f"under {rule} dispatch these buffers miss {result.target}: {result}{aside}"
             for result in self.other_dispatch.missed
         ]
 

@@ -28,7 +28,7 @@ def _preference(preference: Preference) -> pb.CpuPreference:
     return pb.CpuPreference(name=preference.name, cpus=map(str, preference.candidates))
 
 
-def status_response(status: Status) -> pb.GetStatusResponse:
+def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse:
     node = status.node
     # Classes that share a CLOS have the same offers.
     one_of = {clos: name for name, clos in node.clos_of.items()}
@@ -38,6 +38,7 @@ def status_response(status: Status) -> pb.GetStatusResponse:
     acquirable = {name: by_clos[clos] for name, clos in node.clos_of.items()}
     for_hp = acquirable[min(node.hp_classes)] if node.hp_classes else [0] * len(node.budgets)
     return pb.GetStatusResponse(
+        node_name=node_name,
         mode=MODES[node.mode],
         emulated=status.emulated,
         punits=[

@@ -21,8 +21,8 @@ _MAX_REQUEST_BYTES = 1 << 20
 
 
 class ReadOnlyServicer(rpc.AllocatorServiceServicer):
-    def __init__(self, allocator: Allocator) -> None:
-        self._allocator = allocator
+    def __init__(self, allocator: Allocator, node_name: str) -> None:
+        self._allocator, self._node_name = allocator, node_name
         self.watchers = Watchers(allocator)
 
     def Active(self, request: pb.ActiveRequest, _: ServicerContext) -> pb.ActiveResponse:
@@ -43,14 +43,14 @@ class ReadOnlyServicer(rpc.AllocatorServiceServicer):
         return replies.hints_response(hints)
 
     def GetStatus(self, request: pb.GetStatusRequest, _: ServicerContext) -> pb.GetStatusResponse:
-        return replies.status_response(self._allocator.status())
+        return replies.status_response(self._allocator.status(), self._node_name)
 
     def WatchStatus(
         self, request: pb.WatchStatusRequest, context: ServicerContext
     ) -> Iterator[pb.WatchStatusResponse]:
         last = None
         for status in self.watchers.follow(context):
-            if (reply := replies.status_response(status)) != last:
+            if (reply := replies.status_response(status, self._node_name)) != last:
                 yield pb.WatchStatusResponse(status=reply)
             last = reply
 
@@ -109,8 +109,8 @@ class AllocatorServicer(ReadOnlyServicer):
         return pb.ShutdownResponse(warnings=self._allocator.shutdown(request.force))
 
 
-def pct_service(allocator: Allocator, read_only: bool = False) -> Service:
-    servicer = (ReadOnlyServicer if read_only else AllocatorServicer)(allocator)
+def pct_service(allocator: Allocator, read_only: bool = False, node_name: str = "") -> Service:
+    servicer = (ReadOnlyServicer if read_only else AllocatorServicer)(allocator, node_name)
     return Service(
         name=pb.DESCRIPTOR.services_by_name["AllocatorService"].full_name,
         register=lambda server: rpc.add_AllocatorServiceServicer_to_server(servicer, server),

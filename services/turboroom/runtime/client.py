@@ -38,19 +38,25 @@ class _CallDetails(grpc.ClientCallDetails):
 
 @contextlib.contextmanager
 def connect(address: Address, tls: Tls | None = None) -> Iterator[grpc.Channel]:
-    options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+    with open_channel(address, tls) as channel:
+        try:
+            yield channel
+        except grpc.RpcError as error:
+            raise explain(error, address) from None
+
+
+def open_channel(address: Address, tls: Tls | None, server_name: str = "") -> grpc.Channel:
+    """`server_name` is the name in the server's certificate, if the address has another."""
+    options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
     if tls and isinstance(address, TcpAddress):
+        options.append(("grpc.ssl_target_name_override", server_name or address.host))
         channel = grpc.secure_channel(str(address), tls.for_client(), options)
     else:
         channel = grpc.insecure_channel(str(address), options)
-    with channel:
-        try:
-            yield grpc.intercept_channel(channel, _TraceCarrier())
-        except grpc.RpcError as error:
-            raise _explain(error, address) from None
+    return grpc.intercept_channel(channel, _TraceCarrier())
 
 
-def _explain(error: Any, address: Address) -> RemoteError:
+def explain(error: Any, address: Address) -> RemoteError:
     status = rpc_status.from_call(error)
     info = error_details_pb2.ErrorInfo()
     if status and any(detail.Unpack(info) for detail in status.details):

@@ -110,6 +110,12 @@ def set_field(message: Message, field: Any, value: object, path: str) -> None:
         else:
             setattr(message, field.name, _scalar(field, value, path))
         return
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        if not isinstance(value, dict):
+            raise bad_value(path, value, "keys with values")
+        entry = field.message_type.fields_by_name["value"]
+        target.update({key: _scalar(entry, each, f"{path}[{key}]") for key, each in value.items()})
+        return
     if not isinstance(value, list):
         raise bad_value(path, value, "a list")
     for index, item in enumerate(value):
@@ -141,6 +147,8 @@ _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False,
 
 
 def _scalar(field: Any, value: object, path: str) -> str | float | int:
+    if isinstance(value, bool):  # From JSON.
+        value = str(value)
     if not isinstance(value, str):
         raise bad_value(path, value, "a single value")
     if field.enum_type:

@@ -14,7 +14,7 @@ from turboroom.traces.json_records import Record, dig, mapping_at, text_at
 from turboroom.traces.pods import Findings, Pod, describe, read_time
 from turboroom.traces.problems import counted
 
-_METHOD = re.compile(r"io\.k8s\.core\.v1\.pods\.(create|delete)")
+_METHOD = re.compile(r"io\.k8s\.core\.v1\.pods\.(create|delete|deletecollection|eviction\.create)")
 _RESOURCE = re.compile(r"core/v1/namespaces/([^/]+)/pods(?:/([^/]+))?")
 
 
@@ -48,6 +48,10 @@ def read_pods(records: Iterable[Record], found: Findings) -> Iterable[Pod]:
         if not entry or entry.is_refused:
             found.left_out["refused" if entry and entry.verb == "create" else "other_entry"] += 1
             continue
+        if entry.verb == "deletecollection":
+            found.left_out["other_entry"] += 1
+            found.warnings[:] = ["pods that were deleted in bulk may count as still running"]
+            continue
         try:
             time = read_time(entry.time, "the entry's time")
         except ValueError as error:
@@ -79,7 +83,7 @@ def _with_ends(
             if pod:
                 pods.append(last := pod)
 
-    nameless = sum(not pod.fields["name"] for pod in pods)
+    nameless = sum(not pod.fields["name"] and not pod.set_aside for pod in pods)
     found.has_ends = any(pod.ended for pod in pods) and not nameless
     if not found.has_ends:
         why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
@@ -115,11 +119,11 @@ def _cloud_entry(value: Any) -> _Entry | None:
     body = _body(_embedded(payload, "response"), _embedded(payload, "request"))
     return _Entry(
         id=text_at(value, "insertId"),
-        verb=method[1],
+        verb="delete" if "eviction" in method[1] else method[1],
         time=value.get("timestamp"),
         cluster=text_at(value, "resource", "labels", "cluster_name"),
         namespace=resource[1] if resource else text_at(body, "metadata", "namespace"),
-        name=text_at(body, "metadata", "name") or (resource and resource[2]) or "",
+        name=text_at(body, "metadata", "name") or _whole_name(resource[2] if resource else ""),
         is_refused=dig(payload, "status", "code") not in (None, 0, "0"),
         user=text_at(payload, "authenticationInfo", "principalEmail"),
         body=body,
@@ -135,10 +139,11 @@ def _embedded(payload: dict[str, Any], key: str) -> Any:
 
 def _kubernetes_entry(value: Any) -> _Entry | None:
     target, verb = mapping_at(value, "objectRef"), text_at(value, "verb")
+    is_eviction = (verb, target.get("subresource")) == ("create", "eviction")
     if (
-        verb not in ("create", "delete")
+        verb not in ("create", "delete", "deletecollection")
         or target.get("resource") != "pods"
-        or target.get("subresource")
+        or (target.get("subresource") and not is_eviction)
         or value.get("stage") not in ("ResponseComplete", None)
         or "dryRun=" in text_at(value, "requestURI")
     ):
@@ -146,15 +151,20 @@ def _kubernetes_entry(value: Any) -> _Entry | None:
     body = _body(value.get("responseObject"), value.get("requestObject"))
     return _Entry(
         id=text_at(value, "auditID"),
-        verb=verb,
+        verb="delete" if is_eviction else verb,
         time=value.get("requestReceivedTimestamp") or value.get("stageTimestamp"),
         cluster="",
         namespace=text_at(target, "namespace"),
-        name=text_at(body, "metadata", "name") or text_at(target, "name"),
+        name=text_at(body, "metadata", "name") or _whole_name(text_at(target, "name")),
         is_refused=not str(dig(value, "responseStatus", "code") or 200).startswith("2"),
         user=text_at(value, "user", "username"),
         body=body,
     )
+
+
+def _whole_name(name: str | None) -> str:
+    """A create may be logged under the prefix from which its pod's name was generated."""
+    return "" if not name or name.endswith("-") else name
 
 
 def _body(response: Any, request: Any) -> Any:

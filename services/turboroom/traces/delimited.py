@@ -46,6 +46,8 @@ def read_delimited(path: Path) -> Table:
     width = len(header.cells) if header else _usual_width(rows)
     first = header or next((row for row in rows if row.has_data), rows[0])
     skipped = first.last_line if header else first.lines_before
+    if width == 1 and len(re.findall(r"\S {2,}(?=\S)", first.cells[0])) and not first.has_data:
+        raise unreadable("the columns are aligned with spaces; export with -o json, or as CSV")
     if width > _MAX_COLUMNS:
         raise unreadable(f"the file has {width:,} columns; the limit is {_MAX_COLUMNS:,}")
     titles = header.cells if header else [""] * width
@@ -116,9 +118,12 @@ def _split(head: str) -> tuple[str, list[_Row]]:
         width = _usual_width(rows)
         alike = sum(len(row.cells) == width for row in rows)
         if separator == _NO_SEPARATOR:  # A list of `1,5` or `Jan 5, 2026` is not two columns.
-            return len(rows) + 1 if sum(row.has_data for row in rows) > len(rows) / 2 else 0.5
+            share = sum(row.has_data for row in rows) / len(rows)
+            return len(rows) + (3 if share == 1 else 1) if share > 0.5 else 0.5
         header = _find_header(rows)
-        is_named = bool(header and names.named_like(names.TIME, header.cells))
+        is_named = bool(
+            header and (len(header.cells) == width or names.named_like(names.TIME, header.cells))
+        )
         return alike + 2 * is_named if len(header.cells if header else range(width)) > 1 else 0
 
     separator = max(readings, key=fit)

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from turboroom.runtime.errors import bad_value
+from turboroom.runtime.quantities import parse_quantity
 from turboroom.traces.database import literal
-from turboroom.traces.names import find_column
+from turboroom.traces.names import SIZE, find_column, words
 from turboroom.traces.numbers import trimmed
 
 
@@ -35,6 +36,10 @@ def condition(filters: Sequence[Filter], columns: Sequence[str]) -> str:
     def match(each: Filter) -> str:
         pattern = re.sub(r"[%_\\]", r"\\\g<0>", each.pattern.strip()).replace("*", "%")
         cell = as_label(f"c{columns.index(each.column)}")
+        is_size = SIZE.fullmatch(words(each.column))
+        if is_size and (size := parse_quantity(each.pattern.strip())) is not None:
+            is_equal = f"try_cast({cell} AS DOUBLE) = {round(size, 9)}::DOUBLE"
+            return f"coalesce({is_equal}, {cell} = {literal(each.pattern.strip())})"
         return f"lower({cell}) LIKE lower(nfc_normalize({literal(pattern)})) ESCAPE '\\'"
 
     terms = [f"NOT {match(each)}" for each in filters if not each.is_wanted]

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -12,7 +13,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces import audit, pod_list, prometheus
 from turboroom.traces.database import Database, literal
-from turboroom.traces.json_records import Record, Walker, line_records, text_at
+from turboroom.traces.json_records import Record, Walker, line_records, list_at, text_at
 from turboroom.traces.json_table import json_table, written_table
 from turboroom.traces.pods import Findings, pod_table
 from turboroom.traces.problems import unreadable
@@ -83,11 +84,21 @@ def _is_one_array(db: Database, path: Path) -> bool:
 
 
 def _rows(records: Iterator[Record]) -> Iterator[Record]:
-    """An object whose members are all lists of one length holds columns."""
+    """One object can hold a whole table, in the ways that pandas writes it."""
     for line, value in records:
-        columns = list(value.values()) if isinstance(value, dict) else []
-        if columns and all(isinstance(c, list) and len(c) == len(columns[0]) for c in columns):
-            for row in zip(*columns, strict=True):
-                yield Record(line, dict(zip(value, row, strict=True)))
-        else:
-            yield Record(line, value)
+        for row in _table_in(value) or [value]:
+            yield Record(line, row)
+
+
+def _table_in(value: Any) -> list[dict[str, Any]]:
+    if not isinstance(value, dict) or not value:
+        return []
+    titles, rows = list_at(value, "columns"), list_at(value, "data")
+    if titles and all(isinstance(row, list) and len(row) == len(titles) for row in rows):
+        return [dict(zip(map(str, titles), row, strict=True)) for row in rows]
+    columns = list(value.values())
+    if all(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns):
+        return [{name: each.get(key) for name, each in value.items()} for key in columns[0]]
+    if all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
+    return []

@@ -23,10 +23,10 @@ class Walker:
 
     def __init__(self, text: str) -> None:
         self._text, self._counted, self._line = text, 0, 1
-        self.is_wrapped = False
+        self._is_wrapped = False
 
     def records(self) -> Iterator[Record]:
-        at = self._skip(0)
+        at = first = self._skip(0)
         try:
             while at < len(self._text):
                 if self._text[at] == "[":
@@ -36,6 +36,10 @@ class Walker:
                 else:
                     raise json.JSONDecodeError("Expecting an object or an array", self._text, at)
         except json.JSONDecodeError as error:
+            is_last = "\n{" not in self._text[error.pos :]
+            if at > first and is_last and self._text[at] == "{" and not self._is_wrapped:
+                yield Record(self._line_at(max(at, self._counted)), None)  # A watch was stopped.
+                return
             cut = ", the file is cut short" * (self._skip(error.pos) == len(self._text))
             raise unreadable(f"line {error.lineno}: not valid JSON: {error.msg}{cut}") from None
         except (RecursionError, ValueError):
@@ -61,7 +65,7 @@ class Walker:
                 raise json.JSONDecodeError("Expecting a key and a colon", self._text, at)
             at = self._skip(at + 1)
             if key in _WRAPPERS and self._starts_records(at):
-                is_wrapper = self.is_wrapped = True
+                is_wrapper = self._is_wrapped = True
                 at = yield from self._array(at)
             else:
                 members[key], at = _DECODER.raw_decode(self._text, at)

@@ -30,14 +30,10 @@ def unknown_kind(what: str) -> Invalid:
 def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | None]:
     """The column of times, and that of the time of day if the first has only dates."""
     columns = list(sample)
+    _refuse_audit_log(sample)
     if options.time_column:
         time = names.find_column(options.time_column, columns, "time_column")
     else:
-        if not options.where and names.named_like([re.compile("method ?name")], columns):
-            raise unreadable(
-                "this looks like an audit log, whose rows are not all requests; "
-                "export it as JSON, or choose the rows with --where"
-            )
         ends = [name for name in columns if names.named_like(names.END, [name])]
         usable = [name for name in columns if name not in ends and not _are(is_clock, sample[name])]
         time_like = [name for name in usable if _holds_times(sample[name])]
@@ -49,42 +45,56 @@ def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | N
             question = f"cannot tell which of {names.listing(found or columns)} holds the times"
             raise unsettled("time_column", question, "NAME")
         time = found[0]
-    clocks = [
-        name for name in names.named_like(names.TIME[1:2], columns) if _are(is_clock, sample[name])
-    ]
-    has_only_dates = _are(lambda cell: is_date(cell) and ":" not in cell, sample[time])
-    return time, clocks[0] if clocks and has_only_dates else None
+    clocks = [n for n in columns if _are(is_clock, sample[n]) and names.named_like(names.TIME, [n])]
+    return time, clocks[0] if clocks and _has_only_dates(sample[time]) else None
+
+
+def _refuse_audit_log(sample: Sample) -> None:
+    for name in names.named_like([re.compile("method ?name")], list(sample)):
+        if not all(cell.endswith("pods.create") for cell in sample[name]):
+            raise unreadable(
+                "this looks like an audit log, whose rows are not all requests; "
+                "export it as JSON, or choose the successful creates with --where"
+            )
 
 
 def find_layout(
-    sample: Sample, options: pb.TraceOptions, time: str, clock: str | None, is_regular: bool
+    sample: Sample, options: pb.TraceOptions, time: str, clock: str | None, times_ms: Sequence[int]
 ) -> tuple[Layout, list[str]]:
-    """With warnings. `is_regular` says that the times are those of samples, not of events."""
-    others = [name for name in sample if name not in (time, clock)]
-    numeric = [
-        name
-        for name in others
-        if _are(is_number, sample[name]) and not names.named_like(names.IDENTITY, [name])
-    ]
+    """With warnings. `times_ms` are those of the first rows."""
+    others = [name for name in sample if name not in (time, clock) and not _is_index(name, sample)]
     arrivals = _as_arrivals(Layout(pb.ROW_KIND_ARRIVALS, time, clock), sample, others, options)
-    stated = [names.find_column(each, others, "value_column") for each in options.value_column]
     if options.kind == pb.ROW_KIND_ARRIVALS:
-        return arrivals, []
+        return arrivals, _arrival_warnings(arrivals, sample, [])
 
+    others = [name for name in others if name not in (arrivals.end, arrivals.duration)]
     filled = [name for name in others if sample[name]]
-    counts, levels = names.named_like(names.COUNT, others), names.named_like(names.LEVEL, others)
-    is_grafana = time == "Time" == next(iter(sample)) and numeric == filled
-    values = stated or counts + levels or names.named_like(names.VALUE, numeric)
+    numeric = [name for name in filled if _are(_is_amount, sample[name])]
+    numeric = [name for name in numeric if not names.named_like(names.IDENTITY, [name])]
+    stated = [
+        names.find_column(each, list(sample), "value_column") for each in options.value_column
+    ]
+    named = _plainly_named(names.COUNT, others) + _plainly_named(names.LEVEL, others)
+    values = stated or named or _plainly_named(names.VALUE, numeric)
     if not options.kind and not stated:
+        doubtful = [name for name in numeric if not names.SIZE.fullmatch(names.words(name))]
+        is_pair = len(filled) == 1
         if arrivals.end or arrivals.duration:
-            return arrivals, [f"each row is one request; {show(v)} is not used" for v in counts]
-        if not values and not (numeric and (is_regular or is_grafana)):
-            return arrivals, []
+            is_series = bool(doubtful) and _are_back_to_back(arrivals, sample)
+        else:
+            is_grafana = time == "Time" == next(iter(sample)) and numeric == filled
+            looks_sampled = (
+                is_grafana or _are_regular(times_ms) or (is_pair and _are_minutes(times_ms))
+            )
+            is_series = bool(values or (doubtful and looks_sampled))
+        if not is_series:
+            return arrivals, _arrival_warnings(arrivals, sample, named or doubtful * is_pair)
+
     if not values and numeric and names.words(time) == "time":
         # Grafana gives each series a column, and one may be empty at first.
         values = [name for name in others if name in numeric or not sample[name]]
     elif not stated and len(values := values or numeric) != 1:
-        if not options.kind and not counts + levels:
+        if not options.kind and not named:
             raise unknown_kind(f"the numbers in {names.listing(values)}")
         question = f"cannot tell which of {names.listing(values or others)} holds the values"
         raise unsettled("value_column", question, "NAME")
@@ -93,7 +103,65 @@ def find_layout(
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
         warnings.append(f"the columns {names.listing(values)} are added up (see --value-column)")
+    if not stated and (unused := [name for name in numeric if name not in values]):
+        warnings.append(f"the numbers in {names.listing(unused)} are not used (see --value-column)")
     return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
+
+
+def _arrival_warnings(layout: Layout, sample: Sample, unused: Sequence[str]) -> list[str]:
+    found = [f"each row is one request; {show(name)} is not used (see --kind)" for name in unused]
+    if _has_only_dates(sample[layout.time]):
+        if not layout.clock:
+            found.append(
+                f"{show(layout.time)} has no time of day, so all requests come at midnight"
+            )
+    elif layout.end and _has_only_dates(sample[layout.end]):
+        found.append(f"{show(layout.end)} has no time of day, so all pods end at midnight")
+    if layout.clock and layout.end and _has_only_dates(sample[layout.end]):
+        raise unsettled("end_column", f"{show(layout.end)} has no time of day", "none")
+    if any(re.search(r"status.?code$", name, re.IGNORECASE) for name in sample):
+        found.append("rows count whatever their status code; --where can leave failed ones out")
+    return found
+
+
+def _plainly_named(patterns: Sequence[re.Pattern[str]], columns: Sequence[str]) -> list[str]:
+    """`requests/s` is not `requests`."""
+    return names.named_like(patterns, [name for name in columns if not names.split_unit(name)[1]])
+
+
+def _is_amount(cell: str) -> bool:
+    """Also with a unit, as in `5 ops/s`."""
+    return is_number(cell) or is_number(re.sub(r" [A-Za-z/% ]+$", "", cell))
+
+
+def _is_index(name: str, sample: Sample) -> bool:
+    """pandas writes one, without a name."""
+    return name == "1" and sample[name] == [str(row) for row in range(len(sample[name]))]
+
+
+def _has_only_dates(cells: Sequence[str]) -> bool:
+    return _are(lambda cell: is_date(cell) and ":" not in cell, cells)
+
+
+def _are_back_to_back(layout: Layout, sample: Sample) -> bool:
+    """Each row starts where another ends: they are intervals, not pods."""
+    starts, ends = set(sample[layout.time]), set(sample[layout.end] if layout.end else ())
+    return len(starts) > 2 and len(starts & ends) >= 0.8 * (len(starts) - 1)
+
+
+def _are_regular(times_ms: Sequence[int]) -> bool:
+    """Most are one step apart, and each comes about as often as the others."""
+    distinct, repeats = np.unique(times_ms, return_counts=True)
+    if len(distinct) < 3:
+        return False
+    gaps = np.diff(distinct)
+    is_usual = np.abs(gaps - np.median(gaps)) <= 0.02 * np.median(gaps)
+    return bool(is_usual.mean() >= 0.8 and (repeats == np.median(repeats)).mean() >= 0.8)
+
+
+def _are_minutes(times_ms: Sequence[int]) -> bool:
+    """As a query that groups by time gives them."""
+    return len(set(times_ms)) == len(times_ms) > 2 and not any(ms % 60_000 for ms in times_ms)
 
 
 def _as_arrivals(
@@ -130,9 +198,9 @@ def with_stated_end(layout: Layout, sample: Sample, options: pb.TraceOptions) ->
 
 
 def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[str]]:
-    if all(names.named_like(names.LEVEL, [name]) for name in values):
+    if _plainly_named(names.LEVEL, values) == values:
         return pb.ROW_KIND_LEVEL, []
-    if all(names.named_like(names.COUNT, [name]) for name in values):
+    if _plainly_named(names.COUNT, values) == values:
         return pb.ROW_KIND_COUNTS, []
     is_one_series = len(values) == 1 and all(len(set(sample[name])) == 1 for name in labels)
     if is_one_series and names.words(values[0]) == "value" and _jumps_about(sample[values[0]]):

@@ -69,7 +69,7 @@ def describe(line: int, created: datetime, body: Any, namespace: str, name: str)
 
     def requested(resource: str) -> float | None:
         amounts = (dig(each, "resources", "requests", resource) for each in containers)
-        return sum(parse_quantity(str(amount)) or 0 for amount in amounts) or None
+        return round(sum(parse_quantity(str(amount)) or 0 for amount in amounts), 9) or None
 
     fields: dict[str, object] = {f"label:{key}": value for key, value in labels.items()} | {
         "namespace": namespace,

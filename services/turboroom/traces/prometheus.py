@@ -57,6 +57,12 @@ def _series(line: int, reply: Any) -> Iterable[_Series]:
         if not all(isinstance(each, list) and len(each) == 2 for each in samples):
             raise unreadable(f"series {number}: each sample must be a time and a value")
         labels = {key: text_at(result, "metric", key) for key in mapping_at(result, "metric")}
+        # Where the scrape's own labels clash with the pod's, Prometheus renames the pod's.
+        labels |= {
+            key: labels[f"exported_{key}"]
+            for key in ("pod", "namespace")
+            if f"exported_{key}" in labels
+        }
         yield _Series(line, labels, samples)
 
 

@@ -95,7 +95,7 @@ def _read_table(
     rows, left_out = scan.rows()
     left_out += table.left_out
     if not len(rows.times_ns):
-        raise summary.nothing_left(left_out)
+        raise summary.nothing_left(left_out, {})
 
     interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
     converted = conversion(rows, recipe.layout.kind, interval_ms, interrupt)
@@ -111,6 +111,13 @@ def _read_table(
 
     if left_out["bad"]:
         warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")
+    if recipe.since_ns is not None and recipe.until_ns is not None:
+        range_ms = (recipe.until_ns - recipe.since_ns) // 10**6
+        if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
+            warnings.append(
+                f"the rows cover only a part of the range; --window {format_ms(range_ms)} "
+                "averages the cost over all of it"
+            )
     found = reply.summary
     found.format, found.kind = table.format, RowKind.ValueType(recipe.layout.kind)
     found.columns.extend(summary.column_uses(recipe, converted.value_read_as))
@@ -128,8 +135,8 @@ def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
     """Of those that the filter keeps."""
     if not table.columns:
         raise Invalid("NO_REQUESTS", "the file holds no record")
-    is_kept = filters.condition(filters.read_filters(options.where, table.columns), table.columns)
-    found = sample(db, table, table.columns, is_kept)
+    chosen = filters.read_filters(options.where, table.columns)
+    found = sample(db, table, table.columns, filters.condition(chosen, table.columns))
     if any(found.values()):
         return found
     states = db.execute(f"SELECT state FROM ({table.query(table.columns[:1])})").fetchnumpy()
@@ -137,9 +144,9 @@ def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
     if is_broken.any() and not options.skip_bad_rows:
         raise bad_row(table.place(int(is_broken.argmax())), table.why_broken)
     whole = int(np.count_nonzero(np.asarray(states["state"]) == RowState.WHOLE))
-    raise summary.nothing_left(
-        table.left_out + Counter(bad=int(is_broken.sum()), filtered=whole * bool(options.where))
-    )
+    left_out = Counter(bad=int(is_broken.sum()), filtered=whole * bool(chosen))
+    seen = sample(db, table, [each.column for each in chosen]) if chosen else {}
+    raise summary.nothing_left(table.left_out + left_out, seen)
 
 
 def _groups(rows: Rows, names: dict[int, str], column: str) -> Iterator[tuple[str, Rows]]:

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.runtime.errors import show
 from turboroom.traces import filters, layout, names
@@ -31,7 +29,7 @@ def find_recipe(
         if clock:
             cells = [f"{day} {hour}" for day, hour in zip(cells, sample[clock], strict=False)]
         found, warnings = layout.find_layout(
-            sample, options, time, clock, _is_regular(db, cells, start)
+            sample, options, time, clock, _read_times_ms(db, cells, start)
         )
 
     end: Times | Durations | None = None
@@ -64,14 +62,7 @@ def find_recipe(
     return recipe, warnings
 
 
-def _is_regular(db: Database, cells: list[str], spelling: Times) -> bool:
-    """Whether most times are one step apart, with each about as often as the others."""
+def _read_times_ms(db: Database, cells: list[str], spelling: Times) -> list[int]:
     listed = ", ".join(map(literal, cells))
     query = f"SELECT {spelling.sql('cell')} FROM unnest([{listed}]::VARCHAR[]) AS cells(cell)"
-    known = [ns // 10**6 for (ns,) in db.execute(query).fetchall() if ns is not None]
-    times_ms, repeats = np.unique(known, return_counts=True)
-    if len(times_ms) < 3:
-        return False
-    gaps = np.diff(times_ms)
-    is_usual = np.abs(gaps - np.median(gaps)) <= 0.02 * np.median(gaps)
-    return bool(is_usual.mean() >= 0.8 and (repeats == np.median(repeats)).mean() >= 0.8)
+    return [ns // 10**6 for (ns,) in db.execute(query).fetchall() if ns is not None]

@@ -127,6 +127,10 @@ def count_warnings(samples: Samples, kind: int, grid: Grid) -> list[str]:
     return found
 
 
+def starts_late(samples: Samples) -> NDArray[np.bool_]:
+    return ~samples.follows & (samples.times_ms >= (usual_gap_ms(samples.gaps_ms, 0) or 1))
+
+
 def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers, int]:
     """The arrivals and durations that give a level, and the pods that ran at its start.
 
@@ -136,7 +140,7 @@ def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers, int]:
     changes = np.where(samples.follows, np.diff(levels, prepend=0), levels)
     step = usual_gap_ms(samples.gaps_ms, 0) or 1
     stops = np.append(~samples.follows[1:], True) & (times + step <= last_ms)
-    is_initial = ~samples.follows & (times < step)
+    is_initial = ~samples.follows & ~starts_late(samples)
     check_request_count(float(np.maximum(changes, 0).sum()), "the file")
 
     rises = np.maximum(changes, 0).astype(np.int64)

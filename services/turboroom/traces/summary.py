@@ -61,9 +61,12 @@ def size_warnings(sample: Sample) -> list[str]:
     return []
 
 
-def nothing_left(left_out: Counter[str]) -> Invalid:
+def nothing_left(left_out: Counter[str], filtered_columns: Sample) -> Invalid:
     reasons = [f"{count:,} {name.replace('_', ' ')}" for name, count in (+left_out).items()]
     if not reasons:
         return Invalid("NO_REQUESTS", "the file has no rows")
     hint = "; --all-pods keeps every pod" * bool(_SET_ASIDE & (+left_out).keys())
+    for column, cells in filtered_columns.items():
+        usual = [cell for cell, _ in Counter(cells).most_common(4)]
+        hint += f"; {show(column)} has values such as {names.listing(usual)}" * bool(usual)
     return Invalid("NO_REQUESTS", f"every row is left out: {', '.join(reasons)}{hint}")

@@ -51,13 +51,18 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
 
     if kind == trace_pb2.ROW_KIND_LEVEL:
         running = series.lives(whole, span_ms)[2]
-        warning = "a level hides pods that replace others, so it shows too few requests"
+        warnings = ["a level hides pods that replace others, so it shows too few requests"]
+        if late := int(np.count_nonzero(series.starts_late(whole) & (whole.values > 0))):
+            warnings.append(
+                f"{late:,} of the series start late, which counts as a rise from 0; "
+                "if only a label changed, add the series up first"
+            )
         return Conversion(
             origin_ns,
             lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms)[:2]),
             f"running pods, of which {running:,} ran at the start",
             Counter(repeated=repeats),
-            [warning],
+            warnings,
         )
 
     grid = series.Grid.under(whole, interval_ms)

@@ -27,9 +27,19 @@ spec:
             - serve
             - --listen=0.0.0.0:{{ $optimizer.port }}
             - --max-jobs={{ $optimizer.maxJobs }}
+            - --http=0.0.0.0:{{ $optimizer.httpPort }}
+            {{- $service := printf "%s.%s" $name .Release.Namespace }}
+            {{- $names := list $name $service (printf "%s.svc" $service) (printf "%s.svc.cluster.local" $service) }}
+            {{- range concat $names $optimizer.allowedHosts }}
+            - {{ printf "--allowed-host=%s" . | quote }}
+            {{- end }}
+            {{- if .Values.pct.enabled }}
+            - --pct-node={{ .Release.Name }}-pct:{{ .Values.pct.port }}
+            {{- end }}
           {{- include "turboroom.container" (list $ $optimizer) | nindent 10 }}
           ports:
             - {name: grpc, containerPort: {{ $optimizer.port }}}
+            - {name: http, containerPort: {{ $optimizer.httpPort }}}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
@@ -50,4 +60,5 @@ spec:
   selector: {{- $labels | nindent 4 }}
   ports:
     - {name: grpc, port: {{ $optimizer.port }}, appProtocol: grpc}
+    - {name: http, port: {{ $optimizer.httpPort }}, appProtocol: http}
 {{- end }}

@@ -93,6 +93,7 @@ metadata:
   labels: {{- $labels | nindent 4 }}
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true  # So that a node that does not answer is named.
   selector: {{- $labels | nindent 4 }}
   ports:
     - {name: grpc, port: {{ $pct.port }}, appProtocol: grpc}

@@ -1,0 +1,85 @@
+// A plan in words and tables.
+
+import { button, byId, h, items, table } from "./dom.js";
+import { amount, buffers, context, counted, duration, percent, rule, seconds, whole } from "./format.js";
+
+const SPELLS_SHOWN = 3;
+
+export function showPlan(plan, onChoose) {
+  const goals = plan.targets.map(({ target }) => `P${target.percentile} ≤ ${duration(seconds(target.maxLatency))}`);
+  byId("headline").textContent = sentence(plan);
+  byId("context").textContent = `For ${goals.join(" and ")}, with ${context(plan.best, plan)}.`;
+  byId("warnings").replaceChildren(...items(plan.warnings));
+  byId("assumptions").replaceChildren(...items(plan.assumptions));
+  byId("comparison").replaceChildren(comparison(plan, onChoose));
+  byId("incidents").replaceChildren(
+    ...incidents("the best plan", plan.incidents, plan),
+    ...(plan.currentIncidents ? incidents("today's setting", plan.currentIncidents, plan) : []),
+  );
+}
+
+function sentence({ best, current, activeOnly, pricePerPodHour }) {
+  const [key, unit] = pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "pods"];
+  const start = `Keep ${buffers(best.buffers)}, at ${amount(best.cost[key])} ${unit}`;
+  if (current) {
+    const saving = current.outcome.cost[key] - best.cost[key];
+    const fault = current.meetsTargets ? "" : ", which misses the targets";
+    return `${start}: ${amount(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than today's setting${fault}.`;
+  }
+  const alone = activeOnly?.outcome.cost;
+  if (!alone || alone[key] <= best.cost[key]) return `${start}.`;
+  const share = percent(1 - best.cost.overheadPods / alone.overheadPods);
+  return `${start}: ${amount(alone[key] - best.cost[key])} less than active pods alone, or ${share} of their overhead.`;
+}
+
+function comparison(plan, onChoose) {
+  const settings = {
+    Best: { outcome: plan.best, targets: plan.targets, meetsTargets: true },
+    Today: plan.current,
+    "Active alone": plan.activeOnly,
+    "Rule of thumb": plan.ruleOfThumb,
+    "No buffer": plan.noBuffer,
+  };
+  const conditions = {
+    "Best, 20% more traffic": plan.moreTraffic,
+    "Best, scale-up 50% slower": plan.slowerScaleUp,
+    [`Best, ${rule(plan.otherDispatch?.dispatch)} dispatch`]: plan.otherDispatch,
+  };
+  const costs = { "Overhead (pods)": "overheadPods", "Total (pods)": "totalPods" };
+  if (plan.pricePerPodHour) costs["Total a month"] = "totalPerMonth";
+  const row = ([name, { outcome, targets, meetsTargets }]) => [
+    name,
+    whole(outcome.buffers.active),
+    whole(outcome.buffers.standby),
+    ...targets.map((result) => duration(result.latencySeconds)),
+    ...Object.values(costs).map((key) => amount(outcome.cost[key])),
+    h("span", { class: !meetsTargets && "missed" }, meetsTargets ? "✓ met" : "✗ missed"),
+    name in settings && button("Simulate", () => onChoose(outcome.buffers), { "aria-label": `Simulate: ${name}` }),
+  ];
+  const figures = ["Active", "Standby", ...plan.targets.map(({ target }) => `P${target.percentile}`), ...Object.keys(costs)];
+  const rows = Object.entries({ ...settings, ...conditions }).filter(([, each]) => each);
+  const made = table(["Plan", ...figures.map((name) => `>${name}`), "Targets", "Open"], rows.map(row));
+  made.tBodies[0].rows[0].className = "best";
+  return made;
+}
+
+function incidents(whose, found, plan) {
+  const when = ({ startSeconds }) =>
+    plan.startTime
+      ? `${new Date(Date.parse(plan.startTime) + 1000 * startSeconds).toISOString().slice(0, 19).replace("T", " ")} UTC`
+      : `${duration(Math.round(startSeconds))} in`;
+  const [late, hour, spells] = [Number(found.lateRequestCount), found.worstHour, Number(found.drySpellCount)];
+  const worst = found.drySpells
+    .toSorted((a, b) => b.affectedRequestCount - a.affectedRequestCount)
+    .slice(0, SPELLS_SHOWN)
+    .sort((a, b) => a.startSeconds - b.startSeconds);
+  const lines = [
+    `With ${whose}, ${whole(late)} of the requests (${percent(late / plan.best.requestCount, 1)}) take over ${duration(seconds(found.lateAfter))}.`,
+    hour && `In the worst hour, from ${when(hour)}, ${whole(hour.affectedRequestCount)} of ${whole(hour.requestCount)} do.`,
+    spells ? `The buffers run dry ${counted(spells, "time")}${spells > SPELLS_SHOWN ? ", at worst" : ""}:` : "The buffers never run dry.",
+  ];
+  const spell = (each) =>
+    `from ${when(each)} for ${duration(each.endSeconds - each.startSeconds)}: ` +
+    `${whole(each.affectedRequestCount)} wait, up to ${duration(each.latency.maxSeconds)}`;
+  return [h("p", {}, lines.filter(Boolean).join(" ")), h("ul", { class: "plain" }, items(worst.map(spell)))];
+}

@@ -1,0 +1,98 @@
+// Plays a run: the tiers fill and drain as the time slider moves.
+
+import { STATES } from "./charts.js";
+import { byId, h } from "./dom.js";
+import { counted, duration, seconds, whole } from "./format.js";
+import { TIMELINE_MARGIN } from "./run-charts.js";
+import { set, state } from "./store.js";
+
+const SQUARES = 80;
+const STEP_MS = 90;
+const TIERS = [
+  { title: "Active buffer", states: ["active", "resuming"], size: "active" },
+  { title: "Standby buffer", states: ["warm", "suspended"], size: "standby" },
+  { title: "Cold", states: ["scalingUp"] },
+  { title: "Requests", states: ["starting", "serving"] },
+];
+
+export const swatch = (key) => h("span", { class: "swatch", style: { background: `var(--${key})` } });
+
+let run = null;
+let range = null; // In seconds: what the charts show.
+let podsASquare = 1;
+let timer = null;
+
+const step = () => seconds(run.timeline.step);
+const placeOf = (at) => Math.min(Math.max(Math.floor(at / step()), 0), run.timeline.points.length - 1);
+const podsIn = (tier, point) => tier.states.reduce((sum, key) => sum + point.pods[`${key}Pods`], 0);
+
+/** In seconds. Until the user moves it, the moment when the most requests wait. */
+export function currentTime() {
+  const chosen = parseFloat(state.view.time);
+  const busiest = () => run.timeline.points.reduce((a, b) => (b.pods.startingPods > a.pods.startingPods ? b : a));
+  return Math.min(Math.max(Number.isFinite(chosen) ? chosen : busiest().startSeconds, range[0]), range[1]);
+}
+
+export function startPlayback() {
+  const moveTo = (place) => set("view.time", String(run.timeline.points[place].startSeconds));
+  const stop = () => {
+    clearInterval(timer);
+    timer = null;
+    byId("play").textContent = "Play";
+  };
+  const slider = byId("time");
+  const isAtEnd = () => Number(slider.value) >= Number(slider.max);
+  slider.addEventListener("input", () => moveTo(Number(slider.value)));
+  byId("play").addEventListener("click", () => {
+    if (timer) return stop();
+    if (isAtEnd() || !state.view.time) moveTo(Number(slider.min));
+    byId("play").textContent = "Pause";
+    timer = setInterval(() => (isAtEnd() ? stop() : moveTo(Number(slider.value) + 1)), STEP_MS);
+  });
+}
+
+export function showMoment(newRun, zoom) {
+  if (newRun !== run) podsASquare = scaleFor(newRun);
+  run = newRun;
+  range = zoom ?? [0, seconds(run.window)];
+  const place = placeOf(currentTime() + step() / 1000);
+  const point = run.timeline.points[place];
+  const slider = Object.assign(byId("time"), { min: placeOf(range[0]), max: placeOf(range[1]) });
+  slider.value = place;
+  slider.setAttribute("aria-valuetext", duration(point.startSeconds));
+  byId("clock").textContent = `${duration(point.startSeconds)}: ${counted(point.arrivalCount, "request")} in ${duration(step())}`;
+
+  const { l, r, t, b } = TIMELINE_MARGIN;
+  const share = Math.max(0, (point.startSeconds - range[0]) / (range[1] - range[0]));
+  Object.assign(byId("playhead").style, { top: `${t}px`, bottom: `${b}px`, left: `calc(${l}px + (100% - ${l + r}px) * ${share})` });
+  byId("tiers").replaceChildren(...TIERS.map((tier) => drawTier(tier, point)));
+  byId("tier-scale").textContent =
+    `One square is ${counted(podsASquare, "pod")}, averaged over ${duration(step())}. An outline is room that a buffer has yet to refill.`;
+}
+
+function scaleFor({ timeline, outcome }) {
+  const sizes = TIERS.flatMap((tier) => timeline.points.map((point) => podsIn(tier, point)));
+  const least = Math.max(...sizes, outcome.buffers.active, outcome.buffers.standby, 1) / SQUARES;
+  const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
+  return [1, 2, 3, 4, 5, 10].map((each) => each * power).find((each) => each >= least);
+}
+
+function drawTier(tier, point) {
+  const size = run.outcome.buffers[tier.size];
+  const filled = tier.states.flatMap((key) => {
+    const pods = point.pods[`${key}Pods`];
+    return Array(pods < 0.5 ? 0 : Math.max(1, Math.round(pods / podsASquare))).fill(key);
+  });
+  const room = Math.round((size ?? 0) / podsASquare);
+  const squares = Array.from({ length: SQUARES }, (_, index) =>
+    filled[index] ? h("i", { style: { background: `var(--${filled[index]})` } }) : h("i", { class: index < room && "empty" }),
+  );
+  const figures = tier.states.map((key) => h("li", {}, swatch(key), `${whole(point.pods[`${key}Pods`])} ${STATES[key][0].toLowerCase()}`));
+  return h(
+    "div",
+    { class: "tier" },
+    h("h3", {}, tier.title, size === undefined ? "" : ` of ${whole(size)}`),
+    h("div", { class: "pods", "aria-hidden": "true" }, squares),
+    h("ul", { class: "legend" }, figures),
+  );
+}

@@ -1,0 +1,130 @@
+// The pages' one state, kept in the URL's hash.
+
+import { byId, copy, say } from "./dom.js";
+import { BadLink, fromHash, toHash } from "./link.js";
+import { defaults } from "./presets.js";
+import { packedTrace, recall } from "./trace-store.js";
+
+// Longer links get cut by mail and chat programs.
+const MAX_LINKED_TRACE = 12_000;
+// Changes to one control that follow this closely are one step for the back button.
+const GESTURE_MS = 1200;
+// Browsers refuse to rewrite the address much more often.
+const SAVE_MS = 350;
+
+export let state = defaults();
+
+const listeners = [];
+let gesture = { name: null, at: 0 };
+let timer = null;
+let isNewStep = false;
+let turn = 0; // Work that waited is dropped if the state has been replaced meanwhile.
+let saving = Promise.resolve();
+
+const keysOf = (path) => path.split(/[.[\]]+/).filter(Boolean);
+
+export const get = (path) => keysOf(path).reduce((value, key) => value?.[key], state);
+
+export function set(path, value) {
+  change(path, () => {
+    const keys = keysOf(path);
+    const last = keys.pop();
+    const open = (group, key) => (typeof group[key] === "object" ? group[key] : (group[key] = {}));
+    keys.reduce(open, state)[last] = value;
+  });
+}
+
+/** Changes to the view alone add no step to the history. */
+export function change(name, edit) {
+  edit(state);
+  if (!name.startsWith("view")) {
+    isNewStep ||= name !== gesture.name || performance.now() - gesture.at > GESTURE_MS;
+    gesture = { name, at: performance.now() };
+  }
+  timer ??= setTimeout(save, SAVE_MS);
+  notify();
+}
+
+export const onChange = (listener) => listeners.push(listener);
+
+export const fitsInLink = (id) => packedTrace(id)?.length <= MAX_LINKED_TRACE;
+
+export async function start() {
+  for (const link of document.querySelectorAll("nav a")) {
+    link.addEventListener("click", async (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      await open(link.pathname);
+    });
+  }
+  byId("copy-link").addEventListener("click", copyLink);
+  byId("skip")?.addEventListener("click", (event) => {
+    event.preventDefault(); // The hash is ours.
+    byId("results").focus();
+  });
+  addEventListener("hashchange", load);
+  await load();
+}
+
+/** Goes to another page, with some of the state replaced. */
+export async function open(page, changes = {}) {
+  await save();
+  location.assign(page + (await hashOf({ ...state, ...changes })));
+}
+
+const traceIds = (of) => [of.file.id, of.pinned.file?.id].filter((id) => typeof id === "string");
+
+function hashOf(of) {
+  const small = traceIds(of).filter(fitsInLink);
+  return toHash(of, Object.fromEntries(small.map((id) => [id, packedTrace(id)])));
+}
+
+function notify() {
+  for (const listener of listeners) listener();
+}
+
+function save() {
+  clearTimeout(timer);
+  timer = null;
+  const [method, myTurn] = [isNewStep ? "pushState" : "replaceState", turn];
+  isNewStep = false;
+  saving = saving.then(async () => {
+    const hash = await hashOf(state);
+    if (myTurn !== turn || hash === location.hash) return;
+    history[method](null, "", hash);
+    pointLinksAt(hash);
+    if (method === "pushState") say(byId("notice"), "");
+  });
+  return saving;
+}
+
+function pointLinksAt(hash) {
+  for (const link of document.querySelectorAll("nav a")) link.hash = hash;
+}
+
+async function load() {
+  const myTurn = ++turn;
+  clearTimeout(timer);
+  [timer, isNewStep, gesture] = [null, false, { name: null, at: 0 }];
+  let [loaded, notice] = [{ state: defaults(), traces: {} }, ""];
+  try {
+    if (location.hash) loaded = await fromHash(location.hash);
+  } catch (error) {
+    if (!(error instanceof BadLink)) throw error;
+    notice = `${error.message}, so the page shows its example.`;
+  }
+  await Promise.all(traceIds(loaded.state).map((id) => recall(id, loaded.traces[id])));
+  if (myTurn !== turn) return;
+  state = loaded.state;
+  say(byId("notice"), notice);
+  pointLinksAt(notice ? "" : location.hash);
+  notify();
+}
+
+async function copyLink() {
+  await save();
+  await copy(location.href, byId("copy-link"));
+  if (!traceIds(state).every(fitsInLink)) {
+    say(byId("notice"), "The trace is too long for a link. Send its file along.");
+  }
+}
