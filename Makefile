@@ -47,7 +47,7 @@ soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces pages
+BENCHMARKS ?= pct optimizer traces pages nodes node_search
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 

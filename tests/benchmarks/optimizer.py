@@ -16,6 +16,7 @@ from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer import requests
+from turboroom.optimizer.clusters import read_cluster
 from turboroom.optimizer.model import Buffers
 from turboroom.optimizer.simulation import Simulation
 
@@ -53,7 +54,9 @@ def server(**env):
 def against_the_scalar_kernel(rule):
     request = search(weeks(1), rule)
     targets = requests.read_targets(request.targets)
-    scenario = requests.read_scenario(request.traffic, request.cluster, Interrupt(), targets)
+    scenario = requests.read_scenario(
+        request.traffic, read_cluster(request.cluster), Interrupt(), targets
+    )
     with server() as (optimizer, _, _):
         seconds, plan = quickest(lambda: plan_of(optimizer, request), 9)
         longer = search(weeks(10), rule)
@@ -75,7 +78,7 @@ def against_simpy():
     times, buffers = weeks(1), Buffers(527, 994)
     part = times[:50_000]
     request = with_times(simulate_request(buffers=buffers._asdict()), part)
-    scenario = requests.read_scenario(request.traffic, request.cluster, Interrupt())
+    scenario = requests.read_scenario(request.traffic, read_cluster(request.cluster), Interrupt())
     baseline, model = quickest(lambda: SimpyTiered(scenario, buffers), 3)
     with server() as (optimizer, _, _):
         outcome = optimizer.Simulate(request).outcome
@@ -83,7 +86,7 @@ def against_simpy():
         assert abs(outcome.cost.total_pods - model.total_pods) < 1e-9
         with_times(request, times)
         seconds, _ = quickest(lambda: optimizer.Simulate(request), 15)
-    scenario = requests.read_scenario(request.traffic, request.cluster, Interrupt())
+    scenario = requests.read_scenario(request.traffic, read_cluster(request.cluster), Interrupt())
     kernel, _ = quickest(lambda: Simulation(scenario, buffers, Interrupt()), 15)
     simpy_ns, rpc_ns, kernel_ns = (
         1e9 * baseline / len(part),

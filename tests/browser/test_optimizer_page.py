@@ -76,6 +76,7 @@ def test_cancelling_stops_the_search_on_the_server(visit, site):
     ("label", "text", "words"),
     [
         ("P99 limit", "soon", "P99 limit is 'soon'"),
+        ("P90 limit", "500ms", "No buffer reaches"),
         ("Price", "-1", "Price is -1"),
         ("Pod template", "A", "lower-case"),
     ],
@@ -84,3 +85,16 @@ def test_a_bad_value_is_explained_beside_its_field(visit, label, text, words):
     page = settled(visit("optimizer.html"))
     control(page, label).fill(text)
     expect(control(page, label)).to_have_accessible_description(re.compile(words))
+
+
+def test_replicates_on_nodes_are_those_of_the_command(visit, tmp_path):
+    page = settled(visit("optimizer.html"))
+    page.locator("summary", has_text="Nodes").click()
+    page.get_by_role("button", name="Use GKE's figures").click()
+    page.get_by_text("Will it hold tomorrow?").click()
+    control(page, "Runs").fill("3")
+    expect(page.locator("#runs")).to_contain_text("3 of 3 runs")
+    expect(page.locator("#context")).to_contain_text("room for 8")
+    report = run("optimize", saved(settled(page), "Scenario", tmp_path)).out
+    assert re.search(r"Best plan: (.*)", report)[1] in page.inner_text("#headline")
+    assert page.inner_text("#runs") in report

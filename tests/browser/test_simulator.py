@@ -111,6 +111,7 @@ def test_a_small_file_goes_into_the_link_and_its_name_stays_text(visit, tmp_path
     (tmp_path / "t.csv").write_text(exports.TABLE)
     page, name = settled(visit()), "<img src=x onerror=alert(1)>.csv"
     link = link_after(page, lambda: upload(page, name, exports.TABLE), "3 requests")
+    expect(control(page, "Pod duration")).to_have_value("")
     for each in (page, visit(link)):
         expect(each.locator(".figure")).to_have_text(
             by_command(tmp_path / "t.csv", "--active", 30, "--standby", 90)
@@ -129,14 +130,70 @@ def test_a_long_file_stays_in_this_browser_and_the_link_asks_for_it(visit):
 
     colleague = visit(link)
     expect(colleague.locator("#problem")).to_contain_text("needs the file “long.csv”")
-    upload(colleague, "long.csv", text)
-    expect(colleague.locator("#context")).to_contain_text("20,000 requests")
+    upload(colleague, "long.csv", text[:-9])
+    expect(colleague.locator(".drop .warnings")).to_contain_text("not the “long.csv”")
+
+
+def test_one_file_restores_a_run_and_a_pin_that_read_it_in_other_ways(visit):
+    text = "time_ms\n" + "".join(f"{n * 997}\n" for n in range(20_000))
+    page = settled(visit())
+    link_after(page, lambda: upload(page, "long.csv", text), "20,000 requests")
+    page.click("#pin")
+    page.get_by_text("How to read it").click()
+    control(page, "Since").fill("1h")
+    link = link_after(page, lambda: page.keyboard.press("Tab"), "16,389 requests")
+
+    colleague = visit(link)
+    expect(colleague.locator("#problem")).to_contain_text("needs the file")
+    upload(colleague, "long (1).csv", text)
+    expect(colleague.locator("#pinned")).to_contain_text("20,000 requests")
+    expect(colleague.locator("#context")).to_contain_text("16,389 requests")
+    page.go_back()
+    expect(page.locator("#context")).to_contain_text("20,000 requests")
+    expect(control(page, "Since")).to_have_value("")
+    page.select_option("#preset", "CI jobs every hour")
+    expect(page.get_by_text("How to read it")).to_be_hidden()
+
+
+def test_the_node_model_and_the_join(visit, tmp_path):
+    (tmp_path / "launch.yaml").write_text(LAUNCH)
+    page = settled(visit())
+    page.locator("summary", has_text="Nodes").click()
+    page.get_by_role("button", name="Use GKE's figures").click()
+    flags = (
+        "--active",
+        30,
+        "--standby",
+        90,
+        "--preset",
+        "gke",
+        "--scale-up-latency",
+        "60s",
+        "--scale-up-latency-max",
+        "2m",
+    )
+    expect(page.locator(".figure")).to_have_text(by_command(tmp_path / "launch.yaml", *flags))
+    control(page, "PCT class").fill("hp")
+    control(page, "PCT cores").fill("4")
+    expect(page.locator("#supply")).to_contain_text("of 1. One holds 4 such pods")
+    page.get_by_role("button", name="Clear").click()
+    expect(page.locator("#context")).to_contain_text("first-ready dispatch")
+
+
+def test_the_page_recovers_when_the_server_is_back(visit):
+    page = settled(visit())
+    page.route("**/simulate", lambda route: route.abort(), times=1)
+    control(page, "Active").fill("5")
+    expect(page.locator("#problem")).to_contain_text("does not answer")
+    expect(page.locator("#headline")).to_contain_text("5 active")
 
 
 def test_a_doubtful_file_points_to_the_option_that_settles_it(visit):
     page = settled(visit())
     upload(page, "grafana.csv", exports.GRAFANA)
-    expect(control(page, "Kind")).to_have_accessible_description(re.compile("cannot tell"))
+    expect(control(page, "Kind")).to_have_accessible_description(
+        re.compile("Cannot tell.*set “Kind” to")
+    )
     control(page, "Kind").select_option("counts")
     expect(page.locator("#context")).to_contain_text("1,212 requests")
 
@@ -184,6 +241,6 @@ def test_playing_and_zooming(visit):
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + 150, steps=5)
     page.mouse.up()
-    expect(page.get_by_label("Time in the run")).to_have_attribute("min", re.compile(r"2\d\d"))
+    expect(page.locator("#clock")).to_contain_text("in 5s")
     page.get_by_role("button", name="Show all").click()
-    expect(page.get_by_label("Time in the run")).to_have_attribute("min", "0")
+    expect(page.locator("#clock")).to_contain_text("in 15s")

@@ -52,6 +52,12 @@ def test_the_pages_are_served_and_show_the_node(stack):
     assert node["status"]["nodeName"] == "pct"
 
 
+def test_the_optimizer_asks_the_node(stack):
+    demand = ["--pct-class", "hp", "--pct-cores", "2", "--server", "127.0.0.1:50052"]
+    supply = call(stack, "optimize", ROOT / "examples/launch.yaml", *demand)["pct"]
+    assert (supply["podsPerNode"], supply["nodeCount"]) == (8, 1)
+
+
 def test_the_optimizer_answers_as_the_command_does_and_is_not_root(stack):
     command = ["optimize", ROOT / "examples/launch.yaml"]
     assert (

@@ -11,6 +11,7 @@ from support.scenarios import optimize_request, plan_of, scenarios, simulate_req
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.model import Buffers
 from turboroom.optimizer.plan import make_plan
+from turboroom.optimizer.runs import Runs
 from turboroom.runtime.errors import WrongState
 
 HOUR_MS = 3_600_000
@@ -96,7 +97,7 @@ def test_a_bounded_search_finds_what_the_bounded_grid_does(case, active, standby
 
     def best(full_grid):
         try:
-            return make_plan(case, full_grid, Interrupt(), lambda _: None).best
+            return make_plan(Runs([case]), full_grid, Interrupt(), lambda _: None).best
         except WrongState as error:
             return error.reason
 

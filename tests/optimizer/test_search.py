@@ -12,13 +12,14 @@ from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer import evaluators, search
 from turboroom.optimizer.model import Buffers, Dispatch, Target
 from turboroom.optimizer.plan import make_plan
+from turboroom.optimizer.runs import Runs
 from turboroom.optimizer.simulation import Simulation, without_buffers
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
 
 
 def plan_for(case, full_grid=False):
-    return make_plan(case, full_grid, Interrupt(), lambda fraction: None)
+    return make_plan(Runs([case]), full_grid, Interrupt(), lambda fraction: None)
 
 
 def scalar(case, *buffers):
@@ -115,7 +116,7 @@ def test_the_plan_is_the_same_on_any_machine(dispatch, monkeypatch):
 def test_an_interrupt_stops_the_search_midway(dispatch):
     interrupt = Interrupt()
     with pytest.raises(Interrupted):
-        make_plan(bursty(5, dispatch), False, interrupt, lambda fraction: interrupt.set())
+        make_plan(Runs([bursty(5, dispatch)]), False, interrupt, lambda fraction: interrupt.set())
 
 
 def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():

@@ -33,7 +33,7 @@ def assert_matches_the_model(case, buffers, points):
 
     cost = [ms / case.window_ms for ms in model.pod_ms(0, case.window_ms)]
     cost[2] *= case.cluster.standby_cost
-    assert found.cost_by_state == pytest.approx(cost, rel=1e-12)
+    assert found.cost_by_state == pytest.approx([*cost, 0], rel=1e-12)
     assert found.outcome.serving_pods == pytest.approx(cost[-1], rel=1e-12)
     assert found.outcome.overhead_pods == pytest.approx(sum(cost[:-1]), rel=1e-12)
 
@@ -43,7 +43,9 @@ def assert_matches_the_model(case, buffers, points):
     ]
     for point in found.timeline:
         start, end = point.start_ms, min(point.start_ms + found.step_ms, case.window_ms)
-        assert point.pods == pytest.approx([ms / (end - start) for ms in model.pod_ms(start, end)])
+        assert point.pods[:7] == pytest.approx(
+            [ms / (end - start) for ms in model.pod_ms(start, end)]
+        )
         assert sum(point.pods[:5]) == pytest.approx(sum(buffers))
         arrived = [
             ms for ms, t in zip(model.latencies, model.times, strict=True) if start <= t < end

@@ -9,7 +9,7 @@ from support.scenarios import optimize_request, plan_of, simulate_request
 P90_AND_P99 = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
 
 
-@pytest.mark.parametrize("case", vectors("simulate"))
+@pytest.mark.parametrize("case", vectors("simulate") + vectors("nodes"))
 def test_simulate_vector(optimizer, case):
     assert_outcome(optimizer.Simulate(simulate_request(**case["request"])).outcome, case["outcome"])
 

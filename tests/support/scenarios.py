@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import Buffers, Cluster, Dispatch, Scenario, Target
+from turboroom.optimizer.model import Buffers, Cluster, Dispatch, Nodes, Scenario, Target
 from turboroom.traffic.arrivals import sorted_arrivals
 
 
@@ -99,4 +99,32 @@ def bursty(seed, dispatch, length=6000, largest_burst=120):
         idle_timeout_ms=int(random.choice([1, 8, 30, 90])),
         standby_cost=float(random.choice([0.05, 0.3])),
         dispatch=dispatch,
+    )
+
+
+def on_nodes(seed):
+    """An hour or so of a stream with bursts, on a cluster like a real one."""
+    random = np.random.default_rng(seed)
+    length = int(random.choice([20, 60, 120])) * 60_000
+    parts = [random.integers(0, length, random.integers(20, 600))]
+    for start in random.integers(0, length, random.integers(1, 9)):
+        width = random.choice([2_000, 20_000, 90_000, 300_000])
+        parts.append(start + random.integers(0, width, random.integers(5, 70)))
+    times = np.concatenate(parts)
+    life = random.choice([10_000, 120_000, 900_000])
+    delay = [None, 0, 60_000, 600_000, 600_000][random.integers(5)]
+    has_ranges = int(random.integers(2))
+    goals = [[(90, 1), (99, 30)], [(95, 1)], [(99, 35)], [(50, 1), (100, 45)], [(100, 1)]]
+    return scenario(
+        times,
+        random.exponential(life, len(times)).astype(int) if seed % 2 else int(life),
+        targets=[Target(p, 1000 * limit) for p, limit in goals[random.integers(len(goals))]],
+        scale_up_latency_ms=int(random.choice([60_000, 90_000])),
+        idle_timeout_ms=int(random.choice([60_000, 300_000])),
+        standby_cost=float(random.choice([0.05, 0.2])),
+        dispatch=Dispatch.FIRST_READY,
+        nodes=Nodes(int(random.choice([2, 4, 8, 16, 30])), delay),
+        resume_spread_ms=5000 * has_ranges,
+        scale_up_spread_ms=60_000 * has_ranges,
+        seed=seed,
     )

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.options import flag
 from turboroom.runtime.addresses import Address, default_pct_server, parse_address
+from turboroom.runtime.errors import bad_field
 
 if TYPE_CHECKING:
     import grpc
 
     from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
     from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
+    from turboroom.runtime.pct_nodes import PctNodes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,3 +80,22 @@ class OptimizerConnection(Connection):
 
         with self.channel(parse_address(self.server or "", "--server")) as channel:
             yield OptimizerServiceStub(channel)
+
+
+@dataclass(frozen=True)
+class PlanningConnection(OptimizerConnection):
+    pct_node: Annotated[
+        list[str] | None,
+        flag("--pct-node", "ADDR", "Without --server: a PCT service to ask; repeatable."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.server and self.pct_node:
+            raise bad_field("--pct-node", "a server asks only the nodes that it was started with")
+
+    def nodes(self) -> "PctNodes":
+        from turboroom.runtime.pct_nodes import PctNodes
+        from turboroom.runtime.tls import load_tls
+
+        addresses = [parse_address(each, "--pct-node") for each in self.pct_node or ()]
+        return PctNodes(addresses, load_tls(self.tls_cert, self.tls_key, self.tls_ca))

@@ -52,13 +52,24 @@ def _hand_out_cores(address: str) -> None:
 
 
 def _plan_buffers(address: str) -> None:
-    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
-    from turboroom.cli import optimizer_client, plan_views
-    from turboroom.cli.connection import OptimizerConnection
+    from turboroom.cli import optimizer_client, optimizer_views, plan_views
+    from turboroom.cli.connection import PlanningConnection
+    from turboroom.cli.optimize import request_for
+    from turboroom.cli.output import print_line, print_warnings
     from turboroom.cli.scenario_flags import ScenarioFlags, load_scenario
     from turboroom.cli.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
-    day = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags())
-    request = OptimizeRequest(traffic=day.traffic, cluster=day.cluster, targets=day.targets)
-    plan_views.show_plan(optimizer_client.optimize(request, OptimizerConnection(address)))
+    day, _ = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags())
+    plan_views.show_plan(
+        optimizer_client.optimize(request_for(day, {}), PlanningConnection(address))
+    )
+
+    _step("Plan again for pods that each need two high-priority cores: the optimizer asks the node")
+    ScenarioFlags(pct_class="hp", pct_cores=2, scale_down_delay="10m").lay_over(day)
+    plan = optimizer_client.optimize(request_for(day, {}), PlanningConnection(address))
+    print_line(
+        f"Best plan: {plan.best.buffers.active} active and {plan.best.buffers.standby} standby pods"
+    )
+    optimizer_views.show_nodes(plan)
+    print_warnings(plan.warnings)

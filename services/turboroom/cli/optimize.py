@@ -1,17 +1,18 @@
 """turboroom optimize"""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
-from turboroom.cli.connection import OptimizerConnection
+from turboroom.cli.connection import PlanningConnection
 from turboroom.cli.emit import EmitFlags, emit
 from turboroom.cli.options import AsJson, flag, with_flag_groups
 from turboroom.cli.scenario_flags import File, ScenarioFlags, load_scenario
-from turboroom.cli.trace_flags import TraceFlags
+from turboroom.cli.trace_flags import GroupBy, TraceFlags
 from turboroom.cli.tracing import traced
 from turboroom.runtime.durations import parse_ms
-from turboroom.runtime.errors import Invalid, bad_value
+from turboroom.runtime.errors import Invalid, WrongState, bad_value
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -39,6 +40,7 @@ class TargetFlags:
         return limits
 
 
+_HELD_SHARE = 0.3
 _PODS = {"min": 0, "max": 10_000_000}
 
 
@@ -57,21 +59,49 @@ class QuestionFlags:
         int | None,
         flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **_PODS),
     ] = None
+    replicates: Annotated[
+        int | None,
+        flag(
+            "--replicates",
+            "N",
+            "Plan over so many runs of random traffic or latencies.",
+            min=2,
+            max=1000,
+        ),
+    ] = None
+    replicate_share: Annotated[
+        float | None,
+        flag("--replicate-share", "X", "The share of them that must meet the targets (0.9)."),
+    ] = None
+    holdout: Annotated[
+        bool, flag("--holdout", None, "Plan on the earlier traffic, and report on the rest.")
+    ] = False
+    holdout_share: Annotated[
+        float | None,
+        flag("--holdout-share", "X", f"The share of the time that is the rest ({_HELD_SHARE})."),
+    ] = None
     full_grid: Annotated[
         bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
     ] = False
 
-    def overrides(self) -> "pb.OptimizeRequest":
-        from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
-
-        request = OptimizeRequest(
-            max_active=self.max_active, max_standby=self.max_standby, full_grid=self.full_grid
-        )
+    def lay_over(self, request: "pb.OptimizeRequest") -> None:
         if self.current is not None:
             if not (pair := re.fullmatch(r" *([0-9]{1,8}) *, *([0-9]{1,8}) *", self.current)):
                 raise bad_value("--current", self.current, "ACTIVE,STANDBY, such as 40,200")
             request.current.active, request.current.standby = map(int, pair.groups())
-        return request
+        if self.holdout and not request.holdout_share:
+            request.holdout_share = _HELD_SHARE
+        request.full_grid = self.full_grid
+        for message, name, value in (
+            (request, "price_per_pod_hour", self.price),
+            (request, "max_active", self.max_active),
+            (request, "max_standby", self.max_standby),
+            (request, "holdout_share", self.holdout_share),
+            (request.replicates, "count", self.replicates),
+            (request.replicates, "share", self.replicate_share),
+        ):
+            if value is not None:
+                setattr(message, name, value)
 
 
 @with_flag_groups
@@ -83,23 +113,36 @@ def optimize(
     emitted: EmitFlags,
     flags: ScenarioFlags,
     trace: TraceFlags,
-    connection: OptimizerConnection,
+    group_by: GroupBy = None,
+    dask: Annotated[
+        str | None, flag("--dask", "ADDRESS", "A Dask scheduler to plan the workloads on.")
+    ] = None,
+    connection: PlanningConnection,
     as_json: AsJson = False,
 ) -> None:
     """Find the cheapest buffers that meet latency targets.
 
     A duration D is typed as 500ms, 30s, 5m, 1h30m or plain seconds.
     """
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
     from turboroom.cli import optimizer_client, output, plan_views
 
-    limits_ms, request = targets.limits_ms(), question.overrides()
-    export = emitted.export_request()
-    if export and as_json:
-        raise Invalid("INVALID_FIELD", "give either --emit or --json, not both")
+    # Flags first: a typing mistake should not have to wait for a long trace.
+    limits_ms, export = targets.limits_ms(), emitted.export_request()
+    question.lay_over(OptimizeRequest())
+    _refuse_both("--emit", export, "--json", as_json)
+    _refuse_both("--dask", dask, "--server", connection.server)
     with traced("optimize"):
-        fill_from_scenario(request, load_scenario(file, flags, trace), limits_ms)
-        if question.price is not None:
-            request.price_per_pod_hour = question.price
+        scenario, workloads = load_scenario(file, flags, trace, group_by)
+        request = request_for(scenario, limits_ms)
+        del scenario  # It holds a second copy of the traffic.
+        question.lay_over(request)
+        _refuse_both("--emit", export, "--group-by", workloads)
+        if workloads:
+            _optimize_fleet(request, workloads, connection, dask, as_json)
+            return
+        if dask:
+            raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
         emitted.adapt(request)
         plan = optimizer_client.optimize(request, connection)
         if export:
@@ -110,19 +153,41 @@ def optimize(
             plan_views.show_plan(plan)
 
 
-def fill_from_scenario(
-    request: "pb.OptimizeRequest", scenario: "pb.Scenario", limits_ms: dict[float, int]
-) -> None:
-    """What the request already has, wins."""
-    given = {field.name for field, _ in request.ListFields()}
-    for field, value in scenario.ListFields():
-        if field.name in set(request.DESCRIPTOR.fields_by_name) - given - {"targets"}:
-            if field.message_type:
-                getattr(request, field.name).CopyFrom(value)
-            else:
-                setattr(request, field.name, value)
-    request.targets.extend(each for each in scenario.targets if each.percentile not in limits_ms)
+def request_for(scenario: "pb.Scenario", limits_ms: dict[float, int]) -> "pb.OptimizeRequest":
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+
+    shared = set(OptimizeRequest.DESCRIPTOR.fields_by_name) - {"targets"}
+    request = OptimizeRequest(
+        targets=[each for each in scenario.targets if each.percentile not in limits_ms],
+        **{field.name: value for field, value in scenario.ListFields() if field.name in shared},
+    )
     for percentile, limit_ms in limits_ms.items():
         request.targets.add(percentile=percentile).max_latency.FromMilliseconds(limit_ms)
     if not request.targets:
         raise Invalid("INVALID_FIELD", "give a target, such as --p90 1s --p99 30s")
+    return request
+
+
+def _optimize_fleet(
+    request: "pb.OptimizeRequest",
+    workloads: "Sequence[pb.Workload]",
+    connection: PlanningConnection,
+    dask: str | None,
+    as_json: bool,
+) -> None:
+    from turboroom.cli import fleet, fleet_views, output
+
+    found = fleet.optimize_fleet(request, workloads, connection, dask)
+    (output.print_json if as_json else fleet_views.show_fleet)(found)
+    failures = [f"workload {each.name!r}: {each.error}" for each in found.workloads if each.error]
+    failures += [f"shared buffer: {found.shared.error}"] * bool(found.shared.error)
+    output.print_warnings(failures)
+    if failures:
+        raise WrongState(
+            "INCOMPLETE", f"{len(failures):,} of {len(found.workloads) + 1:,} plans failed"
+        )
+
+
+def _refuse_both(name: str, value: object, other_name: str, other: object) -> None:
+    if value and other:
+        raise Invalid("INVALID_FIELD", f"give either {name} or {other_name}, not both")

@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
-from turboroom.cli.connection import OptimizerConnection
+from turboroom.cli.connection import OptimizerConnection, PlanningConnection
 from turboroom.cli.output import progress_bar
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
@@ -30,7 +30,7 @@ def in_process(job: Callable[[Interrupt], T]) -> T:
             interrupt.set()
 
 
-def simulate(request: pb.SimulateRequest, connection: OptimizerConnection) -> pb.SimulateResponse:
+def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.SimulateResponse:
     with progress_bar("Simulating"):
         if connection.server:
             with connection.stub() as stub:
@@ -38,7 +38,7 @@ def simulate(request: pb.SimulateRequest, connection: OptimizerConnection) -> pb
 
         from turboroom.optimizer import calls
 
-        return in_process(lambda interrupt: calls.simulate(request, interrupt))
+        return in_process(lambda interrupt: calls.simulate(request, interrupt, connection.nodes()))
 
 
 def read_traffic(
@@ -76,7 +76,7 @@ def export(request: pb.ExportRequest, connection: OptimizerConnection) -> pb.Exp
     return exports.export(request)
 
 
-def optimize(request: pb.OptimizeRequest, connection: OptimizerConnection) -> pb.Plan:
+def optimize(request: pb.OptimizeRequest, connection: PlanningConnection) -> pb.Plan:
     with progress_bar("Searching") as advance, _updates(request, connection) as updates:
         for update in updates:
             if update.HasField("progress"):
@@ -86,7 +86,7 @@ def optimize(request: pb.OptimizeRequest, connection: OptimizerConnection) -> pb
 
 @contextlib.contextmanager
 def _updates(
-    request: pb.OptimizeRequest, connection: OptimizerConnection
+    request: pb.OptimizeRequest, connection: PlanningConnection
 ) -> Iterator[Iterator[pb.OptimizeResponse]]:
     if connection.server:
         with connection.stub() as stub:
@@ -95,5 +95,5 @@ def _updates(
 
     from turboroom.optimizer import calls
 
-    with contextlib.closing(calls.optimize(request, Interrupt())) as updates:
+    with contextlib.closing(calls.optimize(request, Interrupt(), connection.nodes())) as updates:
         yield updates

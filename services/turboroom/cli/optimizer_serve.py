@@ -61,7 +61,7 @@ def serve(
 
     with contextlib.ExitStack() as stack:
         stack.enter_context(flags.observed_as("turboroom-optimizer"))
-        service = optimizer_service(max_jobs)
+        service = optimizer_service(max_jobs, nodes)
         stack.enter_context(serving(service, listener))
         if pages:
             from turboroom.web.server import serving_pages

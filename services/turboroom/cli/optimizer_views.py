@@ -15,7 +15,23 @@ def duration(seconds: float) -> str:
 def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
     window = format_ms(reply.window.ToMilliseconds())
     requests = f"{outcome.request_count:,} request{'s' * (outcome.request_count != 1)}"
-    return f"{requests} in a window of {window}, {RULES[reply.cluster.dispatch]} dispatch"
+    model = f"{RULES[reply.cluster.dispatch]} dispatch"
+    if reply.cluster.HasField("nodes"):
+        model = f"on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
+    return f"{requests} in a window of {window}, {model}"
+
+
+def show_nodes(reply: pb.Plan | pb.SimulateResponse) -> None:
+    if reply.HasField("pct"):
+        supply = reply.pct
+        emulated = " (emulated)" * any(node.emulated for node in supply.nodes)
+        print_line(
+            f"PCT nodes{emulated}: {supply.needed_node_count:,} needed at the peak, of "
+            f"{supply.node_count:,}. One holds {supply.pods_per_node:,} such pods, and there is "
+            f"room for {supply.free_pod_count:,} now."
+        )
+    elif reply.HasField("peak_node_count"):
+        print_line(f"Nodes at the peak: {reply.peak_node_count:,}")
 
 
 def show_simulation(response: pb.SimulateResponse) -> None:
@@ -23,6 +39,7 @@ def show_simulation(response: pb.SimulateResponse) -> None:
     buffers, tiers, cost = outcome.buffers, response.requests_by_tier, response.cost_by_state
     print_line(f"{buffers.active:,} active and {buffers.standby:,} standby pods", "bold")
     print_line(describe(outcome, response))
+    show_nodes(response)
 
     names = ("P50", "P90", "P95", "P99", "max", "mean")
     print_table(
@@ -34,6 +51,7 @@ def show_simulation(response: pb.SimulateResponse) -> None:
         "a warm pod": tiers.warm,
         "a resumed pod": tiers.resumed,
         "a new pod": tiers.cold,
+        **({"freed room": tiers.freed} if tiers.freed else {}),
     }
     print_table(
         ["Served by", ">Requests", ">Share"],
@@ -46,6 +64,7 @@ def show_simulation(response: pb.SimulateResponse) -> None:
         "resuming": cost.resuming_pods,
         "scaling up": cost.scaling_up_pods,
         "starting": cost.starting_pods,
+        **({"spent": cost.spent_pods} if round(cost.spent_pods, 2) else {}),
         "= overhead": outcome.cost.overhead_pods,
         "serving": cost.serving_pods,
         "= total": outcome.cost.total_pods,

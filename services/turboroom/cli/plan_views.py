@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.cli.optimizer_views import COST_NOTE, RULES, describe, duration
+from turboroom.cli.optimizer_views import COST_NOTE, RULES, describe, duration, show_nodes
 from turboroom.cli.output import print_line, print_table, print_warnings
 from turboroom.runtime.durations import format_ms
 
@@ -24,7 +24,18 @@ def show_plan(plan: pb.Plan) -> None:
         f"For {goals([each.target for each in plan.targets])}, with {describe(plan.best, plan)}"
     )
 
+    show_nodes(plan)
     best = pb.Comparison(outcome=plan.best, meets_targets=True, targets=plan.targets)
+    if plan.HasField("replication"):
+        runs = plan.replication
+        best.met_run_count = runs.met_run_count
+        print_line(
+            f"It meets the targets in {runs.met_run_count} of {runs.run_count} runs, where "
+            f"{runs.needed_run_count} must, and in {runs.fresh_met_run_count} of {runs.run_count} "
+            "further runs that it was not planned on."
+        )
+    if plan.HasField("holdout"):
+        print_line("That window is the earlier part of the traffic; the rest is held out.")
     settings = {
         "Best": best,
         "Today": plan.current,
@@ -36,9 +47,12 @@ def show_plan(plan: pb.Plan) -> None:
     conditions = {
         "20% more traffic": plan.more_traffic,
         "scale-up 50% slower": plan.slower_scale_up,
-        f"{RULES[plan.other_dispatch.dispatch]} dispatch": plan.other_dispatch,
+        f"{RULES.get(plan.other_dispatch.dispatch)} dispatch": plan.other_dispatch,
     }
     _show_table("Best, with", conditions, plan)
+    if plan.HasField("holdout"):
+        title = f"The {plan.holdout.best.outcome.request_count:,} later requests"
+        _show_table(title, {"Best": plan.holdout.best, "Today": plan.holdout.current}, plan)
     print_line(COST_NOTE)
     _show_savings(plan)
 
@@ -70,7 +84,8 @@ def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
         f"{buffers.standby:,}",
         *(duration(result.latency_seconds) for result in row.targets),
         *(f"{each:,.2f}" for each in costs),
-        "met" if row.meets_targets else "missed",
+        ("met" if row.meets_targets else "missed")
+        + f" ({row.met_run_count} runs meet them)" * row.HasField("met_run_count"),
     ]
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from turboroom.cli.connection import OptimizerConnection
+from turboroom.cli.connection import PlanningConnection
 from turboroom.cli.options import AsJson, flag, with_flag_groups
 from turboroom.cli.scenario_flags import File, ScenarioFlags, load_scenario
 from turboroom.cli.trace_flags import TraceFlags
@@ -19,7 +19,7 @@ def simulate(
     standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **_PODS)] = None,
     flags: ScenarioFlags,
     trace: TraceFlags,
-    connection: OptimizerConnection,
+    connection: PlanningConnection,
     as_json: AsJson = False,
 ) -> None:
     """Show the latency and cost of one pair of buffers.
@@ -31,7 +31,7 @@ def simulate(
     from turboroom.cli import optimizer_client, optimizer_views, output
 
     with traced("simulate"):
-        scenario = load_scenario(file, flags, trace)
+        scenario, _ = load_scenario(file, flags, trace)
         request = SimulateRequest(
             traffic=scenario.traffic, cluster=scenario.cluster, buffers=scenario.buffers
         )
@@ -44,3 +44,4 @@ def simulate(
         output.print_json(response)
     else:
         optimizer_views.show_simulation(response)
+    output.print_warnings(response.warnings)

@@ -7,7 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 from turboroom.cli.options import flag
 
 if TYPE_CHECKING:
-    from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
+    from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
+
+GroupBy = Annotated[
+    str | None, flag("--group-by", "COLUMN", "Split the trace into workloads by this column.")
+]
 
 
 @dataclass(frozen=True)
@@ -62,15 +66,16 @@ class TraceFlags:
         float | None, flag("--scale", "X", "So many times the requests, in the same shape.")
     ] = None
 
-    def given(self) -> dict[str, object]:
-        """By their fields in TraceOptions."""
-        values = dataclasses.asdict(self) | {"scale": None}
-        return {name: "true" if value is True else value for name, value in values.items() if value}
-
-    def lay_over(self, options: "TraceOptions") -> None:
+    def lay_over(self, scenario: "Scenario", group_by: str | None) -> None:
         from turboroom.runtime.documents import set_field
 
-        for name, value in self.given().items():
-            options.ClearField(name)  # type: ignore[arg-type]
-            field = options.DESCRIPTOR.fields_by_name[name]
-            set_field(options, field, value, f"--{name.replace('_', '-')}")
+        if self.scale is not None:
+            scenario.traffic.scale = self.scale
+        options = scenario.trace
+        for name, value in (
+            dataclasses.asdict(self) | {"scale": None, "group_by": group_by}
+        ).items():
+            if value:
+                options.ClearField(name)  # type: ignore[arg-type]
+                field = options.DESCRIPTOR.fields_by_name[name]
+                set_field(options, field, value, f"--{name.replace('_', '-')}")

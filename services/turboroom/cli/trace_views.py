@@ -51,6 +51,8 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         "Peak": f"{summary.peak_per_minute:,} a minute",
         "Shape": _sparkline(list(summary.sparkline)),
     }
+    if names := [each.name for each in reply.workloads]:
+        facts["Workloads"] = f"{len(names):,}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
     print_line("")
     for name, fact in facts.items():
         print_line(f"{name:<11}{fact}")

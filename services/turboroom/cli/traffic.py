@@ -3,14 +3,19 @@
 from turboroom.cli.connection import OptimizerConnection
 from turboroom.cli.options import AsJson, with_flag_groups
 from turboroom.cli.scenario_flags import File
-from turboroom.cli.trace_flags import TraceFlags
+from turboroom.cli.trace_flags import GroupBy, TraceFlags
 from turboroom.cli.tracing import traced
 from turboroom.runtime.errors import Invalid
 
 
 @with_flag_groups
 def traffic(
-    file: File, *, trace: TraceFlags, connection: OptimizerConnection, as_json: AsJson = False
+    file: File,
+    *,
+    trace: TraceFlags,
+    group_by: GroupBy = None,
+    connection: OptimizerConnection,
+    as_json: AsJson = False,
 ) -> None:
     """Show how a trace is read."""
     from turboroom.cli import optimizer_client, output, trace_views
@@ -20,9 +25,7 @@ def traffic(
         scenario, path = scenario_file.load(file)
         if not path:
             raise Invalid("INVALID_FILE", f"{file} is a scenario that names no trace")
-        trace.lay_over(scenario.trace)
-        if trace.scale is not None:
-            scenario.traffic.scale = trace.scale
+        trace.lay_over(scenario, group_by)
         reply = optimizer_client.read_traffic(path, scenario.trace, scenario.traffic, connection)
     if as_json:
         output.print_json(reply)

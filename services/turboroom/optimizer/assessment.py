@@ -1,15 +1,15 @@
 """A plan beside other settings, and under other conditions."""
 
-import contextvars
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.incidents import Incidents, incidents
-from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Scenario, Verdict
-from turboroom.optimizer.simulation import Simulation, without_buffers
+from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Nodes, Scenario, Verdict
+from turboroom.optimizer.node_simulation import NodeSimulation
+from turboroom.optimizer.runs import Runs
+from turboroom.optimizer.simulation import Simulation
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.durations import DAY_MS, format_ms
 from turboroom.traffic.arrivals import MAX_REQUESTS
@@ -21,21 +21,22 @@ SLOWER_SCALE_UP = 1.5
 # Each takes 9 bytes a request, or 30 with more traffic.
 _RUNS_AT_ONCE = 2
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Assessment:
     incidents: Incidents
+    peak_node_count: int | None
     current: tuple[Verdict, Incidents] | None
     no_buffer: Verdict
     rule_of_thumb: Verdict
-    other_dispatch: Verdict
+    other_dispatch: Verdict | None
     more_traffic: Verdict | None
     slower_scale_up: Verdict
 
     @property
     def warnings(self) -> list[str]:
+        if not self.other_dispatch:
+            return []
         rule = self.other_dispatch.dispatch.value
         aside = " (the Kubernetes scheduler does not dispatch so)" * (rule == "tiered")
         return [
@@ -45,46 +46,57 @@ class Assessment:
 
 
 def assess(
-    scenario: Scenario, best: Buffers, current: Buffers | None, peak: int, interrupt: Interrupt
+    runs: Runs, best: Buffers, current: Buffers | None, peak: int, interrupt: Interrupt
 ) -> Assessment:
-    cluster, arrivals = scenario.cluster, scenario.arrivals
+    scenario = runs.first
+    can_grow = max(len(run.arrivals) for run in runs.scenarios) * MORE_TRAFFIC <= MAX_REQUESTS
 
-    def verdict(case: Scenario, buffers: Buffers = best) -> Verdict:
-        return Simulation(case, buffers, interrupt).verdict
+    def in_detail(buffers: Buffers) -> tuple[Incidents, int | None]:
+        if scenario.cluster.nodes:
+            on_nodes = NodeSimulation(scenario, buffers, interrupt, scenario.window_ms)
+            latencies_ms, node_count = on_nodes.latencies_ms, on_nodes.run.peak_node_count
+        else:
+            latencies_ms, node_count = Simulation(scenario, buffers, interrupt).latencies_ms, None
+        return incidents(scenario, buffers, latencies_ms, interrupt), node_count
 
-    def in_detail(buffers: Buffers) -> tuple[Verdict, Incidents]:
-        simulation = Simulation(scenario, buffers, interrupt)
-        return simulation.verdict, incidents(scenario, buffers, simulation.latencies_ms, interrupt)
-
-    def with_more_traffic() -> Verdict | None:
-        if len(arrivals) * MORE_TRAFFIC > MAX_REQUESTS:
-            return None
-        return verdict(replace(scenario, arrivals=arrivals.scaled(MORE_TRAFFIC)))
-
-    other_rule = replace(cluster, dispatch=cluster.dispatch.other)
-    slower = replace(
-        cluster, scale_up_latency_ms=int(cluster.scale_up_latency_ms * SLOWER_SCALE_UP)
-    )
     with ThreadPoolExecutor(min(usable_cores(), _RUNS_AT_ONCE)) as pool:
 
-        def start(job: Callable[[], T]) -> Future[T]:
-            return pool.submit(contextvars.copy_context().run, job)
+        def judge(buffers: Buffers, *change: Callable[[Scenario], Scenario]) -> Future[Verdict]:
+            return pool.submit(runs.judge, buffers, interrupt, *change)
 
-        more = start(with_more_traffic)
-        detail = start(lambda: in_detail(best))
-        today = start(lambda: in_detail(current) if current else None)
-        by_rule = start(lambda: verdict(scenario, rule_of_thumb(scenario, peak)))
-        other = start(lambda: verdict(replace(scenario, cluster=other_rule)))
-        slowed = start(lambda: verdict(replace(scenario, cluster=slower)))
+        more = judge(best, _with_more_traffic) if can_grow else None
+        detail = pool.submit(in_detail, best)
+        today = (judge(current), pool.submit(in_detail, current)) if current else None
+        by_rule = judge(rule_of_thumb(scenario, peak))
+        other = None if scenario.cluster.nodes else judge(best, _with_other_dispatch)
+        slower, no_buffer = judge(best, _with_slower_scale_up), judge(Buffers(0, 0))
         return Assessment(
-            no_buffer=without_buffers(scenario, interrupt),
-            incidents=detail.result()[1],
-            current=today.result(),
+            *detail.result(),
+            current=(today[0].result(), today[1].result()[0]) if today else None,
+            no_buffer=no_buffer.result(),
             rule_of_thumb=by_rule.result(),
-            other_dispatch=other.result(),
-            more_traffic=more.result(),
-            slower_scale_up=slowed.result(),
+            other_dispatch=other.result() if other else None,
+            more_traffic=more.result() if more else None,
+            slower_scale_up=slower.result(),
         )
+
+
+def _with_more_traffic(scenario: Scenario) -> Scenario:
+    return replace(scenario, arrivals=scenario.arrivals.scaled(MORE_TRAFFIC))
+
+
+def _with_other_dispatch(scenario: Scenario) -> Scenario:
+    return replace(
+        scenario, cluster=replace(scenario.cluster, dispatch=scenario.cluster.dispatch.other)
+    )
+
+
+def _with_slower_scale_up(scenario: Scenario) -> Scenario:
+    least_ms, most_ms = (int(ms * SLOWER_SCALE_UP) for ms in scenario.cluster.scale_up_range_ms)
+    cluster = replace(
+        scenario.cluster, scale_up_latency_ms=least_ms, scale_up_spread_ms=most_ms - least_ms
+    )
+    return replace(scenario, cluster=cluster)
 
 
 def rule_of_thumb(scenario: Scenario, peak: int) -> Buffers:
@@ -92,20 +104,20 @@ def rule_of_thumb(scenario: Scenario, peak: int) -> Buffers:
     cluster, peak = scenario.cluster, min(peak, MAX_BUFFER_PODS)
     if scenario.bounds.standby == 0:
         return Buffers(peak, 0)
-    active = -(-peak * cluster.resume_latency_ms // cluster.scale_up_latency_ms)
+    active = -(-peak * cluster.resume_range_ms[1] // cluster.scale_up_range_ms[1])
     return Buffers(active, peak - active)
 
 
 def assumptions(scenario: Scenario, price: float) -> list[str]:
     cluster = scenario.cluster
-    delays = (cluster.active_latency_ms, cluster.resume_latency_ms, cluster.scale_up_latency_ms)
+    ranges = ([cluster.active_latency_ms], cluster.resume_range_ms, cluster.scale_up_range_ms)
+    delays = (" to ".join(map(format_ms, sorted(set(each)))) for each in ranges)
     found = [
         "A start takes {} on a running pod, {} on a suspended one and {} on a new one, and new "
-        "capacity never runs out.".format(*map(format_ms, delays)),
+        "capacity never runs out.".format(*delays),
         f"A suspended pod costs {cluster.standby_cost * 100:.3g}% of a running one, and is "
         f"suspended after {format_ms(cluster.idle_timeout_ms)} idle.",
-        "Pods are of one size and are bought one at a time, and a finished pod's room is not used "
-        "again. For steady churn on shared nodes that advises too much.",
+        _about_room(cluster.nodes),
     ]
     if scenario.arrivals.longest_duration_ms == 0:
         found.append("Pods serve for no time, so the total is all overhead.")
@@ -115,6 +127,19 @@ def assumptions(scenario: Scenario, price: float) -> list[str]:
             f"A pod costs {price:g} an hour; a month is {HOURS_A_MONTH} hours like these {window}."
         )
     return found
+
+
+def _about_room(nodes: Nodes | None) -> str:
+    if not nodes:
+        return (
+            "Pods are of one size and are bought one at a time, and a finished pod's room is not "
+            "used again. For steady churn that advises too much: try the node model."
+        )
+    bought = f"Nodes are bought whole, and each holds {nodes.pods_per_node:,} of the pods."
+    if nodes.scale_down_delay_ms is None:
+        return f"{bought} A finished pod's room is not used again."
+    delay = format_ms(nodes.scale_down_delay_ms)
+    return f"{bought} A finished pod's room is used again, and an empty node stays for {delay}."
 
 
 def price_warnings(scenario: Scenario, price: float) -> list[str]:

@@ -7,6 +7,7 @@ import yaml
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer import manifests, requests
+from turboroom.optimizer.clusters import read_cluster
 from turboroom.optimizer.model import Dispatch
 from turboroom.optimizer.scenario_file import FORMAT_VERSION
 from turboroom.runtime import documents
@@ -33,7 +34,7 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
 def _objects(request: pb.ExportRequest) -> pb.ExportResponse:
     plan, warnings = request.plan, []
     buffers = requests.read_buffers(plan.best.buffers, "plan.best.buffers")
-    cluster = requests.read_cluster(plan.cluster)
+    cluster = read_cluster(plan.cluster)
     if cluster.dispatch is not Dispatch.FIRST_READY:
         warnings.append("the plan is for tiered dispatch, but the scheduler's rule is first-ready")
     if request.HasField("balloon"):
@@ -69,12 +70,15 @@ def _frontier_csv(plan: pb.Plan) -> str:
     latencies = [f"{name}_seconds" for name in _LATENCIES]
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["active", "standby", *latencies, *costs, "best"])
+    slots = max(plan.cluster.nodes.pods_per_node, 0)
+    counts = ["active", "standby", *(["active_nodes", "standby_nodes"] if slots else [])]
+    writer.writerow([*counts, *latencies, *costs, "best"])
     for point in plan.frontier:
         figures = [getattr(point.latency, name) for name in latencies]
         figures += [getattr(point.cost, name) for name in costs]
         is_best = int(point.buffers == plan.best.buffers)
-        buffers = point.buffers.active, point.buffers.standby
+        buffers = [point.buffers.active, point.buffers.standby]
+        buffers += [-(-pods // slots) for pods in buffers if slots]
         writer.writerow([*buffers, *(f"{figure:.10g}" for figure in figures), is_best])
     return text.getvalue()
 

@@ -8,11 +8,9 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.latencies import ListedLatencies
 from turboroom.optimizer.model import Buffers, Latency, Scenario
 from turboroom.runtime.durations import HOUR_MS
-from turboroom.traffic.arrivals import Milliseconds
+from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
 
 MAX_DRY_SPELLS = 10
-
-_PIECE = 1 << 20
 
 
 class Stretch(NamedTuple):
@@ -45,10 +43,10 @@ def incidents(
     late = times[latencies_ms > late_after_ms]
     worst_hour = None
     if len(late):
-        first, count = _fullest_hour(late, interrupt)
+        first, count = fullest_stretch(late, HOUR_MS, interrupt)
         worst_hour = stretch(late[first], late[first] + HOUR_MS - 1, count)
 
-    longest_ms = cluster.resume_latency_ms if buffers.standby else cluster.active_latency_ms
+    longest_ms = cluster.resume_range_ms[1] if buffers.standby else cluster.active_latency_ms
     dry = times[latencies_ms > longest_ms]
     is_first = np.diff(dry, prepend=-cluster.scale_up_latency_ms - 1) > cluster.scale_up_latency_ms
     firsts = np.flatnonzero(is_first)
@@ -56,15 +54,3 @@ def incidents(
     largest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_DRY_SPELLS])
     spells = [stretch(dry[firsts[i]], dry[firsts[i] + sizes[i] - 1], sizes[i]) for i in largest]
     return Incidents(late_after_ms, len(late), worst_hour, len(firsts), spells)
-
-
-def _fullest_hour(times_ms: Milliseconds, interrupt: Interrupt) -> tuple[int, int]:
-    """The place of its first time, and how many it holds."""
-    best = 0, 0
-    for start in range(0, len(times_ms), _PIECE):
-        interrupt.check()
-        ends = np.searchsorted(times_ms, times_ms[start : start + _PIECE] + HOUR_MS)
-        counts = ends - np.arange(start, start + len(ends))
-        if counts.max() > best[1]:
-            best = start + int(counts.argmax()), int(counts.max())
-    return best

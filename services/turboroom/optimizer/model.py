@@ -23,6 +23,12 @@ class Dispatch(enum.Enum):
 
 
 @dataclass(frozen=True)
+class Nodes:
+    pods_per_node: int = 1
+    scale_down_delay_ms: int | None = None  # None: freed room is not reused.
+
+
+@dataclass(frozen=True)
 class Cluster:
     active_latency_ms: int = 1_000
     resume_latency_ms: int = 30_000
@@ -30,6 +36,18 @@ class Cluster:
     idle_timeout_ms: int = 300_000
     standby_cost: float = 0.05
     dispatch: Dispatch = Dispatch.TIERED
+    nodes: Nodes | None = None  # Set: the node model. The rest is for that alone.
+    resume_spread_ms: int = 0  # How much longer than its latency a resume can take.
+    scale_up_spread_ms: int = 0
+    seed: int = 0
+
+    @property
+    def resume_range_ms(self) -> tuple[int, int]:
+        return self.resume_latency_ms, self.resume_latency_ms + self.resume_spread_ms
+
+    @property
+    def scale_up_range_ms(self) -> tuple[int, int]:
+        return self.scale_up_latency_ms, self.scale_up_latency_ms + self.scale_up_spread_ms
 
 
 class Buffers(NamedTuple):
@@ -95,6 +113,11 @@ class Verdict(NamedTuple):
     outcome: Outcome
     dispatch: Dispatch
     results: tuple[TargetResult, ...]
+    runs: tuple[int, int] | None = None  # Of several: how many meet all targets, and how many must.
+
+    @property
+    def is_met(self) -> bool:
+        return self.runs[0] >= self.runs[1] if self.runs else not self.missed
 
     @property
     def missed(self) -> list[TargetResult]:
@@ -107,6 +130,7 @@ class Bill(NamedTuple):
     starting_ms: int
     serving_ms: int
     suspended_ms: int
+    awake_ms: int | None = None  # In the node model: all slots that are billed in full.
 
 
 def rank(percentile: float, count: int) -> int:
@@ -124,7 +148,10 @@ def _exact(percentile: float) -> tuple[int, int]:
 
 
 def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, float]:
-    """Serving and overhead. The pods not promised to a request always number active + standby."""
-    awake_ms = sum(buffers) * scenario.window_ms - bill.suspended_ms
-    overhead_ms = bill.starting_ms + awake_ms + scenario.cluster.standby_cost * bill.suspended_ms
+    """Serving and overhead."""
+    if bill.awake_ms is None:  # The pods not promised to a request always number active + standby.
+        idle_ms = bill.starting_ms + sum(buffers) * scenario.window_ms - bill.suspended_ms
+    else:
+        idle_ms = bill.awake_ms - bill.serving_ms
+    overhead_ms = idle_ms + scenario.cluster.standby_cost * bill.suspended_ms
     return bill.serving_ms / scenario.window_ms, overhead_ms / scenario.window_ms

@@ -1,23 +1,22 @@
 """The best buffers for a scenario, and the frontier that they lie on."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from opentelemetry import trace
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer import search
 from turboroom.optimizer.evaluators import Evaluator, best_evaluator
-from turboroom.optimizer.model import (
-    Buffers,
-    Outcome,
-    Scenario,
-    TargetResult,
-    Verdict,
-)
+from turboroom.optimizer.model import Buffers, Outcome, Scenario, TargetResult, Verdict
+from turboroom.optimizer.node_search import Survey
+from turboroom.optimizer.node_simulation import NodeEvaluator
+from turboroom.optimizer.runs import Runs, RunsEvaluator
 from turboroom.optimizer.search import OnProgress
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import WrongState, over_limit
+from turboroom.traffic.arrivals import fullest_stretch
 
 MAX_FULL_GRID_PEAK = 5000
 _POINTS_A_REPORT = 512
@@ -42,43 +41,60 @@ class Plan:
         return [f"the frontier is thinned to {len(self.frontier):,} of {count:,} points"]
 
 
-def make_plan(
-    scenario: Scenario, full_grid: bool, interrupt: Interrupt, on_progress: OnProgress
-) -> Plan:
-    for target in scenario.targets:
-        if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
-            raise _unreachable(TargetResult(target, least_ms), "the active latency of every start")
+class _Found(NamedTuple):
+    frontier: list[Verdict]
+    best: Verdict
+    active_only: Verdict | None
+    is_thinned: bool
 
-    frontier, best, peak, simulation_count = _search(scenario, full_grid, interrupt, on_progress)
-    first, last = frontier[0].outcome.buffers, frontier[-1].outcome.buffers
+
+def make_plan(
+    runs: Runs,
+    full_grid: bool,
+    interrupt: Interrupt,
+    on_progress: OnProgress,
+    threads: int | None = None,
+) -> Plan:
+    scenario = runs.first
+    for index, target in enumerate(scenario.targets):
+        if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
+            result = TargetResult(target, least_ms)
+            raise _unreachable(index, result, "the active latency of every start")
+
+    with ThreadPoolExecutor(threads or usable_cores(), thread_name_prefix="lanes") as pool:
+        with _tracer.start_as_current_span("search.prepare"):
+            each = [_evaluator(run, pool, interrupt) for run in runs.scenarios]
+        evaluator = RunsEvaluator(runs, each, interrupt) if len(each) > 1 else each[0][0]
+        peak = max(its_peak for _, its_peak in each)
+        most = Buffers(*(min(peak, bound) for bound in scenario.bounds))
+        if most.active < peak or scenario.cluster.nodes:
+            _check_reachable(evaluator.verdicts([most])[0])
+        if full_grid:
+            found = _by_grid(evaluator, most, on_progress)
+        elif scenario.cluster.nodes:
+            found = _around_contour(evaluator, most, runs, on_progress)
+        else:
+            found = _by_contour(evaluator, most, on_progress)
     return Plan(
-        best=best,
-        frontier=[point.outcome for point in frontier],
-        frontier_thinned=last.active - first.active >= search.MAX_FRONTIER_POINTS,
-        active_only=frontier[-1] if last.standby == 0 else None,
+        best=found.best,
+        frontier=[point.outcome for point in found.frontier],
+        frontier_thinned=found.is_thinned,
+        active_only=found.active_only,
         peak=peak,
-        simulation_count=simulation_count,
+        simulation_count=evaluator.simulation_count,
     )
 
 
-def _search(
-    scenario: Scenario, full_grid: bool, interrupt: Interrupt, on_progress: OnProgress
-) -> tuple[list[Verdict], Verdict, int, int]:
-    """The frontier, the best plan, the peak and the count of simulations."""
-    with ThreadPoolExecutor(usable_cores(), thread_name_prefix="lanes") as pool:
-        with _tracer.start_as_current_span("search.prepare"):
-            evaluator, peak = best_evaluator(scenario, pool, interrupt)
-        most = Buffers(*(min(peak, bound) for bound in scenario.bounds))
-        if most.active < peak and (missed := evaluator.verdicts([most])[0].missed):
-            why = f"with {most.active:,} active and {most.standby:,} standby pods"
-            raise _unreachable(missed[0], why)
-        frontier, best = (_by_grid if full_grid else _by_contour)(evaluator, most, on_progress)
-    return frontier, best, peak, evaluator.simulation_count
+def _evaluator(scenario: Scenario, pool: Executor, interrupt: Interrupt) -> tuple[Evaluator, int]:
+    """With the scenario's peak."""
+    if not scenario.cluster.nodes:
+        return best_evaluator(scenario, pool, interrupt)
+    longest_ms = scenario.cluster.scale_up_range_ms[1]
+    _, peak = fullest_stretch(scenario.arrivals.times_ms, longest_ms, interrupt)
+    return NodeEvaluator(scenario, pool, interrupt), peak
 
 
-def _by_contour(
-    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
-) -> tuple[list[Verdict], Verdict]:
+def _by_contour(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> _Found:
     with _tracer.start_as_current_span("search.bounds"):
         first, last = search.frontier_ends(evaluator, most)
         evaluator.focus(first)
@@ -97,25 +113,70 @@ def _by_contour(
         best = search.cheapest_between(evaluator, staircase, totals)
         if best not in frontier:
             (frontier[best],) = evaluator.verdicts([best])
-    return [frontier[point] for point in sorted(frontier)], frontier[best]
+    verdicts = [frontier[point] for point in sorted(frontier)]
+    active_only = verdicts[-1] if points[-1].standby == 0 else None
+    return _Found(verdicts, frontier[best], active_only, len(actives) <= actives[-1] - first)
 
 
-def _by_grid(
-    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
-) -> tuple[list[Verdict], Verdict]:
+def _around_contour(
+    evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
+) -> _Found:
+    assert runs.first.cluster.nodes
+    request_count = sum(len(run.arrivals) for run in runs.scenarios)
+    survey = Survey(evaluator, most, runs.first.cluster.nodes.pods_per_node, request_count)
+    with _tracer.start_as_current_span("search.contour"):
+        actives = survey.trace_contour(lambda fraction: on_progress(0.4 * fraction))
+    with _tracer.start_as_current_span("search.around"):
+        survey.look_around(lambda fraction: on_progress(0.4 + 0.55 * fraction))
+    best = search.cheapest(survey.total_pods)
+    least = {point.active: point for point in sorted(survey.total_pods, reverse=True)}
+    points = {active: least[active] for active in actives if active in least} | {best.active: best}
+    alone = {point: total for point, total in survey.total_pods.items() if not point.standby}
+    return _judged(
+        evaluator,
+        sorted(points.values()),
+        best,
+        search.cheapest(alone) if alone else None,
+        is_thinned=len(actives) <= actives[-1] - actives[0],
+    )
+
+
+def _by_grid(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> _Found:
     if (peak := max(most)) > MAX_FULL_GRID_PEAK:
         raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
     with _tracer.start_as_current_span("search.grid"):
-        points, best = search.search_grid(evaluator, most, on_progress)
+        points, best, active_only = search.search_grid(evaluator, most, on_progress)
         kept = {best.active, *search.thinned(points[0].active, points[-1].active)}
-        *frontier, verdict = evaluator.verdicts([*(p for p in points if p.active in kept), best])
-    return frontier, verdict
+        frontier = [point for point in points if point.active in kept]
+        return _judged(evaluator, frontier, best, active_only, len(frontier) < len(points))
 
 
-def _unreachable(result: TargetResult, why: str) -> WrongState:
+def _judged(
+    evaluator: Evaluator,
+    frontier: list[Buffers],
+    best: Buffers,
+    active_only: Buffers | None,
+    is_thinned: bool,
+) -> _Found:
+    *verdicts, of_best, alone = evaluator.verdicts([*frontier, best, active_only or best])
+    return _Found(verdicts, of_best, alone if active_only else None, is_thinned)
+
+
+def _check_reachable(at_most: Verdict) -> None:
+    active, standby = at_most.outcome.buffers
+    why = f"with {active:,} active and {standby:,} standby pods"
+    for index, result in enumerate(at_most.results):
+        if not result.met:
+            raise _unreachable(index, result, why)
+    if not at_most.is_met:
+        raise WrongState("TARGET_UNREACHABLE", f"too few runs meet all targets at once, even {why}")
+
+
+def _unreachable(index: int, result: TargetResult, why: str) -> WrongState:
     return WrongState(
         "TARGET_UNREACHABLE",
         f"no buffer reaches {result.target}; the lowest reachable {result}, {why}",
+        field=f"targets[{index}].max_latency",
         percentile=f"{result.target.percentile:.12g}",
         reachable_ms=str(result.latency_ms),
     )

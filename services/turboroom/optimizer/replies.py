@@ -2,10 +2,9 @@
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.assessment import HOURS_A_MONTH, Assessment, assumptions, price_warnings
+from turboroom.optimizer.clusters import DISPATCH, cluster_message
 from turboroom.optimizer.incidents import Incidents, Stretch
 from turboroom.optimizer.model import (
-    Cluster,
-    Dispatch,
     Latency,
     Outcome,
     Scenario,
@@ -15,8 +14,6 @@ from turboroom.optimizer.model import (
 from turboroom.optimizer.plan import Plan
 from turboroom.optimizer.report import PodStates, Report
 from turboroom.runtime.fields import to_duration
-
-_DISPATCH = {Dispatch.TIERED: pb.DISPATCH_TIERED, Dispatch.FIRST_READY: pb.DISPATCH_FIRST_READY}
 
 
 def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse:
@@ -37,15 +34,16 @@ def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse
         ],
         requests_by_tier=pb.TierCounts(**report.tiers._asdict()),
         cost_by_state=_pod_states(report.cost_by_state),
+        peak_node_count=report.peak_node_count,
         timeline=pb.Timeline(step=to_duration(report.step_ms), points=points),
-        cluster=_cluster(scenario.cluster),
+        cluster=cluster_message(scenario.cluster),
         window=to_duration(scenario.window_ms),
     )
 
 
 def plan_message(scenario: Scenario, plan: Plan, assessment: Assessment, price: float) -> pb.Plan:
     def comparison(verdict: Verdict | None) -> pb.Comparison | None:
-        return _comparison(verdict, price) if verdict else None
+        return comparison_message(verdict, price) if verdict else None
 
     current, current_incidents = assessment.current or (None, None)
     return pb.Plan(
@@ -66,9 +64,39 @@ def plan_message(scenario: Scenario, plan: Plan, assessment: Assessment, price: 
         assumptions=assumptions(scenario, price),
         warnings=[*assessment.warnings, *plan.warnings, *price_warnings(scenario, price)],
         peak_request_count=plan.peak,
-        cluster=_cluster(scenario.cluster),
+        peak_node_count=assessment.peak_node_count,
+        cluster=cluster_message(scenario.cluster),
         window=to_duration(scenario.window_ms),
         price_per_pod_hour=price,
+    )
+
+
+def add_replication(plan: pb.Plan, count: int, runs: tuple[int, int], fresh_met: int) -> None:
+    met, needed = runs
+    plan.replication.CopyFrom(
+        pb.Replication(
+            run_count=count,
+            needed_run_count=needed,
+            met_run_count=met,
+            fresh_met_run_count=fresh_met,
+        )
+    )
+    plan.assumptions.append(
+        f"Costs are the mean of {count} runs, and latencies are what {needed} of them keep to. "
+        "Late requests and dry spells are those of the first run."
+    )
+
+
+def add_holdout(plan: pb.Plan, best: Verdict, current: Verdict | None = None) -> None:
+    plan.holdout.start.CopyFrom(plan.window)
+    plan.holdout.best.CopyFrom(comparison_message(best, plan.price_per_pod_hour))
+    if current:
+        plan.holdout.current.CopyFrom(comparison_message(current, plan.price_per_pod_hour))
+    if 10 * plan.best.request_count < best.outcome.request_count:
+        plan.warnings.append(f"the plan rests on few requests: {plan.best.request_count:,}")
+    plan.warnings.extend(
+        f"on the later traffic these buffers miss {result.target}: {result}"
+        for result in best.missed
     )
 
 
@@ -89,17 +117,6 @@ def _stretch(stretch: Stretch) -> pb.Stretch:
         request_count=stretch.request_count,
         affected_request_count=stretch.affected_count,
         latency=_latency(stretch.latency),
-    )
-
-
-def _cluster(cluster: Cluster) -> pb.Cluster:
-    return pb.Cluster(
-        active_latency=to_duration(cluster.active_latency_ms),
-        resume_latency=to_duration(cluster.resume_latency_ms),
-        scale_up_latency=to_duration(cluster.scale_up_latency_ms),
-        idle_timeout=to_duration(cluster.idle_timeout_ms),
-        standby_cost=cluster.standby_cost,
-        dispatch=_DISPATCH[cluster.dispatch],
     )
 
 
@@ -138,6 +155,7 @@ def _pod_states(pods: PodStates) -> pb.PodStates:
         scaling_up_pods=pods.scaling_up,
         starting_pods=pods.starting,
         serving_pods=pods.serving,
+        spent_pods=pods.spent,
     )
 
 
@@ -150,10 +168,11 @@ def _target_result(result: TargetResult) -> pb.TargetResult:
     )
 
 
-def _comparison(verdict: Verdict, price: float) -> pb.Comparison:
+def comparison_message(verdict: Verdict, price: float) -> pb.Comparison:
     return pb.Comparison(
         outcome=_outcome(verdict.outcome, price),
-        dispatch=_DISPATCH[verdict.dispatch],
-        meets_targets=not verdict.missed,
+        dispatch=DISPATCH[verdict.dispatch],
+        meets_targets=verdict.is_met,
+        met_run_count=verdict.runs[0] if verdict.runs else None,
         targets=map(_target_result, verdict.results),
     )

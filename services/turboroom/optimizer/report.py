@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import Ledger
 from turboroom.optimizer.latencies import ListedLatencies
 from turboroom.optimizer.model import Buffers, Latency, Outcome, Scenario
+from turboroom.optimizer.node_simulation import NodeSimulation
 from turboroom.optimizer.simulation import Simulation
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
 MAX_BINS = 64
+
+# The ledger covers the whole window, also for a timeline of a part.
+_MAX_LEDGER_ROWS = 100_000
 
 _ROUND_STEPS_MS = [
     *(1, 2, 5, 10, 20, 50, 100, 200, 500),
@@ -30,6 +35,7 @@ class PodStates(NamedTuple):
     scaling_up: float
     starting: float
     serving: float
+    spent: float = 0.0
 
 
 class Tiers(NamedTuple):
@@ -37,6 +43,7 @@ class Tiers(NamedTuple):
     warm: int
     resumed: int
     cold: int
+    freed: int = 0
 
 
 class LatencyBin(NamedTuple):
@@ -60,18 +67,31 @@ class Report:
     cost_by_state: PodStates
     step_ms: int
     timeline: list[TimelinePoint]
+    peak_node_count: int | None
 
 
-def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Interrupt) -> Report:
-    step_ms = min(_round_step(-(-scenario.window_ms // max_points)), scenario.window_ms)
-    ledger = Ledger(scenario.window_ms, step_ms)
-    simulation = Simulation(scenario, buffers, interrupt, ledger)
-    pod_ms = ledger.pod_ms()
+def report(
+    scenario: Scenario,
+    buffers: Buffers,
+    max_points: int,
+    interrupt: Interrupt,
+    part_ms: tuple[int, int] | None = None,
+) -> Report:
+    step_ms, shown = _steps(scenario.window_ms, max_points, part_ms)
+    simulation: Simulation | NodeSimulation
+    pod_ms: NDArray[Any]
+    if scenario.cluster.nodes:
+        simulation = NodeSimulation(scenario, buffers, interrupt, step_ms)
+        pod_ms, peak_node_count = simulation.run.slot_ms(), simulation.run.peak_node_count
+    else:
+        ledger = Ledger(scenario.window_ms, step_ms)
+        simulation = Simulation(scenario, buffers, interrupt, ledger)
+        pod_ms, peak_node_count = ledger.pod_ms(), None
     average = PodStates(*(pod_ms.sum(axis=0) / scenario.window_ms).tolist())
 
-    edges = [*range(0, scenario.window_ms, step_ms), scenario.window_ms]
+    edges = [min(row * step_ms, scenario.window_ms) for row in range(shown.start, shown.stop + 1)]
     firsts = np.searchsorted(scenario.arrivals.times_ms, edges).tolist()
-    pods = (pod_ms / np.diff(edges)[:, None]).tolist()
+    pods = (pod_ms[shown] / np.diff(edges)[:, None]).tolist()
     latencies_ms, least_ms = simulation.latencies_ms, scenario.cluster.active_latency_ms
     timeline = []
     for start_ms, (first, end), states in zip(edges, pairwise(firsts), pods, strict=False):
@@ -87,7 +107,22 @@ def report(scenario: Scenario, buffers: Buffers, max_points: int, interrupt: Int
         cost_by_state=average._replace(suspended=average.suspended * scenario.cluster.standby_cost),
         step_ms=step_ms,
         timeline=timeline,
+        peak_node_count=peak_node_count,
     )
+
+
+def _steps(window_ms: int, max_points: int, part_ms: tuple[int, int] | None) -> tuple[int, slice]:
+    """The length of a step, and those that the timeline shows."""
+    start, end = (part_ms[0], min(part_ms[1], window_ms)) if part_ms else (0, 0)
+    if start >= end:
+        start, end = 0, window_ms
+    step = max(-(-(end - start) // max_points), window_ms // _MAX_LEDGER_ROWS)
+    while True:
+        step = min(_round_step(step), window_ms)
+        shown = slice(start // step, -(-end // step))
+        if shown.stop - shown.start <= max_points:
+            return step, shown
+        step += 1
 
 
 def _round_step(least_ms: int) -> int:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Cluster, Dispatch, Scenario, Target
-from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Cluster, Scenario, Target
+from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value, over_limit
-from turboroom.runtime.fields import duration_ms, in_range, known_enum
+from turboroom.runtime.fields import duration_ms, in_range
 from turboroom.traffic.messages import read_traffic
 
 MAX_TARGETS = 16
@@ -17,40 +17,14 @@ MAX_PRICE = 10**9
 
 
 def read_scenario(
-    traffic: pb.Traffic, message: pb.Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
+    traffic: pb.Traffic, cluster: Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
 ) -> Scenario:
-    cluster = read_cluster(message)
     arrivals, window_ms = read_traffic(traffic, interrupt)
     window_ms = window_ms or int(arrivals.times_ms[-1]) + cluster.scale_up_latency_ms
     if window_ms > MAX_MS:
         problem = "the last arrival plus the scale-up latency passes 10 years; set a shorter one"
         raise over_limit("traffic.window", problem)
     return Scenario(arrivals, window_ms, cluster, targets)
-
-
-def read_cluster(message: pb.Cluster) -> Cluster:
-    def read(name: str, default: int, positive: bool = True) -> int:
-        return duration_ms(message, name, "cluster", default, positive=positive)
-
-    active_ms = read("active_latency", Cluster.active_latency_ms, positive=False)
-    resume_ms = read("resume_latency", Cluster.resume_latency_ms)
-    scale_up_ms = read("scale_up_latency", Cluster.scale_up_latency_ms)
-    if active_ms > resume_ms:
-        accepted = f"at most cluster.resume_latency, {format_ms(resume_ms)}"
-        raise bad_value("cluster.active_latency", format_ms(active_ms), accepted)
-    if resume_ms > scale_up_ms:
-        accepted = f"at most cluster.scale_up_latency, {format_ms(scale_up_ms)}"
-        raise bad_value("cluster.resume_latency", format_ms(resume_ms), accepted)
-    cost = message.standby_cost if message.HasField("standby_cost") else Cluster.standby_cost
-    first_ready = known_enum(message, "dispatch", "cluster") == pb.DISPATCH_FIRST_READY
-    return Cluster(
-        active_latency_ms=active_ms,
-        resume_latency_ms=resume_ms,
-        scale_up_latency_ms=scale_up_ms,
-        idle_timeout_ms=read("idle_timeout", Cluster.idle_timeout_ms),
-        standby_cost=in_range(cost, "cluster.standby_cost", 0, 1),
-        dispatch=Dispatch.FIRST_READY if first_ready else Dispatch.TIERED,
-    )
 
 
 def read_buffers(message: pb.Buffers, path: str = "buffers") -> Buffers:
@@ -78,6 +52,12 @@ def read_timeline_points(request: pb.SimulateRequest) -> int:
     return in_range(points, "max_timeline_points", 1, MAX_TIMELINE_POINTS)
 
 
+def read_timeline_part(request: pb.SimulateRequest) -> tuple[int, int]:
+    return duration_ms(request, "timeline_start", "", 0), duration_ms(
+        request, "timeline_end", "", MAX_MS
+    )
+
+
 def read_targets(messages: Sequence[pb.Target]) -> tuple[Target, ...]:
     if not 1 <= len(messages) <= MAX_TARGETS:
         raise bad_field("targets", f"give 1 to {MAX_TARGETS}, not {len(messages):,}")
@@ -88,3 +68,11 @@ def read_targets(messages: Sequence[pb.Target]) -> tuple[Target, ...]:
             raise bad_value(f"{path}.percentile", message.percentile, "above 0, and at most 100")
         targets.append(Target(message.percentile, duration_ms(message, "max_latency", path)))
     return tuple(targets)
+
+
+def read_holdout_share(request: pb.OptimizeRequest) -> float:
+    if not 0 <= request.holdout_share < 1:
+        raise bad_value("holdout_share", request.holdout_share, "from 0, and below 1")
+    if request.holdout_share and request.HasField("replicates"):
+        raise bad_field("holdout_share", "give either this or replicates, not both")
+    return request.holdout_share

@@ -178,8 +178,9 @@ def cheapest_between(
 
 def search_grid(
     evaluator: Evaluator, most: Buffers, on_progress: OnProgress
-) -> tuple[list[Buffers], Buffers]:
-    """The frontier and the best plan, from every pair of buffers and with no assumption."""
+) -> tuple[list[Buffers], Buffers, Buffers | None]:
+    """The frontier, the best plan and the best without standby pods, from every pair of buffers."""
+    alone: dict[Buffers, float] = {}
     frontier: list[Buffers] = []
     near_best: dict[Buffers, float] = {}
     for active in range(most.active + 1):
@@ -189,7 +190,9 @@ def search_grid(
             if not frontier or frontier[-1].standby > 0:
                 frontier.append(valid[0])
             near_best.update(zip(valid, evaluator.total_pods(valid), strict=True))
+            if not valid[0].standby:
+                alone[valid[0]] = near_best[valid[0]]
             ceiling = min(near_best.values()) + COST_TIE
             near_best = {buffers: cost for buffers, cost in near_best.items() if cost <= ceiling}
         on_progress((active + 1) / (most.active + 1))
-    return frontier, cheapest(near_best)
+    return frontier, cheapest(near_best), cheapest(alone) if alone else None

@@ -13,6 +13,7 @@ from turboroom.optimizer import calls
 from turboroom.optimizer.exports import export
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.errors import Cancelled, NoRoom, over_limit
+from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.server import Service
 
 # Threads beyond the jobs, for health checks and refusals.
@@ -40,7 +41,8 @@ class _Jobs:
 
 
 class OptimizerServicer(rpc.OptimizerServiceServicer):
-    def __init__(self, max_jobs: int) -> None:
+    def __init__(self, max_jobs: int, nodes: PctNodes) -> None:
+        self._nodes = nodes
         # Counted apart, so that long searches cannot lock simulations out.
         self._simulations = _Jobs("simulations", max_jobs)
         self._searches = _Jobs("searches", max_jobs)
@@ -50,13 +52,13 @@ class OptimizerServicer(rpc.OptimizerServiceServicer):
         self, request: pb.SimulateRequest, context: grpc.ServicerContext
     ) -> pb.SimulateResponse:
         with self._simulations.admit(context) as interrupt:
-            return calls.simulate(request, interrupt)
+            return calls.simulate(request, interrupt, self._nodes)
 
     def Optimize(
         self, request: pb.OptimizeRequest, context: grpc.ServicerContext
     ) -> Iterator[pb.OptimizeResponse]:
         with self._searches.admit(context) as interrupt:
-            yield from calls.optimize(request, interrupt)
+            yield from calls.optimize(request, interrupt, self._nodes)
 
     def ReadTraffic(
         self, request: pb.ReadTrafficRequest, context: grpc.ServicerContext
@@ -75,8 +77,8 @@ def _sendable(reply: pb.ReadTrafficResponse) -> pb.ReadTrafficResponse:
     return reply
 
 
-def optimizer_service(max_jobs: int) -> Service:
-    servicer = OptimizerServicer(max_jobs)
+def optimizer_service(max_jobs: int, nodes: PctNodes = calls.NO_NODES) -> Service:
+    servicer = OptimizerServicer(max_jobs, nodes)
     return Service(
         name=pb.DESCRIPTOR.services_by_name["OptimizerService"].full_name,
         register=lambda server: rpc.add_OptimizerServiceServicer_to_server(servicer, server),

@@ -74,6 +74,17 @@ def _within_budget(
     return affordable[: max(0, guaranteed - promised)]
 
 
+def core_count_if_empty(node: Node, class_name: str, offer: Offer) -> int:
+    """With the cores in use that it competes with: those of HP classes, or other leased ones."""
+    punit = offer.budget.punit
+    if class_name not in node.hp_classes:
+        return len(offer.cores) + sum(
+            c[:2] == punit.id for c in node.lease_of.keys() - node.hp_cores
+        )
+    count = len(offer.cores) + sum(core[:2] == punit.id for core in node.hp_cores)
+    return min(count, offer.budget.guaranteed // punit.threads_per_core) * offer.budget.eligible
+
+
 def choose(node: Node, class_name: str, found: Sequence[Offer], count: int) -> list[CoreId] | None:
     """Cores for `count` CPUs, from one punit if that can be, else from one package."""
     is_hp = class_name in node.hp_classes

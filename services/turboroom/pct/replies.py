@@ -32,11 +32,11 @@ def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse
     node = status.node
     # Classes that share a CLOS have the same offers.
     one_of = {clos: name for name, clos in node.clos_of.items()}
-    by_clos = {
-        clos: [o.cpu_count for o in offers.offers(node, name)] for clos, name in one_of.items()
-    }
-    acquirable = {name: by_clos[clos] for name, clos in node.clos_of.items()}
-    for_hp = acquirable[min(node.hp_classes)] if node.hp_classes else [0] * len(node.budgets)
+    by_clos = {clos: offers.offers(node, name) for clos, name in one_of.items()}
+    offered = {name: by_clos[clos] for name, clos in node.clos_of.items()}
+    for_hp = [0] * len(node.budgets)
+    if node.hp_classes:
+        for_hp = [offer.cpu_count for offer in offered[min(node.hp_classes)]]
     return pb.GetStatusResponse(
         node_name=node_name,
         mode=MODES[node.mode],
@@ -48,7 +48,7 @@ def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse
         warnings=status.warnings,
         allowed=str(node.allowed),
         classes=[
-            _class(node, each.name, sum(acquirable.get(each.name, ())))
+            _class(node, each.name, offered.get(each.name, []))
             for each in node.books.config.classes
         ],
         core_groups=_core_groups(status),
@@ -112,13 +112,21 @@ def _clos(node: Node, clos: int) -> pb.Clos:
     return pb.Clos(id=clos, min_mhz=limits.min_mhz, max_mhz=limits.max_mhz, cpus=str(cpus))
 
 
-def _class(node: Node, name: str, acquirable: int) -> pb.ClassStatus:
+def _class(node: Node, name: str, offered: list[offers.Offer]) -> pb.ClassStatus:
     return pb.ClassStatus(
         name=name,
         clos_id=node.books.config.clos_of.get(name),
         high_priority=name in node.hp_classes,
         cpus=str(node.topology.cpus_of(c for c, its in node.class_of.items() if its == name)),
-        acquirable=acquirable,
+        acquirable=sum(offer.cpu_count for offer in offered),
+        packages=[
+            pb.PackageRoom(
+                package_id=group[0].budget.punit.id.package,
+                core_count=sum(offers.core_count_if_empty(node, name, each) for each in group),
+                free_core_count=sum(len(each.cores) for each in group),
+            )
+            for group in offers.by_package(offered)
+        ],
     )
 
 

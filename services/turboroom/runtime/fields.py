@@ -14,7 +14,7 @@ def duration_ms(
     message: Any, name: str, parent: str, default: int | None = None, *, positive: bool = False
 ) -> int:
     """A Duration field in milliseconds. With no default, it is required."""
-    path = f"{parent}.{name}"
+    path = f"{parent}.{name}" if parent else name
     if not message.HasField(name):
         if default is None:
             raise bad_field(path, "a duration is required")

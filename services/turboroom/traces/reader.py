@@ -59,7 +59,7 @@ def read_trace(
     if not reply.traffic.arrivals.time_ms and not any(reply.traffic.counts.counts):
         raise Invalid("NO_REQUESTS", "the file's values amount to no request")
     arrivals, _ = read_traffic(reply.traffic, interrupt)
-    summary.add_shape(reply.summary, arrivals.times_ms)
+    summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
     if has_assumed_seconds:
         span = format_ms(reply.summary.span.ToMilliseconds())

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.errors import Invalid, show
 from turboroom.runtime.quantities import parse_quantity
 from turboroom.traces import names
 from turboroom.traces.scan import Recipe
 from turboroom.traces.table import Sample
-from turboroom.traffic.arrivals import Milliseconds
+from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
 
 _SPARKLINE_PARTS = 60
-_PIECE = 1 << 20
 # Pods differ much when the largest twentieth is this many times the smallest.
 _SIZE_RATIO = 4
 _SET_ASIDE = {"daemon_set", "static_pod", "kube_system", "placeholder"}
@@ -35,14 +35,11 @@ def column_uses(recipe: Recipe, value_read_as: str) -> Iterator[pb.ColumnUse]:
         yield pb.ColumnUse(name=name, role="value", read_as=value_read_as)
 
 
-def add_shape(summary: pb.TraceSummary, times_ms: Milliseconds) -> None:
+def add_shape(summary: pb.TraceSummary, times_ms: Milliseconds, interrupt: Interrupt) -> None:
     first, span_ms = int(times_ms[0]), int(times_ms[-1] - times_ms[0])
     summary.request_count = len(times_ms)
     summary.span.FromMilliseconds(span_ms)
-    for start in range(0, len(times_ms), _PIECE):
-        ends = np.searchsorted(times_ms, times_ms[start : start + _PIECE] + MINUTE_MS)
-        within = ends - np.arange(start, start + len(ends))
-        summary.peak_per_minute = max(summary.peak_per_minute, int(within.max()))
+    _, summary.peak_per_minute = fullest_stretch(times_ms, MINUTE_MS, interrupt)
     parts = min(_SPARKLINE_PARTS, span_ms + 1)
     edges = [first + (span_ms + 1) * part // parts for part in range(parts + 1)]
     summary.sparkline.extend(np.diff(np.searchsorted(times_ms, edges)).tolist())

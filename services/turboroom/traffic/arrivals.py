@@ -1,6 +1,6 @@
 """The form that all traffic takes before it is simulated."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from turboroom.runtime.errors import Invalid, over_limit
 
 MAX_REQUESTS = 50_000_000
 
+_PIECE = 1 << 20
+
 Milliseconds = NDArray[np.int64]
 
 
@@ -20,6 +22,9 @@ class Arrivals:
 
     times_ms: Milliseconds
     durations_ms: Milliseconds
+    _by_end: list[tuple[Milliseconds, Milliseconds]] = field(
+        default_factory=list, repr=False, compare=False
+    )
 
     def __len__(self) -> int:
         return len(self.times_ms)
@@ -27,6 +32,19 @@ class Arrivals:
     @property
     def longest_duration_ms(self) -> int:
         return int(self.durations_ms[0] if self._has_one_duration else self.durations_ms.max())
+
+    def by_end(self, interrupt: Interrupt) -> tuple[Milliseconds, Milliseconds]:
+        """Arrival + duration in rising order, and whose each is. Worked out once."""
+        if not self._by_end:
+            ends, requests = self.times_ms + self.durations_ms, np.arange(len(self))
+            found = (
+                (ends, requests)
+                if self._has_one_duration
+                else sort_by_time(ends, requests, interrupt)
+            )
+            assert found[1] is not None
+            self._by_end.append((found[0], found[1]))
+        return self._by_end[0]
 
     def scaled(self, factor: float) -> "Arrivals":
         """The same shape: requests are repeated, or left out, at even steps."""
@@ -64,3 +82,17 @@ def sorted_arrivals(
 def check_request_count(count: float, path: str) -> None:
     if count > MAX_REQUESTS:
         raise over_limit(path, f"{count:,.0f} requests; the limit is {MAX_REQUESTS:,}")
+
+
+def fullest_stretch(
+    times_ms: Milliseconds, length_ms: int, interrupt: Interrupt
+) -> tuple[int, int]:
+    """Of those of this length: the place of its first time, and how many it holds."""
+    best = 0, 0
+    for start in range(0, len(times_ms), _PIECE):
+        interrupt.check()
+        ends = np.searchsorted(times_ms, times_ms[start : start + _PIECE] + length_ms)
+        counts = ends - np.arange(start, start + len(ends))
+        if counts.max() > best[1]:
+            best = start + int(counts.argmax()), int(counts.max())
+    return best

@@ -3,11 +3,11 @@
 export class Problem extends Error {
   constructor({ message, metadata = {} }) {
     super(message);
-    this.path = metadata.option ? `options.${metadata.option}` : metadata.field;
+    this.path = metadata.option ? `draft.${metadata.option}` : metadata.field;
   }
 }
 
-const NO_ANSWER = "The server does not answer. Is it still running?";
+export const NO_ANSWER = "The server does not answer. Is it still running?";
 
 async function* lines(route, settings) {
   try {

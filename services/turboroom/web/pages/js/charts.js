@@ -6,9 +6,13 @@ export const STATES = {
   suspended: ["Suspended", "standby, asleep"],
   resuming: ["Resuming", "waking, to refill the active buffer"],
   scalingUp: ["Scaling up", "being made, to refill a buffer"],
+  spent: ["Spent", "left by a pod, and not reused"],
   starting: ["Starting", "a request is waiting for it"],
   serving: ["Serving", "doing the work"],
 };
+
+/** Only the node model without reuse has spent slots. */
+export const statesOf = (run) => Object.entries(STATES).filter(([key]) => key !== "spent" || run.costByState.spentPods > 0.005);
 
 export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 

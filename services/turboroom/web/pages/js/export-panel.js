@@ -3,6 +3,7 @@
 import * as api from "./api.js";
 import { button, byId, copy, download, h, items } from "./dom.js";
 import { field, renamed, showProblem } from "./fields.js";
+import { sentence } from "./format.js";
 import { onChange, set, state } from "./store.js";
 
 const SHOWN_CHARACTERS = 20_000;
@@ -20,7 +21,7 @@ const FORMATS = {
     file: "balloon.yaml",
     help: "Pause pods for any cluster. They cannot sleep, so set “Most standby” to 0.",
     fields: ["cpu", "memory", "namespace"],
-    request: ({ plan }, { cpu, memory, namespace }) => ({ plan, balloon: { requests: { cpu, memory }, namespace } }),
+    request: ({ plan }, { cpu, memory, namespace }) => ({ plan, balloon: { requests: cpu || memory ? { cpu: cpu || "1", memory: memory || "1Gi" } : {}, namespace } }),
   },
   frontier: {
     title: "Frontier CSV",
@@ -40,7 +41,7 @@ const FORMATS = {
 
 const FIELDS = {
   pod_template: ["Pod template", { help: "It gives the size of one pod." }],
-  cpu: ["CPU", { unit: "a pod", placeholder: "500m" }],
+  cpu: ["CPU", { unit: "a pod", placeholder: "1" }],
   memory: ["Memory", { unit: "a pod", placeholder: "1Gi" }],
   namespace: ["Namespace", { placeholder: "none" }],
 };
@@ -68,7 +69,7 @@ export function exportPanel() {
     content = reply?.content ?? "";
     preview.hidden = !content;
     preview.textContent = content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : "");
-    warnings.replaceChildren(...items(reply?.warnings ?? []));
+    warnings.replaceChildren(...items(reply?.warnings.map(sentence) ?? []));
     for (const action of actions) action.disabled = !content;
   }
 

@@ -1,6 +1,7 @@
 // Controls, each bound to a path in the state. The server checks the values, and names that path.
 
 import { byId, h, say } from "./dom.js";
+import { sentence } from "./format.js";
 import { get, onChange, set } from "./store.js";
 
 const syncs = new WeakMap();
@@ -54,9 +55,13 @@ function rangeFor(path, label, { most, least = 0, step = 1, read = Number, write
   element.addEventListener("input", () => {
     isMoving = true;
     set(path, write(Number(element.value)));
-    isMoving = false;
   });
-  element.addEventListener("change", () => sync(String(get(path))));
+  for (const end of ["change", "pointerup", "blur"]) {
+    element.addEventListener(end, () => {
+      isMoving = false;
+      sync(String(get(path) ?? ""));
+    });
+  }
   return { element, sync };
 }
 
@@ -69,7 +74,7 @@ export function section(title, isOpen, ...children) {
 export function showProblem(problem, area = byId("controls"), banner = byId("problem")) {
   const fields = allFields().filter((element) => element.closest("[data-area]") === area);
   const culprit = fields.find((element) => element.dataset.path === problem?.path);
-  const message = problem && inPlainWords(problem.message, fields);
+  const message = problem && sentence(inPlainWords(problem.message, fields));
   for (const element of fields) {
     say(element.querySelector(".error"), element === culprit ? message : "");
     element.querySelector("[id^=field]").setAttribute("aria-invalid", element === culprit);

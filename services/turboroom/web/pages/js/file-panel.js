@@ -3,7 +3,7 @@
 import * as api from "./api.js";
 import { button, h, items, say } from "./dom.js";
 import { field, showProblem } from "./fields.js";
-import { counted, duration, seconds, whole } from "./format.js";
+import { counted, duration, seconds, sentence, whole } from "./format.js";
 import { change, fitsInLink, onChange, state } from "./store.js";
 import { packedTrace, remember } from "./trace-store.js";
 
@@ -39,12 +39,13 @@ export function filePanel() {
   const [status, banner] = [h("p", { id: "file-status", role: "status" }), h("p", { class: "problem", role: "alert", hidden: true })];
   const [warnings, linkNote] = [h("ul", { class: "warnings" }), h("p", { class: "help" })];
   const fields = Object.entries(OPTIONS).map(([key, settings]) =>
-    field(`options.${key}`, labelOf(key), { half: true, lazy: true, ...settings }),
+    field(`draft.${key}`, labelOf(key), { half: true, lazy: true, ...settings }),
   );
-  const options = h("details", { class: "part" }, h("summary", {}, "How to read it"), h("div", { class: "fields" }, fields));
+  const [form, lockNote] = [h("fieldset", { class: "fields" }, fields), h("p", { class: "help" }, "Drop the file again to change these.")];
+  const options = h("details", { class: "part" }, h("summary", {}, "How to read it"), lockNote, form);
   const remove = button("Remove the file", () => {
     forget();
-    change("file", () => Object.assign(state, { file: {}, options: {}, view: {} }));
+    change("file", () => Object.assign(state, { file: {}, draft: {}, view: {} }));
   });
   const area = h(
     "div",
@@ -55,7 +56,8 @@ export function filePanel() {
     ...[banner, status, warnings, linkNote, options, remove],
   );
 
-  let dropped = null; // The file, while this page has it.
+  // While this page has the file: it, and the traces that may be on show meanwhile.
+  let dropped = null;
   let controller = null;
 
   function forget() {
@@ -64,63 +66,82 @@ export function filePanel() {
     showProblem(null, area, banner);
   }
 
-  async function read() {
+  async function read(job) {
     controller?.abort();
     const { signal } = (controller = new AbortController());
-    say(status, `Reading ${dropped.name}…`);
+    const { file } = dropped;
+    say(status, `Reading ${file.name}…`);
     try {
-      if (dropped.size > api.MAX_UPLOAD_BYTES) {
-        throw new api.Problem({ message: "An upload takes up to 256 MiB. The command line reads more." });
-      }
-      const given = { ...state.options, where: listOf(state.options.where), value_column: listOf(state.options.value_column) };
-      const { packedTraffic, summary } = await api.readTraffic(dropped, given, signal);
-      const id = await remember(packedTraffic);
-      signal.throwIfAborted();
+      const found = await job((settings) => readFile(file, settings, signal));
       showProblem(null, area, banner);
-      change("file", () => adopt({ id, name: dropped.name, about: describe(summary), warnings: summary.warnings }));
+      if (found) dropped.ids.add(found.id);
+      change("file", () => found && adopt(found));
     } catch (error) {
       if (signal.aborted) return;
       draw();
       area.closest("details").open = true;
-      if (showProblem(error, area, banner)) say(banner, `“${dropped.name}” was not read: see below.`);
+      if (showProblem(error, area, banner)) say(banner, `“${file.name}” was not read: see below.`);
       banner.scrollIntoView({ block: "nearest" });
     }
   }
 
   function take(file) {
     if (!file) return;
-    dropped = file;
+    dropped = { file, ids: new Set([state.file.id]) };
     // Options are for one file. A link that needs its file brings them along.
-    if (!state.file.id || (packedTrace(state.file.id) && state.file.name !== file.name)) {
-      change("file", () => (state.options = {}));
-    }
-    read();
+    const isSame = isAwaited(state) || state.file.name === file.name;
+    change("draft", () => (state.draft = isSame ? { ...state.file.options } : {}));
+    read(async (readWith) => {
+      if (isAwaited(state.pinned)) {
+        const { id } = await readWith(state.pinned.file.options).catch(() => ({}));
+        if (id === state.pinned.file.id && !isAwaited(state)) return null;
+      }
+      const [awaited, found] = [isAwaited(state) && state.file, await readWith(state.draft)];
+      if (awaited && awaited.id !== found.id) found.warnings.unshift(`this is not the “${awaited.name}” that the link was made with`);
+      return found;
+    });
   }
 
   function draw() {
     const { id, name, about, warnings: texts } = state.file;
+    if (dropped && !dropped.ids.has(id)) forget();
     say(status, id && `${name}: ${about}`);
-    warnings.replaceChildren(...items(Array.isArray(texts) ? texts : []));
+    warnings.replaceChildren(...items(Array.isArray(texts) ? texts.map(String).map(sentence) : []));
     const note = fitsInLink(id) ? "Its times are in the link; the file is not." : "It is too long for a link, so the link needs the file.";
     say(linkNote, id && note);
-    options.hidden = !dropped;
-    remove.hidden = !id && !dropped;
+    options.hidden = remove.hidden = !id && !dropped;
+    form.disabled = !dropped;
+    lockNote.hidden = Boolean(dropped);
   }
 
   input.addEventListener("change", () => {
     take(input.files[0]);
     input.value = "";
   });
-  options.addEventListener("change", read);
+  form.addEventListener("change", () => read((readWith) => readWith(state.draft)));
   acceptDrops(take);
   onChange(draw);
   return area;
 }
 
+export const isAwaited = (run) => Boolean(run.file?.id) && !packedTrace(run.file.id);
+
+async function readFile(file, settings, signal) {
+  if (file.size > api.MAX_UPLOAD_BYTES) {
+    throw new api.Problem({ message: "An upload takes up to 256 MiB. The command line reads more." });
+  }
+  const options = { ...settings };
+  const given = { ...options, where: listOf(options.where), value_column: listOf(options.value_column) };
+  const { packedTraffic, summary } = await api.readTraffic(file, given, signal);
+  const id = await remember(packedTraffic);
+  signal.throwIfAborted();
+  return { id, name: file.name, about: describe(summary), warnings: summary.warnings, options };
+}
+
 function adopt(file) {
-  const isAwaited = (run) => run.file?.id && run.file.name === file.name && !packedTrace(run.file.id);
-  if (isAwaited(state.pinned)) state.pinned.file = file;
-  if (!isAwaited(state)) state.view = {};
+  // A preset's pod duration says nothing about the user's pods.
+  if (!state.file.id) Object.assign(state.traffic, { pod_duration: "", scale: "" });
+  if (state.file.id !== file.id) state.view = {};
   state.file = file;
 }
 

@@ -37,6 +37,29 @@ export const buffers = ({ active, standby }) => `${whole(active)} active and ${w
 
 export const rule = (dispatch) => (dispatch === "DISPATCH_TIERED" ? "tiered" : "first-ready");
 
-export const context = (outcome, reply) =>
-  `${counted(outcome.requestCount, "request")} in a window of ${duration(seconds(reply.window))}, ` +
-  `${rule(reply.cluster.dispatch)} dispatch`;
+export function context(outcome, { cluster, window, peakNodeCount }) {
+  const model = cluster.nodes
+    ? `on up to ${counted(peakNodeCount, "node")} with room for ${whole(cluster.nodes.podsPerNode)} each`
+    : `${rule(cluster.dispatch)} dispatch`;
+  return `${counted(outcome.requestCount, "request")} in a window of ${duration(seconds(window))}, ${model}`;
+}
+
+export const supply = ({ pct }) =>
+  pct &&
+  `PCT nodes${pct.nodes.some((node) => node.emulated) ? " (emulated)" : ""}: ${whole(pct.neededNodeCount)} needed ` +
+    `at the peak, of ${whole(pct.nodeCount)}. One holds ${whole(pct.podsPerNode)} such pods, and there is room ` +
+    `for ${whole(pct.freePodCount)} now.`;
+
+const FLAGS_IN_WORDS = {
+  "plan with max_standby 0": "set “Most standby” to 0",
+  " (--requests)": "",
+  " or --group-by": "",
+  "--pod-duration": "the pod duration",
+};
+
+/** The server's messages start in lower case, and name flags; the fields are named after those. */
+export function sentence(message) {
+  const text = Object.entries(FLAGS_IN_WORDS).reduce((all, pair) => all.replace(...pair), message);
+  const label = (_, pass, name) => `${pass ? "set " : ""}“${name[0].toUpperCase()}${name.slice(1).replaceAll("-", " ")}”${pass ? " to" : ""}`;
+  return text.replace(/(?<=^|[ (])(pass )?--(?!pct-node|allowed-host|window)([a-z][a-z-]+)/g, label).replace(/^[a-z]/, (first) => first.toUpperCase());
+}

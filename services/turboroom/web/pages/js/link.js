@@ -9,7 +9,7 @@ const MAX_JSON_BYTES = 1 << 20;
 export class BadLink extends Error {}
 
 export async function toHash(state, traces) {
-  const json = new Blob([JSON.stringify({ ...state, traces })]);
+  const json = new Blob([JSON.stringify({ ...state, draft: undefined, traces })]);
   const deflated = await new Response(json.stream().pipeThrough(new CompressionStream("deflate"))).arrayBuffer();
   const text = btoa(Array.from(new Uint8Array(deflated), (byte) => String.fromCharCode(byte)).join(""));
   return `#v${VERSION}.${text.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`;
@@ -22,7 +22,9 @@ export async function fromHash(hash) {
   try {
     const bytes = Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) => c.charCodeAt(0));
     const { traces, ...state } = JSON.parse(await inflate(bytes));
-    if (isWhole(state) && Object.values(traces).every(isText)) return { state: { ...defaults(), ...state }, traces };
+    if (isWhole(state) && Object.values(traces).every(isText)) {
+      return { state: { ...defaults(), ...state, draft: { ...state.file.options } }, traces };
+    }
   } catch {
     // Whatever went wrong, the link is damaged.
   }

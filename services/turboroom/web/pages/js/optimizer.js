@@ -1,12 +1,13 @@
 import * as api from "./api.js";
-import { clusterPanel } from "./cluster-panel.js";
+import { clusterOf, clusterPanel, nodePanel } from "./cluster-panel.js";
 import { byId } from "./dom.js";
 import { exportPanel } from "./export-panel.js";
 import { field, renamed, section, showProblem } from "./fields.js";
+import { isAwaited } from "./file-panel.js";
 import { counted, whole } from "./format.js";
 import { drawFrontier } from "./plan-charts.js";
 import { showPlan } from "./plan-view.js";
-import { onChange, open, start, state } from "./store.js";
+import { onChange, open, set, start, state } from "./store.js";
 import { trafficOf, trafficPanel } from "./traffic-panel.js";
 
 const PERCENTILES = [50, 90, 95, 99];
@@ -40,17 +41,27 @@ const boundsPanel = () =>
     pods("search.max_standby", "Most standby", { placeholder: "no bound", help: "0 for no standby tier." }),
   );
 
+const tomorrowPanel = () =>
+  section(
+    "Will it hold tomorrow?",
+    false,
+    field("search.replicates.count", "Runs", { half: true, placeholder: "1", help: "Of random traffic or latencies, with other seeds." }),
+    field("search.replicates.share", "Share", { unit: "0 to 1", half: true, placeholder: "0.9", help: "Of the runs that must meet the targets." }),
+    field("search.holdout_share", "Holdout", { unit: "0 to 1", placeholder: "none", help: "Or plan without this last share of the time, and report on it." }),
+  );
+
 function optimizeRequest() {
   const limited = PERCENTILES.filter((p) => state.limits[`p${p}`]);
   if (!limited.length) {
     throw new api.Problem({ message: "Give a limit for at least one percentile.", metadata: { field: "limits.p90" } });
   }
-  const { current, ...search } = state.search;
+  const { current, replicates, ...search } = state.search;
   return structuredClone({
     ...search,
     ...trafficOf(state),
     current: current?.active || current?.standby ? current : undefined,
-    cluster: state.cluster,
+    replicates: replicates?.count ? replicates : undefined,
+    cluster: clusterOf(state),
     targets: limited.map((p) => ({ percentile: p, max_latency: state.limits[`p${p}`] })),
   });
 }
@@ -93,7 +104,8 @@ async function search() {
   byId("outcome").hidden = false;
   showPlan(plan, simulate);
   drawFrontier(plan, simulate);
-  const place = plan.frontier.findIndex(({ buffers }) => buffers.active === plan.best.buffers.active);
+  const placeOf = (active) => plan.frontier.findIndex(({ buffers }) => String(buffers.active) === String(active));
+  const place = placeOf(state.view.candidate) < 0 ? placeOf(plan.best.buffers.active) : placeOf(state.view.candidate);
   Object.assign(byId("candidate"), { max: plan.frontier.length - 1, value: place });
   nameCandidate();
   showExports({ plan, request });
@@ -110,9 +122,12 @@ function nameCandidate() {
 }
 
 byId("controls").dataset.area = "";
-byId("controls").append(targetPanel(), boundsPanel(), trafficPanel(), clusterPanel());
+byId("controls").append(targetPanel(), boundsPanel(), tomorrowPanel(), trafficPanel(), clusterPanel(), nodePanel());
 const showExports = exportPanel();
-byId("candidate").addEventListener("input", nameCandidate);
+byId("candidate").addEventListener("input", () => {
+  nameCandidate();
+  set("view.candidate", String(candidate().active));
+});
 byId("open-candidate").addEventListener("click", () => simulate(candidate()));
 byId("again").addEventListener("click", search);
 byId("cancel").addEventListener("click", () => {
@@ -122,7 +137,7 @@ byId("cancel").addEventListener("click", () => {
 });
 addEventListener("themechange", () => plan && drawFrontier(plan, simulate));
 onChange(() => {
-  const wanted = JSON.stringify([state.traffic, state.file, state.cluster, state.limits, state.search]);
+  const wanted = JSON.stringify([state.traffic, state.file, state.cluster, state.limits, state.search, isAwaited(state)]);
   if (wanted === askedFor) return;
   controller?.abort();
   clearTimeout(timer);

@@ -1,15 +1,17 @@
 // A plan in words and tables.
 
-import { button, byId, h, items, table } from "./dom.js";
-import { amount, buffers, context, counted, duration, percent, rule, seconds, whole } from "./format.js";
+import { button, byId, h, items, say, table } from "./dom.js";
+import { amount, buffers, context, counted, duration, percent, rule, seconds, sentence, supply, whole } from "./format.js";
 
 const SPELLS_SHOWN = 3;
 
 export function showPlan(plan, onChoose) {
   const goals = plan.targets.map(({ target }) => `P${target.percentile} ≤ ${duration(seconds(target.maxLatency))}`);
-  byId("headline").textContent = sentence(plan);
+  byId("headline").textContent = headline(plan);
   byId("context").textContent = `For ${goals.join(" and ")}, with ${context(plan.best, plan)}.`;
-  byId("warnings").replaceChildren(...items(plan.warnings));
+  byId("warnings").replaceChildren(...items(plan.warnings.map(sentence)));
+  say(byId("supply"), supply(plan));
+  say(byId("runs"), aboutRuns(plan));
   byId("assumptions").replaceChildren(...items(plan.assumptions));
   byId("comparison").replaceChildren(comparison(plan, onChoose));
   byId("incidents").replaceChildren(
@@ -18,9 +20,9 @@ export function showPlan(plan, onChoose) {
   );
 }
 
-function sentence({ best, current, activeOnly, pricePerPodHour }) {
-  const [key, unit] = pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "pods"];
-  const start = `Keep ${buffers(best.buffers)}, at ${amount(best.cost[key])} ${unit}`;
+function headline({ best, current, activeOnly, pricePerPodHour }) {
+  const [key, unit] = pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "running pods"];
+  const start = `Keep ${buffers(best.buffers)}, at the cost of ${amount(best.cost[key])} ${unit}`;
   if (current) {
     const saving = current.outcome.cost[key] - best.cost[key];
     const fault = current.meetsTargets ? "" : ", which misses the targets";
@@ -29,7 +31,19 @@ function sentence({ best, current, activeOnly, pricePerPodHour }) {
   const alone = activeOnly?.outcome.cost;
   if (!alone || alone[key] <= best.cost[key]) return `${start}.`;
   const share = percent(1 - best.cost.overheadPods / alone.overheadPods);
-  return `${start}: ${amount(alone[key] - best.cost[key])} less than active pods alone, or ${share} of their overhead.`;
+  return `${start}: ${amount(alone[key] - best.cost[key])} less than active pods alone, which cuts the overhead by ${share}.`;
+}
+
+function aboutRuns({ replication: runs, holdout }) {
+  if (holdout) {
+    const result = holdout.best.meetsTargets ? "meets" : "misses";
+    return `That window is the earlier part of the traffic. On the ${counted(holdout.best.outcome.requestCount, "later request")}, the plan ${result} the targets.`;
+  }
+  return (
+    runs &&
+    `It meets the targets in ${runs.metRunCount} of ${runs.runCount} runs, where ${runs.neededRunCount} must, ` +
+      `and in ${runs.freshMetRunCount} of ${runs.runCount} further runs that it was not planned on.`
+  );
 }
 
 function comparison(plan, onChoose) {
@@ -44,6 +58,8 @@ function comparison(plan, onChoose) {
     "Best, 20% more traffic": plan.moreTraffic,
     "Best, scale-up 50% slower": plan.slowerScaleUp,
     [`Best, ${rule(plan.otherDispatch?.dispatch)} dispatch`]: plan.otherDispatch,
+    "Best, later traffic": plan.holdout?.best,
+    "Today, later traffic": plan.holdout?.current,
   };
   const costs = { "Overhead (pods)": "overheadPods", "Total (pods)": "totalPods" };
   if (plan.pricePerPodHour) costs["Total a month"] = "totalPerMonth";

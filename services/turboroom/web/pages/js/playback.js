@@ -23,7 +23,7 @@ let podsASquare = 1;
 let timer = null;
 
 const step = () => seconds(run.timeline.step);
-const placeOf = (at) => Math.min(Math.max(Math.floor(at / step()), 0), run.timeline.points.length - 1);
+const placeOf = (at) => Math.min(Math.max(Math.floor((at - run.timeline.points[0].startSeconds) / step()), 0), run.timeline.points.length - 1);
 const podsIn = (tier, point) => tier.states.reduce((sum, key) => sum + point.pods[`${key}Pods`], 0);
 
 /** In seconds. Until the user moves it, the moment when the most requests wait. */

@@ -55,8 +55,8 @@ export const NEW_PARTS = {
 export const defaults = () =>
   structuredClone({
     traffic: TRAFFIC["A product launch"],
-    file: {}, // The id, name and description of a trace that stands in for the patterns.
-    options: {}, // How to read it.
+    file: {}, // A trace that stands in for the patterns: its id, name, description and options.
+    draft: {}, // Those options as they are being edited. No link holds them.
     cluster: {
       dispatch: "first-ready",
       active_latency: "1s",

@@ -1,6 +1,6 @@
 // A simulation's charts.
 
-import { STATES, axis, colour, draw, listenOnce } from "./charts.js";
+import { axis, colour, draw, listenOnce, statesOf } from "./charts.js";
 import { byId } from "./dom.js";
 import { duration, seconds } from "./format.js";
 
@@ -13,19 +13,22 @@ const PERCENTILES = {
   p99: ["accent", "solid", 2],
 };
 
-function timeUnit(windowSeconds) {
+function timeUnit(shownSeconds, windowSeconds) {
   const units = [["days", 86_400], ["hours", 3600], ["minutes", 60]];
-  const [name, size] = units.find(([, each]) => windowSeconds >= 4 * each) ?? ["seconds", 1];
+  const [name, size] = units.find(([, each]) => shownSeconds >= 4 * each || windowSeconds > 2000 * each) ?? ["seconds", 1];
   return { name, size };
 }
+
+const lastEnd = ({ timeline, window }) => Math.min(timeline.points.at(-1).startSeconds + seconds(timeline.step), seconds(window));
 
 /** `zoom` is a pair of seconds, or null. */
 export function drawTimeline(run, pinned, zoom, onZoom) {
   const [element, end] = [byId("timeline"), seconds(run.window)];
-  const unit = timeUnit(end);
+  const unit = timeUnit(zoom ? zoom[1] - zoom[0] : end, end);
   const line = (of, name, value, settings) => ({
-    x: of.timeline.points.map((point) => point.startSeconds / unit.size),
-    y: of.timeline.points.map(value),
+    // The last step needs an end.
+    x: [...of.timeline.points.map((point) => point.startSeconds), lastEnd(of)].map((at) => at / unit.size),
+    y: [...of.timeline.points, of.timeline.points.at(-1)].map(value),
     name,
     mode: "lines",
     hovertemplate: "%{y:,.4~r}",
@@ -41,12 +44,12 @@ export function drawTimeline(run, pinned, zoom, onZoom) {
       fillcolor: `${colour("muted")}55`,
       line: { color: colour("muted"), width: 1, shape: "hv" },
     }),
-    ...Object.entries(STATES).map(([key, [name]]) =>
+    ...statesOf(run).map(([key, [name]]) =>
       line(run, name, (point) => point.pods[`${key}Pods`], {
         yaxis: "y2",
         stackgroup: "pods",
         fillcolor: colour(key),
-        line: { width: 0, color: colour(key) },
+        line: { width: 0, color: colour(key), shape: "hv" },
       }),
     ),
     ...Object.entries(PERCENTILES).map(([key, [name, dash, width]]) =>
@@ -67,7 +70,7 @@ export function drawTimeline(run, pinned, zoom, onZoom) {
     hovermode: "x unified",
     hoversubplots: "axis",
     legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", traceorder: "normal", itemwidth: 30 },
-    xaxis: axis(`Time (${unit.name})`, { range: (zoom ?? [0, end]).map((at) => at / unit.size), minallowed: 0, maxallowed: end / unit.size, hoverformat: ".4~r" }),
+    xaxis: axis(`Time (${unit.name})`, { range: (zoom ?? [0, end]).map((at) => at / unit.size), minallowed: 0, maxallowed: end / unit.size, hoverformat: ".6~r" }),
     yaxis: up("Latency (s)", [0, 0.24]),
     yaxis2: up("Pods", [0.29, 0.77]),
     yaxis3: up("Arrivals/s", [0.82, 1]),

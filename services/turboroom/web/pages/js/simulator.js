@@ -1,8 +1,9 @@
 import * as api from "./api.js";
-import { STATES } from "./charts.js";
-import { bufferPanel, clusterPanel } from "./cluster-panel.js";
-import { byId, h, say, table } from "./dom.js";
+import { statesOf } from "./charts.js";
+import { bufferPanel, clusterOf, clusterPanel, nodePanel } from "./cluster-panel.js";
+import { byId, h, items, say, table } from "./dom.js";
 import { showProblem } from "./fields.js";
+import { isAwaited } from "./file-panel.js";
 import * as format from "./format.js";
 import { oneAtATime } from "./latest.js";
 import { currentTime, showMoment, startPlayback, swatch } from "./playback.js";
@@ -21,37 +22,34 @@ const TILES = {
   "Total cost (pods)": (outcome) => format.amount(outcome.cost.totalPods),
 };
 
-const inputsOf = ({ traffic, file, cluster, buffers }) => ({ traffic, file, cluster, buffers });
-const keyOf = (run) => JSON.stringify(inputsOf(run));
+const RETRY_MS = 3000;
 
-let shown = null; // The run on the page: its key and reply.
-let pinned = { key: keyOf({}) }; // The same, or a problem.
+const inputsOf = ({ traffic, file, cluster, buffers }) => structuredClone({ traffic, file, cluster, buffers });
+const partOf = ({ from, to }) => (Number(from) < Number(to) ? { timeline_start: from, timeline_end: to } : {});
+const keyOf = (run) => JSON.stringify([inputsOf(run), partOf(state.view), isAwaited(run)]);
+
+let shown = null; // The run on the page: its key, inputs and reply.
+let pinned = {}; // The same, or a problem.
 let askedFor = null;
 let drawnZoom = null;
+let retry = null;
 
-const simulate = (run, signal) =>
-  api.simulate({ ...trafficOf(run), cluster: run.cluster, buffers: run.buffers, max_timeline_points: TIMELINE_POINTS }, signal);
-
-async function pinnedRun(signal) {
-  const key = keyOf(state.pinned);
-  if (!state.pinned.traffic) return { key };
-  const known = [pinned, shown].find((each) => each?.key === key && each.reply);
-  try {
-    return known ?? { key, reply: await simulate(state.pinned, signal) };
-  } catch (problem) {
-    return { key, problem };
-  }
+async function runOf(source, signal) {
+  const [key, inputs] = [keyOf(source), inputsOf(source)];
+  const request = { ...trafficOf(inputs), cluster: clusterOf(inputs), buffers: inputs.buffers, ...partOf(state.view) };
+  const known = [shown, pinned].find((each) => each?.key === key && each.reply);
+  return known ?? { key, inputs, reply: await api.simulate({ ...request, max_timeline_points: TIMELINE_POINTS }, signal) };
 }
 
 const refresh = oneAtATime(async (signal) => {
+  clearTimeout(retry);
   byId("results").setAttribute("aria-busy", true);
   const slow = setTimeout(() => byId("outcome").classList.add("stale"), 500);
   try {
-    const key = keyOf(state);
-    const reply = shown?.key === key ? shown.reply : await simulate(state, signal);
-    const other = await pinnedRun(signal);
+    const run = await runOf(state, signal);
+    const other = state.pinned.traffic ? await runOf(state.pinned, signal).catch((problem) => ({ problem })) : {};
     signal.throwIfAborted();
-    [shown, pinned] = [{ key, reply }, other];
+    [shown, pinned] = [run, other];
     showProblem(null);
     byId("outcome").hidden = false;
     byId("outcome").classList.remove("stale");
@@ -61,6 +59,7 @@ const refresh = oneAtATime(async (signal) => {
     if (!(error instanceof api.Problem)) throw error;
     showProblem(error);
     byId("outcome").classList.add("stale");
+    if (error.message.startsWith(api.NO_ANSWER)) retry = setTimeout(refresh, RETRY_MS);
   } finally {
     clearTimeout(slow);
     byId("results").setAttribute("aria-busy", false);
@@ -74,7 +73,7 @@ function zoom() {
 }
 
 function zoomTo(range) {
-  const [from, to] = range?.map((at) => at.toFixed(3)) ?? ["", ""];
+  const [from, to] = range?.map((at) => Math.max(at, 0).toFixed(3)) ?? ["", ""];
   change("view", () => Object.assign(state.view, { from, to }));
 }
 
@@ -88,10 +87,13 @@ function drawAll() {
   byId("tiles").replaceChildren(...Object.entries(TILES).map(tile));
   const about = before && `${format.buffers(before.buffers)}; ${format.context(before, pinned.reply)}.`;
   say(byId("pinned"), state.pinned.traffic && `Pinned: ${about ?? pinned.problem?.message ?? ""}`);
+  say(byId("supply"), format.supply(shown.reply));
+  byId("warnings").replaceChildren(...items(shown.reply.warnings.map(format.sentence)));
+  byId("states").replaceChildren(...statesOf(shown.reply).map(([key, [name, title]]) => h("li", { title }, swatch(key), name)));
   byId("unpin").hidden = !state.pinned.traffic;
 
   const most = Math.max(...Object.values(costByState));
-  const rows = Object.entries(STATES).map(([key, [name, meaning]]) => {
+  const rows = statesOf(shown.reply).map(([key, [name, meaning]]) => {
     const pods = costByState[`${key}Pods`];
     const style = { width: `${(100 * pods) / most || 0}%`, background: `var(--${key})` };
     return [[swatch(key), name, h("span", { class: "help" }, meaning)], format.amount(pods), h("span", { class: "bar", style })];
@@ -109,9 +111,8 @@ function drawView() {
 }
 
 byId("controls").dataset.area = "";
-byId("controls").append(bufferPanel(), trafficPanel(), clusterPanel());
-byId("states").append(...Object.entries(STATES).map(([key, [name, title]]) => h("li", { title }, swatch(key), name)));
-byId("pin").addEventListener("click", () => set("pinned", structuredClone(inputsOf(state))));
+byId("controls").append(bufferPanel(), trafficPanel(), clusterPanel(), nodePanel());
+byId("pin").addEventListener("click", () => set("pinned", inputsOf(shown.inputs)));
 byId("unpin").addEventListener("click", () => {
   set("pinned", {});
   byId("pin").focus();
@@ -127,8 +128,8 @@ startPlayback();
 addEventListener("themechange", () => shown && drawAll());
 onChange(() => {
   const wanted = keyOf(state) + keyOf(state.pinned);
+  if (shown) drawView();
   if (wanted !== askedFor) refresh();
-  else if (shown) drawView();
   askedFor = wanted;
 });
 await start();

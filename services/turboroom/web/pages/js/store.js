@@ -34,14 +34,15 @@ export function set(path, value) {
   });
 }
 
-/** Changes to the view alone add no step to the history. */
+/** Changes to the view or a draft add no step to the history. */
 export function change(name, edit) {
   edit(state);
-  if (!name.startsWith("view")) {
+  if (!/^(view|draft)/.test(name)) {
     isNewStep ||= name !== gesture.name || performance.now() - gesture.at > GESTURE_MS;
     gesture = { name, at: performance.now() };
   }
-  timer ??= setTimeout(save, SAVE_MS);
+  if (isNewStep) save();
+  else timer ??= setTimeout(save, SAVE_MS);
   notify();
 }
 
@@ -88,8 +89,9 @@ function save() {
   timer = null;
   const [method, myTurn] = [isNewStep ? "pushState" : "replaceState", turn];
   isNewStep = false;
+  const encoding = hashOf(state);
   saving = saving.then(async () => {
-    const hash = await hashOf(state);
+    const hash = await encoding;
     if (myTurn !== turn || hash === location.hash) return;
     history[method](null, "", hash);
     pointLinksAt(hash);

@@ -13,7 +13,7 @@ const done = (request) =>
 async function withShelf(mode, job) {
   try {
     const opening = indexedDB.open("turboroom", 1);
-    opening.onupgradeneeded = () => opening.result.createObjectStore("traces");
+    opening.onupgradeneeded = () => opening.result.createObjectStore("traces").createIndex("at", "at");
     const database = await done(opening);
     const transaction = database.transaction("traces", mode);
     const ended = new Promise((resolve) => (transaction.oncomplete = transaction.onabort = resolve));
@@ -29,17 +29,25 @@ async function withShelf(mode, job) {
 export const packedTrace = (id) => inMemory.get(id);
 
 export async function recall(id, fromLink) {
-  const packed = fromLink ?? inMemory.get(id) ?? (await withShelf("readonly", (shelf) => done(shelf.get(id))));
+  const stored = async () => (await withShelf("readonly", (shelf) => done(shelf.get(id))))?.packed;
+  const packed = fromLink ?? inMemory.get(id) ?? (await stored());
   if (packed) inMemory.set(id, packed);
 }
 
-/** Returns its id. Ids sort by age. */
+/** Returns its id, which is the same wherever the same traffic is read. */
 export async function remember(packed) {
-  const id = `${Date.now().toString(36)}-${Math.random().toString(36).slice(2, 8)}`;
+  const id = checksum(packed);
   inMemory.set(id, packed);
   await withShelf("readwrite", async (shelf) => {
-    shelf.put(packed, id);
-    for (const old of (await done(shelf.getAllKeys())).slice(0, -KEPT)) shelf.delete(old);
+    shelf.put({ packed, at: Date.now() }, id);
+    for (const old of (await done(shelf.index("at").getAllKeys())).slice(0, -KEPT)) shelf.delete(old);
   });
   return id;
+}
+
+/** The length, and FNV-1a. Pages on plain HTTP have no crypto.subtle. */
+function checksum(text) {
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return `${text.length.toString(36)}-${(hash >>> 0).toString(36)}`;
 }

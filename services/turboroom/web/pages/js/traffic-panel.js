@@ -74,7 +74,7 @@ function presetMenu() {
   const menu = h("select", { id: "preset" }, options, h("option", { value: "", hidden: true }, "Your own"));
   menu.addEventListener("change", () => {
     const traffic = structuredClone(TRAFFIC[menu.value]);
-    change("preset", () => Object.assign(state, { traffic, file: {}, view: {} }));
+    change("preset", () => Object.assign(state, { traffic, file: {}, draft: {}, view: {} }));
   });
   onChange(() => {
     const isShown = (name) => JSON.stringify(TRAFFIC[name].patterns) === JSON.stringify(state.traffic.patterns);

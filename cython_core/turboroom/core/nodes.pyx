@@ -1,0 +1,432 @@
+"""The node model, for one pair of buffers. docs/model.md defines it."""
+
+cimport cython
+from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
+
+from turboroom.core.agenda cimport Agenda, close_agenda, open_agenda, schedule, take_first
+from turboroom.core.interrupt cimport Interrupt
+from turboroom.core.vacancies cimport (
+    Vacancies,
+    add_node,
+    close_vacancies,
+    give_back,
+    open_vacancies,
+    remove_empty,
+    take_slot,
+)
+
+import numpy as np
+
+cdef extern from *:
+    ctypedef long long wide "__int128"
+    void prefetch "__builtin_prefetch"(const void *) noexcept nogil
+
+cdef enum Level:  # In slots. AWAKE is all that is billed in full.
+    ACTIVE, WARM, SUSPENDED, RESUMING, SCALING_UP, STARTING, SERVING, AWAKE, LEVEL_COUNT
+
+cdef enum Tier:
+    FROM_ACTIVE, FROM_WARM, FROM_RESUME, FROM_COLD, FROM_FINISH, TIER_COUNT
+
+cdef enum:
+    POLL_MASK = 0xFFFF
+    MAX_TARGETS = 16
+    LOOK_AHEAD = 8
+
+cdef int64_t NEVER = INT64_MAX
+
+ctypedef struct Delays:  # Drawn evenly from least to least + spread.
+    int64_t least, spread
+    uint64_t state
+
+
+cdef inline int64_t draw(Delays *delays) noexcept nogil:
+    """SplitMix64. The nth draw is the same for all buffers, so chance does not favour one."""
+    if not delays.spread:
+        return delays.least
+    delays.state += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t bits = delays.state
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
+    return delays.least + <int64_t>(<wide>(bits ^ bits >> 31) * (delays.spread + 1) >> 64)
+
+
+cdef object to_python(wide number):
+    return int(<int64_t>(number >> 64)) << 64 | int(<uint64_t>number)
+
+
+@cython.final
+cdef class NodeRun:
+    """One simulation, which `run` runs once. `times` must be sorted.
+
+    `by_end` is the requests in the order of arrival + duration, and `ends` those sums. That is the
+    order in which they finish unless they had to wait, so only the others need an agenda.
+    """
+
+    cdef const int64_t[::1] times, ends, by_end
+    cdef const int64_t[:] durations
+    cdef int64_t active, standby, slots, most_suspended
+    cdef int64_t active_latency, idle_timeout, scale_down_delay, window
+    cdef Delays resume_delays, scale_up_delays
+    cdef Interrupt interrupt
+
+    cdef Vacancies vacancies
+    cdef Agenda resumes, scale_ups, late_finishes, warm_deadlines, used_deadlines, deletions
+    cdef int32_t[::1] node_of  # -1 for a request that had to wait.
+    # The queue is the requests from `head` up to `arrived`.
+    cdef Py_ssize_t head, arrived, next_end
+    cdef int64_t free, resuming, scaling_up, suspended, node_count
+    cdef int64_t last_finish  # Without reuse: on the one node that is being filled.
+    cdef wide awake_sum, suspended_sum, serving_sum
+
+    cdef int64_t[MAX_TARGETS] limits, allowed_late
+    cdef int target_count
+    cdef readonly bint has_missed
+
+    cdef int64_t[::1] latencies
+    cdef bint has_latencies, has_levels
+    cdef int64_t step
+    cdef double[:, ::1] changes, partial_ms
+    cdef int64_t[<int>STARTING] booked
+    cdef int64_t[<int>TIER_COUNT] tiers
+    cdef readonly int64_t peak_node_count
+
+    def __init__(
+        self,
+        const int64_t[::1] times not None,
+        const int64_t[:] durations not None,
+        const int64_t[::1] ends not None,
+        const int64_t[::1] by_end not None,
+        *,
+        int64_t active,
+        int64_t standby,
+        int32_t pods_per_node,
+        int64_t active_latency_ms,
+        resume_range_ms,
+        scale_up_range_ms,
+        int64_t idle_timeout_ms,
+        scale_down_delay_ms,
+        uint64_t seed,
+        int64_t window_ms,
+        Interrupt interrupt not None,
+    ):
+        count, reuses = times.shape[0], scale_down_delay_ms is not None
+        if count == 0 or durations.shape[0] != count or min(times[0], active, standby) < 0:
+            raise ValueError("need one duration for each arrival, and nothing below 0")
+        if pods_per_node < 1 or reuses and not ends.shape[0] == by_end.shape[0] == count:
+            raise ValueError("need a slot on each node, and the order of the ends for reuse")
+        self.times, self.durations, self.ends, self.by_end = times, durations, ends, by_end
+        self.active, self.standby, self.slots = active, standby, pods_per_node
+        self.active_latency, self.idle_timeout = active_latency_ms, idle_timeout_ms
+        self.scale_down_delay = scale_down_delay_ms if reuses else -1
+        self.window, self.interrupt = window_ms, interrupt
+        least, most = resume_range_ms
+        self.resume_delays = Delays(least, most - least, 2 * seed)
+        least, most = scale_up_range_ms
+        self.scale_up_delays = Delays(least, most - least, 2 * seed + 1)
+        self.node_of = np.empty(count if reuses else 0, np.int32)
+        self.next_end = 0 if reuses else count
+        open_vacancies(&self.vacancies, pods_per_node)
+        open_agenda(&self.resumes)
+        open_agenda(&self.scale_ups)
+        open_agenda(&self.late_finishes)
+        open_agenda(&self.warm_deadlines)
+        open_agenda(&self.used_deadlines)
+        open_agenda(&self.deletions)
+
+    def __dealloc__(self):
+        close_vacancies(&self.vacancies)
+        close_agenda(&self.resumes)
+        close_agenda(&self.scale_ups)
+        close_agenda(&self.late_finishes)
+        close_agenda(&self.warm_deadlines)
+        close_agenda(&self.used_deadlines)
+        close_agenda(&self.deletions)
+
+    def stop_at_a_miss(self, limits):
+        """Each limit is a latency, and how many requests may take longer."""
+        if len(limits) > MAX_TARGETS:
+            raise ValueError("too many limits")
+        self.target_count = len(limits)
+        for index, (latency_ms, allowed) in enumerate(limits):
+            self.limits[index], self.allowed_late[index] = latency_ms, allowed
+
+    def keep_latencies(self):
+        self.latencies, self.has_latencies = np.empty(self.times.shape[0], np.int64), True
+
+    def keep_levels(self, int64_t step_ms):
+        """For `slot_ms` and `peak_node_count`."""
+        if step_ms < 1:
+            raise ValueError("the step must be above 0")
+        shape = ((self.window + step_ms - 1) // step_ms, LEVEL_COUNT)
+        self.changes, self.partial_ms = np.zeros(shape), np.zeros(shape)
+        self.step, self.has_levels = step_ms, True
+
+    def run(self):
+        with nogil:
+            self.start()
+            self.run_events()
+
+    @property
+    def latencies_ms(self):
+        return np.asarray(self.latencies) if self.has_latencies else None
+
+    @property
+    def requests_by_tier(self):
+        """Active, warm, resumed, cold, and in the slot of a pod that finished."""
+        return tuple(self.tiers)
+
+    @property
+    def bill_ms(self):
+        """Slot-milliseconds within the window: billed in full, serving, and suspended."""
+        awake, suspended = to_python(self.awake_sum), to_python(self.suspended_sum)
+        return awake * self.slots, to_python(self.serving_sum), suspended * self.slots
+
+    def slot_ms(self):
+        """A row for each step; columns from active to serving, and then the spent slots."""
+        changes = np.asarray(self.changes)
+        edges = np.minimum(np.arange(len(changes) + 1) * self.step, self.window)
+        found = (changes.cumsum(axis=0) - changes) * np.diff(edges)[:, None]
+        found += np.asarray(self.partial_ms)
+        found[:, <int>AWAKE] -= found[:, :AWAKE].sum(axis=1) - found[:, <int>SUSPENDED]
+        return np.maximum(found, 0)
+
+    cdef int start(self) except -1 nogil:
+        cdef int64_t running = (self.active + self.slots - 1) // self.slots, _
+        for _ in range(running):
+            add_node(&self.vacancies)
+        self.free = running * self.slots
+        self.suspended = self.most_suspended = (self.standby + self.slots - 1) // self.slots
+        self.peak_node_count = self.node_count = running + self.suspended
+        self.bill(running, self.suspended, 0)
+        return self.book_levels(0)
+
+    cdef int run_events(self) except -1 nogil:
+        cdef Py_ssize_t count = self.times.shape[0], turn = 0
+        cdef int64_t now, arrival
+        while not self.has_missed:
+            turn += 1
+            if turn & POLL_MASK == 1:
+                self.interrupt.poll()
+            arrival = self.times[self.arrived] if self.arrived < count else NEVER
+            now = min(self.resumes.first.time, self.scale_ups.first.time, self.next_finish())
+            if self.free - self.slots >= self.active:  # Else no deadline has an effect.
+                now = min(now, self.first_deadline().first.time)
+            if arrival < now:
+                now = arrival
+                self.arrive(now)
+            elif self.head == count and now >= self.window:
+                return 0
+            else:
+                while self.resumes.first.time == now:
+                    take_first(&self.resumes)
+                    self.resuming -= 1
+                    self.become_ready(FROM_RESUME, now)
+                while self.scale_ups.first.time == now:
+                    take_first(&self.scale_ups)
+                    self.scaling_up -= 1
+                    self.become_ready(FROM_COLD, now)
+                while self.next_finish() == now:
+                    self.finish(now)
+            self.retire(now)
+            self.refill(now)
+            if self.has_levels:
+                self.book_levels(now)
+        return 0
+
+    cdef inline int arrive(self, int64_t now) except -1 nogil:
+        self.arrived += 1
+        if self.scale_down_delay >= 0:
+            self.node_of[self.arrived - 1] = -1
+        if self.free:
+            self.serve(FROM_WARM if self.free > self.active else FROM_ACTIVE, now)
+        elif self.has_levels:
+            self.book(STARTING, 1, now)
+        return 0
+
+    cdef inline int become_ready(self, Tier tier, int64_t now) except -1 nogil:
+        cdef int64_t node = add_node(&self.vacancies)
+        if self.head == self.arrived and self.free >= self.active:
+            self.vacancies.nodes[node].deadline = now + self.idle_timeout
+            schedule(&self.warm_deadlines, now + self.idle_timeout, node)
+        self.free += self.slots
+        while self.free and self.head < self.arrived:
+            self.serve(tier, now)
+        return 0
+
+    cdef inline int serve(self, Tier tier, int64_t now) except -1 nogil:
+        """The head of the queue."""
+        cdef Py_ssize_t request = self.head, index
+        cdef int64_t node = take_slot(&self.vacancies)
+        cdef int64_t latency = max(self.active_latency, now - self.times[request])
+        cdef int64_t starts = self.times[request] + latency, ends = starts + self.durations[request]
+        cdef bint has_waited = tier > FROM_WARM
+        self.head += 1
+        self.free -= 1
+        self.tiers[<int>tier] += 1
+        self.serving_sum += min(ends, self.window) - min(starts, self.window)
+        if self.has_latencies:
+            self.latencies[request] = latency
+        if self.has_levels:
+            self.book(STARTING, not has_waited, now)
+            self.book(STARTING, -1, starts)
+            self.book(SERVING, 1, starts)
+            self.book(SERVING, -1, ends)
+        for index in range(self.target_count if has_waited else 0):
+            self.allowed_late[index] -= latency > self.limits[index]
+            self.has_missed |= self.allowed_late[index] < 0
+
+        if self.scale_down_delay < 0:
+            # A spent slot changes nothing but the bill, so its end needs no event.
+            self.last_finish = max(self.last_finish, ends)
+            if not self.vacancies.nodes[node].free:
+                self.delete(self.last_finish)
+                self.last_finish = 0
+        elif has_waited:
+            schedule(&self.late_finishes, ends, <int64_t>request << 32 | node)
+        else:
+            self.node_of[request] = <int32_t>node
+        return 0
+
+    cdef inline int64_t next_prompt_finish(self) except -1 nogil:
+        cdef int64_t request
+        while self.next_end < self.times.shape[0]:
+            request = self.by_end[self.next_end]
+            if request >= self.arrived:
+                break  # Nothing after it is due before it arrives.
+            if self.node_of[request] >= 0:
+                return self.ends[self.next_end] + self.active_latency
+            self.next_end += 1
+        return NEVER
+
+    cdef inline int64_t next_finish(self) except -1 nogil:
+        return min(self.next_prompt_finish(), self.late_finishes.first.time)
+
+    cdef inline int finish(self, int64_t now) except -1 nogil:
+        """Of the pods that finish in this instant, that of the earliest request."""
+        cdef int64_t node
+        if self.next_prompt_finish() == now and (
+            self.late_finishes.first.time > now
+            or self.by_end[self.next_end] < self.late_finishes.first.id >> 32
+        ):
+            node = self.node_of[self.by_end[self.next_end]]
+            self.next_end += 1
+            self.fetch_ahead()
+        else:
+            node = take_first(&self.late_finishes) & <int64_t>0xFFFFFFFF
+            if self.late_finishes.first.time != NEVER:
+                prefetch(&self.vacancies.nodes[<int32_t>self.late_finishes.first.id])
+        self.free += 1
+        if give_back(&self.vacancies, node):
+            self.vacancies.nodes[node].deadline = now + self.scale_down_delay
+            schedule(&self.used_deadlines, now + self.scale_down_delay, node)
+        if self.head < self.arrived:
+            self.serve(FROM_FINISH, now)
+        return 0
+
+    cdef inline int fetch_ahead(self) except -1 nogil:
+        """In a large cluster, each finish would miss the cache twice."""
+        cdef int64_t soon
+        if self.next_end + 2 * LOOK_AHEAD < self.times.shape[0]:
+            prefetch(&self.node_of[self.by_end[self.next_end + 2 * LOOK_AHEAD]])
+            soon = self.by_end[self.next_end + LOOK_AHEAD]
+            if soon < self.arrived:
+                prefetch(&self.vacancies.nodes[max(self.node_of[soon], 0)])
+        return 0
+
+    cdef inline Agenda *first_deadline(self) except NULL nogil:
+        """The agenda that has it. Of equal ones, the older node's comes first."""
+        cdef Agenda *warm = self.without_cleared(&self.warm_deadlines)
+        cdef Agenda *used = self.without_cleared(&self.used_deadlines)
+        if warm.first.time == used.first.time:
+            return warm if warm.first.id < used.first.id else used
+        return warm if warm.first.time < used.first.time else used
+
+    cdef inline Agenda *without_cleared(self, Agenda *agenda) except NULL nogil:
+        while (
+            agenda.first.time != NEVER
+            and self.vacancies.nodes[agenda.first.id].deadline != agenda.first.time
+        ):
+            take_first(agenda)
+        return agenda
+
+    cdef inline int retire(self, int64_t now) except -1 nogil:
+        cdef Agenda *agenda
+        cdef int64_t node
+        while self.free - self.slots >= self.active:
+            agenda = self.first_deadline()
+            if agenda.first.time > now:
+                break
+            node = take_first(agenda)
+            remove_empty(&self.vacancies, node)
+            self.free -= self.slots
+            if self.vacancies.nodes[node].place < 0 and self.suspended < self.most_suspended:
+                self.suspended += 1
+                self.bill(-1, 1, now)
+            else:
+                self.delete(now)
+        return 0
+
+    cdef inline int refill(self, int64_t now) except -1 nogil:
+        cdef int64_t spare = self.free + self.slots * self.resuming - (self.arrived - self.head)
+        while spare < self.active and self.suspended:
+            self.suspended -= 1
+            self.resuming += 1
+            spare += self.slots
+            self.bill(1, -1, now)
+            schedule(&self.resumes, now + draw(&self.resume_delays), 0)
+        while spare + self.slots * (self.suspended + self.scaling_up) < self.active + self.standby:
+            self.scaling_up += 1
+            self.bill(1, 0, now)
+            schedule(&self.scale_ups, now + draw(&self.scale_up_delays), 0)
+            if self.has_levels:
+                self.count_new_node(now)
+        return 0
+
+    cdef inline int delete(self, int64_t time) except -1 nogil:
+        if self.has_levels:
+            schedule(&self.deletions, time, 0)
+        return self.bill(-1, 0, time)
+
+    cdef int count_new_node(self, int64_t now) except -1 nogil:
+        self.node_count += 1
+        while self.deletions.first.time <= now:
+            take_first(&self.deletions)
+            self.node_count -= 1
+        self.peak_node_count = max(self.peak_node_count, self.node_count)
+        return 0
+
+    cdef inline int bill(self, int64_t awake, int64_t suspended, int64_t time) except -1 nogil:
+        """So many nodes more from this time on."""
+        cdef int64_t rest = max(self.window - time, 0)
+        self.awake_sum += awake * rest
+        self.suspended_sum += suspended * rest
+        if self.has_levels:
+            self.book(AWAKE, awake * self.slots, time)
+        return 0
+
+    cdef int book_levels(self, int64_t now) except -1 nogil:
+        """A queued request counts as starting, in place of a slot that is on its way."""
+        cdef int64_t[<int>STARTING] levels
+        cdef int64_t unclaimed = self.slots * self.scaling_up - (self.arrived - self.head)
+        cdef int level
+        if not self.has_levels:
+            return 0
+        levels[<int>ACTIVE] = min(self.free, self.active)
+        levels[<int>WARM] = max(self.free - self.active, 0)
+        levels[<int>SUSPENDED] = self.slots * self.suspended
+        levels[<int>RESUMING] = self.slots * self.resuming + min(unclaimed, 0)
+        levels[<int>SCALING_UP] = max(unclaimed, 0)
+        for level in range(STARTING):
+            self.book(<Level>level, levels[level] - self.booked[level], now)
+            self.booked[level] = levels[level]
+        return 0
+
+    cdef inline int book(self, Level level, int64_t change, int64_t time) except -1 nogil:
+        cdef int64_t row
+        if change and time < self.window:
+            row = time // self.step
+            self.changes[row, <int>level] += change
+            self.partial_ms[row, <int>level] += (
+                <double>change * (min((row + 1) * self.step, self.window) - time)
+            )
+        return 0

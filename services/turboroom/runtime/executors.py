@@ -1,0 +1,99 @@
+"""Executors for many independent jobs: this machine's cores, or a Dask cluster."""
+
+import contextlib
+import logging
+import multiprocessing
+import os
+import queue
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import Connection
+from typing import Any
+
+from turboroom.runtime.errors import Invalid, Unavailable
+
+DASK_CONNECT_SECONDS = 10
+
+
+class Processes(Executor):
+    """A ProcessPoolExecutor fails every job when one worker dies, so each worker has its own."""
+
+    def __init__(self, count: int) -> None:
+        self._threads = ThreadPoolExecutor(count)
+        self._idle: queue.SimpleQueue[ProcessPoolExecutor] = queue.SimpleQueue()
+        # Workers leave when this pipe closes, even in the middle of a job, or after we are killed.
+        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        return self._threads.submit(self._run, fn, *args, **kwargs)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        if cancel_futures:
+            self._held_end.close()
+        self._threads.shutdown(cancel_futures=cancel_futures)
+        while not self._idle.empty():
+            self._idle.get().shutdown()
+        self._held_end.close()
+        self._lifeline.close()
+
+    def _run(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self._attempt(fn, *args, **kwargs)
+        except BrokenProcessPool:
+            if self._held_end.closed:
+                raise
+            return self._attempt(fn, *args, **kwargs)  # The job may not have been the cause.
+
+    def _attempt(self, fn: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        try:
+            worker = self._idle.get_nowait()
+        except queue.Empty:
+            # A fork would copy the locks of gRPC's and DuckDB's threads.
+            spawn = multiprocessing.get_context("spawn")
+            worker = ProcessPoolExecutor(1, spawn, _start_worker, (self._lifeline,))
+        future = worker.submit(fn, *args, **kwargs)
+        if isinstance(future.exception(), BrokenProcessPool):
+            worker.shutdown()
+        else:
+            self._idle.put(worker)
+        return future.result()
+
+
+def _start_worker(lifeline: Connection) -> None:
+    def leave_when_it_closes() -> None:
+        lifeline.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent.
+    threading.Thread(target=leave_when_it_closes, daemon=True).start()
+
+
+@contextlib.contextmanager
+def local_executor(count: int) -> Iterator[Executor]:
+    executor = Processes(count)
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def dask_executor(address: str, on_no_worker: Callable[[], None]) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise Invalid("NO_DASK", "--dask needs the extra: pip install 'turboroom[dask]'") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client: Any = Client(address, timeout=DASK_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise Unavailable(
+            "NO_DASK", f"cannot reach a Dask scheduler at {address}: {error}"
+        ) from None
+    with client:
+        if not client.nthreads():
+            on_no_worker()
+        yield client.get_executor(pure=False)
