@@ -34,6 +34,8 @@ services:
       optimizer serve --listen 0.0.0.0:50052 --http 0.0.0.0:8080 --insecure
       --allowed-host optimizer --pct-node pct:50051
     ports: ["127.0.0.1:50052:50052", "127.0.0.1:8080:8080"]
+    volumes:
+      - ./examples/launch.yaml:/etc/turboroom/launch.yaml:ro
     healthcheck:
       test: [CMD, turboroom, health, --server, "127.0.0.1:50052"]
       interval: 5s

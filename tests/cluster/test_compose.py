@@ -53,8 +53,9 @@ def test_the_pages_are_served_and_show_the_node(stack):
 
 
 def test_the_optimizer_asks_the_node(stack):
-    demand = ["--pct-class", "hp", "--pct-cores", "2", "--server", "127.0.0.1:50052"]
-    supply = call(stack, "optimize", ROOT / "examples/launch.yaml", *demand)["pct"]
+    command = ["turboroom", "optimize", "/etc/turboroom/launch.yaml", "--server", "optimizer:50052"]
+    demand = ["--pct-class", "hp", "--pct-cores", "2", "--json"]
+    supply = json.loads(compose(stack, "exec", "-T", "optimizer", *command, *demand))["pct"]
     assert (supply["podsPerNode"], supply["nodeCount"]) == (8, 1)
 
 

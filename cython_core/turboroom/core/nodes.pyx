@@ -30,7 +30,7 @@ cdef enum Tier:
 cdef enum:
     POLL_MASK = 0xFFFF
     MAX_TARGETS = 16
-    LOOK_AHEAD = 8
+    LOOK_AHEAD = 12
 
 cdef int64_t NEVER = INT64_MAX
 
@@ -295,7 +295,7 @@ cdef class NodeRun:
                 break  # Nothing after it is due before it arrives.
             if self.node_of[request] >= 0:
                 return self.ends[self.next_end] + self.active_latency
-            self.next_end += 1
+            self.pass_end()
         return NEVER
 
     cdef inline int64_t next_finish(self) except -1 nogil:
@@ -309,8 +309,7 @@ cdef class NodeRun:
             or self.by_end[self.next_end] < self.late_finishes.first.id >> 32
         ):
             node = self.node_of[self.by_end[self.next_end]]
-            self.next_end += 1
-            self.fetch_ahead()
+            self.pass_end()
         else:
             node = take_first(&self.late_finishes) & <int64_t>0xFFFFFFFF
             if self.late_finishes.first.time != NEVER:
@@ -323,9 +322,10 @@ cdef class NodeRun:
             self.serve(FROM_FINISH, now)
         return 0
 
-    cdef inline int fetch_ahead(self) except -1 nogil:
-        """In a large cluster, each finish would miss the cache twice."""
+    cdef inline int pass_end(self) except -1 nogil:
+        """It also fetches ahead: in a large cluster, each finish would miss the cache twice."""
         cdef int64_t soon
+        self.next_end += 1
         if self.next_end + 2 * LOOK_AHEAD < self.times.shape[0]:
             prefetch(&self.node_of[self.by_end[self.next_end + 2 * LOOK_AHEAD]])
             soon = self.by_end[self.next_end + LOOK_AHEAD]
