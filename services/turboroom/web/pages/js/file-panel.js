@@ -56,7 +56,7 @@ export function filePanel() {
     ...[banner, status, warnings, linkNote, options, remove],
   );
 
-  // While this page has the file: it, and the traces that may be on show meanwhile.
+  // While this page has the file: it, and the ids of its traces, or until it is read that on show.
   let dropped = null;
   let controller = null;
 
@@ -74,6 +74,8 @@ export function filePanel() {
     try {
       const found = await job((settings) => readFile(file, settings, signal));
       showProblem(null, area, banner);
+      if (!found || !dropped.isRead) dropped.ids.clear();
+      dropped.isRead = true;
       if (found) dropped.ids.add(found.id);
       change("file", () => found && adopt(found));
     } catch (error) {
