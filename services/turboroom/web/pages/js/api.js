@@ -13,12 +13,16 @@ async function* lines(route, settings) {
   try {
     const response = await fetch(`api/v1/${route}`, settings);
     if (!response.headers.get("content-type")?.includes("json")) {
-      const text = response.headers.get("content-type")?.includes("plain") ? await response.text() : "";
-      throw new Problem({ message: text.slice(0, 300) || `${NO_ANSWER} (HTTP ${response.status})` });
+      const text = response.headers.get("content-type")?.includes("plain")
+        ? await response.text()
+        : "";
+      throw new Problem({
+        message: text.slice(0, 300) || `${NO_ANSWER} (HTTP ${response.status})`,
+      });
     }
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let pending = "";
-    for (let chunk; !(chunk = await reader.read()).done; ) {
+    for (let chunk; !(chunk = await reader.read()).done;) {
       const parts = chunk.value.split("\n");
       parts[0] = pending + parts[0];
       pending = parts.pop();
@@ -28,7 +32,9 @@ async function* lines(route, settings) {
       }
     }
   } catch (error) {
-    throw error instanceof Problem || settings.signal?.aborted ? error : new Problem({ message: NO_ANSWER });
+    throw error instanceof Problem || settings.signal?.aborted
+      ? error
+      : new Problem({ message: NO_ANSWER });
   }
 }
 

@@ -12,9 +12,11 @@ export const STATES = {
 };
 
 /** Only the node model without reuse has spent slots. */
-export const statesOf = (run) => Object.entries(STATES).filter(([key]) => key !== "spent" || run.costByState.spentPods > 0.005);
+export const statesOf = (run) =>
+  Object.entries(STATES).filter(([key]) => key !== "spent" || run.costByState.spentPods > 0.005);
 
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+export const colour = (name) =>
+  getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 
 export const axis = (title, settings) => ({
   title: { text: title, standoff: 6, font: { size: 12 } },
@@ -29,13 +31,22 @@ export function draw(element, traces, layout) {
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-    hoverlabel: { bgcolor: colour("card"), bordercolor: colour("edge"), font: { color: colour("text") } },
+    hoverlabel: {
+      bgcolor: colour("card"),
+      bordercolor: colour("edge"),
+      font: { color: colour("text") },
+    },
     margin: { l: 58, r: 8, t: 24, b: 42 },
     legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
     // On a touch screen a drag must scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
   };
-  return Plotly.react(element, traces, { ...base, ...layout }, { displayModeBar: false, responsive: true, showTips: false });
+  return Plotly.react(
+    element,
+    traces,
+    { ...base, ...layout },
+    { displayModeBar: false, responsive: true, showTips: false },
+  );
 }
 
 /** Plotly gives an element its `on` with the first drawing. */

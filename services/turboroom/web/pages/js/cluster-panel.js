@@ -80,31 +80,80 @@ export const nodePanel = () =>
   section(
     "Nodes",
     false,
-    h("p", { class: "help" }, "Real clusters buy whole nodes, and reuse the room that finished pods leave. Any of these switches that on."),
-    h("div", { class: "actions" }, button("Use GKE's figures", useGke), button("Clear", clearNodes)),
-    field("cluster.nodes.pods_per_node", "Pods a node", { unit: "pods", half: true, placeholder: "1" }),
-    field("cluster.nodes.scale_down_delay", "Scale-down", { unit: "time", half: true, placeholder: "no reuse", help: "How long an empty node stays." }),
-    field("cluster.resume_latency_max", "Slowest resume", { unit: "time", half: true, placeholder: "fixed", help: "Each takes a random time up to this." }),
-    field("cluster.scale_up_latency_max", "Slowest scale-up", { unit: "time", half: true, placeholder: "fixed", help: "The same for new nodes." }),
-    field("cluster.pct.class_name", "PCT class", { half: true, placeholder: "none", help: "If each pod needs such cores." }),
-    field("cluster.pct.cores_per_pod", "PCT cores", { unit: "a pod", half: true, help: "The nodes say how many pods fit." }),
+    h(
+      "p",
+      { class: "help" },
+      "Real clusters buy whole nodes, and reuse the room that finished pods leave. Any of these switches that on.",
+    ),
+    h(
+      "div",
+      { class: "actions" },
+      button("Use GKE's figures", useGke),
+      button("Clear", clearNodes),
+    ),
+    field("cluster.nodes.pods_per_node", "Pods a node", {
+      unit: "pods",
+      half: true,
+      placeholder: "1",
+      help: "How many fit on one.",
+    }),
+    field("cluster.nodes.scale_down_delay", "Scale-down", {
+      unit: "time",
+      half: true,
+      placeholder: "no reuse",
+      help: "How long an empty node stays.",
+    }),
+    field("cluster.resume_latency_max", "Max resume", {
+      unit: "time",
+      half: true,
+      placeholder: "fixed",
+      help: "Each takes a random time up to this.",
+    }),
+    field("cluster.scale_up_latency_max", "Max scale-up", {
+      unit: "time",
+      half: true,
+      placeholder: "fixed",
+      help: "The same for new nodes.",
+    }),
+    field("cluster.pct.class_name", "PCT class", {
+      half: true,
+      placeholder: "none",
+      help: "If each pod needs such cores.",
+    }),
+    field("cluster.pct.cores_per_pod", "PCT cores", {
+      unit: "a pod",
+      half: true,
+      help: "The nodes say how many pods fit.",
+    }),
   );
 
 /** As a request has it: a group of fields that are all blank is left out. */
 export function clusterOf({ cluster: { nodes, pct, ...cluster } }) {
   const unlessBlank = (group) => (Object.values(group ?? {}).some(Boolean) ? group : undefined);
-  const onePod = nodes?.scale_down_delay && !nodes.pods_per_node && !unlessBlank(pct) && { pods_per_node: "1" };
+  const onePod = nodes?.scale_down_delay &&
+    !nodes.pods_per_node &&
+    !unlessBlank(pct) && { pods_per_node: "1" };
   return { ...cluster, nodes: unlessBlank({ ...nodes, ...onePod }), pct: unlessBlank(pct) };
 }
 
 function clearNodes() {
-  change("clear", () => Object.assign(state.cluster, { nodes: {}, pct: {}, resume_latency_max: "", scale_up_latency_max: "" }));
+  change("clear", () =>
+    Object.assign(state.cluster, {
+      nodes: {},
+      pct: {},
+      resume_latency_max: "",
+      scale_up_latency_max: "",
+    }),
+  );
 }
 
 /** The figures are the server's, which a reply spells out. */
 async function useGke() {
   try {
-    const { cluster } = await api.simulate({ traffic: { arrivals: { time_ms: [0] } }, cluster: { preset: "gke" } });
+    const { cluster } = await api.simulate({
+      traffic: { arrivals: { time_ms: [0] } },
+      cluster: { preset: "gke" },
+    });
     const time = (text) => duration(seconds(text));
     const figures = {
       dispatch: "first-ready",
@@ -113,7 +162,10 @@ async function useGke() {
       scale_up_latency: time(cluster.scaleUpLatency),
       scale_up_latency_max: time(cluster.scaleUpLatencyMax),
       idle_timeout: time(cluster.idleTimeout),
-      nodes: { pods_per_node: String(cluster.nodes.podsPerNode), scale_down_delay: time(cluster.nodes.scaleDownDelay) },
+      nodes: {
+        pods_per_node: String(cluster.nodes.podsPerNode),
+        scale_down_delay: time(cluster.nodes.scaleDownDelay),
+      },
     };
     change("gke", () => Object.assign(state.cluster, figures));
   } catch (problem) {

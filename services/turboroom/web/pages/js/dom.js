@@ -7,7 +7,8 @@ export function h(tag, attributes = {}, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
-    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+    else if (value !== false && value != null)
+      element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...children.flat().filter((child) => child != null && child !== false));
   return element;
@@ -27,8 +28,11 @@ export function say(element, text) {
 /** A header that starts with > has its column aligned to the right. */
 export function table(headers, rows) {
   const align = (index) => headers[index].startsWith(">") && "number";
-  const head = headers.map((text, i) => h("th", { scope: "col", class: align(i) }, text.replace(">", "")));
-  const cell = (content, i) => (i ? h("td", { class: align(i) }, content) : h("th", { scope: "row" }, content));
+  const head = headers.map((text, i) =>
+    h("th", { scope: "col", class: align(i) }, text.replace(">", "")),
+  );
+  const cell = (content, i) =>
+    i ? h("td", { class: align(i) }, content) : h("th", { scope: "row" }, content);
   const body = rows.map((row) => h("tr", {}, row.map(cell)));
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }

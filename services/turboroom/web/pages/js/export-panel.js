@@ -14,14 +14,23 @@ const FORMATS = {
     file: "buffers.yaml",
     help: "For GKE: apply it with kubectl, beside a PodTemplate of this name.",
     fields: ["pod_template", "namespace"],
-    request: ({ plan }, { pod_template, namespace }) => ({ plan, capacity_buffer: { pod_template, namespace } }),
+    request: ({ plan }, { pod_template, namespace }) => ({
+      plan,
+      capacity_buffer: { pod_template, namespace },
+    }),
   },
   balloon: {
     title: "Balloon pods",
     file: "balloon.yaml",
     help: "Pause pods for any cluster. They cannot sleep, so set “Most standby” to 0.",
     fields: ["cpu", "memory", "namespace"],
-    request: ({ plan }, { cpu, memory, namespace }) => ({ plan, balloon: { requests: cpu || memory ? { cpu: cpu || "1", memory: memory || "1Gi" } : {}, namespace } }),
+    request: ({ plan }, { cpu, memory, namespace }) => ({
+      plan,
+      balloon: {
+        requests: cpu || memory ? { cpu: cpu || "1", memory: memory || "1Gi" } : {},
+        namespace,
+      },
+    }),
   },
   frontier: {
     title: "Frontier CSV",
@@ -35,7 +44,10 @@ const FORMATS = {
     file: "scenario.yaml",
     help: "Run it with: turboroom optimize scenario.yaml",
     fields: [],
-    request: ({ plan, request: { packedTraffic, ...scenario } }) => ({ packedTraffic, scenario: { ...scenario, buffers: plan.best.buffers } }),
+    request: ({ plan, request: { packedTraffic, ...scenario } }) => ({
+      packedTraffic,
+      scenario: { ...scenario, buffers: plan.best.buffers },
+    }),
   },
 };
 
@@ -50,25 +62,50 @@ const FIELDS = {
 export function exportPanel() {
   const area = byId("exports");
   area.dataset.area = "";
-  const chosen = () => (Object.hasOwn(FORMATS, state.exports.format) ? state.exports.format : "capacity_buffer");
-  const tabs = Object.entries(FORMATS).map(([key, { title }]) => button(title, () => set("exports.format", key), { "data-key": key }));
-  const fields = Object.entries(FIELDS).map(([key, settings]) => [key, field(`exports.${key}`, ...settings)]);
+  const chosen = () =>
+    Object.hasOwn(FORMATS, state.exports.format) ? state.exports.format : "capacity_buffer";
+  const tabs = Object.entries(FORMATS).map(([key, { title }]) =>
+    button(title, () => set("exports.format", key), { "data-key": key }),
+  );
+  const fields = Object.entries(FIELDS).map(([key, settings]) => [
+    key,
+    field(`exports.${key}`, ...settings),
+  ]);
   const [help, warnings] = [h("p", { class: "help" }), h("ul", { class: "warnings" })];
-  const [banner, preview] = [h("p", { class: "problem", hidden: true }), h("pre", { id: "export", tabindex: 0 })];
+  const [banner, preview] = [
+    h("p", { class: "problem", hidden: true }),
+    h("pre", { id: "export", tabindex: 0 }),
+  ];
   let [result, content, controller, askedFor] = [null, "", null, null];
   const actions = [
     button("Copy", (event) => copy(content, event.target)),
     button("Save", () => download(content, FORMATS[chosen()].file)),
   ];
   area.append(
-    h("div", { class: "heading" }, h("div", { class: "actions" }, tabs), h("div", { class: "actions" }, actions)),
-    ...[help, h("div", { class: "fields" }, fields.map(([, element]) => element)), banner, warnings, preview],
+    h(
+      "div",
+      { class: "heading" },
+      h("div", { class: "actions" }, tabs),
+      h("div", { class: "actions" }, actions),
+    ),
+    ...[
+      help,
+      h(
+        "div",
+        { class: "fields" },
+        fields.map(([, element]) => element),
+      ),
+      banner,
+      warnings,
+      preview,
+    ],
   );
 
   function show(reply) {
     content = reply?.content ?? "";
     preview.hidden = !content;
-    preview.textContent = content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : "");
+    preview.textContent =
+      content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : "");
     warnings.replaceChildren(...items(reply?.warnings.map(sentence) ?? []));
     for (const action of actions) action.disabled = !content;
   }
@@ -89,7 +126,9 @@ export function exportPanel() {
     } catch (error) {
       if (signal.aborted) return;
       show(null);
-      const problem = renamed(error, (path) => path.replace(/^\w+\.(?:requests\[)?(\w+)\]?$/, "exports.$1"));
+      const problem = renamed(error, (path) =>
+        path.replace(/^\w+\.(?:requests\[)?(\w+)\]?$/, "exports.$1"),
+      );
       if (showProblem(problem, area, banner)) banner.hidden = true;
     }
   }

@@ -14,12 +14,26 @@ onChange(() => allFields().forEach((element) => syncs.get(element)()));
  * A text box. With `choices` ({value: label}) it is a menu, and with `slider` it gets one too:
  * {most(value), step, read(text), write(number)}.
  */
-export function field(path, label, { unit, help, choices, slider, placeholder, half, swatch, lazy } = {}) {
+export function field(
+  path,
+  label,
+  { unit, help, choices, slider, placeholder, half, swatch, lazy } = {},
+) {
   const id = `field-${++count}`;
   const shared = { id, "aria-describedby": `${id}-error ${id}-help` };
   const input = choices
-    ? h("select", shared, Object.entries(choices).map(([value, text]) => h("option", { value }, text)))
-    : h("input", { ...shared, type: "text", placeholder, autocomplete: "off", spellcheck: "false" });
+    ? h(
+        "select",
+        shared,
+        Object.entries(choices).map(([value, text]) => h("option", { value }, text)),
+      )
+    : h("input", {
+        ...shared,
+        type: "text",
+        placeholder,
+        autocomplete: "off",
+        spellcheck: "false",
+      });
   input.addEventListener(lazy ? "change" : "input", () => set(path, input.value.trim()));
   const range = slider && rangeFor(path, label, slider);
   const mark = swatch && h("span", { class: "swatch", style: { background: `var(--${swatch})` } });
@@ -67,7 +81,12 @@ function rangeFor(path, label, { most, least = 0, step = 1, read = Number, write
 
 export function section(title, isOpen, ...children) {
   const open = isOpen && (isOpen === "always" || !matchMedia("(max-width: 860px)").matches);
-  return h("details", { open }, h("summary", {}, title), h("div", { class: "fields" }, ...children));
+  return h(
+    "details",
+    { open },
+    h("summary", {}, title),
+    h("div", { class: "fields" }, ...children),
+  );
 }
 
 /** Beside its field if it has one within `area`, else in `banner`. Without a problem, clears both. */
@@ -79,7 +98,8 @@ export function showProblem(problem, area = byId("controls"), banner = byId("pro
     say(element.querySelector(".error"), element === culprit ? message : "");
     element.querySelector("[id^=field]").setAttribute("aria-invalid", element === culprit);
   }
-  for (let around = culprit; (around = around?.parentElement.closest("details")); ) around.open = true;
+  for (let around = culprit; (around = around?.parentElement.closest("details"));)
+    around.open = true;
   say(banner, message);
   return Boolean(culprit);
 }

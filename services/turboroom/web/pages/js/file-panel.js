@@ -7,13 +7,19 @@ import { counted, duration, seconds, sentence, whole } from "./format.js";
 import { change, fitsInLink, onChange, state } from "./store.js";
 import { packedTrace, remember } from "./trace-store.js";
 
-const menu = (...values) => ({ "": "Recognize", ...Object.fromEntries(values.map((value) => [value, value])) });
+const menu = (...values) => ({
+  "": "Recognize",
+  ...Object.fromEntries(values.map((value) => [value, value])),
+});
 const yesOrNo = { "": "No", true: "Yes" };
 const units = menu("ns", "us", "ms", "s", "m", "h", "d");
 
 // They are named after their flags, as the server's messages are.
 const OPTIONS = {
-  kind: { choices: menu("arrivals", "counts", "level", "counter", "rate", "increase"), help: "What a row is." },
+  kind: {
+    choices: menu("arrivals", "counts", "level", "counter", "rate", "increase"),
+    help: "What a row is.",
+  },
   time_column: {},
   end_column: { help: "Or none." },
   duration_column: {},
@@ -32,17 +38,33 @@ const OPTIONS = {
 };
 
 const labelOf = (key) => key[0].toUpperCase() + key.slice(1).replaceAll("_", " ");
-const listOf = (text) => String(text ?? "").split(";").map((each) => each.trim()).filter(Boolean);
+const listOf = (text) =>
+  String(text ?? "")
+    .split(";")
+    .map((each) => each.trim())
+    .filter(Boolean);
 
 export function filePanel() {
   const input = h("input", { type: "file", id: "file" });
-  const [status, banner] = [h("p", { id: "file-status", role: "status" }), h("p", { class: "problem", role: "alert", hidden: true })];
+  const [status, banner] = [
+    h("p", { id: "file-status", role: "status" }),
+    h("p", { class: "problem", role: "alert", hidden: true }),
+  ];
   const [warnings, linkNote] = [h("ul", { class: "warnings" }), h("p", { class: "help" })];
   const fields = Object.entries(OPTIONS).map(([key, settings]) =>
     field(`draft.${key}`, labelOf(key), { half: true, lazy: true, ...settings }),
   );
-  const [form, lockNote] = [h("fieldset", { class: "fields" }, fields), h("p", { class: "help" }, "Drop the file again to change these.")];
-  const options = h("details", { class: "part" }, h("summary", {}, "How to read it"), lockNote, form);
+  const [form, lockNote] = [
+    h("fieldset", { class: "fields" }, fields),
+    h("p", { class: "help" }, "Drop the file again to change these."),
+  ];
+  const options = h(
+    "details",
+    { class: "part" },
+    h("summary", {}, "How to read it"),
+    lockNote,
+    form,
+  );
   const remove = button("Remove the file", () => {
     forget();
     change("file", () => Object.assign(state, { file: {}, draft: {}, view: {} }));
@@ -99,7 +121,8 @@ export function filePanel() {
         if (id === state.pinned.file.id && !isAwaited(state)) return null;
       }
       const [awaited, found] = [isAwaited(state) && state.file, await readWith(state.draft)];
-      if (awaited && awaited.id !== found.id) found.warnings.unshift(`this is not the “${awaited.name}” that the link was made with`);
+      if (awaited && awaited.id !== found.id)
+        found.warnings.unshift(`this is not the “${awaited.name}” that the link was made with`);
       return found;
     });
   }
@@ -109,7 +132,9 @@ export function filePanel() {
     if (dropped && !dropped.ids.has(id)) forget();
     say(status, id && `${name}: ${about}`);
     warnings.replaceChildren(...items(Array.isArray(texts) ? texts.map(String).map(sentence) : []));
-    const note = fitsInLink(id) ? "Its times are in the link; the file is not." : "It is too long for a link, so the link needs the file.";
+    const note = fitsInLink(id)
+      ? "Its times are in the link; the file is not."
+      : "It is too long for a link, so the link needs the file.";
     say(linkNote, id && note);
     options.hidden = remove.hidden = !id && !dropped;
     form.disabled = !dropped;
@@ -130,10 +155,16 @@ export const isAwaited = (run) => Boolean(run.file?.id) && !packedTrace(run.file
 
 async function readFile(file, settings, signal) {
   if (file.size > api.MAX_UPLOAD_BYTES) {
-    throw new api.Problem({ message: "An upload takes up to 256 MiB. The command line reads more." });
+    throw new api.Problem({
+      message: "An upload takes up to 256 MiB. The command line reads more.",
+    });
   }
   const options = { ...settings };
-  const given = { ...options, where: listOf(options.where), value_column: listOf(options.value_column) };
+  const given = {
+    ...options,
+    where: listOf(options.where),
+    value_column: listOf(options.value_column),
+  };
   const { packedTraffic, summary } = await api.readTraffic(file, given, signal);
   const id = await remember(packedTraffic);
   signal.throwIfAborted();
@@ -149,12 +180,18 @@ function adopt(file) {
 
 function describe(summary) {
   const leftOut = Object.entries(summary.leftOut ?? {}).filter(([, count]) => Number(count));
-  const reasons = leftOut.map(([key, count]) => `${whole(count)} ${key.replace(/[A-Z]/g, (c) => ` ${c.toLowerCase()}`)}`);
-  const columns = summary.columns.map(({ name, role, readAs }) => `${role} from “${name}” (${readAs})`);
+  const reasons = leftOut.map(
+    ([key, count]) => `${whole(count)} ${key.replace(/[A-Z]/g, (c) => ` ${c.toLowerCase()}`)}`,
+  );
+  const columns = summary.columns.map(
+    ({ name, role, readAs }) => `${role} from “${name}” (${readAs})`,
+  );
   return (
     `${counted(summary.requestCount, "request")} over ${duration(seconds(summary.span))}, ` +
     `at most ${whole(summary.peakPerMinute)} a minute; ${columns.join(", ")}.` +
-    (Number(summary.stillRunningCount) ? ` Still running: ${whole(summary.stillRunningCount)}.` : "") +
+    (Number(summary.stillRunningCount)
+      ? ` Still running: ${whole(summary.stillRunningCount)}.`
+      : "") +
     (reasons.length ? ` Left out: ${reasons.join(", ")}.` : "")
   );
 }

@@ -33,7 +33,8 @@ export function roughSeconds(text) {
   return parts.reduce((sum, [, number, unit]) => sum + (number * sizes[unit]) / 1000, 0);
 }
 
-export const buffers = ({ active, standby }) => `${whole(active)} active and ${whole(standby)} standby pods`;
+export const buffers = ({ active, standby }) =>
+  `${whole(active)} active and ${whole(standby)} standby pods`;
 
 export const rule = (dispatch) => (dispatch === "DISPATCH_TIERED" ? "tiered" : "first-ready");
 
@@ -60,6 +61,9 @@ const FLAGS_IN_WORDS = {
 /** The server's messages start in lower case, and name flags; the fields are named after those. */
 export function sentence(message) {
   const text = Object.entries(FLAGS_IN_WORDS).reduce((all, pair) => all.replace(...pair), message);
-  const label = (_, pass, name) => `${pass ? "set " : ""}“${name[0].toUpperCase()}${name.slice(1).replaceAll("-", " ")}”${pass ? " to" : ""}`;
-  return text.replace(/(?<=^|[ (])(pass )?--(?!pct-node|allowed-host|window)([a-z][a-z-]+)/g, label).replace(/^[a-z]/, (first) => first.toUpperCase());
+  const label = (_, pass, name) =>
+    `${pass ? "set " : ""}“${name[0].toUpperCase()}${name.slice(1).replaceAll("-", " ")}”${pass ? " to" : ""}`;
+  return text
+    .replace(/(?<=^|[ (])(pass )?--(?!pct-node|allowed-host|window)([a-z][a-z-]+)/g, label)
+    .replace(/^[a-z]/, (first) => first.toUpperCase());
 }

@@ -4,7 +4,11 @@ import { counted, whole } from "./format.js";
 import { start } from "./store.js";
 
 const REFRESH_MS = 2000;
-const MODES = { MODE_MANAGED: "managed", MODE_ASSOCIATION_ONLY: "association-only", MODE_DISABLED: "disabled" };
+const MODES = {
+  MODE_MANAGED: "managed",
+  MODE_ASSOCIATION_ONLY: "association-only",
+  MODE_DISABLED: "disabled",
+};
 
 let cards = new Map(); // By a node's JSON, so that one that has not changed keeps its card.
 
@@ -20,19 +24,30 @@ const cpusOf = (list) =>
 
 function classStyles(classes) {
   const styles = new Map([["", "class-none"]]);
-  classes.filter((each) => each.highPriority).forEach(({ name }, i) => styles.set(name, `class-hp-${i % 2}`));
-  classes.filter((each) => !each.highPriority).forEach(({ name }, i) => styles.set(name, `class-${i % 3}`));
+  classes
+    .filter((each) => each.highPriority)
+    .forEach(({ name }, i) => styles.set(name, `class-hp-${i % 2}`));
+  classes
+    .filter((each) => !each.highPriority)
+    .forEach(({ name }, i) => styles.set(name, `class-${i % 3}`));
   return styles;
 }
 
 function punitCard(punit, status, styles) {
   const own = new Set(cpusOf(punit.cpus));
-  const groups = status.coreGroups.filter((each) => each.packageId === punit.packageId && each.punitId === punit.punitId);
-  const classOf = (core) => core.className || (status.classes.find((each) => each.closId === core.closId)?.name ?? "");
+  const groups = status.coreGroups.filter(
+    (each) => each.packageId === punit.packageId && each.punitId === punit.punitId,
+  );
+  const classOf = (core) =>
+    core.className || (status.classes.find((each) => each.closId === core.closId)?.name ?? "");
   const cores = status.cores.filter((core) => own.has(cpusOf(core.cpus)[0]));
   const square = (core) => {
     const title = `CPUs ${core.cpus}: ${classOf(core) || `CLOS ${core.closId}`}${core.leaseId && `, leased to ${core.leaseId}`}`;
-    return h("span", { class: `core ${styles.get(classOf(core))}${core.leaseId && " leased"}`, title }, cpusOf(core.cpus)[0]);
+    return h(
+      "span",
+      { class: `core ${styles.get(classOf(core))}${core.leaseId && " leased"}`, title },
+      cpusOf(core.cpus)[0],
+    );
   };
   const speed = ({ cpus, closId, frequencyMhz }) => {
     const name = classOf(cores.find((core) => core.closId === closId) ?? { closId });
@@ -47,7 +62,12 @@ function punitCard(punit, status, styles) {
   return h(
     "div",
     { class: "punit" },
-    h("div", { class: "heading" }, h("strong", {}, `Punit ${punit.punitId}`), h("span", {}, capacity)),
+    h(
+      "div",
+      { class: "heading" },
+      h("strong", {}, `Punit ${punit.punitId}`),
+      h("span", {}, capacity),
+    ),
     h("div", { class: "capacity" }, h("span", { style: { width } })),
     h("div", { class: "cores" }, cores.map(square)),
     h("ul", { class: "legend" }, groups.map(speed)),
@@ -56,23 +76,58 @@ function punitCard(punit, status, styles) {
 
 function nodeCard({ address, status, problem }) {
   if (!status) {
-    return h("section", { class: "card" }, h("h2", {}, address), h("p", { class: "problem" }, `This node did not answer: ${problem}.`));
+    return h(
+      "section",
+      { class: "card" },
+      h("h2", {}, address),
+      h("p", { class: "problem" }, `This node did not answer: ${problem}.`),
+    );
   }
   const styles = classStyles(status.classes);
   const packageCard = (id) =>
-    h("div", { class: "package" }, h("h3", {}, `Package ${id}`), status.punits.filter((each) => each.packageId === id).map((punit) => punitCard(punit, status, styles)));
-  const leases = status.leases.map((each) => [each.id, each.className, each.cpus, each.holder || (each.pid ? `process ${each.pid}` : "")]);
-  const repairs = Number(status.driftRepairCount) ? `, drift repaired ${counted(status.driftRepairCount, "time")}` : "";
+    h(
+      "div",
+      { class: "package" },
+      h("h3", {}, `Package ${id}`),
+      status.punits
+        .filter((each) => each.packageId === id)
+        .map((punit) => punitCard(punit, status, styles)),
+    );
+  const leases = status.leases.map((each) => [
+    each.id,
+    each.className,
+    each.cpus,
+    each.holder || (each.pid ? `process ${each.pid}` : ""),
+  ]);
+  const repairs = Number(status.driftRepairCount)
+    ? `, drift repaired ${counted(status.driftRepairCount, "time")}`
+    : "";
   return h(
     "section",
     { class: "card" },
-    h("h2", {}, status.nodeName || address, status.emulated && h("span", { class: "badge" }, "Emulated")),
+    h(
+      "h2",
+      {},
+      status.nodeName || address,
+      status.emulated && h("span", { class: "badge" }, "Emulated"),
+    ),
     h("p", { class: "help" }, `${address}, ${MODES[status.mode]} mode${repairs}`),
     h("ul", { class: "warnings" }, items(status.warnings)),
-    h("div", { class: "packages" }, [...new Set(status.punits.map((each) => each.packageId))].map(packageCard)),
-    status.cores.length > 0 && h("p", { class: "help" }, "A square is one core, with the number of its first CPU. A frame means that it is leased."),
+    h(
+      "div",
+      { class: "packages" },
+      [...new Set(status.punits.map((each) => each.packageId))].map(packageCard),
+    ),
+    status.cores.length > 0 &&
+      h(
+        "p",
+        { class: "help" },
+        "A square is one core, with the number of its first CPU. A frame means that it is leased.",
+      ),
     h("h3", {}, "Leases"),
-    leases.length ? h("div", { class: "scroll" }, table(["Id", "Class", "CPUs", "Holder"], leases)) : h("p", { class: "help" }, "None."),
+    leases.length
+      ? h("div", { class: "scroll" }, table(["Id", "Class", "CPUs", "Holder"], leases))
+      : h("p", { class: "help" }, "None."),
   );
 }
 
@@ -80,7 +135,11 @@ function show(nodes) {
   const keys = nodes.map((node) => JSON.stringify(node));
   if (cards.size && String(keys) === String([...cards.keys()])) return;
   cards = new Map(keys.map((key, index) => [key, cards.get(key) ?? nodeCard(nodes[index])]));
-  const none = h("p", { class: "card" }, "This server knows no PCT node. Start it with --pct-node ADDR, or try turboroom up.");
+  const none = h(
+    "p",
+    { class: "card" },
+    "This server knows no PCT node. Start it with --pct-node ADDR, or try turboroom up.",
+  );
   byId("nodes").replaceChildren(...(nodes.length ? cards.values() : [none]));
 }
 

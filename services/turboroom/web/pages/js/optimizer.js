@@ -19,16 +19,26 @@ let controller = null;
 let askedFor = null;
 let timer = null;
 
-const pods = (path, label, settings) => field(path, label, { unit: "pods", half: true, ...settings });
+const pods = (path, label, settings) =>
+  field(path, label, { unit: "pods", half: true, ...settings });
 
 const targetPanel = () =>
   section(
     "Targets",
     "always",
     ...PERCENTILES.map((p) =>
-      field(`limits.p${p}`, `P${p} limit`, { unit: "time", half: true, placeholder: "none", help: `For ${p}% of the requests.` }),
+      field(`limits.p${p}`, `P${p} limit`, {
+        unit: "time",
+        half: true,
+        placeholder: "none",
+        help: `For ${p}% of the requests.`,
+      }),
     ),
-    field("search.price_per_pod_hour", "Price", { unit: "a pod and hour", placeholder: "none", help: "In any currency." }),
+    field("search.price_per_pod_hour", "Price", {
+      unit: "a pod and hour",
+      placeholder: "none",
+      help: "In any currency.",
+    }),
   );
 
 const boundsPanel = () =>
@@ -38,22 +48,41 @@ const boundsPanel = () =>
     pods("search.current.active", "Active today", { help: "To compare with." }),
     pods("search.current.standby", "Standby today"),
     pods("search.max_active", "Most active", { placeholder: "no bound" }),
-    pods("search.max_standby", "Most standby", { placeholder: "no bound", help: "0 for no standby tier." }),
+    pods("search.max_standby", "Most standby", {
+      placeholder: "no bound",
+      help: "0 for no standby tier.",
+    }),
   );
 
 const tomorrowPanel = () =>
   section(
     "Will it hold tomorrow?",
     false,
-    field("search.replicates.count", "Runs", { half: true, placeholder: "1", help: "Of random traffic or latencies, with other seeds." }),
-    field("search.replicates.share", "Share", { unit: "0 to 1", half: true, placeholder: "0.9", help: "Of the runs that must meet the targets." }),
-    field("search.holdout_share", "Holdout", { unit: "0 to 1", placeholder: "none", help: "Or plan without this last share of the time, and report on it." }),
+    field("search.replicates.count", "Runs", {
+      half: true,
+      placeholder: "1",
+      help: "Of random traffic or latencies, with other seeds.",
+    }),
+    field("search.replicates.share", "Share", {
+      unit: "0 to 1",
+      half: true,
+      placeholder: "0.9",
+      help: "Of the runs that must meet the targets.",
+    }),
+    field("search.holdout_share", "Holdout", {
+      unit: "0 to 1",
+      placeholder: "none",
+      help: "Or plan without this last share of the time, and report on it.",
+    }),
   );
 
 function optimizeRequest() {
   const limited = PERCENTILES.filter((p) => state.limits[`p${p}`]);
   if (!limited.length) {
-    throw new api.Problem({ message: "Give a limit for at least one percentile.", metadata: { field: "limits.p90" } });
+    throw new api.Problem({
+      message: "Give a limit for at least one percentile.",
+      metadata: { field: "limits.p90" },
+    });
   }
   const { current, replicates, ...search } = state.search;
   return structuredClone({
@@ -104,14 +133,19 @@ async function search() {
   byId("outcome").hidden = false;
   showPlan(plan, simulate);
   drawFrontier(plan, simulate);
-  const placeOf = (active) => plan.frontier.findIndex(({ buffers }) => String(buffers.active) === String(active));
-  const place = placeOf(state.view.candidate) < 0 ? placeOf(plan.best.buffers.active) : placeOf(state.view.candidate);
+  const placeOf = (active) =>
+    plan.frontier.findIndex(({ buffers }) => String(buffers.active) === String(active));
+  const place =
+    placeOf(state.view.candidate) < 0
+      ? placeOf(plan.best.buffers.active)
+      : placeOf(state.view.candidate);
   Object.assign(byId("candidate"), { max: plan.frontier.length - 1, value: place });
   nameCandidate();
   showExports({ plan, request });
 }
 
-const simulate = ({ active, standby }) => open("index.html", { buffers: { active: String(active), standby: String(standby) } });
+const simulate = ({ active, standby }) =>
+  open("index.html", { buffers: { active: String(active), standby: String(standby) } });
 
 const candidate = () => plan.frontier[byId("candidate").value].buffers;
 
@@ -122,7 +156,14 @@ function nameCandidate() {
 }
 
 byId("controls").dataset.area = "";
-byId("controls").append(targetPanel(), boundsPanel(), tomorrowPanel(), trafficPanel(), clusterPanel(), nodePanel());
+byId("controls").append(
+  targetPanel(),
+  boundsPanel(),
+  tomorrowPanel(),
+  trafficPanel(),
+  clusterPanel(),
+  nodePanel(),
+);
 const showExports = exportPanel();
 byId("candidate").addEventListener("input", () => {
   nameCandidate();
@@ -137,7 +178,14 @@ byId("cancel").addEventListener("click", () => {
 });
 addEventListener("themechange", () => plan && drawFrontier(plan, simulate));
 onChange(() => {
-  const wanted = JSON.stringify([state.traffic, state.file, state.cluster, state.limits, state.search, isAwaited(state)]);
+  const wanted = JSON.stringify([
+    state.traffic,
+    state.file,
+    state.cluster,
+    state.limits,
+    state.search,
+    isAwaited(state),
+  ]);
   if (wanted === askedFor) return;
   controller?.abort();
   clearTimeout(timer);

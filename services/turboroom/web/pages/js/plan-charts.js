@@ -16,7 +16,8 @@ export function drawFrontier(plan, onChoose) {
     cliponaxis: false,
     ...settings,
   });
-  const marked = (outcome, y, name, marker) => points([outcome], y, { name, mode: "markers", marker });
+  const marked = (outcome, y, name, marker) =>
+    points([outcome], y, { name, mode: "markers", marker });
   const traces = (y) => [
     points(plan.frontier, y, {
       name: "Candidates",
@@ -25,7 +26,9 @@ export function drawFrontier(plan, onChoose) {
       marker: { size: 4 },
     }),
     marked(plan.best, y, "Best", { symbol: "star", size: 17, color: colour("accent") }),
-    ...(plan.current ? [marked(plan.current.outcome, y, "Today", { symbol: "x", size: 11, color: colour("text") })] : []),
+    ...(plan.current
+      ? [marked(plan.current.outcome, y, "Today", { symbol: "x", size: 11, color: colour("text") })]
+      : []),
   ];
   const layout = (title, settings) => ({
     hovermode: "closest",
@@ -34,13 +37,24 @@ export function drawFrontier(plan, onChoose) {
     yaxis: axis(title, { fixedrange: true, automargin: true, tickformat: ",~r", ...settings }),
   });
 
-  draw(byId("cost-curve"), traces(cost), layout(hasPrice ? "Total cost (money a month)" : "Total cost (pods)"));
+  draw(
+    byId("cost-curve"),
+    traces(cost),
+    layout(hasPrice ? "Total cost (money a month)" : "Total cost (pods)"),
+  );
   const plane = traces((outcome) => outcome.buffers.standby);
   const { x, y } = plane[0];
-  const fill = { fill: "toself", fillcolor: `${colour("accent")}22`, mode: "none", hoverinfo: "skip" };
+  const fill = {
+    fill: "toself",
+    fillcolor: `${colour("accent")}22`,
+    mode: "none",
+    hoverinfo: "skip",
+  };
   plane.unshift({ x: [...x, x.at(-1)], y: [...y, y[0]], name: "Meets the targets", ...fill });
   draw(byId("boundary"), plane, layout("Standby buffer (pods)", { rangemode: "tozero" }));
   for (const id of ["cost-curve", "boundary"]) {
-    listenOnce(byId(id), "plotly_click", ({ points: [{ customdata }] }) => onChoose({ active: customdata[0], standby: customdata[1] }));
+    listenOnce(byId(id), "plotly_click", ({ points: [{ customdata }] }) =>
+      onChoose({ active: customdata[0], standby: customdata[1] }),
+    );
   }
 }

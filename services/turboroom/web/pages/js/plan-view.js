@@ -1,12 +1,26 @@
 // A plan in words and tables.
 
 import { button, byId, h, items, say, table } from "./dom.js";
-import { amount, buffers, context, counted, duration, percent, rule, seconds, sentence, supply, whole } from "./format.js";
+import {
+  amount,
+  buffers,
+  context,
+  counted,
+  duration,
+  percent,
+  rule,
+  seconds,
+  sentence,
+  supply,
+  whole,
+} from "./format.js";
 
 const SPELLS_SHOWN = 3;
 
 export function showPlan(plan, onChoose) {
-  const goals = plan.targets.map(({ target }) => `P${target.percentile} ≤ ${duration(seconds(target.maxLatency))}`);
+  const goals = plan.targets.map(
+    ({ target }) => `P${target.percentile} ≤ ${duration(seconds(target.maxLatency))}`,
+  );
   byId("headline").textContent = headline(plan);
   byId("context").textContent = `For ${goals.join(" and ")}, with ${context(plan.best, plan)}.`;
   byId("warnings").replaceChildren(...items(plan.warnings.map(sentence)));
@@ -21,7 +35,9 @@ export function showPlan(plan, onChoose) {
 }
 
 function headline({ best, current, activeOnly, pricePerPodHour }) {
-  const [key, unit] = pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "running pods"];
+  const [key, unit] = pricePerPodHour
+    ? ["totalPerMonth", "a month"]
+    : ["totalPods", "running pods"];
   const start = `Keep ${buffers(best.buffers)}, at the cost of ${amount(best.cost[key])} ${unit}`;
   if (current) {
     const saving = current.outcome.cost[key] - best.cost[key];
@@ -70,11 +86,20 @@ function comparison(plan, onChoose) {
     ...targets.map((result) => duration(result.latencySeconds)),
     ...Object.values(costs).map((key) => amount(outcome.cost[key])),
     h("span", { class: !meetsTargets && "missed" }, meetsTargets ? "✓ met" : "✗ missed"),
-    name in settings && button("Simulate", () => onChoose(outcome.buffers), { "aria-label": `Simulate: ${name}` }),
+    name in settings &&
+      button("Simulate", () => onChoose(outcome.buffers), { "aria-label": `Simulate: ${name}` }),
   ];
-  const figures = ["Active", "Standby", ...plan.targets.map(({ target }) => `P${target.percentile}`), ...Object.keys(costs)];
+  const figures = [
+    "Active",
+    "Standby",
+    ...plan.targets.map(({ target }) => `P${target.percentile}`),
+    ...Object.keys(costs),
+  ];
   const rows = Object.entries({ ...settings, ...conditions }).filter(([, each]) => each);
-  const made = table(["Plan", ...figures.map((name) => `>${name}`), "Targets", "Open"], rows.map(row));
+  const made = table(
+    ["Plan", ...figures.map((name) => `>${name}`), "Targets", "Open"],
+    rows.map(row),
+  );
   made.tBodies[0].rows[0].className = "best";
   return made;
 }
@@ -84,18 +109,28 @@ function incidents(whose, found, plan) {
     plan.startTime
       ? `${new Date(Date.parse(plan.startTime) + 1000 * startSeconds).toISOString().slice(0, 19).replace("T", " ")} UTC`
       : `${duration(Math.round(startSeconds))} in`;
-  const [late, hour, spells] = [Number(found.lateRequestCount), found.worstHour, Number(found.drySpellCount)];
+  const [late, hour, spells] = [
+    Number(found.lateRequestCount),
+    found.worstHour,
+    Number(found.drySpellCount),
+  ];
   const worst = found.drySpells
     .toSorted((a, b) => b.affectedRequestCount - a.affectedRequestCount)
     .slice(0, SPELLS_SHOWN)
     .sort((a, b) => a.startSeconds - b.startSeconds);
   const lines = [
     `With ${whose}, ${whole(late)} of the requests (${percent(late / plan.best.requestCount, 1)}) take over ${duration(seconds(found.lateAfter))}.`,
-    hour && `In the worst hour, from ${when(hour)}, ${whole(hour.affectedRequestCount)} of ${whole(hour.requestCount)} do.`,
-    spells ? `The buffers run dry ${counted(spells, "time")}${spells > SPELLS_SHOWN ? ", at worst" : ""}:` : "The buffers never run dry.",
+    hour &&
+      `In the worst hour, from ${when(hour)}, ${whole(hour.affectedRequestCount)} of ${whole(hour.requestCount)} do.`,
+    spells
+      ? `The buffers run dry ${counted(spells, "time")}${spells > SPELLS_SHOWN ? ", at worst" : ""}:`
+      : "The buffers never run dry.",
   ];
   const spell = (each) =>
     `from ${when(each)} for ${duration(each.endSeconds - each.startSeconds)}: ` +
     `${whole(each.affectedRequestCount)} wait, up to ${duration(each.latency.maxSeconds)}`;
-  return [h("p", {}, lines.filter(Boolean).join(" ")), h("ul", { class: "plain" }, items(worst.map(spell)))];
+  return [
+    h("p", {}, lines.filter(Boolean).join(" ")),
+    h("ul", { class: "plain" }, items(worst.map(spell))),
+  ];
 }

@@ -15,7 +15,8 @@ const TIERS = [
   { title: "Requests", states: ["starting", "serving"] },
 ];
 
-export const swatch = (key) => h("span", { class: "swatch", style: { background: `var(--${key})` } });
+export const swatch = (key) =>
+  h("span", { class: "swatch", style: { background: `var(--${key})` } });
 
 let run = null;
 let range = null; // In seconds: what the charts show.
@@ -23,14 +24,22 @@ let podsASquare = 1;
 let timer = null;
 
 const step = () => seconds(run.timeline.step);
-const placeOf = (at) => Math.min(Math.max(Math.floor((at - run.timeline.points[0].startSeconds) / step()), 0), run.timeline.points.length - 1);
+const placeOf = (at) =>
+  Math.min(
+    Math.max(Math.floor((at - run.timeline.points[0].startSeconds) / step()), 0),
+    run.timeline.points.length - 1,
+  );
 const podsIn = (tier, point) => tier.states.reduce((sum, key) => sum + point.pods[`${key}Pods`], 0);
 
 /** In seconds. Until the user moves it, the moment when the most requests wait. */
 export function currentTime() {
   const chosen = parseFloat(state.view.time);
-  const busiest = () => run.timeline.points.reduce((a, b) => (b.pods.startingPods > a.pods.startingPods ? b : a));
-  return Math.min(Math.max(Number.isFinite(chosen) ? chosen : busiest().startSeconds, range[0]), range[1]);
+  const busiest = () =>
+    run.timeline.points.reduce((a, b) => (b.pods.startingPods > a.pods.startingPods ? b : a));
+  return Math.min(
+    Math.max(Number.isFinite(chosen) ? chosen : busiest().startSeconds, range[0]),
+    range[1],
+  );
 }
 
 export function startPlayback() {
@@ -60,11 +69,16 @@ export function showMoment(newRun, zoom) {
   const slider = Object.assign(byId("time"), { min: placeOf(range[0]), max: placeOf(range[1]) });
   slider.value = place;
   slider.setAttribute("aria-valuetext", duration(point.startSeconds));
-  byId("clock").textContent = `${duration(point.startSeconds)}: ${counted(point.arrivalCount, "request")} in ${duration(step())}`;
+  byId("clock").textContent =
+    `${duration(point.startSeconds)}: ${counted(point.arrivalCount, "request")} in ${duration(step())}`;
 
   const { l, r, t, b } = TIMELINE_MARGIN;
   const share = Math.max(0, (point.startSeconds - range[0]) / (range[1] - range[0]));
-  Object.assign(byId("playhead").style, { top: `${t}px`, bottom: `${b}px`, left: `calc(${l}px + (100% - ${l + r}px) * ${share})` });
+  Object.assign(byId("playhead").style, {
+    top: `${t}px`,
+    bottom: `${b}px`,
+    left: `calc(${l}px + (100% - ${l + r}px) * ${share})`,
+  });
   byId("tiers").replaceChildren(...TIERS.map((tier) => drawTier(tier, point)));
   byId("tier-scale").textContent =
     `One square is ${counted(podsASquare, "pod")}, averaged over ${duration(step())}. An outline is room that a buffer has yet to refill.`;
@@ -85,9 +99,13 @@ function drawTier(tier, point) {
   });
   const room = Math.round((size ?? 0) / podsASquare);
   const squares = Array.from({ length: SQUARES }, (_, index) =>
-    filled[index] ? h("i", { style: { background: `var(--${filled[index]})` } }) : h("i", { class: index < room && "empty" }),
+    filled[index]
+      ? h("i", { style: { background: `var(--${filled[index]})` } })
+      : h("i", { class: index < room && "empty" }),
   );
-  const figures = tier.states.map((key) => h("li", {}, swatch(key), `${whole(point.pods[`${key}Pods`])} ${STATES[key][0].toLowerCase()}`));
+  const figures = tier.states.map((key) =>
+    h("li", {}, swatch(key), `${whole(point.pods[`${key}Pods`])} ${STATES[key][0].toLowerCase()}`),
+  );
   return h(
     "div",
     { class: "tier" },

@@ -10,7 +10,12 @@ export const TRAFFIC = {
       seed: "7",
       parts: [
         { steady: { rate_per_second: "0.1" }, ...poisson },
-        { ramp: { from_rate_per_second: "0", to_rate_per_second: "2.5" }, start: "1h", end: "1h6m", ...poisson },
+        {
+          ramp: { from_rate_per_second: "0", to_rate_per_second: "2.5" },
+          start: "1h",
+          end: "1h6m",
+          ...poisson,
+        },
         { burst: { count: "90", over: "75s", every: "30m" }, start: "10m", ...poisson },
       ],
     },
@@ -21,7 +26,15 @@ export const TRAFFIC = {
       length: "24h",
       seed: "1",
       parts: [
-        { wave: { min_rate_per_second: "0.02", max_rate_per_second: "0.2", period: "24h", peak_at: "14h" }, ...poisson },
+        {
+          wave: {
+            min_rate_per_second: "0.02",
+            max_rate_per_second: "0.2",
+            period: "24h",
+            peak_at: "14h",
+          },
+          ...poisson,
+        },
         { burst: { count: "60", over: "45s", every: "2h" }, start: "30m", ...poisson },
         { burst: { count: "300", over: "90s" }, start: "17h", ...poisson },
       ],
@@ -40,7 +53,11 @@ export const TRAFFIC = {
   },
   "Two pods a second": {
     pod_duration: "20s",
-    patterns: { length: "30m", seed: "1", parts: [{ steady: { rate_per_second: "2" }, spacing: "even" }] },
+    patterns: {
+      length: "30m",
+      seed: "1",
+      parts: [{ steady: { rate_per_second: "2" }, spacing: "even" }],
+    },
   },
 };
 

@@ -13,21 +13,29 @@ const PERCENTILES = {
   p99: ["accent", "solid", 2],
 };
 
-function timeUnit(shownSeconds, windowSeconds) {
-  const units = [["days", 86_400], ["hours", 3600], ["minutes", 60]];
-  const [name, size] = units.find(([, each]) => shownSeconds >= 4 * each || windowSeconds > 2000 * each) ?? ["seconds", 1];
-  return { name, size };
+const ROUND_SECONDS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200,
+];
+
+/** At round times, and written as durations. */
+function ticks([from, to], count) {
+  const least = (to - from) / count;
+  const step = ROUND_SECONDS.find((each) => each >= least) ?? Math.ceil(least / 86_400) * 86_400;
+  const tickvals = [];
+  for (let at = Math.ceil(from / step) * step; at <= to; at += step) tickvals.push(at);
+  return { tickvals, ticktext: tickvals.map(duration) };
 }
 
-const lastEnd = ({ timeline, window }) => Math.min(timeline.points.at(-1).startSeconds + seconds(timeline.step), seconds(window));
+const lastEnd = ({ timeline, window }) =>
+  Math.min(timeline.points.at(-1).startSeconds + seconds(timeline.step), seconds(window));
 
 /** `zoom` is a pair of seconds, or null. */
 export function drawTimeline(run, pinned, zoom, onZoom) {
   const [element, end] = [byId("timeline"), seconds(run.window)];
-  const unit = timeUnit(zoom ? zoom[1] - zoom[0] : end, end);
+  const range = zoom ?? [0, end];
   const line = (of, name, value, settings) => ({
     // The last step needs an end.
-    x: [...of.timeline.points.map((point) => point.startSeconds), lastEnd(of)].map((at) => at / unit.size),
+    x: [...of.timeline.points.map((point) => point.startSeconds), lastEnd(of)],
     y: [...of.timeline.points, of.timeline.points.at(-1)].map(value),
     name,
     mode: "lines",
@@ -61,48 +69,85 @@ export function drawTimeline(run, pinned, zoom, onZoom) {
     ),
   ];
   if (pinned) {
-    const style = { line: { width: 0, shape: "hv" }, fill: "tozeroy", fillcolor: `${colour("edge")}44` };
-    traces.unshift(line(pinned, "P99, pinned", (point) => point.latency?.p99Seconds, { ...style, showlegend: true, connectgaps: true }));
+    const style = {
+      line: { width: 0, shape: "hv" },
+      fill: "tozeroy",
+      fillcolor: `${colour("edge")}44`,
+    };
+    traces.unshift(
+      line(pinned, "P99, pinned", (point) => point.latency?.p99Seconds, {
+        ...style,
+        showlegend: true,
+        connectgaps: true,
+      }),
+    );
   }
-  const up = (title, domain) => axis(title, { domain, fixedrange: true, rangemode: "tozero", nticks: 5 });
+  const up = (title, domain) =>
+    axis(title, { domain, fixedrange: true, rangemode: "tozero", nticks: 5 });
   draw(element, traces, {
     margin: { ...TIMELINE_MARGIN, autoexpand: false },
     hovermode: "x unified",
     hoversubplots: "axis",
-    legend: { orientation: "h", x: 0, y: 0, yref: "container", yanchor: "bottom", traceorder: "normal", itemwidth: 30 },
-    xaxis: axis(`Time (${unit.name})`, { range: (zoom ?? [0, end]).map((at) => at / unit.size), minallowed: 0, maxallowed: end / unit.size, hoverformat: ".6~r" }),
+    legend: {
+      orientation: "h",
+      x: 0,
+      y: 0,
+      yref: "container",
+      yanchor: "bottom",
+      traceorder: "normal",
+      itemwidth: 30,
+    },
+    xaxis: axis("Time since the start", {
+      range: [...range],
+      minallowed: 0,
+      maxallowed: end,
+      unifiedhovertitle: { text: "%{x:,.0f} s" },
+      ...ticks(range, element.clientWidth / 110),
+    }),
     yaxis: up("Latency (s)", [0, 0.24]),
     yaxis2: up("Pods", [0.29, 0.77]),
     yaxis3: up("Arrivals/s", [0.82, 1]),
   });
-  element.unitSeconds = unit.size;
   listenOnce(element, "plotly_relayout", (changes) => {
     if ("xaxis.range[0]" in changes || "xaxis.range[1]" in changes) {
-      onZoom(element.layout.xaxis.range.map((at) => at * element.unitSeconds));
+      onZoom(element.layout.xaxis.range);
     }
   });
   listenOnce(element, "plotly_doubleclick", () => onZoom(null));
 }
 
 export function drawDistribution(run, pinned) {
-  const longest = Math.max(...[run, pinned].filter(Boolean).map((each) => each.outcome.latency.maxSeconds), 1);
+  const longest = Math.max(
+    ...[run, pinned].filter(Boolean).map((each) => each.outcome.latency.maxSeconds),
+    1,
+  );
   const bars = (of, name, marker) => ({
     type: "bar",
     name,
     x: of.distribution.map((bin) => (bin.fromSeconds + bin.toSeconds) / 2),
     y: of.distribution.map((bin) => Number(bin.requestCount) || null),
     width: of.distribution.map((bin) => Math.max(bin.toSeconds - bin.fromSeconds, longest / 70)),
-    customdata: of.distribution.map(({ fromSeconds: from, toSeconds: to }) => (from === to ? "" : "up to ") + duration(to)),
+    customdata: of.distribution.map(
+      ({ fromSeconds: from, toSeconds: to }) => (from === to ? "" : "up to ") + duration(to),
+    ),
     hovertemplate: "%{y:,} requests, %{customdata}<extra></extra>",
     marker,
   });
   const traces = [bars(run, "This run", { color: colour("accent") })];
-  if (pinned) traces.push(bars(pinned, "Pinned", { color: "rgba(0,0,0,0)", line: { color: colour("text"), width: 1 } }));
+  if (pinned)
+    traces.push(
+      bars(pinned, "Pinned", { color: "rgba(0,0,0,0)", line: { color: colour("text"), width: 1 } }),
+    );
   const most = Math.max(...traces.flatMap((trace) => trace.y));
   draw(byId("distribution"), traces, {
     barmode: "overlay",
     showlegend: Boolean(pinned),
     xaxis: axis("Latency (s)", { fixedrange: true, range: [-0.02 * longest, 1.04 * longest] }),
-    yaxis: axis("Requests (log scale)", { type: "log", dtick: 1, fixedrange: true, range: [-0.3, Math.log10(most) + 0.2] }),
+    yaxis: axis("Requests (log scale)", {
+      type: "log",
+      dtick: 1,
+      fixedrange: true,
+      range: [-0.3, Math.log10(most) + 0.2],
+    }),
   });
 }

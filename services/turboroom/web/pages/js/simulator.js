@@ -24,8 +24,10 @@ const TILES = {
 
 const RETRY_MS = 3000;
 
-const inputsOf = ({ traffic, file, cluster, buffers }) => structuredClone({ traffic, file, cluster, buffers });
-const partOf = ({ from, to }) => (Number(from) < Number(to) ? { timeline_start: from, timeline_end: to } : {});
+const inputsOf = ({ traffic, file, cluster, buffers }) =>
+  structuredClone({ traffic, file, cluster, buffers });
+const partOf = ({ from, to }) =>
+  Number(from) < Number(to) ? { timeline_start: from, timeline_end: to } : {};
 const keyOf = (run) => JSON.stringify([inputsOf(run), partOf(state.view), isAwaited(run)]);
 
 let shown = null; // The run on the page: its key, inputs and reply.
@@ -36,9 +38,20 @@ let retry = null;
 
 async function runOf(source, signal) {
   const [key, inputs] = [keyOf(source), inputsOf(source)];
-  const request = { ...trafficOf(inputs), cluster: clusterOf(inputs), buffers: inputs.buffers, ...partOf(state.view) };
+  const request = {
+    ...trafficOf(inputs),
+    cluster: clusterOf(inputs),
+    buffers: inputs.buffers,
+    ...partOf(state.view),
+  };
   const known = [shown, pinned].find((each) => each?.key === key && each.reply);
-  return known ?? { key, inputs, reply: await api.simulate({ ...request, max_timeline_points: TIMELINE_POINTS }, signal) };
+  return (
+    known ?? {
+      key,
+      inputs,
+      reply: await api.simulate({ ...request, max_timeline_points: TIMELINE_POINTS }, signal),
+    }
+  );
 }
 
 const refresh = oneAtATime(async (signal) => {
@@ -47,7 +60,9 @@ const refresh = oneAtATime(async (signal) => {
   const slow = setTimeout(() => byId("outcome").classList.add("stale"), 500);
   try {
     const run = await runOf(state, signal);
-    const other = state.pinned.traffic ? await runOf(state.pinned, signal).catch((problem) => ({ problem })) : {};
+    const other = state.pinned.traffic
+      ? await runOf(state.pinned, signal).catch((problem) => ({ problem }))
+      : {};
     signal.throwIfAborted();
     [shown, pinned] = [run, other];
     showProblem(null);
@@ -83,20 +98,33 @@ function drawAll() {
   byId("headline").textContent = format.buffers(outcome.buffers);
   byId("context").textContent = format.context(outcome, shown.reply);
   const tile = ([name, figure]) =>
-    h("div", {}, h("dt", {}, name), h("dd", { class: "figure" }, figure(outcome)), before && h("dd", { class: "help" }, `pinned: ${figure(before)}`));
+    h(
+      "div",
+      {},
+      h("dt", {}, name),
+      h("dd", { class: "figure" }, figure(outcome)),
+      before && h("dd", { class: "help" }, `pinned: ${figure(before)}`),
+    );
   byId("tiles").replaceChildren(...Object.entries(TILES).map(tile));
-  const about = before && `${format.buffers(before.buffers)}; ${format.context(before, pinned.reply)}.`;
+  const about =
+    before && `${format.buffers(before.buffers)}; ${format.context(before, pinned.reply)}.`;
   say(byId("pinned"), state.pinned.traffic && `Pinned: ${about ?? pinned.problem?.message ?? ""}`);
   say(byId("supply"), format.supply(shown.reply));
   byId("warnings").replaceChildren(...items(shown.reply.warnings.map(format.sentence)));
-  byId("states").replaceChildren(...statesOf(shown.reply).map(([key, [name, title]]) => h("li", { title }, swatch(key), name)));
+  byId("states").replaceChildren(
+    ...statesOf(shown.reply).map(([key, [name, title]]) => h("li", { title }, swatch(key), name)),
+  );
   byId("unpin").hidden = !state.pinned.traffic;
 
   const most = Math.max(...Object.values(costByState));
   const rows = statesOf(shown.reply).map(([key, [name, meaning]]) => {
     const pods = costByState[`${key}Pods`];
     const style = { width: `${(100 * pods) / most || 0}%`, background: `var(--${key})` };
-    return [[swatch(key), name, h("span", { class: "help" }, meaning)], format.amount(pods), h("span", { class: "bar", style })];
+    return [
+      [swatch(key), name, h("span", { class: "help" }, meaning)],
+      format.amount(pods),
+      h("span", { class: "bar", style }),
+    ];
   });
   byId("costs").replaceChildren(table(["State", ">Pods", "Share"], rows));
   drawDistribution(shown.reply, pinned.reply);
@@ -120,7 +148,10 @@ byId("unpin").addEventListener("click", () => {
 byId("zoom-out").addEventListener("click", () => zoomTo(null));
 byId("zoom-in").addEventListener("click", () => {
   const [from, to] = zoom() ?? [0, format.seconds(shown.reply.window)];
-  const width = Math.min(Math.max((to - from) / 3, 4 * format.seconds(shown.reply.timeline.step)), to - from);
+  const width = Math.min(
+    Math.max((to - from) / 3, 4 * format.seconds(shown.reply.timeline.step)),
+    to - from,
+  );
   const begin = Math.min(Math.max(currentTime() - width / 2, from), to - width);
   zoomTo([begin, begin + width]);
 });

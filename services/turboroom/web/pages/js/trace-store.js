@@ -13,10 +13,13 @@ const done = (request) =>
 async function withShelf(mode, job) {
   try {
     const opening = indexedDB.open("turboroom", 1);
-    opening.onupgradeneeded = () => opening.result.createObjectStore("traces").createIndex("at", "at");
+    opening.onupgradeneeded = () =>
+      opening.result.createObjectStore("traces").createIndex("at", "at");
     const database = await done(opening);
     const transaction = database.transaction("traces", mode);
-    const ended = new Promise((resolve) => (transaction.oncomplete = transaction.onabort = resolve));
+    const ended = new Promise(
+      (resolve) => (transaction.oncomplete = transaction.onabort = resolve),
+    );
     const result = await job(transaction.objectStore("traces"));
     await ended;
     database.close();
@@ -40,7 +43,8 @@ export async function remember(packed) {
   inMemory.set(id, packed);
   await withShelf("readwrite", async (shelf) => {
     shelf.put({ packed, at: Date.now() }, id);
-    for (const old of (await done(shelf.index("at").getAllKeys())).slice(0, -KEPT)) shelf.delete(old);
+    for (const old of (await done(shelf.index("at").getAllKeys())).slice(0, -KEPT))
+      shelf.delete(old);
   });
   return id;
 }

@@ -13,9 +13,19 @@ const SHAPES = {
   steady: { title: "Steady", fields: [["rate_per_second", "Rate", RATE]] },
   burst: {
     title: "Burst",
-    fields: [["count", "Size", "pods"], ["over", "Over", "time", "at once"], ["every", "Every", "time", "once"]],
+    fields: [
+      ["count", "Size", "pods"],
+      ["over", "Over", "time", "at once"],
+      ["every", "Every", "time", "once"],
+    ],
   },
-  ramp: { title: "Ramp", fields: [["from_rate_per_second", "From", RATE], ["to_rate_per_second", "To", RATE]] },
+  ramp: {
+    title: "Ramp",
+    fields: [
+      ["from_rate_per_second", "From", RATE],
+      ["to_rate_per_second", "To", RATE],
+    ],
+  },
   wave: {
     title: "Wave",
     fields: [
@@ -45,10 +55,21 @@ export function trafficPanel() {
   const editor = h(
     "div",
     { class: "fields" },
-    field("traffic.patterns.length", "Length", { unit: "time", half: true, help: "Of the whole run." }),
-    field("traffic.patterns.seed", "Seed", { half: true, help: "Another gives other chance times." }),
+    field("traffic.patterns.length", "Length", {
+      unit: "time",
+      half: true,
+      help: "Of the whole run.",
+    }),
+    field("traffic.patterns.seed", "Seed", {
+      half: true,
+      help: "Another gives other chance times.",
+    }),
     parts,
-    h("div", { class: "actions" }, Object.entries(SHAPES).map(([shape, { title }]) => adder(shape, title, parts))),
+    h(
+      "div",
+      { class: "actions" },
+      Object.entries(SHAPES).map(([shape, { title }]) => adder(shape, title, parts)),
+    ),
   );
   const generated = h("details", { class: "part" }, h("summary", {}, "Edit the patterns"), editor);
   let drawn = null;
@@ -64,20 +85,36 @@ export function trafficPanel() {
     presetMenu(),
     generated,
     filePanel(),
-    field("traffic.pod_duration", "Pod duration", { unit: "time", half: true, placeholder: "0s", help: "Unless a file has ends." }),
-    field("traffic.scale", "Scale", { unit: "times", half: true, placeholder: "1", help: "More or fewer requests." }),
+    field("traffic.pod_duration", "Pod duration", {
+      unit: "time",
+      half: true,
+      placeholder: "0s",
+      help: "Unless a file has ends.",
+    }),
+    field("traffic.scale", "Scale", {
+      unit: "times",
+      half: true,
+      placeholder: "1",
+      help: "More or fewer requests.",
+    }),
   );
 }
 
 function presetMenu() {
   const options = Object.keys(TRAFFIC).map((name) => h("option", {}, name));
-  const menu = h("select", { id: "preset" }, options, h("option", { value: "", hidden: true }, "Your own"));
+  const menu = h(
+    "select",
+    { id: "preset" },
+    options,
+    h("option", { value: "", hidden: true }, "Your own"),
+  );
   menu.addEventListener("change", () => {
     const traffic = structuredClone(TRAFFIC[menu.value]);
     change("preset", () => Object.assign(state, { traffic, file: {}, draft: {}, view: {} }));
   });
   onChange(() => {
-    const isShown = (name) => JSON.stringify(TRAFFIC[name].patterns) === JSON.stringify(state.traffic.patterns);
+    const isShown = (name) =>
+      JSON.stringify(TRAFFIC[name].patterns) === JSON.stringify(state.traffic.patterns);
     menu.value = (!state.file.id && Object.keys(TRAFFIC).find(isShown)) || "";
   });
   return h("div", { class: "field" }, h("label", { for: "preset" }, "Preset"), menu);
@@ -85,14 +122,17 @@ function presetMenu() {
 
 const adder = (shape, title, parts) =>
   button(`+ ${title}`, () => {
-    change("add", () => state.traffic.patterns.parts.push({ [shape]: { ...NEW_PARTS[shape] }, spacing: "poisson" }));
+    change("add", () =>
+      state.traffic.patterns.parts.push({ [shape]: { ...NEW_PARTS[shape] }, spacing: "poisson" }),
+    );
     parts.lastChild.open = true;
     parts.lastChild.querySelector("input").focus();
   });
 
 function partEditor(shape, index) {
   const path = `traffic.patterns.parts[${index}]`;
-  const text = (key, label, unit, placeholder) => field(`${path}.${key}`, label, { unit, placeholder, half: true });
+  const text = (key, label, unit, placeholder) =>
+    field(`${path}.${key}`, label, { unit, placeholder, half: true });
   const remove = () => {
     change("remove", () => state.traffic.patterns.parts.splice(index, 1));
     document.getElementById("preset").focus();
@@ -107,7 +147,10 @@ function partEditor(shape, index) {
       SHAPES[shape].fields.map(([key, ...rest]) => text(`${shape}.${key}`, ...rest)),
       text("start", "Start", "time", "0s"),
       text("end", "End", "time", "the run's"),
-      field(`${path}.spacing`, "Spacing", { half: true, choices: { poisson: "Random", even: "Even" } }),
+      field(`${path}.spacing`, "Spacing", {
+        half: true,
+        choices: { poisson: "Random", even: "Even" },
+      }),
       h("div", {}, button("Remove", remove)),
     ),
   );
