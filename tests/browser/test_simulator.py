@@ -175,7 +175,7 @@ def test_the_node_model_and_the_join(visit, tmp_path):
     expect(page.locator(".figure")).to_have_text(by_command(tmp_path / "launch.yaml", *flags))
     control(page, "PCT class").fill("hp")
     control(page, "PCT cores").fill("4")
-    expect(page.locator("#supply")).to_contain_text("of 1. One holds 4 such pods")
+    expect(page.locator("#supply")).to_contain_text("1 present. One has cores for 4 such pods")
     page.get_by_role("button", name="Clear").click()
     expect(page.locator("#context")).to_contain_text("first-ready dispatch")
 

@@ -70,7 +70,7 @@ def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     result = run("optimize", tmp_path / "t.csv", *flags)
     rows = [line.split()[:8] for line in result.out.splitlines()]
     assert (result.status, ["=", "Sum", "of", "1", "of", "2", "1", "1"] in rows) == (1, True)
-    assert "workload 'large': no buffer reaches P99 <= 1s" in result.err
+    assert "workload 'large', the shared buffer: no buffer reaches P99 <= 1s" in result.err
 
 
 def test_dask_gives_the_same_though_a_worker_is_killed(trace, locally, tmp_path):
@@ -118,6 +118,17 @@ def test_dask_gives_the_same_though_a_worker_is_killed(trace, locally, tmp_path)
     assert json.loads(job.result().out) == locally
 
 
+def test_a_mistake_that_all_workloads_share_is_said_once(trace):
+    result = fleet_of(trace, "--replicates", 3)
+    assert (result.err.count("is random"), "and 22 more" in result.err) == (1, True)
+
+
+def test_a_holdout_shows_in_the_table(trace):
+    result = run("optimize", trace, "--group-by", "app", *TARGETS, "--holdout")
+    rows = [line for line in result.out.splitlines() if line.startswith("app-")]
+    assert (result.status, sum("on the later traffic" in row for row in rows)) == (0, len(NAMES))
+
+
 def test_a_job_that_kills_its_process_fails_alone():
     with local_executor(2) as executor:
         jobs = [executor.submit(os._exit, 1), *(executor.submit(abs, -n) for n in range(4))]
@@ -131,7 +142,7 @@ def test_a_job_that_kills_its_process_fails_alone():
         (["--dask", "tcp://127.0.0.1:1"], "needs --group-by"),
         (["--group-by", "ap"], "did you mean 'app'"),
         (["--group-by", "app", "--emit", "frontier"], "not both"),
-        (["--group-by", "app", "--dask", "smoke://x"], "cannot reach a Dask scheduler"),
+        (["--group-by", "app", "--dask", "smoke://x"], "a scheduler's address"),
         (["--group-by", "app", "--resume-latency", "5m"], "cluster.resume_latency"),
     ],
 )

@@ -120,5 +120,5 @@ def test_the_demo(tmp_path):
     assert ["0", "0", "0", "0-3,128-131", "4600"] in rows
     assert ["0", "0", "3", "4-31,132-159", "2300"] in rows
     assert {"Best", "Active", "No"} <= {row[0] for row in rows if row[-1:] in (["met"], ["missed"])}
-    assert "of 1. One holds 8 such pods, and there is room for 6 now" in result.stdout
+    assert "1 present. One has cores for 8 such pods, and there is room for 6 now" in result.stdout
     assert list(tmp_path.iterdir()) == []

@@ -125,3 +125,16 @@ def test_one_trace_spans_the_command_the_optimizer_and_the_node(nodes):
     ]
     here = run("optimize", LAUNCH, *demand, "--pct-node", nodes[0])
     assert json.loads(here.out)["best"] == json.loads(result.stdout)["best"]
+
+
+def test_a_node_with_two_addresses_counts_once(nodes):
+    with optimizer_of(nodes[0], nodes[0].replace("127.0.0.1", "localhost")) as optimizer:
+        assert optimizer.Simulate(simulate_request(**needing(1))).pct.node_count == 1
+
+
+def test_a_fleet_s_peaks_are_added_up_against_the_nodes(nodes, tmp_path):
+    (tmp_path / "t.csv").write_text("app,time_s\na,0\nb,5\n")
+    demand = ("--pct-class", "hp", "--pct-cores", 2, "--pct-node", nodes[0])
+    result = run("optimize", tmp_path / "t.csv", "--p99", "1s", "--group-by", "app", *demand)
+    assert "2 needed at the peak, 1 present" in result.out
+    assert "but the cluster has 1" in result.err

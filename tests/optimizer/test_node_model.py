@@ -23,6 +23,7 @@ from turboroom.optimizer.plan import make_plan
 from turboroom.optimizer.report import report
 from turboroom.optimizer.runs import Runs
 from turboroom.runtime.durations import MAX_MS
+from turboroom.runtime.errors import WrongState
 
 CHURN = {
     "patterns": {"length": "3600s", "parts": [{"steady": {"ratePerSecond": 1}}]},
@@ -138,7 +139,7 @@ def test_the_preset_fills_in_what_is_unset(optimizer):
 @pytest.mark.parametrize(
     ("cluster", "words"),
     [
-        ({"nodes": {}}, "cluster.nodes.pods_per_node is 0"),
+        ({"nodes": {}}, "--pods-per-node"),
         ({"nodes": {"podsPerNode": 2}, "dispatch": "DISPATCH_TIERED"}, "need first-ready"),
         ({"scaleUpLatencyMax": "59s"}, "at most cluster.scale_up_latency_max"),
         ({"resumeLatencyMax": "61s"}, "cluster.resume_latency_max is '61s'"),
@@ -182,3 +183,32 @@ def test_a_timeline_of_a_part_has_finer_steps_and_the_same_pods(optimizer):
     part = timeline(timelineStart="101s", timelineEnd="119s", maxTimelinePoints=10)
     assert part.points == timeline(maxTimelinePoints=1800).points[50:60]
     assert timeline(timelineStart="9000s") == timeline()
+
+
+def test_small_buffers_are_found_where_the_largest_allowed_miss():
+    def is_met(case, buffers):
+        return NodeSimulation(case, buffers, Interrupt()).verdict.is_met
+
+    pairs = [Buffers(active, standby) for active in range(0, 60, 3) for standby in range(0, 60, 9)]
+    case, small = next(
+        (case, small)
+        for case in map(on_nodes, range(100))
+        for small in pairs
+        if is_met(case, small) and not is_met(case, Buffers(small.active + 1, small.standby))
+    )
+    bounded = replace(case, bounds=Buffers(small.active + 1, small.standby))
+    assert make_plan(Runs([bounded]), True, Interrupt(), lambda _: None).best.is_met
+    for full_grid in (False, True):
+        with pytest.raises(WrongState, match="no buffer reaches"):
+            make_plan(Runs([replace(case, bounds=Buffers(0, 0))]), full_grid, Interrupt(), float)
+
+
+@pytest.mark.parametrize(
+    ("life", "words"), [("300s", "fills up from empty"), ("0s", "--pod-duration")]
+)
+def test_what_makes_a_plan_with_reuse_misleading_is_pointed_out(optimizer, life, words):
+    case = {"traffic": CHURN | {"podDuration": life}, "cluster": {"preset": "PRESET_GKE"}}
+    plan = plan_of(
+        optimizer, optimize_request(**case, targets=[{"percentile": 99, "maxLatency": "1s"}])
+    )
+    assert any(words in warning for warning in plan.warnings)

@@ -101,7 +101,7 @@ def test_a_million_requests_in_one_instant(dispatch):
     found = report(case, Buffers(200_000, 720_000), 300, Interrupt())
     assert found.outcome.latency == summary(few.latencies)
     assert found.tiers == tuple(few.tiers[tier] * 10_000 for tier in found.tiers._fields)
-    assert found.cost_by_state == pytest.approx([ms / 60 for ms in few.pod_ms(0, 600_000)])
+    assert found.cost_by_state[:7] == pytest.approx([ms / 60 for ms in few.pod_ms(0, 600_000)])
 
 
 def test_sums_that_pass_63_bits():

@@ -66,6 +66,7 @@ def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster)
         sum(map(meets, grid[best])),
     )
     assert runs.fresh_met_run_count == sum(map(meets, outcomes(*best, range(5, 10))))
+    assert any("fresh runs" in each for each in plan.warnings) == (runs.fresh_met_run_count < 4)
     assert plan.no_buffer.met_run_count == sum(map(meets, grid[0, 0]))
 
 
@@ -96,7 +97,7 @@ def test_a_holdout_shows_what_a_later_burst_does(optimizer):
         ({"replicates": {"count": 1}}, "replicates.count"),
         ({"replicates": {"count": 2, "share": 0}}, "replicates.share"),
         ({"holdoutShare": 1}, "below 1"),
-        ({"holdoutShare": 0.3}, "the later part has no request"),
+        ({"holdoutShare": 0.9, "traffic": {"arrivals": {"timeMs": [10**6]}}}, "earlier part"),
         ({"holdoutShare": 0.3, "replicates": {"count": 2}}, "not both"),
     ],
 )

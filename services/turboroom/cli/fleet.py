@@ -10,10 +10,11 @@ import grpc
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
+from turboroom.cli import optimizer_client
 from turboroom.cli.connection import PlanningConnection
-from turboroom.cli.output import print_note, print_warnings, progress_bar
+from turboroom.cli.output import print_note, progress_bar
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer import fleet, pct_supply, requests
+from turboroom.optimizer import fleet, requests
 from turboroom.optimizer.clusters import read_cluster
 from turboroom.runtime import executors
 from turboroom.runtime.addresses import Address, parse_address
@@ -30,12 +31,15 @@ def optimize_fleet(
     connection: PlanningConnection,
     dask: str | None,
 ) -> pb.FleetPlan:
-    # What is wrong for every workload is said once.
+    # A simulation of one request checks the cluster once for all workloads, and asks the PCT nodes.
     requests.read_targets(whole.targets)
-    cluster = read_cluster(whole.cluster, 1 if whole.cluster.HasField("pct") else None)
+    probe = pb.SimulateRequest(
+        traffic=pb.Traffic(arrivals=pb.Arrivals(time_ms=[0])), cluster=whole.cluster
+    )
+    settled = optimizer_client.simulate(probe, connection)
+    whole.cluster.CopyFrom(settled.cluster)
+    cluster = read_cluster(whole.cluster)
     window_ms = requests.read_scenario(whole.traffic, cluster, Interrupt()).window_ms
-    if whole.cluster.HasField("pct") and not connection.server:
-        _settle_pods_per_node(whole, connection)
 
     busy = [
         each
@@ -48,21 +52,11 @@ def optimize_fleet(
         )
     with _workers(connection, dask) as (executor, job), progress_bar("Planning") as advance:
         each = fleet.requests_for(whole, busy, window_ms)
-        return fleet.plan_fleet([workload.name for workload in busy], each, job, executor, advance)
-
-
-def _settle_pods_per_node(request: pb.OptimizeRequest, connection: PlanningConnection) -> None:
-    """Workers do not ask the PCT nodes themselves."""
-    pct_supply.check_demand(request.cluster.pct)
-    supply = pct_supply.supply_of(connection.nodes().ask(), request.cluster.pct)
-    nodes = read_cluster(request.cluster, supply.pods_per_node).nodes
-    assert nodes
-    request.cluster.ClearField("pct")
-    request.cluster.nodes.pods_per_node = nodes.pods_per_node
-    print_note(
-        f"{supply.pods_per_node} such pods fit on a PCT node, and there are {supply.node_count:,}"
-    )
-    print_warnings(pct_supply.warnings(supply))
+        found = fleet.plan_fleet([workload.name for workload in busy], each, job, executor, advance)
+    if settled.HasField("pct"):
+        found.pct.CopyFrom(settled.pct)
+        found.pct.needed_node_count = sum(each.plan.peak_node_count for each in found.workloads)
+    return found
 
 
 @contextlib.contextmanager

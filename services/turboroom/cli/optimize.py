@@ -89,6 +89,8 @@ class QuestionFlags:
             if not (pair := re.fullmatch(r" *([0-9]{1,8}) *, *([0-9]{1,8}) *", self.current)):
                 raise bad_value("--current", self.current, "ACTIVE,STANDBY, such as 40,200")
             request.current.active, request.current.standby = map(int, pair.groups())
+        if self.holdout_share is not None and not 0 < self.holdout_share < 1:
+            raise bad_value("--holdout-share", self.holdout_share, "above 0, and below 1")
         if self.holdout and not request.holdout_share:
             request.holdout_share = _HELD_SHARE
         request.full_grid = self.full_grid
@@ -137,6 +139,8 @@ def optimize(
         request = request_for(scenario, limits_ms)
         del scenario  # It holds a second copy of the traffic.
         question.lay_over(request)
+        if connection.pct_node and not request.cluster.HasField("pct"):
+            raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
         _refuse_both("--emit", export, "--group-by", workloads)
         if workloads:
             _optimize_fleet(request, workloads, connection, dask, as_json)
@@ -179,13 +183,8 @@ def _optimize_fleet(
 
     found = fleet.optimize_fleet(request, workloads, connection, dask)
     (output.print_json if as_json else fleet_views.show_fleet)(found)
-    failures = [f"workload {each.name!r}: {each.error}" for each in found.workloads if each.error]
-    failures += [f"shared buffer: {found.shared.error}"] * bool(found.shared.error)
-    output.print_warnings(failures)
-    if failures:
-        raise WrongState(
-            "INCOMPLETE", f"{len(failures):,} of {len(found.workloads) + 1:,} plans failed"
-        )
+    if failed := fleet_views.show_failures(found):
+        raise WrongState("INCOMPLETE", f"{failed:,} of {len(found.workloads) + 1:,} plans failed")
 
 
 def _refuse_both(name: str, value: object, other_name: str, other: object) -> None:

@@ -17,21 +17,24 @@ def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
     requests = f"{outcome.request_count:,} request{'s' * (outcome.request_count != 1)}"
     model = f"{RULES[reply.cluster.dispatch]} dispatch"
     if reply.cluster.HasField("nodes"):
-        model = f"on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
+        model += f" on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
     return f"{requests} in a window of {window}, {model}"
 
 
 def show_nodes(reply: pb.Plan | pb.SimulateResponse) -> None:
     if reply.HasField("pct"):
-        supply = reply.pct
-        emulated = " (emulated)" * any(node.emulated for node in supply.nodes)
-        print_line(
-            f"PCT nodes{emulated}: {supply.needed_node_count:,} needed at the peak, of "
-            f"{supply.node_count:,}. One holds {supply.pods_per_node:,} such pods, and there is "
-            f"room for {supply.free_pod_count:,} now."
-        )
+        show_supply(reply.pct)
     elif reply.HasField("peak_node_count"):
         print_line(f"Nodes at the peak: {reply.peak_node_count:,}")
+
+
+def show_supply(supply: pb.PctSupply) -> None:
+    emulated = " (emulated)" * any(node.emulated for node in supply.nodes)
+    print_line(
+        f"PCT nodes{emulated}: {supply.needed_node_count:,} needed at the peak, "
+        f"{supply.node_count:,} present. One has cores for {supply.pods_per_node:,} such pods, "
+        f"and there is room for {supply.free_pod_count:,} now."
+    )
 
 
 def show_simulation(response: pb.SimulateResponse) -> None:

@@ -85,7 +85,7 @@ def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
         *(duration(result.latency_seconds) for result in row.targets),
         *(f"{each:,.2f}" for each in costs),
         ("met" if row.meets_targets else "missed")
-        + f" ({row.met_run_count} runs meet them)" * row.HasField("met_run_count"),
+        + f" (met in {row.met_run_count} of the runs)" * row.HasField("met_run_count"),
     ]
 
 

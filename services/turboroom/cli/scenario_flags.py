@@ -50,7 +50,8 @@ class ScenarioFlags:
         str | None, flag("--preset", "NAME", "gke: the node model, with GKE's published figures.")
     ] = None
     pods_per_node: Annotated[
-        int | None, flag("--pods-per-node", "N", "Use the node model: nodes are bought whole.")
+        int | None,
+        flag("--pods-per-node", "N", "Use the node model: nodes are bought whole.", min=1),
     ] = None
     scale_down_delay: Annotated[
         str | None,

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.incidents import Incidents, incidents
 from turboroom.optimizer.model import MAX_BUFFER_PODS, Buffers, Nodes, Scenario, Verdict
@@ -32,9 +34,15 @@ class Assessment:
     other_dispatch: Verdict | None
     more_traffic: Verdict | None
     slower_scale_up: Verdict
+    is_sized_for_the_start: bool
 
     @property
     def warnings(self) -> list[str]:
+        if self.is_sized_for_the_start:
+            return [
+                "these buffers are mostly for the first minutes, in which the simulated cluster "
+                "fills up from empty; a running one needs less, as a longer run shows"
+            ]
         if not self.other_dispatch:
             return []
         rule = self.other_dispatch.dispatch.value
@@ -78,7 +86,21 @@ def assess(
             other_dispatch=other.result() if other else None,
             more_traffic=more.result() if more else None,
             slower_scale_up=slower.result(),
+            is_sized_for_the_start=any(best) and _waits_mostly_at_the_start(scenario, interrupt),
         )
+
+
+def _waits_mostly_at_the_start(scenario: Scenario, interrupt: Interrupt) -> bool:
+    """With reuse and no buffer, steady traffic waits only until the first pods finish."""
+    cluster, arrivals = scenario.cluster, scenario.arrivals
+    if not cluster.nodes or cluster.nodes.scale_down_delay_ms is None:
+        return False
+    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * cluster.scale_up_range_ms[1]
+    opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
+    waits = (
+        NodeSimulation(scenario, Buffers(0, 0), interrupt).latencies_ms > cluster.active_latency_ms
+    )
+    return bool(2 * opening < len(arrivals) and 2 * waits[:opening].sum() > waits.sum())
 
 
 def _with_more_traffic(scenario: Scenario) -> Scenario:
@@ -137,9 +159,22 @@ def _about_room(nodes: Nodes | None) -> str:
         )
     bought = f"Nodes are bought whole, and each holds {nodes.pods_per_node:,} of the pods."
     if nodes.scale_down_delay_ms is None:
-        return f"{bought} A finished pod's room is not used again."
+        return (
+            f"{bought} A finished pod's room is not used again, which for steady churn advises "
+            "too much: give a scale-down delay."
+        )
     delay = format_ms(nodes.scale_down_delay_ms)
-    return f"{bought} A finished pod's room is used again, and an empty node stays for {delay}."
+    return (
+        f"{bought} A finished pod's room is used again, and an empty node stays for {delay}. "
+        "The run starts with no pod running."
+    )
+
+
+def reuse_warnings(scenario: Scenario) -> list[str]:
+    nodes = scenario.cluster.nodes
+    if not nodes or nodes.scale_down_delay_ms is None or scenario.arrivals.longest_duration_ms:
+        return []
+    return ["pods take no time, so their room is free again at once; give --pod-duration"]
 
 
 def price_warnings(scenario: Scenario, price: float) -> list[str]:

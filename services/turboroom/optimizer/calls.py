@@ -109,7 +109,9 @@ def plan_for(
         if plan.best.runs:
             fresh = replicates.met_in_fresh_runs(request.traffic, runs, best, interrupt)
             replies.add_replication(reply, len(runs.scenarios), plan.best.runs, fresh)
-        if held_share:
+        if held_share and len(scenario.arrivals) == len(whole.arrivals):
+            reply.warnings.append("the later part has no request, so the holdout checks nothing")
+        elif held_share:
             later = [
                 holdout.on_the_rest(whole, scenario, each, interrupt)
                 for each in filter(None, [best, current])

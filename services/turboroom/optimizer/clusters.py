@@ -68,6 +68,8 @@ def _read_nodes(message: pb.Cluster, preset: Nodes | None, by_pct: int | None) -
         )
         return Nodes() if has_range else None
     slots = given.pods_per_node or by_pct or (preset.pods_per_node if preset else 0)
+    if not slots:
+        raise bad_field(f"{path}.pods_per_node", "the node model needs it (--pods-per-node)")
     in_range(slots, f"{path}.pods_per_node", 1, MAX_PODS_PER_NODE)
     delay_ms = preset.scale_down_delay_ms if preset else None
     if given.HasField("scale_down_delay"):

@@ -37,6 +37,8 @@ def _objects(request: pb.ExportRequest) -> pb.ExportResponse:
     cluster = read_cluster(plan.cluster)
     if cluster.dispatch is not Dispatch.FIRST_READY:
         warnings.append("the plan is for tiered dispatch, but the scheduler's rule is first-ready")
+    if plan.HasField("pct") and not any("/" in name for name in request.balloon.requests):
+        warnings.append("the buffer's pods must request the PCT cores too, or they reserve none")
     if request.HasField("balloon"):
         objects = manifests.balloon(request.balloon, buffers)
         if not request.balloon.requests:

@@ -80,7 +80,9 @@ class PlanHere:
 def _result(future: Future[bytes]) -> pb.WorkloadPlan:
     try:
         return pb.WorkloadPlan.FromString(future.result())
-    except (Exception, CancelledError) as error:  # Whatever a worker died of, the others count.
+    except CancelledError:
+        return pb.WorkloadPlan(error="its job was dropped, as when the scheduler is lost")
+    except Exception as error:  # Whatever a worker died of, the others count.
         cause = str(error).partition("\n")[0][:200]
         return pb.WorkloadPlan(error=f"its worker failed: {type(error).__name__}: {cause}")
 

@@ -16,10 +16,8 @@ def earlier_part(whole: Scenario, held_share: float) -> Scenario:
     cut_ms = min(round(whole.window_ms * (1 - held_share)), whole.window_ms - 1)
     times, durations = whole.arrivals.times_ms, whole.arrivals.durations_ms
     count = int(np.searchsorted(times, cut_ms))
-    if not 0 < count < len(times):
-        raise bad_field(
-            "holdout_share", f"the {'later' if count else 'earlier'} part has no request"
-        )
+    if not count:
+        raise bad_field("holdout_share", "the earlier part has no request")
     return replace(whole, arrivals=Arrivals(times[:count], durations[:count]), window_ms=cut_ms)
 
 

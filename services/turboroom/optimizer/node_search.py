@@ -36,6 +36,8 @@ class Survey:
 
     def trace_contour(self, on_progress: OnProgress) -> list[int]:
         """Returns the active counts that it has solved."""
+        if self._visit([self._most]):
+            return []  # There is no contour to start from.
         first, last = search.frontier_ends(self._evaluator, self._most)
         end = self._most.active if last is None else last
         actives = sorted({first, *search.spread(first, end, self._point_count - 2), end})
@@ -47,7 +49,6 @@ class Survey:
         while points := self._visit(points):
             points = [Buffers(a, s + step) for a, s in points if s + step <= self._most.standby]
             step *= 2
-        self._visit([self._most])
         return actives
 
     def look_around(self, on_progress: OnProgress) -> None:

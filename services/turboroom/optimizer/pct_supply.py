@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.pct.v1.allocator_pb2 import MODE_DISABLED
-from turboroom.runtime.errors import Unavailable, WrongState, bad_value, show, suggestion
+from turboroom.runtime.errors import Unavailable, WrongState, bad_field, show, suggestion
 from turboroom.runtime.fields import in_range
 from turboroom.runtime.pct_nodes import NodeReply
 
@@ -14,7 +14,9 @@ _NAMES_SHOWN = 10
 
 def check_demand(demand: pb.PctDemand) -> None:
     if not demand.class_name:
-        raise bad_value("cluster.pct.class_name", "", "the name of a PCT class")
+        raise bad_field("cluster.pct.class_name", "name the class of the cores (--pct-class)")
+    if not demand.cores_per_pod:
+        raise bad_field("cluster.pct.cores_per_pod", "say how many cores a pod needs (--pct-cores)")
     in_range(demand.cores_per_pod, "cluster.pct.cores_per_pod", 1, MAX_CORES_PER_POD)
 
 

@@ -67,8 +67,9 @@ def make_plan(
         evaluator = RunsEvaluator(runs, each, interrupt) if len(each) > 1 else each[0][0]
         peak = max(its_peak for _, its_peak in each)
         most = Buffers(*(min(peak, bound) for bound in scenario.bounds))
-        if most.active < peak or scenario.cluster.nodes:
-            _check_reachable(evaluator.verdicts([most])[0])
+        # On nodes, smaller buffers may meet targets that the largest miss.
+        if most.active < peak and not scenario.cluster.nodes and not evaluator.valid([most])[0]:
+            raise _out_of_reach(evaluator, most)
         if full_grid:
             found = _by_grid(evaluator, most, on_progress)
         elif scenario.cluster.nodes:
@@ -128,6 +129,8 @@ def _around_contour(
         actives = survey.trace_contour(lambda fraction: on_progress(0.4 * fraction))
     with _tracer.start_as_current_span("search.around"):
         survey.look_around(lambda fraction: on_progress(0.4 + 0.55 * fraction))
+    if not survey.total_pods:
+        raise _out_of_reach(evaluator, most)
     best = search.cheapest(survey.total_pods)
     least = {point.active: point for point in sorted(survey.total_pods, reverse=True)}
     points = {active: least[active] for active in actives if active in least} | {best.active: best}
@@ -137,7 +140,7 @@ def _around_contour(
         sorted(points.values()),
         best,
         search.cheapest(alone) if alone else None,
-        is_thinned=len(actives) <= actives[-1] - actives[0],
+        is_thinned=bool(actives) and len(actives) <= actives[-1] - actives[0],
     )
 
 
@@ -146,6 +149,8 @@ def _by_grid(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> _F
         raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
     with _tracer.start_as_current_span("search.grid"):
         points, best, active_only = search.search_grid(evaluator, most, on_progress)
+        if not best:
+            raise _out_of_reach(evaluator, most)
         kept = {best.active, *search.thinned(points[0].active, points[-1].active)}
         frontier = [point for point in points if point.active in kept]
         return _judged(evaluator, frontier, best, active_only, len(frontier) < len(points))
@@ -162,14 +167,12 @@ def _judged(
     return _Found(verdicts, of_best, alone if active_only else None, is_thinned)
 
 
-def _check_reachable(at_most: Verdict) -> None:
-    active, standby = at_most.outcome.buffers
-    why = f"with {active:,} active and {standby:,} standby pods"
-    for index, result in enumerate(at_most.results):
+def _out_of_reach(evaluator: Evaluator, most: Buffers) -> WrongState:
+    why = f"with {most.active:,} active and {most.standby:,} standby pods"
+    for index, result in enumerate(evaluator.verdicts([most])[0].results):
         if not result.met:
-            raise _unreachable(index, result, why)
-    if not at_most.is_met:
-        raise WrongState("TARGET_UNREACHABLE", f"too few runs meet all targets at once, even {why}")
+            return _unreachable(index, result, why)
+    return WrongState("TARGET_UNREACHABLE", f"too few runs meet all targets at once, even {why}")
 
 
 def _unreachable(index: int, result: TargetResult, why: str) -> WrongState:

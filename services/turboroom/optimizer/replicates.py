@@ -19,6 +19,8 @@ def read_runs(request: pb.OptimizeRequest, first: Scenario, interrupt: Interrupt
     if not request.HasField("replicates"):
         return Runs([first])
     message, cluster = request.replicates, first.cluster
+    if not message.count:
+        raise bad_field("replicates.count", "say how many runs there are (--replicates)")
     count = in_range(message.count, "replicates.count", 2, MAX_RUNS)
     share = message.share if message.HasField("share") else DEFAULT_SHARE
     if not 0 < share <= 1:

@@ -1,7 +1,13 @@
 """Turns the model's results into protobuf messages."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.assessment import HOURS_A_MONTH, Assessment, assumptions, price_warnings
+from turboroom.optimizer.assessment import (
+    HOURS_A_MONTH,
+    Assessment,
+    assumptions,
+    price_warnings,
+    reuse_warnings,
+)
 from turboroom.optimizer.clusters import DISPATCH, cluster_message
 from turboroom.optimizer.incidents import Incidents, Stretch
 from turboroom.optimizer.model import (
@@ -35,6 +41,7 @@ def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse
         requests_by_tier=pb.TierCounts(**report.tiers._asdict()),
         cost_by_state=_pod_states(report.cost_by_state),
         peak_node_count=report.peak_node_count,
+        warnings=reuse_warnings(scenario),
         timeline=pb.Timeline(step=to_duration(report.step_ms), points=points),
         cluster=cluster_message(scenario.cluster),
         window=to_duration(scenario.window_ms),
@@ -62,7 +69,12 @@ def plan_message(scenario: Scenario, plan: Plan, assessment: Assessment, price: 
         incidents=_incidents(assessment.incidents),
         current_incidents=_incidents(current_incidents) if current_incidents else None,
         assumptions=assumptions(scenario, price),
-        warnings=[*assessment.warnings, *plan.warnings, *price_warnings(scenario, price)],
+        warnings=[
+            *assessment.warnings,
+            *plan.warnings,
+            *reuse_warnings(scenario),
+            *price_warnings(scenario, price),
+        ],
         peak_request_count=plan.peak,
         peak_node_count=assessment.peak_node_count,
         cluster=cluster_message(scenario.cluster),
@@ -83,8 +95,13 @@ def add_replication(plan: pb.Plan, count: int, runs: tuple[int, int], fresh_met:
     )
     plan.assumptions.append(
         f"Costs are the mean of {count} runs, and latencies are what {needed} of them keep to. "
-        "Late requests and dry spells are those of the first run."
+        "Late requests, dry spells and the peak of nodes are those of the first run."
     )
+    if fresh_met < needed:
+        plan.warnings.append(
+            f"fewer fresh runs meet the targets than were asked for: {fresh_met} of {count}; "
+            "more runs, or a higher share, give a safer plan"
+        )
 
 
 def add_holdout(plan: pb.Plan, best: Verdict, current: Verdict | None = None) -> None:

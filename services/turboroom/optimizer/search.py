@@ -178,7 +178,7 @@ def cheapest_between(
 
 def search_grid(
     evaluator: Evaluator, most: Buffers, on_progress: OnProgress
-) -> tuple[list[Buffers], Buffers, Buffers | None]:
+) -> tuple[list[Buffers], Buffers | None, Buffers | None]:
     """The frontier, the best plan and the best without standby pods, from every pair of buffers."""
     alone: dict[Buffers, float] = {}
     frontier: list[Buffers] = []
@@ -195,4 +195,4 @@ def search_grid(
             ceiling = min(near_best.values()) + COST_TIE
             near_best = {buffers: cost for buffers, cost in near_best.items() if cost <= ceiling}
         on_progress((active + 1) / (most.active + 1))
-    return frontier, cheapest(near_best), cheapest(alone) if alone else None
+    return frontier, cheapest(near_best) if near_best else None, cheapest(alone) if alone else None

@@ -1,5 +1,6 @@
 """Turns a node's state into protobuf messages."""
 
+import uuid
 from collections.abc import Iterator, Mapping
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
@@ -28,6 +29,9 @@ def _preference(preference: Preference) -> pb.CpuPreference:
     return pb.CpuPreference(name=preference.name, cpus=map(str, preference.candidates))
 
 
+_INSTANCE_ID = uuid.uuid4().hex
+
+
 def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse:
     node = status.node
     # Classes that share a CLOS have the same offers.
@@ -39,6 +43,7 @@ def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse
         for_hp = [offer.cpu_count for offer in offered[min(node.hp_classes)]]
     return pb.GetStatusResponse(
         node_name=node_name,
+        instance_id=_INSTANCE_ID,
         mode=MODES[node.mode],
         emulated=status.emulated,
         punits=[

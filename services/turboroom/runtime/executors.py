@@ -5,6 +5,7 @@ import logging
 import multiprocessing
 import os
 import queue
+import re
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -13,7 +14,7 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any
 
-from turboroom.runtime.errors import Invalid, Unavailable
+from turboroom.runtime.errors import Invalid, Unavailable, bad_value
 
 DASK_CONNECT_SECONDS = 10
 
@@ -86,7 +87,11 @@ def dask_executor(address: str, on_no_worker: Callable[[], None]) -> Iterator[Ex
         from distributed import Client
     except ImportError:
         raise Invalid("NO_DASK", "--dask needs the extra: pip install 'turboroom[dask]'") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    # What goes wrong comes back through the futures, and Dask's log would repeat it at length.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)
+    if not re.fullmatch(r"(?:(?:tcp|tls|wss?)://)?(?:[\w.-]+|\[[0-9a-f:]+\]):[0-9]{1,5}", address):
+        raise bad_value("--dask", address, "a scheduler's address, such as tcp://HOST:8786")
     try:
         client: Any = Client(address, timeout=DASK_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:

@@ -45,7 +45,12 @@ class PctNodes:
                 )
                 request = pb.GetStatusRequest()
                 calls[address] = stub.GetStatus.future(request, timeout=self.deadline_seconds)
-            return [self._reply(str(address), call) for address, call in calls.items()] + replies
+            asked = [self._reply(str(address), call) for address, call in calls.items()]
+        # One node can have several addresses.
+        distinct: dict[str, NodeReply] = {}
+        for reply in asked:
+            distinct.setdefault((reply.status and reply.status.instance_id) or reply.address, reply)
+        return [*distinct.values(), *replies]
 
     def _look_up(self) -> tuple[dict[Address, str], list[NodeReply]]:
         """Each address with the name that it came from, and the names that have none."""

@@ -48,7 +48,7 @@ export function context(outcome, { cluster, window, peakNodeCount }) {
 export const supply = ({ pct }) =>
   pct &&
   `PCT nodes${pct.nodes.some((node) => node.emulated) ? " (emulated)" : ""}: ${whole(pct.neededNodeCount)} needed ` +
-    `at the peak, of ${whole(pct.nodeCount)}. One holds ${whole(pct.podsPerNode)} such pods, and there is room ` +
+    `at the peak, ${whole(pct.nodeCount)} present. One has cores for ${whole(pct.podsPerNode)} such pods, and there is room ` +
     `for ${whole(pct.freePodCount)} now.`;
 
 const FLAGS_IN_WORDS = {
