@@ -57,7 +57,7 @@ def main():
         time.sleep(6)
         row("The idle daemon", f"{memory_bytes(daemon.process.pid, 'VmRSS') / 1e6:.0f} MB")
 
-        servicer = AllocatorServicer(local.allocator)
+        servicer = AllocatorServicer(local.allocator, "node")
         active, hints, inside = medians(
             lambda: pct.stub.Active(pb.ActiveRequest()),
             lambda: pct.stub.Hints(HINTS),
