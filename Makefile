@@ -16,7 +16,7 @@ test: | $(UV)
 
 # The tests of the compiled code again, with bounds and overflow checks on.
 test-checked: | $(UV)
-	TURBOROOM_CHECKED_BUILD=1 UV_PROJECT_ENVIRONMENT=.venv-checked \
+	HYPOTHESIS_PROFILE=longer TURBOROOM_CHECKED_BUILD=1 UV_PROJECT_ENVIRONMENT=.venv-checked \
 		$(RUN) --no-dev --group test pytest $(PARALLEL) tests/core tests/optimizer
 
 # The pages in a real Chromium, which must be on the PATH.

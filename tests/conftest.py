@@ -10,7 +10,8 @@ from turboroom.optimizer.servicer import optimizer_service
 
 # The same examples on every run. HYPOTHESIS_PROFILE=deep tries many new ones.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
-settings.register_profile("seeded", derandomize=True, max_examples=200, **_COMMON)
+settings.register_profile("seeded", derandomize=True, max_examples=100, **_COMMON)
+settings.register_profile("longer", derandomize=True, max_examples=200, **_COMMON)
 settings.register_profile("deep", derandomize=False, max_examples=5000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
