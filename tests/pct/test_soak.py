@@ -8,3 +8,7 @@ from support.soak import EVENTS, FAULTS, run_seed
 def test_the_invariants_hold_under_every_kind_of_fault():
     struck = sum(map(run_seed, range(40)), Counter())
     assert set(struck) == {*FAULTS, *EVENTS}
+
+
+def test_use_class_after_a_hotplug_whose_first_read_failed():
+    assert run_seed(772)["hotplug"]

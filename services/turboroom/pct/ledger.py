@@ -48,6 +48,8 @@ class Ledger:
             and self._is_whole
             and not self.node.books.owed.within(self.node.registers)
             and not self.hardware.has_changed()
+            # A new topology may have been found, and the read of its registers have failed.
+            and self.node.topology == self.hardware.topology
             and self.node.books.boot_id == self.hardware.boot_id()
         )
 
