@@ -12,3 +12,7 @@ def test_the_invariants_hold_under_every_kind_of_fault():
 
 def test_use_class_after_a_hotplug_whose_first_read_failed():
     assert run_seed(772)["hotplug"]
+
+
+def test_use_class_after_a_repair_that_could_not_be_undone():
+    assert run_seed(1631)["keep failing"]

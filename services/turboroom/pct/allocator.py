@@ -109,6 +109,8 @@ class Allocator:
             # In managed mode the registers are ours, so what they hold need not be read first.
             if self.node.mode is not Mode.MANAGED or not self._ledger.is_settled:
                 self._ledger.reconcile()
+            if self.node.books.owed.within(self.node.registers):  # A repair failed half way.
+                self._ledger.settle()
             change = changes.use_class(self.node, class_name, cpus)
             node = self._ledger.commit(change)
             found = warnings.about_use(node, self._hardware.absent_reason, class_name, cpus)
