@@ -259,7 +259,9 @@ class World:
             call()
         except TurboroomError as error:
             if str(error).endswith("nothing was changed") and not self.meddled:
-                assert self.allocator.node.registers.clos.items() <= self.closes().items()
+                # A repair of another package, before the call's own writes, may have left debts.
+                node = self.allocator.node
+                assert node.registers.without(node.books.owed).clos.items() <= self.closes().items()
         except Crash:
             self.restart()
             self.accept_either_outcome(call.__name__, id)
