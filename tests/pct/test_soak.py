@@ -16,3 +16,7 @@ def test_use_class_after_a_hotplug_whose_first_read_failed():
 
 def test_use_class_after_a_repair_that_could_not_be_undone():
     assert run_seed(1631)["keep failing"]
+
+
+def test_a_package_that_missed_a_configure_is_not_taken_for_the_operator_s_work():
+    assert run_seed(3236)["hotplug"]

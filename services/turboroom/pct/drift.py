@@ -29,7 +29,8 @@ def noting_threads(books: Books, topology: Topology) -> Books:
 
 def follow(node: Node, before: Settings) -> Books:
     """Association-only mode: a core that the operator moved is no longer ours to put back."""
-    books, now = node.books, Settings(clos=node.registers.clos)
+    # A core whose package was offline until now may only have missed a Configure.
+    books, now = node.books, Settings(clos=node.registers.clos).within(before)
     expected = Settings(clos=before.clos).within(books.original) | claims(node)
     moved = expected.within(now).differing_from(now).without(books.owed)
     if not moved:
