@@ -93,7 +93,7 @@ def assess(
 def _waits_mostly_at_the_start(scenario: Scenario, interrupt: Interrupt) -> bool:
     """With reuse and no buffer, steady traffic waits only until the first pods finish."""
     cluster, arrivals = scenario.cluster, scenario.arrivals
-    if not cluster.nodes or cluster.nodes.scale_down_delay_ms is None:
+    if not cluster.reuses_room:
         return False
     opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * cluster.scale_up_range_ms[1]
     opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
@@ -171,8 +171,7 @@ def _about_room(nodes: Nodes | None) -> str:
 
 
 def reuse_warnings(scenario: Scenario) -> list[str]:
-    nodes = scenario.cluster.nodes
-    if not nodes or nodes.scale_down_delay_ms is None or scenario.arrivals.longest_duration_ms:
+    if not scenario.cluster.reuses_room or scenario.arrivals.longest_duration_ms:
         return []
     return ["pods take no time, so their room is free again at once; give --pod-duration"]
 

@@ -42,6 +42,10 @@ class Cluster:
     seed: int = 0
 
     @property
+    def reuses_room(self) -> bool:
+        return self.nodes is not None and self.nodes.scale_down_delay_ms is not None
+
+    @property
     def resume_range_ms(self) -> tuple[int, int]:
         return self.resume_latency_ms, self.resume_latency_ms + self.resume_spread_ms
 
