@@ -280,7 +280,7 @@ def test_a_bad_row_is_named_or_skipped(text, message):
         ("time\n0\n400000000\n", {}, "more than 10 years"),
         ('time,note\n1,"open\n2,x\n', {}, "line 2: a quote is not closed"),
         ('[{"time": 1},\n{"time": 2', {}, "line 2: not valid JSON"),
-        (gzip.compress(TABLE.encode())[:-9], {}, "cut short"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-9], {}, "cut short"),
         (b"PK\x03\x04", {}, "spreadsheet"),
         ("apiVersion: v1\nitems: []", {}, "-o json"),
         (

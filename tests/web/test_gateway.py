@@ -72,7 +72,7 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
         ("simulate", {"packedTraffic": "AAAA"}, "damaged"),
         ("export", {"balloon": {"name": "\ud800"}}, "Unicode"),
         ("optimize", {}, "targets"),
-        ("traffic", gzip.compress(b"")[:5], "gzip"),
+        ("traffic", gzip.compress(b"", mtime=0)[:5], "gzip"),
     ],
     ids=lambda value: str(value)[:20],
 )
