@@ -18,6 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 
 CORE = Path("cython_core/turboroom/core")
+KERNELS = CORE / "simulation"
 
 # The checked build turns a bad index into an IndexError, and a signed overflow into a trap.
 CHECKED = os.environ.get("TURBOROOM_CHECKED_BUILD") == "1"
@@ -36,11 +37,11 @@ def generate_stubs(out: Path) -> None:
     (out / "turboroom/api/py.typed").touch()
 
 
-def extension(name: str, source: Path, *flags: str) -> Extension:
+def extension(module: Path, source: Path, *flags: str) -> Extension:
     return Extension(
-        f"turboroom.core.{name}",
+        ".".join(module.relative_to("cython_core").parts),
         [str(source)],
-        include_dirs=[str(CORE)],
+        include_dirs=[str(KERNELS)],
         define_macros=[("TURBOROOM_CHECKED", str(int(CHECKED)))],
         extra_compile_args=[*(CHECKED_FLAGS if CHECKED else RELEASE_FLAGS), *flags],
     )
@@ -52,17 +53,17 @@ def lane_kernels(scratch: Path) -> Iterator[Extension]:
     for path, flags in paths.items():
         for bits in (16, 32):
             name = f"lanes_{path}_{bits}"
-            source = Path(shutil.copy(CORE / "lanes.pyx", scratch / f"{name}.pyx"))
-            yield extension(name, source, f"-DLANE_BITS={bits}", *flags)
+            source = Path(shutil.copy(KERNELS / "lanes.pyx", scratch / f"{name}.pyx"))
+            yield extension(KERNELS / name, source, f"-DLANE_BITS={bits}", *flags)
 
 
 def compile_modules(out: Path, scratch: Path) -> None:
-    sources = [source for source in sorted(CORE.glob("*.pyx")) if source.stem != "lanes"]
+    sources = [source for source in sorted(CORE.rglob("*.pyx")) if source.stem != "lanes"]
     extensions = [
-        *(extension(source.stem, source) for source in sources),
+        *(extension(source.with_suffix(""), source) for source in sources),
         *lane_kernels(scratch),
         # Cython's support code, compiled once instead of into every module.
-        extension("_shared", scratch / "_shared.c", "-O1"),
+        extension(CORE / "_shared", scratch / "_shared.c", "-O1"),
     ]
     directives = {
         "language_level": 3,

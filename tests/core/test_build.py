@@ -3,22 +3,25 @@ import subprocess
 import sys
 
 from support.checks import ROOT
-from turboroom.core import simulation
+from turboroom.core.simulation import pods
 
 
 def test_no_init_file_hides_the_built_modules():
     shared = ["services/turboroom", "cython_core/turboroom", "cython_core/turboroom/core"]
+    shared += ["cython_core/turboroom/core/sst", "cython_core/turboroom/core/simulation"]
     assert [folder for folder in shared if (ROOT / folder / "__init__.py").exists()] == []
 
 
 def test_the_kernels_are_compiled_as_asked():
-    assert simulation.__file__.endswith(".so")
-    assert (os.environ.get("TURBOROOM_CHECKED_BUILD") == "1") == simulation.CHECKED_BUILD
+    assert pods.__file__.endswith(".so")
+    assert (os.environ.get("TURBOROOM_CHECKED_BUILD") == "1") == pods.CHECKED_BUILD
 
 
 def test_each_compiled_module_has_types():
     core = ROOT / "cython_core/turboroom/core"
-    assert {path.stem for path in core.glob("*.pyx")} == {path.stem for path in core.glob("*.pyi")}
+    assert {path.stem for path in core.rglob("*.pyx")} == {
+        path.stem for path in core.rglob("*.pyi")
+    }
 
 
 def test_help_loads_nothing_heavy():

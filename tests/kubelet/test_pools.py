@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.nodes import ASSOC, HP, LP, node, small
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.kubelet import grants, pools
 from turboroom.pct import leases
 from turboroom.pct.books import LeaseRequest

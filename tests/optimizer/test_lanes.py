@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.scenarios import bursty, scenario, scenarios
-from turboroom.core import scans
 from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation import scans
 from turboroom.optimizer import evaluators, lane_traffic
 from turboroom.optimizer.evaluators import LaneEvaluator, ScalarEvaluator, best_evaluator
 from turboroom.optimizer.model import Buffers, Dispatch, Target

@@ -6,7 +6,7 @@ import subprocess
 from support.checks import ROOT
 
 INCLUDE = ROOT / ".tools/sst/usr/include"
-ABI = (ROOT / "cython_core/turboroom/core/isst_abi.pxd").read_text()
+ABI = (ROOT / "cython_core/turboroom/core/sst/isst_abi.pxd").read_text()
 
 # Our struct, the kernel's, and the kernel's name of each of our fields in turn.
 STRUCTS = {

@@ -7,7 +7,7 @@ from google.protobuf.message import Message
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.cli.core_map import draw_cores
 from turboroom.cli.output import print_line, print_table, print_warnings
-from turboroom.core.sst_types import NO_LIMIT_MHZ
+from turboroom.core.sst.types import NO_LIMIT_MHZ
 from turboroom.runtime.cpuset import CpuSet
 
 _MODES = {

@@ -6,7 +6,7 @@ import re
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.pct import leases, offers
 from turboroom.pct.books import POD_LEASE_PREFIX, Lease, LeaseRequest
 from turboroom.pct.changes import Change

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.kubelet.grants import pod_leases
 from turboroom.pct import offers, placement
 from turboroom.pct.books import Lease, LeaseRequest

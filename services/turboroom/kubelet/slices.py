@@ -3,7 +3,7 @@
 import contextlib
 import time
 
-from turboroom.core.sst_types import CoreId, PunitId
+from turboroom.core.sst.types import CoreId, PunitId
 from turboroom.kubelet.api_server import ApiServer, Object
 from turboroom.kubelet.grants import DOMAIN, device_id
 from turboroom.kubelet.pools import Pools, numa_node_of

@@ -12,8 +12,8 @@ from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
-from turboroom.core import scans
 from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation import scans
 from turboroom.optimizer import lane_traffic
 from turboroom.optimizer.lane_traffic import LaneTraffic
 from turboroom.optimizer.latencies import Latencies, ListedLatencies, TierLatencies
@@ -57,9 +57,9 @@ def best_evaluator(
 
 
 def lane_kernel(traffic: LaneTraffic) -> Any:
-    """The build of core/lanes.pyx for this traffic and this processor."""
+    """The build of lanes.pyx for this traffic and this processor."""
     path = "avx2" if scans.HAS_AVX2 and not os.environ.get("TURBOROOM_NO_AVX2") else "portable"
-    return importlib.import_module(f"turboroom.core.lanes_{path}_{traffic.lane_bits}")
+    return importlib.import_module(f"turboroom.core.simulation.lanes_{path}_{traffic.lane_bits}")
 
 
 class ScalarEvaluator:

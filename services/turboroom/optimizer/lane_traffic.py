@@ -1,4 +1,4 @@
-"""A scenario in the form that the lane kernels read. core/lanes.pyx explains the lags."""
+"""A scenario in the form that the lane kernels read. lanes.pyx explains the lags."""
 
 from collections.abc import Callable
 from concurrent.futures import Executor
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.core import scans
 from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation import scans
 from turboroom.optimizer.model import Cluster, Dispatch, Scenario, rank
 from turboroom.traffic.arrivals import Arrivals, Milliseconds
 

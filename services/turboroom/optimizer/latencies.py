@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.scans import sort_by_time
+from turboroom.core.simulation.scans import sort_by_time
 from turboroom.optimizer.model import REPORTED_PERCENTILES, Cluster, Latency, rank
 from turboroom.traffic.arrivals import Milliseconds
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.nodes import NodeRun
+from turboroom.core.simulation.nodes import NodeRun
 from turboroom.optimizer.latencies import ListedLatencies
 from turboroom.optimizer.model import Bill, Buffers, Scenario, Verdict, costs, rank
 from turboroom.optimizer.simulation import verdict

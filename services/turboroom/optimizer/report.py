@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation import Ledger
+from turboroom.core.simulation.pods import Ledger
 from turboroom.optimizer.latencies import ListedLatencies
 from turboroom.optimizer.model import Buffers, Latency, Outcome, Scenario
 from turboroom.optimizer.node_simulation import NodeSimulation

@@ -1,8 +1,8 @@
 """Runs the scalar kernel for one pair of buffers, and sums up a run."""
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.scans import billed_ms
-from turboroom.core.simulation import Ledger, Run
+from turboroom.core.simulation.pods import Ledger, Run
+from turboroom.core.simulation.scans import billed_ms
 from turboroom.optimizer.latencies import Latencies, ListedLatencies, TierLatencies
 from turboroom.optimizer.model import (
     Bill,

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.pct import changes, leases, warnings
 from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.changes import Change

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.pct.config import Config
 from turboroom.pct.processes import Process
 from turboroom.pct.settings import Settings

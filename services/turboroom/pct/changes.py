@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from turboroom.core.sst_types import NO_LIMIT_MHZ, CorePower, Limits
+from turboroom.core.sst.types import NO_LIMIT_MHZ, CorePower, Limits
 from turboroom.pct.books import Books, Lease
 from turboroom.pct.config import FALLBACK_CLOS, HP_CLOS, Config, CpuClass, Mode
 from turboroom.pct.frequency import to_register_mhz

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
-from turboroom.core.sst_types import CLOS_COUNT
+from turboroom.core.sst.types import CLOS_COUNT
 from turboroom.pct.frequency import Frequency, is_above, parse_frequency
 from turboroom.pct.topology import Frequencies
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet

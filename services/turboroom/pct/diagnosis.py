@@ -3,7 +3,7 @@
 import errno
 import re
 
-from turboroom.core.sst_types import SstError
+from turboroom.core.sst.types import SstError
 from turboroom.pct.host import DEVICE_PATH, Host
 
 _CAP_SYS_ADMIN = 21

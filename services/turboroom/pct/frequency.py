@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from turboroom.core.sst_types import NO_LIMIT_MHZ, STEP_MHZ
+from turboroom.core.sst.types import NO_LIMIT_MHZ, STEP_MHZ
 from turboroom.pct.topology import Frequencies
 from turboroom.runtime.errors import bad_value
 

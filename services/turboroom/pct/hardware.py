@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 
 from opentelemetry import trace
 
-from turboroom.core import sst
-from turboroom.core.sst_tpmi import Tpmi
-from turboroom.core.sst_types import CLOS_COUNT, CoreId, Port, PunitId, SstError, SstUnsupported
+from turboroom.core.sst import interface
+from turboroom.core.sst.tpmi import Tpmi
+from turboroom.core.sst.types import CLOS_COUNT, CoreId, Port, PunitId, SstError, SstUnsupported
 from turboroom.pct import diagnosis
 from turboroom.pct.host import CPU_DIR, Host, read_mhz
 from turboroom.pct.settings import Settings, in_safe_order
@@ -79,7 +79,7 @@ class Hardware:
             self.absent_reason = diagnosis.why_not_opened(error)
             return
         try:
-            self._driver = sst.connect(self._port, self._pause_seconds)
+            self._driver = interface.connect(self._port, self._pause_seconds)
             self._discover()
             self.absent_reason = None
         except (SstUnsupported, SstError, OSError, Unavailable) as error:

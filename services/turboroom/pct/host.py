@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-from turboroom.core.device import DeviceFile
-from turboroom.core.sst_types import Port
+from turboroom.core.sst.device import DeviceFile
+from turboroom.core.sst.types import Port
 
 DEVICE_PATH = "/dev/isst_interface"
 CPU_DIR = "/sys/devices/system/cpu"

@@ -3,7 +3,7 @@
 from collections.abc import Container
 from dataclasses import replace
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.pct import offers
 from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.changes import Change, noting_originals

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from turboroom.core.sst_types import CLOS_COUNT, CoreId, Limits
+from turboroom.core.sst.types import CLOS_COUNT, CoreId, Limits
 from turboroom.pct.books import Books, Lease
 from turboroom.pct.config import HP_CLOS, Mode
 from turboroom.pct.settings import Settings

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from turboroom.core.sst_types import CoreId
+from turboroom.core.sst.types import CoreId
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node, PunitBudget
 from turboroom.runtime.cpuset import CpuSet
 

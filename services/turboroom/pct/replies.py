@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
-from turboroom.core.sst_types import CLOS_COUNT
+from turboroom.core.sst.types import CLOS_COUNT
 from turboroom.pct import offers, warnings
 from turboroom.pct.allocator import Status
 from turboroom.pct.books import Lease

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from turboroom.core.sst_types import CoreId, CorePower, Limits, PunitId
+from turboroom.core.sst.types import CoreId, CorePower, Limits, PunitId
 
 
 @dataclass(frozen=True)

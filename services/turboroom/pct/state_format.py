@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from turboroom.core.sst_types import CoreId, CorePower, Limits, PunitId
+from turboroom.core.sst.types import CoreId, CorePower, Limits, PunitId
 from turboroom.pct.books import Books, Lease, LeaseRequest
 from turboroom.pct.config import Config, CpuClass
 from turboroom.pct.processes import Process

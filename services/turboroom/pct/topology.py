@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from turboroom.core.sst_types import CoreId, Features, PunitId
+from turboroom.core.sst.types import CoreId, Features, PunitId
 from turboroom.runtime.cpuset import CpuSet
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from turboroom.core.sst_types import STEP_MHZ
+from turboroom.core.sst.types import STEP_MHZ
 from turboroom.pct.books import Lease
 from turboroom.pct.config import FALLBACK_CLOS, Mode
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node

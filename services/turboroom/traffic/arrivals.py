@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.scans import sort_by_time
+from turboroom.core.simulation.scans import sort_by_time
 from turboroom.runtime.errors import Invalid, over_limit
 
 MAX_REQUESTS = 50_000_000

@@ -2,14 +2,14 @@
 
 from libc.stdint cimport uint32_t
 
-cimport turboroom.core.isst_abi as abi
-from turboroom.core.sst_driver cimport Driver, check_limits, checked
+cimport turboroom.core.sst.isst_abi as abi
+from turboroom.core.sst.driver cimport Driver, check_limits, checked
 
 import contextlib
 import errno
 from functools import partial
 
-from turboroom.core.sst_types import (
+from turboroom.core.sst.types import (
     CLOS_COUNT,
     CONFIRM_READS,
     STEP_MHZ,

@@ -8,7 +8,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from turboroom.core.agenda cimport resized
+from turboroom.core.simulation.agenda cimport resized
 
 cdef extern from *:
     int __builtin_clzll(uint64_t) noexcept nogil

@@ -6,9 +6,9 @@ import struct
 import pytest
 
 from support.nodes import INTERFACES, WatchedMachine, is_write, two_packages
-from turboroom.core import sst
-from turboroom.core.sst_driver import BUSY_TRIES
-from turboroom.core.sst_types import Bucket, CoreId, CorePower, Limits, PunitId, SstError
+from turboroom.core.sst import interface
+from turboroom.core.sst.driver import BUSY_TRIES
+from turboroom.core.sst.types import Bucket, CoreId, CorePower, Limits, PunitId, SstError
 from turboroom.emulator import mailbox
 
 PUNIT, OTHER = PunitId(1, 0), PunitId(0, 0)
@@ -25,7 +25,7 @@ each_interface = pytest.mark.parametrize("interface", INTERFACES)
 
 def connected(description):
     machine = WatchedMachine(description)
-    driver = sst.connect(machine, pause_seconds=0)
+    driver = interface.connect(machine, pause_seconds=0)
     driver.locate({cpu: core.package for core in machine.platform.cores for cpu in core.threads})
     return machine, driver
 

@@ -9,9 +9,9 @@ import termios
 import pytest
 
 from support.nodes import WatchedMachine, small
-from turboroom.core import sst
-from turboroom.core.device import DeviceFile
-from turboroom.core.sst_types import (
+from turboroom.core.sst import interface
+from turboroom.core.sst.device import DeviceFile
+from turboroom.core.sst.types import (
     CONFIRM_READS,
     Bucket,
     CoreId,
@@ -28,7 +28,7 @@ PUNIT = PunitId(0, 1)
 
 def connected(description=None):
     machine = WatchedMachine(description or small())
-    return machine, sst.connect(machine, pause_seconds=0)
+    return machine, interface.connect(machine, pause_seconds=0)
 
 
 def test_the_device_file_makes_real_ioctls():
@@ -47,7 +47,7 @@ def test_the_device_file_makes_real_ioctls():
 
 def test_another_kind_of_device_is_refused_with_its_errno():
     with pytest.raises(SstError, match="platform information") as caught:
-        sst.connect(DeviceFile("/dev/null"))
+        interface.connect(DeviceFile("/dev/null"))
     assert caught.value.errno == errno.ENOTTY
 
 
@@ -56,7 +56,7 @@ def test_unusable_interface_versions(version, words):
     machine = WatchedMachine(small())
     machine.platform.spec.api_version = version
     with pytest.raises(SstUnsupported, match=words):
-        sst.connect(machine)
+        interface.connect(machine)
 
 
 def test_writes_have_the_bytes_of_the_kernel_abi():

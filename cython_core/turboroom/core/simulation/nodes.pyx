@@ -3,9 +3,15 @@
 cimport cython
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 
-from turboroom.core.agenda cimport Agenda, close_agenda, open_agenda, schedule, take_first
+from turboroom.core.simulation.agenda cimport (
+    Agenda,
+    close_agenda,
+    open_agenda,
+    schedule,
+    take_first,
+)
 from turboroom.core.interrupt cimport Interrupt
-from turboroom.core.vacancies cimport (
+from turboroom.core.simulation.vacancies cimport (
     Vacancies,
     add_node,
     close_vacancies,

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turboroom.core import scans
 from turboroom.core.interrupt import Interrupt, Interrupted
+from turboroom.core.simulation import scans
 from turboroom.runtime.durations import MAX_MS
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Iterable, Mapping
 
-from turboroom.core.sst_types import CoreId, CorePower, Features, Limits, Port, PunitId
+from turboroom.core.sst.types import CoreId, CorePower, Features, Limits, Port, PunitId
 
 BUSY_TRIES: int
 

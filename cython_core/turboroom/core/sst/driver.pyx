@@ -7,12 +7,12 @@ succeeds may still be ignored by the firmware. So nothing is left to the driver'
 from libc.stdint cimport uint32_t
 from libc.string cimport memcpy, memset
 
-cimport turboroom.core.isst_abi as abi
+cimport turboroom.core.sst.isst_abi as abi
 
 import errno
 import time
 
-from turboroom.core.sst_types import CLOS_COUNT, NO_LIMIT_MHZ, STEP_MHZ, SstError
+from turboroom.core.sst.types import CLOS_COUNT, NO_LIMIT_MHZ, STEP_MHZ, SstError
 
 # The mailbox is busy for about a millisecond at a time.
 BUSY_TRIES = 10

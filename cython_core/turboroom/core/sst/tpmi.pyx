@@ -2,12 +2,12 @@
 
 from libc.string cimport memset
 
-cimport turboroom.core.isst_abi as abi
-from turboroom.core.sst_driver cimport Driver, check_limits, checked
+cimport turboroom.core.sst.isst_abi as abi
+from turboroom.core.sst.driver cimport Driver, check_limits, checked
 
 from functools import partial
 
-from turboroom.core.sst_types import (
+from turboroom.core.sst.types import (
     CLOS_COUNT,
     CONFIRM_READS,
     Bucket,

@@ -1,9 +1,9 @@
 """Picks the driver for the interface that an SST device offers."""
 
-from turboroom.core.sst_driver import Driver
-from turboroom.core.sst_mailbox import Mailbox
-from turboroom.core.sst_tpmi import Tpmi
-from turboroom.core.sst_types import Port, SstUnsupported
+from turboroom.core.sst.driver import Driver
+from turboroom.core.sst.mailbox import Mailbox
+from turboroom.core.sst.tpmi import Tpmi
+from turboroom.core.sst.types import Port, SstUnsupported
 
 
 def connect(port: Port, pause_seconds: float = 0.002) -> Driver:
