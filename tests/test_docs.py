@@ -7,8 +7,8 @@ import pytest
 from support.checks import ROOT
 from support.nodes import node
 from support.servers import Daemon
-from turboroom.cli.scenario_flags import ScenarioFlags, load_scenario
-from turboroom.cli.trace_flags import TraceFlags
+from turboroom.cli.optimizer.scenario_flags import ScenarioFlags, load_scenario
+from turboroom.cli.optimizer.trace_flags import TraceFlags
 from turboroom.emulator.platform import load_platform
 from turboroom.pct.config_file import load_config
 

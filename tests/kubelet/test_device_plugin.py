@@ -251,7 +251,7 @@ def test_a_starting_kubelet_is_not_taken_for_one_without_the_static_manager():
         (node.folder / "device-plugins/kubelet.sock").unlink()
         node.kubelet.static = False
         eventually(lambda: "still starting" in node.warnings())
-        assert (node.bridge.keeper.static, node.runtime.cpus(id)) == (True, "20,148")
+        assert (node.bridge.lease_manager.static, node.runtime.cpus(id)) == (True, "20,148")
 
 
 def test_a_pod_without_exclusive_cpus_does_not_inherit_a_lease():

@@ -265,9 +265,9 @@ class FakeNode:
         self.bridge = Bridge(
             allocator, self.settings, lambda: allocator.node.topology.cpus, self.api
         )
-        self.bridge.keeper.clock = lambda: self.now
+        self.bridge.lease_manager.clock = lambda: self.now
         self.bridge.start()
-        assert self.bridge.keeper.nri_ready.wait(30)
+        assert self.bridge.lease_manager.nri_ready.wait(30)
 
     def pass_time(self, seconds):
         """Between two sweeps of a device plugin."""

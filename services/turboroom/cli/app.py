@@ -4,20 +4,11 @@ from typing import Annotated
 
 import typer
 
-from turboroom.cli import (
-    demo,
-    emulator,
-    health,
-    optimize,
-    optimizer_serve,
-    pct,
-    pct_doctor,
-    pct_run,
-    pct_serve,
-    simulate,
-    traffic,
-    up,
-)
+from turboroom.cli import demo, health, up
+from turboroom.cli.optimizer import optimize, simulate, traffic
+from turboroom.cli.optimizer import serve as optimizer_serve
+from turboroom.cli.pct import commands, doctor, emulator, run
+from turboroom.cli.pct import serve as pct_serve
 
 
 def _group(summary: str) -> typer.Typer:
@@ -64,10 +55,10 @@ for command in (
     health.health,
 ):
     app.command()(command)
-for command in (pct_serve.serve, *pct.COMMANDS, pct_doctor.doctor):
+for command in (pct_serve.serve, *commands.COMMANDS, doctor.doctor):
     pct_app.command()(command)
 # What follows the command's name is the command's own.
-pct_app.command(context_settings={"allow_interspersed_args": False})(pct_run.run)
+pct_app.command(context_settings={"allow_interspersed_args": False})(run.run)
 emulator_app.command()(emulator.reboot)
 emulator_app.command()(emulator.offline)
 optimizer_app.command()(optimizer_serve.serve)

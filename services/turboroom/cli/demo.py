@@ -1,14 +1,14 @@
 """turboroom demo"""
 
 from turboroom.cli.child_server import EXAMPLES, both_services
-from turboroom.cli.tracing import traced
+from turboroom.cli.common.tracing import traced
 
 _HP_CPUS = 8
 
 
 def demo() -> None:
     """Start both services, try them, and stop."""
-    from turboroom.cli.output import print_line
+    from turboroom.cli.common.output import print_line
 
     with both_services([], []) as (pct, optimizer), traced("demo"):
         pct_address, optimizer_address = pct.wait_for_address(), optimizer.wait_for_address()
@@ -20,56 +20,52 @@ def demo() -> None:
 
 
 def _step(title: str) -> None:
-    from turboroom.cli.output import print_line
+    from turboroom.cli.common.output import print_line
 
     print_line(f"\n== {title}", "bold cyan")
 
 
 def _hand_out_cores(address: str) -> None:
     from turboroom.api.pct.v1 import allocator_pb2 as pb
-    from turboroom.cli import pct_views
-    from turboroom.cli.connection import PctConnection
+    from turboroom.cli.common.connection import PctConnection
+    from turboroom.cli.pct import views
     from turboroom.pct.config_file import load_config
     from turboroom.runtime.cpuset import CpuSet
 
     with PctConnection(address).stub() as pct:
         _step("Configure a high-priority class and a low-priority class")
-        pct_views.show(pct.Configure(load_config(EXAMPLES / "node.yaml")[0]))
+        views.show(pct.Configure(load_config(EXAMPLES / "node.yaml")[0]))
 
         _step(f"Ask where {_HP_CPUS} high-priority CPUs fit")
         free = pct.GetStatus(pb.GetStatusRequest()).allowed
         hints = pct.Hints(
             pb.HintsRequest(class_name="hp", free_cpus=free, requested_count=_HP_CPUS)
         )
-        pct_views.show(hints)
+        views.show(hints)
 
         _step("Move four cores of the first set to high priority")
         cores = list(CpuSet.parse(hints.prefer[0].cpus[0]))[: _HP_CPUS // 2]
-        pct_views.show(
-            pct.UseClass(pb.UseClassRequest(class_name="hp", cpus=str(CpuSet.of(cores))))
-        )
-        pct_views.show_core_groups(pct.GetStatus(pb.GetStatusRequest()))
+        views.show(pct.UseClass(pb.UseClassRequest(class_name="hp", cpus=str(CpuSet.of(cores)))))
+        views.show_core_groups(pct.GetStatus(pb.GetStatusRequest()))
 
 
 def _plan_buffers(address: str) -> None:
-    from turboroom.cli import optimizer_client, optimizer_views, plan_views
-    from turboroom.cli.connection import PlanningConnection
-    from turboroom.cli.optimize import request_for
-    from turboroom.cli.output import print_line, print_warnings
-    from turboroom.cli.scenario_flags import ScenarioFlags, load_scenario
-    from turboroom.cli.trace_flags import TraceFlags
+    from turboroom.cli.common.connection import PlanningConnection
+    from turboroom.cli.common.output import print_line, print_warnings
+    from turboroom.cli.optimizer import client, plan_views, simulation_views
+    from turboroom.cli.optimizer.optimize import request_for
+    from turboroom.cli.optimizer.scenario_flags import ScenarioFlags, load_scenario
+    from turboroom.cli.optimizer.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
     day, _ = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags())
-    plan_views.show_plan(
-        optimizer_client.optimize(request_for(day, {}), PlanningConnection(address))
-    )
+    plan_views.show_plan(client.optimize(request_for(day, {}), PlanningConnection(address)))
 
     _step("Plan again for pods that each need two high-priority cores: the optimizer asks the node")
     ScenarioFlags(pct_class="hp", pct_cores=2, scale_down_delay="10m").lay_over(day)
-    plan = optimizer_client.optimize(request_for(day, {}), PlanningConnection(address))
+    plan = client.optimize(request_for(day, {}), PlanningConnection(address))
     print_line(
         f"Best plan: {plan.best.buffers.active} active and {plan.best.buffers.standby} standby pods"
     )
-    optimizer_views.show_nodes(plan)
+    simulation_views.show_nodes(plan)
     print_warnings(plan.warnings)

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Any
 
-from turboroom.cli.connection import Connection
-from turboroom.cli.options import flag, with_flag_groups
+from turboroom.cli.common.connection import Connection
+from turboroom.cli.common.options import flag, with_flag_groups
 from turboroom.runtime.addresses import parse_address
 from turboroom.runtime.errors import Unavailable
 

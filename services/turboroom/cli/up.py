@@ -6,9 +6,9 @@ import time
 from typing import Annotated
 
 from turboroom.cli.child_server import EXAMPLES, both_services
-from turboroom.cli.connection import PctConnection
-from turboroom.cli.optimizer_serve import AllowedHosts
-from turboroom.cli.options import server_flag
+from turboroom.cli.common.connection import PctConnection
+from turboroom.cli.common.options import server_flag
+from turboroom.cli.optimizer.serve import AllowedHosts
 from turboroom.runtime.addresses import parse_tcp_address
 from turboroom.runtime.errors import bad_value
 

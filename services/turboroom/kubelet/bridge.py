@@ -11,7 +11,7 @@ from turboroom.kubelet.api_server import ApiServer
 from turboroom.kubelet.device_plugin import DevicePlugins
 from turboroom.kubelet.dra import DraDriver
 from turboroom.kubelet.front_end import FrontEnd
-from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.kubelet.nri import NriPlugin
 from turboroom.kubelet.pinner import Pinner
 from turboroom.kubelet.pod_resources import PodResources
@@ -54,17 +54,19 @@ class Bridge:
         self._allocator, self._settings = allocator, settings
         self._api = api or ApiServer(settings.node_name)
         self._pod_resources = PodResources(settings.kubelet_dir)
-        self.keeper = keeper = Keeper(allocator, online_cpus, settings.grace_seconds)
+        self.lease_manager = lease_manager = LeaseManager(
+            allocator, online_cpus, settings.grace_seconds
+        )
         folders = settings.kubelet_dir, settings.cdi_dir
         self._front: FrontEnd = (
-            DraDriver(keeper, *folders, self._api)
+            DraDriver(lease_manager, *folders, self._api)
             if settings.use_dra
-            else DevicePlugins(keeper, *folders)
+            else DevicePlugins(lease_manager, *folders)
         )
-        self._pinner = Pinner(keeper, self._front)
+        self._pinner = Pinner(lease_manager, self._front)
         self._ticker = Worker(self._tick, settings.tick_seconds)
         self._announcer = Worker(self._announce, 10)
-        self._nri = NriPlugin(settings.nri_socket, keeper, self._pinner, self._ticker.wake)
+        self._nri = NriPlugin(settings.nri_socket, lease_manager, self._pinner, self._ticker.wake)
         self._has_met_kubelet = False
         self._announced: set[tuple[str, str]] = set()
         self._event_problem: str | None = None
@@ -97,26 +99,26 @@ class Bridge:
             offer, about_classes = self._offer()
             warnings += about_classes
             try:
-                warnings += self._front.tend(offer, self._pinner.containers())
+                warnings += self._front.reconcile(offer, self._pinner.containers())
             except TurboroomError as error:
                 warnings.append(str(error))
             warnings += self._nri.warnings()
         self._report(warnings)
 
     def _follow_kubelet(self) -> list[str]:
-        keeper = self.keeper
+        lease_manager = self.lease_manager
         try:
-            believed = keeper.static if self._has_met_kubelet else None
-            keeper.static = self._pod_resources.has_static_cpu_manager(believed)
+            believed = lease_manager.static if self._has_met_kubelet else None
+            lease_manager.static = self._pod_resources.has_static_cpu_manager(believed)
             if not self._has_met_kubelet:  # Only now do we know whether cpusets are ours to set.
                 self._has_met_kubelet = True
-                keeper.nri_problem = "the container runtime has not answered yet"
+                lease_manager.nri_problem = "the container runtime has not answered yet"
                 self._nri.start()
-                keeper.nri_ready.wait(0.5)
-            with keeper.lock:
-                keeper.sweep([*self._front.wanted(), *self._pinner.grants_in_use()])
+                lease_manager.nri_ready.wait(0.5)
+            with lease_manager.lock:
+                lease_manager.sweep([*self._front.wanted(), *self._pinner.grants_in_use()])
         except Unavailable as error:
-            keeper.forget_absences()
+            lease_manager.forget_absences()
             return [str(error)]
         return []
 
@@ -132,19 +134,19 @@ class Bridge:
         if not names and node.mode is not Mode.DISABLED:
             warnings.append("nothing is on offer to pods: no class has publishExtendedResource")
         # There, pods lease other cores than their devices name.
-        basis = grants.without_pod_leases(node) if self.keeper.static else node
+        basis = grants.without_pod_leases(node) if self.lease_manager.static else node
         return pools.pools(basis, filter(rule.fullmatch, names)), warnings
 
     def _report(self, warnings: list[str]) -> None:
-        keeper, troubles = self.keeper, list(self._pinner.troubles())
-        if not keeper.static and not containers.unleased_cpus(
-            self._allocator.node, keeper.online_cpus()
+        lease_manager, troubles = self.lease_manager, list(self._pinner.troubles())
+        if not lease_manager.static and not containers.unleased_cpus(
+            self._allocator.node, lease_manager.online_cpus()
         ):
             warnings.append("every CPU is leased, so other containers run on leased ones")
-        warnings += [*keeper.warnings(), *(trouble.message for trouble in troubles)]
+        warnings += [*lease_manager.warnings(), *(trouble.message for trouble in troubles)]
         if troubles and self._event_problem:
             warnings.append(f"pods are not told of this: {self._event_problem}")
-        notes = PodNotes(tuple(warnings[:_MAX_WARNINGS]), keeper.holders)
+        notes = PodNotes(tuple(warnings[:_MAX_WARNINGS]), lease_manager.holders)
         before = self._allocator.pod_notes
         if notes != before:
             for warning in notes.warnings:
@@ -156,7 +158,7 @@ class Bridge:
     def _announce(self) -> None:
         """The kubelet makes the events of a pod that is held back. These are of one that runs."""
         troubles = {(each.container_id, each.reason): each for each in self._pinner.troubles()}
-        if self.keeper.nri_ready.is_set():
+        if self.lease_manager.nri_ready.is_set():
             self._announced &= troubles.keys()
         problem = None
         for key in troubles.keys() - self._announced:

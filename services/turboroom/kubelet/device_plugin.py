@@ -18,7 +18,7 @@ from turboroom.kubelet.cdi import CdiFiles, cdi_id
 from turboroom.kubelet.containers import Container
 from turboroom.kubelet.front_end import PluginSocket
 from turboroom.kubelet.grants import CPUS_VARIABLE, DOMAIN, Grant
-from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.kubelet.pod_resources import PodResources, kubelet_channel
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 from turboroom.runtime.errors import Invalid, TurboroomError, bad_value
@@ -37,8 +37,8 @@ class DevicePlugins:
         "up to 50 letters, digits, dashes, underscores and dots",
     )
 
-    def __init__(self, keeper: Keeper, kubelet_dir: Path, cdi_dir: Path) -> None:
-        self.keeper, self.folder = keeper, kubelet_dir / "device-plugins"
+    def __init__(self, lease_manager: LeaseManager, kubelet_dir: Path, cdi_dir: Path) -> None:
+        self.lease_manager, self.folder = lease_manager, kubelet_dir / "device-plugins"
         self.cdi = CdiFiles(cdi_dir, "grant")
         self._pod_resources = PodResources(kubelet_dir)
         self._resources: dict[str, _Resource] = {}
@@ -69,12 +69,12 @@ class DevicePlugins:
                     found.append(replace(grant, exclusive_cpus=CpuSet.of(container.cpu_ids)))
         return found
 
-    def tend(self, offer: pools.Pools, containers: Sequence[Container]) -> list[str]:
+    def reconcile(self, offer: pools.Pools, containers: Sequence[Container]) -> list[str]:
         warnings = []
         for name, cores in offer.items():
             if cores and name not in self._resources:
                 self._resources[name] = _Resource(name, self)
-        node = self.keeper.allocator.node
+        node = self.lease_manager.allocator.node
         for name, resource in self._resources.items():
             resource.offer(
                 pb.Device(
@@ -90,8 +90,8 @@ class DevicePlugins:
                 resource.keep_registered()
             except TurboroomError as error:
                 warnings.append(f"{DOMAIN}/{name} is not on offer: {error}")
-        with self.keeper.lock:
-            held = grants.pod_leases(self.keeper.allocator.node)
+        with self.lease_manager.lock:
+            held = grants.pod_leases(self.lease_manager.allocator.node)
             for key in self.cdi.names():
                 if not any(f"/{key}/" in id for id in held):
                     self.cdi.remove(key)
@@ -104,7 +104,7 @@ class DevicePlugins:
 
 class _Resource(rpc.DevicePluginServicer):
     def __init__(self, class_name: str, plugins: DevicePlugins) -> None:
-        self._name, self._plugins, self._keeper = class_name, plugins, plugins.keeper
+        self._name, self._plugins, self._lease_manager = class_name, plugins, plugins.lease_manager
         self._devices = pb.DeviceList()
         self._bells: set[threading.Event] = set()  # One for each open stream.
         self._is_closing = False
@@ -127,7 +127,7 @@ class _Resource(rpc.DevicePluginServicer):
         """A kubelet that restarts deletes our socket, and one that has lost us just hangs up."""
         is_new = self.socket.keep_open()
         self._is_closing = False
-        if not is_new and (self._bells or self._keeper.clock() < self._register_at):
+        if not is_new and (self._bells or self._lease_manager.clock() < self._register_at):
             return
         request = pb.RegisterRequest(
             version="v1beta1",
@@ -137,7 +137,7 @@ class _Resource(rpc.DevicePluginServicer):
         )
         with kubelet_channel(self._plugins.folder / "kubelet.sock") as channel:
             rpc.RegistrationStub(channel).Register(request, timeout=10)
-        self._register_at = self._keeper.clock() + _REGISTER_AGAIN_SECONDS
+        self._register_at = self._lease_manager.clock() + _REGISTER_AGAIN_SECONDS
         _log.info("registered with the kubelet", extra={"resource": request.resource_name})
 
     def GetDevicePluginOptions(self, request: pb.Empty, _: ServicerContext) -> pb.Options:
@@ -159,7 +159,7 @@ class _Resource(rpc.DevicePluginServicer):
         self, request: pb.PreferenceRequest, _: ServicerContext
     ) -> pb.PreferenceResponse:
         # The kubelet knows better than the leases which devices are free.
-        node = grants.without_pod_leases(self._keeper.allocator.node)
+        node = grants.without_pod_leases(self._lease_manager.allocator.node)
         reply = pb.PreferenceResponse()
         for choice in request.containers:
             available, given = (
@@ -175,28 +175,30 @@ class _Resource(rpc.DevicePluginServicer):
         for container in request.containers:
             grant, edits = self._grant(container.ids), reply.containers.add()
             edits.annotations[_ANNOTATION + self._name] = ",".join(sorted(container.ids))
-            if self._keeper.static:  # The kubelet has yet to choose its CPUs.
+            if self._lease_manager.static:  # The kubelet has yet to choose its CPUs.
                 edits.cdi_devices.add(name=cdi_id(grant.key))
                 continue
             # An error here would fail the pod for good. PreStartContainer holds it back instead.
             with contextlib.suppress(TurboroomError):
-                self._keeper.lease(grant)
-            edits.envs[CPUS_VARIABLE] = str(grants.named_cpus(self._keeper.allocator.node, grant))
+                self._lease_manager.lease(grant)
+            edits.envs[CPUS_VARIABLE] = str(
+                grants.named_cpus(self._lease_manager.allocator.node, grant)
+            )
         return reply
 
     def PreStartContainer(self, request: pb.DeviceIds, _: ServicerContext) -> pb.Empty:
         grant = self._grant(request.ids)
-        if not self._keeper.static:
-            self._keeper.admit(grant)
+        if not self._lease_manager.static:
+            self._lease_manager.admit(grant)
             return pb.Empty()
         unlisted = replace(grant, exclusive_cpus=NO_CPUS)
         grant = next((each for each in self._plugins.wanted() if each == grant), unlisted)
-        cpus = self._keeper.admit(grant)
+        cpus = self._lease_manager.admit(grant)
         try:
-            with self._keeper.lock:
+            with self._lease_manager.lock:
                 self._plugins.cdi.write(grant.key, {grant.key: {CPUS_VARIABLE: str(cpus)}})
         except TurboroomError as error:
-            self._keeper.refuse(grant, str(error))
+            self._lease_manager.refuse(grant, str(error))
         return pb.Empty()
 
     def _grant(self, ids: Sequence[str]) -> Grant:

@@ -19,7 +19,7 @@ from turboroom.kubelet.claims import Claim
 from turboroom.kubelet.containers import Container
 from turboroom.kubelet.front_end import PluginSocket
 from turboroom.kubelet.grants import CPUS_VARIABLE, DOMAIN, Grant
-from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.kubelet.pod_resources import PodResources
 from turboroom.kubelet.pools import Pools
 from turboroom.kubelet.worker import Worker
@@ -38,8 +38,10 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         "up to 50 lower-case letters, digits and dashes",
     )
 
-    def __init__(self, keeper: Keeper, kubelet_dir: Path, cdi_dir: Path, api: ApiServer) -> None:
-        self._keeper, self._api = keeper, api
+    def __init__(
+        self, lease_manager: LeaseManager, kubelet_dir: Path, cdi_dir: Path, api: ApiServer
+    ) -> None:
+        self._lease_manager, self._api = lease_manager, api
         self._cdi = CdiFiles(cdi_dir, "claim")
         self._pod_resources = PodResources(kubelet_dir)
         self._slices = slices.SlicePublisher(api)
@@ -78,16 +80,16 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
                     self._other_pods[claim.uid] = set(self._read(claim, _IN_NRI_SECONDS).pods)
             elif not is_named and self._should_be_named(container, claim):
                 reason = "the container runtime ignores CDI devices; enable CDI there"
-                self._keeper.refuse(claim.all_grants[0], reason)
+                self._lease_manager.refuse(claim.all_grants[0], reason)
 
     def wanted(self) -> list[Grant]:
         return [grant for claim in self._prepared.values() for grant in claim.all_grants]
 
-    def tend(self, offer: Pools, containers: Sequence[Container]) -> list[str]:
+    def reconcile(self, offer: Pools, containers: Sequence[Container]) -> list[str]:
         self._containers = containers
-        is_static = self._keeper.static
+        is_static = self._lease_manager.static
         self._slices.publish(
-            [] if is_static else slices.devices(self._keeper.allocator.node, offer)
+            [] if is_static else slices.devices(self._lease_manager.allocator.node, offer)
         )
         problems = [_STATIC if is_static else "", self._slices.problem, self._registration_error]
         try:
@@ -95,7 +97,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         except TurboroomError as error:
             problems.append(str(error))
         warnings = [f"the DRA driver cannot serve pods: {each}" for each in problems if each]
-        if not self._keeper.nri_ready.is_set():
+        if not self._lease_manager.nri_ready.is_set():
             warnings += [
                 f"until NRI is back, a container of {grant} would start unpinned"
                 for grant in self.wanted()
@@ -147,10 +149,10 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         for named in request.claims:
             result = reply.claims[named.uid]
             try:
-                with self._keeper.lock:
+                with self._lease_manager.lock:
                     if claim := self._prepared.get(claims.check_uid(named.uid)):
                         for grant in claim.all_grants:
-                            self._keeper.release(grant)
+                            self._lease_manager.release(grant)
                     self._forget(named.uid)
             except TurboroomError as error:
                 result.error = str(error)
@@ -161,30 +163,30 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         registration_pb2_grpc.add_RegistrationServicer_to_server(self, server)
 
     def _prepare(self, named: pb.Claims.Claim) -> Claim:
-        keeper, uid = self._keeper, claims.check_uid(named.uid)
+        lease_manager, uid = self._lease_manager, claims.check_uid(named.uid)
         claim = self._read(Claim(named.namespace, named.name, uid, {}, {}))
         if not claim.devices:
             return claim
-        if keeper.static:
-            keeper.refuse(claim.all_grants[0], _STATIC)
-        keeper.require_nri(claim.all_grants[0])
-        with keeper.lock:
+        if lease_manager.static:
+            lease_manager.refuse(claim.all_grants[0], _STATIC)
+        lease_manager.require_nri(claim.all_grants[0])
+        with lease_manager.lock:
             is_new = uid not in self._prepared
             try:
                 for grant in claim.all_grants:
-                    keeper.admit(grant, afresh=is_new)
+                    lease_manager.admit(grant, afresh=is_new)
                 try:
                     self._save(claim)
                 except Unavailable as error:
-                    keeper.refuse(claim.all_grants[0], str(error))
+                    lease_manager.refuse(claim.all_grants[0], str(error))
             except TurboroomError:
                 for grant in claim.all_grants if is_new else ():
-                    keeper.release(grant)
+                    lease_manager.release(grant)
                 raise
         return claim
 
     def _save(self, claim: Claim) -> None:
-        node, env = self._keeper.allocator.node, {}
+        node, env = self._lease_manager.allocator.node, {}
         for request, its_grants in claim.grants.items():
             cpus = CpuSet.union(grants.named_cpus(node, grant) for grant in its_grants)
             variables = {CPUS_VARIABLE: str(cpus), claim.variable(request): claim.name}
@@ -193,7 +195,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
         self._prepared = self._prepared | {claim.uid: claim}
 
     def _forget(self, uid: str) -> None:
-        with self._keeper.lock:
+        with self._lease_manager.lock:
             self._cdi.remove(uid)
             self._prepared = {each: claim for each, claim in self._prepared.items() if each != uid}
             self._other_pods.pop(uid, None)
@@ -239,7 +241,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
 
     def _review(self) -> None:
         """Catch up with what happened to the claims while we, or the kubelet, were away."""
-        containers, now = self._containers, self._keeper.clock()
+        containers, now = self._containers, self._lease_manager.clock()
         self._verified &= {each.id for each in containers}
         self._checked_at = {uid: self._checked_at.get(uid, now) for uid in self._prepared}
         in_use = {grant for each in containers for grant in self.grants_of(each)}
@@ -253,7 +255,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
                     self._verified.add(container.id)
             self._remember_other_pods()
             for uid, claim in self._prepared.items():
-                is_due = now - self._checked_at.get(uid, now) >= self._keeper.grace_seconds
+                is_due = now - self._checked_at.get(uid, now) >= self._lease_manager.grace_seconds
                 if is_due and in_use.isdisjoint(claim.all_grants):
                     self._checked_at[uid] = now
                     try:
@@ -267,7 +269,7 @@ class DraDriver(dra_pb2_grpc.DRAPluginServicer, registration_pb2_grpc.Registrati
             if (claim := self._prepared.get(uid)) and not pods <= claim.pods.keys():
                 with contextlib.suppress(WrongState):
                     newer = replace(claim, pods=self._read(claim).pods)
-                    with self._keeper.lock:
+                    with self._lease_manager.lock:
                         if uid in self._prepared:
                             self._save(newer)
             if self._other_pods.get(uid) is pods:

@@ -23,7 +23,7 @@ class FrontEnd(GrantSource, Protocol):
     def wanted(self) -> list[Grant]:
         """What pods have been given, whether or not they run."""
 
-    def tend(self, offer: Pools, containers: Sequence[Container]) -> list[str]:
+    def reconcile(self, offer: Pools, containers: Sequence[Container]) -> list[str]:
         """Keep the offer current and the kubelet connected. Returns warnings."""
 
     def close(self) -> None: ...

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from turboroom.api.kubelet import nri_pb2 as pb
 from turboroom.kubelet.containers import Container, read_container
-from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.kubelet.pinner import Moves, Pinner
 from turboroom.kubelet.ttrpc import Connection, Handler
 from turboroom.kubelet.worker import Worker
@@ -38,9 +38,14 @@ _log = logging.getLogger(__name__)
 
 class NriPlugin:
     def __init__(
-        self, path: Path, keeper: Keeper, pinner: Pinner, on_change: Callable[[], None]
+        self, path: Path, lease_manager: LeaseManager, pinner: Pinner, on_change: Callable[[], None]
     ) -> None:
-        self._path, self._keeper, self._pinner, self._on_change = path, keeper, pinner, on_change
+        self._path, self._lease_manager, self._pinner, self._on_change = (
+            path,
+            lease_manager,
+            pinner,
+            on_change,
+        )
         self._connection: Connection | None = None
         self._stopping = False
         self._listener = Worker(self._listen, 0.5)
@@ -48,7 +53,7 @@ class NriPlugin:
         self._moving = threading.Lock()
         self._unconfirmed: Moves = {}
         self._tries, self._retry_at = 0, 0.0
-        keeper.allocator.observers.append(self._mover.wake)
+        lease_manager.allocator.observers.append(self._mover.wake)
 
     def start(self) -> None:
         self._listener.start()
@@ -64,11 +69,15 @@ class NriPlugin:
 
     @property
     def is_settled(self) -> bool:
-        return self._keeper.nri_ready.is_set() and not self._unconfirmed and not self._pinner.due()
+        return (
+            self._lease_manager.nri_ready.is_set()
+            and not self._unconfirmed
+            and not self._pinner.due()
+        )
 
     def warnings(self) -> list[str]:
-        if not self._keeper.nri_ready.is_set():
-            return [f"no container is pinned or moved: {self._keeper.nri_problem}"]
+        if not self._lease_manager.nri_ready.is_set():
+            return [f"no container is pinned or moved: {self._lease_manager.nri_problem}"]
         stuck = self._unconfirmed if self._tries >= _TRIES_BEFORE_WARNING else {}
         return [
             f"the runtime has not moved {each} to CPUs {stuck[each.id]}; see its log"
@@ -78,11 +87,11 @@ class NriPlugin:
 
     def settle(self) -> None:
         with self._moving:
-            if self.is_settled or not self._keeper.nri_ready.is_set():
+            if self.is_settled or not self._lease_manager.nri_ready.is_set():
                 self._tries = 0
                 return
             is_stuck = self._tries >= _TRIES_BEFORE_WARNING and not self._pinner.due()
-            if is_stuck and self._keeper.clock() < self._retry_at:
+            if is_stuck and self._lease_manager.clock() < self._retry_at:
                 return
             before = self._unconfirmed
             # A timeout is the usual end. After any other failure the moves are still due.
@@ -95,29 +104,29 @@ class NriPlugin:
                 )
                 brief.serve(_plugin("turboroom-moves"), handlers)
             self._tries = self._tries + 1 if self._unconfirmed.items() & before.items() else 0
-            self._retry_at = self._keeper.clock() + _RETRY_SECONDS
+            self._retry_at = self._lease_manager.clock() + _RETRY_SECONDS
 
     def _listen(self) -> None:
         if self._stopping:
             return
-        keeper = self._keeper
+        lease_manager = self._lease_manager
         try:
             with contextlib.closing(Connection(self._path, _ANSWER_SECONDS)) as connection:
                 self._connection = connection
 
                 def on_synchronized() -> None:
                     connection.set_timeout(None)
-                    keeper.nri_ready.set()
+                    lease_manager.nri_ready.set()
                     _log.info("connected to NRI", extra={"address": str(self._path)})
 
                 connection.serve(_plugin("turboroom"), self._handlers(_EVENTS, on_synchronized))
         except OSError as error:
-            keeper.nri_problem = (
+            lease_manager.nri_problem = (
                 f"NRI does not answer at {self._path} ({error.strerror or error}); "
                 "enable it in the container runtime"
             )
         finally:
-            keeper.nri_ready.clear()
+            lease_manager.nri_ready.clear()
             self._pinner.forget()
 
     def _handlers(

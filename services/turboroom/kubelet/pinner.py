@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 from turboroom.kubelet import containers, grants
 from turboroom.kubelet.containers import Container, Pod
 from turboroom.kubelet.grants import CPUS_VARIABLE, Grant
-from turboroom.kubelet.keeper import Keeper
+from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 
 SHARED_VARIABLE = "TURBOROOM_SHARED_CPUS"
@@ -40,8 +40,8 @@ class Start(NamedTuple):
 
 
 class Pinner:
-    def __init__(self, keeper: Keeper, source: GrantSource) -> None:
-        self._keeper, self._source = keeper, source
+    def __init__(self, lease_manager: LeaseManager, source: GrantSource) -> None:
+        self._lease_manager, self._source = lease_manager, source
         self._lock = threading.Lock()
         self._containers: dict[str, Container] = {}  # Those that have not stopped.
         self._late: dict[str, Trouble] = {}
@@ -68,15 +68,15 @@ class Pinner:
 
     def create(self, container: Container) -> Start:
         self._source.verify(container)
-        keeper, its_grants = self._keeper, self._source.grants_of(container)
-        own = CpuSet.union(keeper.check(grant) for grant in its_grants)
+        lease_manager, its_grants = self._lease_manager, self._source.grants_of(container)
+        own = CpuSet.union(lease_manager.check(grant) for grant in its_grants)
         for grant in its_grants:
             if problem := self._obstacle(container, grant):
-                keeper.refuse(grant, problem)
+                lease_manager.refuse(grant, problem)
         cpus = self._wanted([container]).get(container.id, NO_CPUS)
         env = {CPUS_VARIABLE: str(own)} if own else {}
-        if own and (keeper.static or container.wants_shared):
-            beside = container.cpus if keeper.static else cpus
+        if own and (lease_manager.static or container.wants_shared):
+            beside = container.cpus if lease_manager.static else cpus
             env[SHARED_VARIABLE] = str(beside - own)
         with self._lock:
             self._note(replace(container, cpus=cpus or container.cpus, is_running=False))
@@ -95,7 +95,7 @@ class Pinner:
 
     def pod_stopped(self, uid: str) -> None:
         with self._lock:
-            self._keeper.pod_ended(self._had.pop(uid, ()))
+            self._lease_manager.pod_ended(self._had.pop(uid, ()))
 
     def due(self) -> Moves:
         """One that has yet to start is moved once it has: a change before that can be lost."""
@@ -125,11 +125,11 @@ class Pinner:
                     yield Trouble(container.pod, container.id, "CoresLost", message)
 
     def _shortfall(self, container: Container, grant: Grant) -> str | None:
-        if not (cpus := self._keeper.cpus_of(grant)):
+        if not (cpus := self._lease_manager.cpus_of(grant)):
             return "they are not leased"
-        if self._keeper.static and not cpus <= container.cpus:
+        if self._lease_manager.static and not cpus <= container.cpus:
             return f"they, {cpus}, are not among its CPUs"
-        return grants.shortfall(self._keeper.allocator.node, grant, cpus)
+        return grants.shortfall(self._lease_manager.allocator.node, grant, cpus)
 
     def _note(self, container: Container) -> None:
         self._containers[container.id] = container
@@ -137,8 +137,8 @@ class Pinner:
             self._had.setdefault(container.pod.uid, set()).update(its_grants)
 
     def _obstacle(self, container: Container, grant: Grant) -> str | None:
-        if self._keeper.static:
-            if not (cpus := self._keeper.cpus_of(grant)) <= container.cpus:
+        if self._lease_manager.static:
+            if not (cpus := self._lease_manager.cpus_of(grant)) <= container.cpus:
                 return f"its cores, {cpus}, are not among the CPUs of {container}"
             return None
         # After a forced delete, Kubernetes hands a device on while its last user still runs.
@@ -150,12 +150,12 @@ class Pinner:
         return None
 
     def _own_cpus(self, container: Container) -> CpuSet:
-        return CpuSet.union(map(self._keeper.cpus_of, self._source.grants_of(container)))
+        return CpuSet.union(map(self._lease_manager.cpus_of, self._source.grants_of(container)))
 
     def _wanted(self, among: Iterable[Container]) -> Moves:
         """The cpusets of those that do not have theirs."""
-        node, online = self._keeper.allocator.node, self._keeper.online_cpus()
-        if self._keeper.static or not (node.topology.punits or node.books.leases):
+        node, online = self._lease_manager.allocator.node, self._lease_manager.online_cpus()
+        if self._lease_manager.static or not (node.topology.punits or node.books.leases):
             return {}
         shared = containers.shared_cpus(node, online)
         moves = {}

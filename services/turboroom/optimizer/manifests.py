@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube.quantities import parse_quantity
 from turboroom.optimizer.model import Buffers
 from turboroom.runtime.errors import bad_field, bad_value
-from turboroom.runtime.quantities import parse_quantity
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_REQUESTS = {"cpu": "1", "memory": "1Gi"}

@@ -14,7 +14,7 @@ def unsettled(option: str, question: str, answers: str) -> Invalid:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def bad_row(place: str, problem: str) -> Invalid:

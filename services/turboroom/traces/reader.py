@@ -1,6 +1,5 @@
 """The one reader, behind the command line and ReadTraffic."""
 
-import re
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -15,18 +14,18 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
-from turboroom.traces import filters, summary
+from turboroom.traces.convert import summary
+from turboroom.traces.convert.scan import Rows, Scan
+from turboroom.traces.convert.to_traffic import conversion
 from turboroom.traces.database import Database, database
-from turboroom.traces.delimited import read_delimited
-from turboroom.traces.json_file import read_json
-from turboroom.traces.parquet import read_parquet
-from turboroom.traces.problems import bad_row, counted, unreadable
-from turboroom.traces.recipe import find_recipe
-from turboroom.traces.scan import Rows, Scan
-from turboroom.traces.spellings import Spellings
+from turboroom.traces.formats import open_table
+from turboroom.traces.formats.source import Source
+from turboroom.traces.inference import filters
+from turboroom.traces.inference.column_formats import ColumnFormats
+from turboroom.traces.inference.reading_plan import plan_reading
+from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import RowState, Sample, Table, sample
-from turboroom.traces.to_traffic import conversion
-from turboroom.traces.unpack import PARQUET_MARK, unpack
+from turboroom.traces.unpack import unpack
 from turboroom.traffic.arrivals import check_request_count
 from turboroom.traffic.messages import read_traffic
 
@@ -47,7 +46,7 @@ def read_trace(
         path = Path(folder, "trace")
         unpack(stream, path, max_bytes, interrupt)
         with database(Path(folder), interrupt) as db:
-            table = _open(db, path, options, max_bytes, interrupt)
+            table = open_table(Source(path, db, options, max_bytes, interrupt))
             if max_bytes and table.columns:  # A server checks before it takes the memory.
                 rows = db.execute(f"SELECT count(*) FROM ({table.query(table.columns[:1])})")
                 check_request_count(rows.fetchall()[0][0], "the file")
@@ -68,67 +67,51 @@ def read_trace(
     return reply
 
 
-def _open(
-    db: Database, path: Path, options: TraceOptions, max_bytes: int | None, interrupt: Interrupt
-) -> Table:
-    with path.open("rb") as file:
-        head = file.read(1 << 16)
-    if head.startswith(PARQUET_MARK):
-        return read_parquet(db, path, max_bytes)
-    if re.match(rb'\s*(?:\{\s*["}]|\[\s*(?:[-{\["\]0-9]|null))', head):
-        return read_json(db, path, options, interrupt)
-    if re.match(rb"(?:---\n)?apiVersion:", head):
-        raise unreadable("this is YAML; export it with -o json")
-    if re.match(rb"\s*(?://|```json)[^\n]*\s*[\[{]", head):
-        raise unreadable("line 1: JSON cannot start with a comment or a code fence")
-    return read_delimited(path)
-
-
 def _read_table(
     db: Database, table: Table, options: TraceOptions, interrupt: Interrupt
 ) -> tuple[pb.ReadTrafficResponse, bool]:
     """The reply but for the traffic's shape, and whether the times were taken for seconds."""
     first_rows = _first_rows(db, table, options)
-    spellings = Spellings(db, table, first_rows, options)
-    recipe, warnings = find_recipe(db, table, first_rows, spellings, options)
-    scan = Scan(db, table, recipe)
+    formats = ColumnFormats(db, table, first_rows, options)
+    plan, warnings = plan_reading(db, table, first_rows, formats, options)
+    scan = Scan(db, table, plan)
     rows, left_out = scan.rows()
     left_out += table.left_out
     if not len(rows.times_ns):
         raise summary.nothing_left(left_out, {})
 
     interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
-    converted = conversion(rows, recipe.layout.kind, interval_ms, interrupt)
+    converted = conversion(rows, plan.layout.kind, interval_ms, interrupt)
     reply = pb.ReadTrafficResponse()
     parts = [(reply.traffic, rows)]
-    if recipe.group:
-        groups = _groups(rows, scan.group_names(), recipe.group)
+    if plan.group:
+        groups = _groups(rows, scan.group_names(), plan.group)
         parts += [(reply.workloads.add(name=name).traffic, part) for name, part in groups]
     for traffic, part in parts:
         converted.fill(traffic, part)
-        if recipe.start.is_absolute:
+        if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
 
     if left_out["bad"]:
         warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")
-    if recipe.since_ns is not None and recipe.until_ns is not None:
-        range_ms = (recipe.until_ns - recipe.since_ns) // 10**6
+    if plan.since_ns is not None and plan.until_ns is not None:
+        range_ms = (plan.until_ns - plan.since_ns) // 10**6
         if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
             warnings.append(
                 f"the rows cover only a part of the range; --window {format_ms(range_ms)} "
                 "averages the cost over all of it"
             )
     found = reply.summary
-    found.format, found.kind = table.format, RowKind.ValueType(recipe.layout.kind)
-    found.columns.extend(summary.column_uses(recipe, converted.value_read_as))
+    found.format, found.kind = table.format, RowKind.ValueType(plan.layout.kind)
+    found.columns.extend(summary.column_uses(plan, converted.value_read_as))
     used = {column.name for column in found.columns}
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
     found.warnings.extend([*table.warnings, *warnings, *scan.warnings, *converted.warnings])
-    if not recipe.group and not recipe.layout.values:
+    if not plan.group and not plan.layout.values:
         found.warnings.extend(summary.size_warnings(first_rows))
-    return reply, spellings.has_assumed_seconds(recipe.layout.time, recipe.start)
+    return reply, formats.has_assumed_seconds(plan.layout.time, plan.start)
 
 
 def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
@@ -144,7 +127,7 @@ def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
     if is_broken.any() and not options.skip_bad_rows:
         raise bad_row(table.place(int(is_broken.argmax())), table.why_broken)
     whole = int(np.count_nonzero(np.asarray(states["state"]) == RowState.WHOLE))
-    left_out = Counter(bad=int(is_broken.sum()), filtered=whole * bool(chosen))
+    left_out = Counter(bad=int(is_broken.sum()), filtered=whole if chosen else 0)
     seen = sample(db, table, [each.column for each in chosen]) if chosen else {}
     raise summary.nothing_left(table.left_out + left_out, seen)
 

@@ -1,0 +1,1 @@
+"""Flags, connections and output that the commands of both services share."""

@@ -1,0 +1,1 @@
+"""The commands of the optimizer: flags in, views out."""

@@ -1,0 +1,194 @@
+"""turboroom optimize"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated
+
+from turboroom.cli.common.connection import PlanningConnection
+from turboroom.cli.common.options import AsJson, flag, with_flag_groups
+from turboroom.cli.common.tracing import traced
+from turboroom.cli.optimizer.emit import EmitFlags, emit
+from turboroom.cli.optimizer.scenario_flags import File, ScenarioFlags, load_scenario
+from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
+from turboroom.runtime.durations import parse_ms
+from turboroom.runtime.errors import Invalid, WrongState, bad_value
+
+if TYPE_CHECKING:
+    from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+
+
+@dataclass(frozen=True)
+class TargetFlags:
+    p50: Annotated[str | None, flag("--p50", "D", "Limit for the median latency.")] = None
+    p90: Annotated[str | None, flag("--p90", "D", "Limit for the 90th percentile.")] = None
+    p95: Annotated[str | None, flag("--p95", "D", "Limit for the 95th percentile.")] = None
+    p99: Annotated[str | None, flag("--p99", "D", "Limit for the 99th percentile.")] = None
+    target: Annotated[
+        list[str] | None, flag("--target", "P=D", "Limit for any percentile, such as 99.9=45s.")
+    ] = None
+
+    def limits_ms(self) -> dict[float, int]:
+        named = {50.0: self.p50, 90.0: self.p90, 95.0: self.p95, 99.0: self.p99}
+        limits = {p: parse_ms(text, f"--p{p:g}") for p, text in named.items() if text is not None}
+        for text in self.target or []:
+            try:
+                percentile, limit = text.lower().removeprefix("p").split("=")
+                limits[float(percentile)] = parse_ms(limit, "the limit of --target")
+            except ValueError:
+                raise bad_value("--target", text, "PERCENTILE=LIMIT, such as 99.9=45s") from None
+        return limits
+
+
+_HELD_SHARE = 0.3
+_PODS = {"min": 0, "max": 10_000_000}
+
+
+@dataclass(frozen=True)
+class QuestionFlags:
+    current: Annotated[
+        str | None, flag("--current", "ACTIVE,STANDBY", "Today's buffers, to compare with.")
+    ] = None
+    price: Annotated[
+        float | None, flag("--price", "X", "What a pod costs an hour, in any currency.", min=0)
+    ] = None
+    max_active: Annotated[
+        int | None, flag("--max-active", "N", "The most active pods to consider.", **_PODS)
+    ] = None
+    max_standby: Annotated[
+        int | None,
+        flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **_PODS),
+    ] = None
+    replicates: Annotated[
+        int | None,
+        flag(
+            "--replicates",
+            "N",
+            "Plan over so many runs of random traffic or latencies.",
+            min=2,
+            max=1000,
+        ),
+    ] = None
+    replicate_share: Annotated[
+        float | None,
+        flag("--replicate-share", "X", "The share of them that must meet the targets (0.9)."),
+    ] = None
+    holdout: Annotated[
+        bool, flag("--holdout", None, "Plan on the earlier traffic, and report on the rest.")
+    ] = False
+    holdout_share: Annotated[
+        float | None,
+        flag("--holdout-share", "X", f"The share of the time that is the rest ({_HELD_SHARE})."),
+    ] = None
+    full_grid: Annotated[
+        bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
+    ] = False
+
+    def lay_over(self, request: "pb.OptimizeRequest") -> None:
+        if self.current is not None:
+            if not (pair := re.fullmatch(r" *([0-9]{1,8}) *, *([0-9]{1,8}) *", self.current)):
+                raise bad_value("--current", self.current, "ACTIVE,STANDBY, such as 40,200")
+            request.current.active, request.current.standby = map(int, pair.groups())
+        if self.holdout_share is not None and not 0 < self.holdout_share < 1:
+            raise bad_value("--holdout-share", self.holdout_share, "above 0, and below 1")
+        if self.holdout and not request.holdout_share:
+            request.holdout_share = _HELD_SHARE
+        request.full_grid = self.full_grid
+        for message, name, value in (
+            (request, "price_per_pod_hour", self.price),
+            (request, "max_active", self.max_active),
+            (request, "max_standby", self.max_standby),
+            (request, "holdout_share", self.holdout_share),
+            (request.replicates, "count", self.replicates),
+            (request.replicates, "share", self.replicate_share),
+        ):
+            if value is not None:
+                setattr(message, name, value)
+
+
+@with_flag_groups
+def optimize(
+    file: File,
+    *,
+    targets: TargetFlags,
+    question: QuestionFlags,
+    emitted: EmitFlags,
+    flags: ScenarioFlags,
+    trace: TraceFlags,
+    group_by: GroupBy = None,
+    dask: Annotated[
+        str | None, flag("--dask", "ADDRESS", "A Dask scheduler to plan the workloads on.")
+    ] = None,
+    connection: PlanningConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Find the cheapest buffers that meet latency targets.
+
+    A duration D is typed as 500ms, 30s, 5m, 1h30m or plain seconds.
+    """
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+    from turboroom.cli.common import output
+    from turboroom.cli.optimizer import client, plan_views
+
+    # Flags first: a typing mistake should not have to wait for a long trace.
+    limits_ms, export = targets.limits_ms(), emitted.export_request()
+    question.lay_over(OptimizeRequest())
+    _refuse_both("--emit", export, "--json", as_json)
+    _refuse_both("--dask", dask, "--server", connection.server)
+    with traced("optimize"):
+        scenario, workloads = load_scenario(file, flags, trace, group_by)
+        request = request_for(scenario, limits_ms)
+        del scenario  # It holds a second copy of the traffic.
+        question.lay_over(request)
+        if connection.pct_node and not request.cluster.HasField("pct"):
+            raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
+        _refuse_both("--emit", export, "--group-by", workloads)
+        if workloads:
+            _optimize_fleet(request, workloads, connection, dask, as_json)
+            return
+        if dask:
+            raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
+        emitted.adapt(request)
+        plan = client.optimize(request, connection)
+        if export:
+            emit(export, plan, connection)
+        elif as_json:
+            output.print_json(plan)
+        else:
+            plan_views.show_plan(plan)
+
+
+def request_for(scenario: "pb.Scenario", limits_ms: dict[float, int]) -> "pb.OptimizeRequest":
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+
+    shared = set(OptimizeRequest.DESCRIPTOR.fields_by_name) - {"targets"}
+    request = OptimizeRequest(
+        targets=[each for each in scenario.targets if each.percentile not in limits_ms],
+        **{field.name: value for field, value in scenario.ListFields() if field.name in shared},
+    )
+    for percentile, limit_ms in limits_ms.items():
+        request.targets.add(percentile=percentile).max_latency.FromMilliseconds(limit_ms)
+    if not request.targets:
+        raise Invalid("INVALID_FIELD", "give a target, such as --p90 1s --p99 30s")
+    return request
+
+
+def _optimize_fleet(
+    request: "pb.OptimizeRequest",
+    workloads: "Sequence[pb.Workload]",
+    connection: PlanningConnection,
+    dask: str | None,
+    as_json: bool,
+) -> None:
+    from turboroom.cli.common import output
+    from turboroom.cli.optimizer import fleet, fleet_views
+
+    found = fleet.optimize_fleet(request, workloads, connection, dask)
+    (output.print_json if as_json else fleet_views.show_fleet)(found)
+    if failed := fleet_views.show_failures(found):
+        raise WrongState("INCOMPLETE", f"{failed:,} of {len(found.workloads) + 1:,} plans failed")
+
+
+def _refuse_both(name: str, value: object, other_name: str, other: object) -> None:
+    if value and other:
+        raise Invalid("INVALID_FIELD", f"give either {name} or {other_name}, not both")

@@ -1,0 +1,141 @@
+"""A plan, for people."""
+
+from datetime import timedelta
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.cli.common.output import print_line, print_table, print_warnings
+from turboroom.cli.optimizer.simulation_views import (
+    COST_NOTE,
+    RULES,
+    describe,
+    duration,
+    show_nodes,
+)
+from turboroom.runtime.durations import format_ms
+
+_SPELLS_SHOWN = 3
+
+
+def goals(targets: list[pb.Target]) -> str:
+    return " and ".join(
+        f"P{each.percentile:.12g} <= {format_ms(each.max_latency.ToMilliseconds())}"
+        for each in targets
+    )
+
+
+def show_plan(plan: pb.Plan) -> None:
+    buffers = plan.best.buffers
+    print_line(f"Best plan: {buffers.active:,} active and {buffers.standby:,} standby pods", "bold")
+    print_line(
+        f"For {goals([each.target for each in plan.targets])}, with {describe(plan.best, plan)}"
+    )
+
+    show_nodes(plan)
+    best = pb.Comparison(outcome=plan.best, meets_targets=True, targets=plan.targets)
+    if plan.HasField("replication"):
+        runs = plan.replication
+        best.met_run_count = runs.met_run_count
+        print_line(
+            f"It meets the targets in {runs.met_run_count} of {runs.run_count} runs, where "
+            f"{runs.needed_run_count} must, and in {runs.fresh_met_run_count} of {runs.run_count} "
+            "further runs that it was not planned on."
+        )
+    if plan.HasField("holdout"):
+        print_line("That window is the earlier part of the traffic; the rest is held out.")
+    settings = {
+        "Best": best,
+        "Today": plan.current,
+        "Active alone": plan.active_only,
+        "Rule of thumb": plan.rule_of_thumb,
+        "No buffer": plan.no_buffer,
+    }
+    _show_table("Plan", settings, plan)
+    conditions = {
+        "20% more traffic": plan.more_traffic,
+        "scale-up 50% slower": plan.slower_scale_up,
+        f"{RULES.get(plan.other_dispatch.dispatch)} dispatch": plan.other_dispatch,
+    }
+    _show_table("Best, with", conditions, plan)
+    if plan.HasField("holdout"):
+        title = f"The {plan.holdout.best.outcome.request_count:,} later requests"
+        _show_table(title, {"Best": plan.holdout.best, "Today": plan.holdout.current}, plan)
+    print_line(COST_NOTE)
+    _show_savings(plan)
+
+    _show_incidents("the best plan", plan.incidents, plan)
+    if plan.HasField("current_incidents"):
+        _show_incidents("today's setting", plan.current_incidents, plan)
+    print_line("\nAssumptions", "bold")
+    for assumption in plan.assumptions:
+        print_line(f"- {assumption}")
+    print_warnings(plan.warnings)
+
+
+def _show_table(title: str, rows: dict[str, pb.Comparison], plan: pb.Plan) -> None:
+    percentiles = [f">P{result.target.percentile:.12g}" for result in plan.targets]
+    money = [">Overhead a month", ">Total a month"] if plan.price_per_pod_hour else []
+    print_table(
+        [title, ">Active", ">Standby", *percentiles, ">Overhead", ">Total", *money, "Targets"],
+        [_row(name, row, bool(money)) for name, row in rows.items() if row.HasField("outcome")],
+    )
+
+
+def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
+    buffers, cost = row.outcome.buffers, row.outcome.cost
+    costs = [cost.overhead_pods, cost.total_pods]
+    costs += [cost.overhead_per_month, cost.total_per_month] if has_price else []
+    return [
+        name,
+        f"{buffers.active:,}",
+        f"{buffers.standby:,}",
+        *(duration(result.latency_seconds) for result in row.targets),
+        *(f"{each:,.2f}" for each in costs),
+        ("met" if row.meets_targets else "missed")
+        + f" (met in {row.met_run_count} of the runs)" * row.HasField("met_run_count"),
+    ]
+
+
+def _show_savings(plan: pb.Plan) -> None:
+    best, alone = plan.best.cost, plan.active_only.outcome.cost.overhead_pods
+    if alone > best.overhead_pods:
+        saving = 1 - best.overhead_pods / alone
+        print_line(f"The best plan has {saving:.0%} less overhead than active pods alone.")
+    if plan.HasField("current"):
+        today = plan.current.outcome.cost
+        if plan.price_per_pod_hour:
+            change, unit = best.total_per_month - today.total_per_month, "a month"
+        else:
+            change, unit = best.total_pods - today.total_pods, "pods"
+        print_line(
+            f"It costs {abs(change):,.2f} {unit} {'more' if change > 0 else 'less'} than today's "
+            f"setting, which {'meets' if plan.current.meets_targets else 'misses'} the targets."
+        )
+
+
+def _show_incidents(whose: str, incidents: pb.Incidents, plan: pb.Plan) -> None:
+    def when(stretch: pb.Stretch) -> str:
+        if not plan.HasField("start_time"):
+            return f"{duration(round(stretch.start_seconds))} in"
+        start = plan.start_time.ToDatetime() + timedelta(seconds=stretch.start_seconds)
+        return f"{start:%Y-%m-%d %H:%M:%S} UTC"
+
+    late, limit = incidents.late_request_count, format_ms(incidents.late_after.ToMilliseconds())
+    share = late / plan.best.request_count
+    print_line(f"\nWith {whose}, {late:,} of the requests ({share:.1%}) take over {limit}.")
+    if incidents.HasField("worst_hour"):
+        hour = incidents.worst_hour
+        print_line(
+            f"In the worst hour, from {when(hour)}, {hour.affected_request_count:,} of "
+            f"{hour.request_count:,} do, and P99 is {duration(hour.latency.p99_seconds)}."
+        )
+    if not (count := incidents.dry_spell_count):
+        print_line("The buffers never run dry.")
+        return
+    times = "once:" if count == 1 else f"{count:,} times{', at worst' * (count > _SPELLS_SHOWN)}:"
+    print_line(f"The buffers run dry {times}")
+    worst = sorted(incidents.dry_spells, key=lambda spell: -spell.affected_request_count)
+    for spell in sorted(worst[:_SPELLS_SHOWN], key=lambda spell: spell.start_seconds):
+        print_line(
+            f"  from {when(spell)} for {duration(spell.end_seconds - spell.start_seconds)}: "
+            f"{spell.affected_request_count:,} wait, up to {duration(spell.latency.max_seconds)}"
+        )

@@ -1,0 +1,76 @@
+"""A simulation, for people."""
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.cli.common.output import print_line, print_table
+from turboroom.runtime.durations import format_ms
+
+RULES = {pb.DISPATCH_TIERED: "tiered", pb.DISPATCH_FIRST_READY: "first-ready"}
+COST_NOTE = "\nCost is in pods at full price, averaged over the window."
+
+
+def duration(seconds: float) -> str:
+    return format_ms(round(seconds * 1000))
+
+
+def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
+    window = format_ms(reply.window.ToMilliseconds())
+    requests = f"{outcome.request_count:,} request{'s' * (outcome.request_count != 1)}"
+    model = f"{RULES[reply.cluster.dispatch]} dispatch"
+    if reply.cluster.HasField("nodes"):
+        model += f" on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
+    return f"{requests} in a window of {window}, {model}"
+
+
+def show_nodes(reply: pb.Plan | pb.SimulateResponse) -> None:
+    if reply.HasField("pct"):
+        show_supply(reply.pct)
+    elif reply.HasField("peak_node_count"):
+        print_line(f"Nodes at the peak: {reply.peak_node_count:,}")
+
+
+def show_supply(supply: pb.PctSupply) -> None:
+    emulated = " (emulated)" * any(node.emulated for node in supply.nodes)
+    print_line(
+        f"PCT nodes{emulated}: {supply.needed_node_count:,} needed at the peak, "
+        f"{supply.node_count:,} present. One has cores for {supply.pods_per_node:,} such pods, "
+        f"and there is room for {supply.free_pod_count:,} now."
+    )
+
+
+def show_simulation(response: pb.SimulateResponse) -> None:
+    outcome, latency = response.outcome, response.outcome.latency
+    buffers, tiers, cost = outcome.buffers, response.requests_by_tier, response.cost_by_state
+    print_line(f"{buffers.active:,} active and {buffers.standby:,} standby pods", "bold")
+    print_line(describe(outcome, response))
+    show_nodes(response)
+
+    names = ("P50", "P90", "P95", "P99", "max", "mean")
+    print_table(
+        ["", *(f">{name}" for name in names)],
+        [["Latency", *(duration(getattr(latency, f"{name.lower()}_seconds")) for name in names)]],
+    )
+    served = {
+        "an active pod": tiers.active,
+        "a warm pod": tiers.warm,
+        "a resumed pod": tiers.resumed,
+        "a new pod": tiers.cold,
+        **({"freed room": tiers.freed} if tiers.freed else {}),
+    }
+    print_table(
+        ["Served by", ">Requests", ">Share"],
+        [(tier, f"{n:,}", f"{n / outcome.request_count:.1%}") for tier, n in served.items()],
+    )
+    states = {
+        "active": cost.active_pods,
+        "warm": cost.warm_pods,
+        "suspended": cost.suspended_pods,
+        "resuming": cost.resuming_pods,
+        "scaling up": cost.scaling_up_pods,
+        "starting": cost.starting_pods,
+        **({"spent": cost.spent_pods} if round(cost.spent_pods, 2) else {}),
+        "= overhead": outcome.cost.overhead_pods,
+        "serving": cost.serving_pods,
+        "= total": outcome.cost.total_pods,
+    }
+    print_table(["Pod state", ">Cost"], [(state, f"{pods:,.2f}") for state, pods in states.items()])
+    print_line(COST_NOTE)

@@ -1,0 +1,203 @@
+"""The client verbs of `turboroom pct`, one for each call."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from turboroom.cli.common.connection import PctConnection
+from turboroom.cli.common.options import AsJson, flag, with_flag_groups
+from turboroom.cli.common.tracing import traced
+from turboroom.runtime.errors import Invalid
+
+TIMEOUT_SECONDS = 30
+
+_COUNT = flag("--cpus", "N", "How many CPUs; rounded up to whole cores.", min=1, max=8192)
+ClassName = Annotated[str, flag("--class", "NAME", "The class.")]
+CpuCount = Annotated[int, _COUNT]
+NumaNode = Annotated[
+    int | None, flag("--numa-node", "N", "Take cores of this NUMA node.", min=0, max=8191)
+]
+
+
+def _call(connection: PctConnection, method: str, request: Any, as_json: bool) -> None:
+    with traced(f"pct {method}"), connection.stub() as stub:
+        reply = getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
+    _print(reply, as_json)
+
+
+def _print(reply: Any, as_json: bool) -> None:
+    from turboroom.cli.common import output
+    from turboroom.cli.pct import views
+
+    (output.print_json if as_json else views.show)(reply)
+
+
+@with_flag_groups
+def status(
+    *,
+    watch: Annotated[bool, flag("--watch", None, "Print it again after each change.")] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Show the cores by class, their frequencies, and the leases."""
+    from turboroom.api.pct.v1.allocator_pb2 import GetStatusRequest, WatchStatusRequest
+
+    if not watch:
+        _call(connection, "GetStatus", GetStatusRequest(), as_json)
+        return
+    with connection.stub() as stub:
+        for update in stub.WatchStatus(WatchStatusRequest()):
+            _print(update.status, as_json)
+            print(flush=True)
+
+
+@with_flag_groups
+def active(*, connection: PctConnection, as_json: AsJson = False) -> None:
+    """Tell whether the service is handing out cores."""
+    from turboroom.api.pct.v1.allocator_pb2 import ActiveRequest
+
+    _call(connection, "Active", ActiveRequest(), as_json)
+
+
+@with_flag_groups
+def configure(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A node's file or a BalloonsPolicy.")
+    ],
+    *,
+    allowed: Annotated[str | None, flag("--allowed", "CPUS", "Overrides the file's.")] = None,
+    validate_only: Annotated[
+        bool, flag("--validate-only", None, "Show the result, and change nothing.")
+    ] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Replace the node's classes with those of a file."""
+    from turboroom.cli.common.output import print_warnings
+    from turboroom.pct.config_file import load_config
+
+    request, warnings = load_config(file)
+    print_warnings(warnings)
+    if allowed is not None:
+        request.allowed = allowed
+    request.validate_only = validate_only
+    _call(connection, "Configure", request, as_json)
+
+
+@with_flag_groups
+def use(
+    *,
+    class_name: ClassName,
+    cpus: Annotated[str, flag("--cpus", "CPUS", "A CPU list, such as 0-3,32.")],
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Move the cores of these CPUs into a class."""
+    from turboroom.api.pct.v1.allocator_pb2 import UseClassRequest
+
+    _call(connection, "UseClass", UseClassRequest(class_name=class_name, cpus=cpus), as_json)
+
+
+@with_flag_groups
+def capacity(
+    *,
+    class_name: ClassName,
+    held: Annotated[str, flag("--held", "CPUS", "CPUs that other classes hold.")] = "",
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Print how many CPUs of a class to publish to a scheduler."""
+    from turboroom.api.pct.v1.allocator_pb2 import FreeClassCapacityRequest
+
+    request = FreeClassCapacityRequest(class_name=class_name, held=held)
+    _call(connection, "FreeClassCapacity", request, as_json)
+
+
+@with_flag_groups
+def hints(
+    *,
+    class_name: ClassName,
+    count: Annotated[int, flag("--count", "N", "How many CPUs are wanted.", min=0, max=8192)],
+    free: Annotated[str, flag("--free", "CPUS", "CPUs to choose from.")] = "0-8191",
+    current: Annotated[str, flag("--current", "CPUS", "CPUs that you have now.")] = "",
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Show which CPUs to prefer and to avoid for a class."""
+    from turboroom.api.pct.v1.allocator_pb2 import HintsRequest
+
+    request = HintsRequest(
+        class_name=class_name, requested_count=count, free_cpus=free, current_cpus=current
+    )
+    _call(connection, "Hints", request, as_json)
+
+
+@with_flag_groups
+def acquire(
+    *,
+    lease_id: Annotated[str, flag("--id", "ID", "A name for the lease.")],
+    class_name: ClassName,
+    count: Annotated[int | None, _COUNT] = None,
+    exact: Annotated[str, flag("--exact", "CPUS", "These CPUs, instead of a count.")] = "",
+    numa_node: NumaNode = None,
+    pid: Annotated[
+        int | None, flag("--pid", "PID", "End the lease with this process.", min=1, max=2**31 - 1)
+    ] = None,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Lease whole cores of a class."""
+    from turboroom.api.pct.v1.allocator_pb2 import AcquireRequest
+
+    if not count and not exact:
+        raise Invalid("INVALID_FIELD", "give a count with --cpus, or a CPU list with --exact")
+    request = AcquireRequest(
+        id=lease_id,
+        class_name=class_name,
+        cpu_count=count or 0,
+        cpus=exact,
+        numa_node=numa_node,
+        pid=pid or 0,
+    )
+    _call(connection, "Acquire", request, as_json)
+
+
+@with_flag_groups
+def release(
+    *,
+    lease_id: Annotated[str, flag("--id", "ID", "The lease.")],
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """End a lease."""
+    from turboroom.api.pct.v1.allocator_pb2 import ReleaseRequest
+
+    _call(connection, "Release", ReleaseRequest(id=lease_id), as_json)
+
+
+@with_flag_groups
+def leases(*, connection: PctConnection, as_json: AsJson = False) -> None:
+    """List the leases."""
+    from turboroom.api.pct.v1.allocator_pb2 import ListLeasesRequest
+
+    _call(connection, "ListLeases", ListLeasesRequest(), as_json)
+
+
+@with_flag_groups
+def shutdown(
+    *,
+    force: Annotated[bool, flag("--force", None, "End any leases too.")] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
+    """Put the hardware back as it was found.
+
+    The server keeps running, disabled.
+    """
+    from turboroom.api.pct.v1.allocator_pb2 import ShutdownRequest
+
+    _call(connection, "Shutdown", ShutdownRequest(force=force), as_json)
+
+
+COMMANDS = (status, active, configure, use, capacity, hints, acquire, release, leases, shutdown)

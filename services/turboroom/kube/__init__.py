@@ -1,0 +1,1 @@
+"""What several packages need to know of Kubernetes."""

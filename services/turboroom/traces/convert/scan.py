@@ -1,0 +1,176 @@
+"""Reads a table's cells into arrays, and sorts out the rows that cannot be used."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from turboroom.runtime.errors import show
+from turboroom.traces.database import Database
+from turboroom.traces.inference import filters
+from turboroom.traces.inference.numbers import matches
+from turboroom.traces.inference.reading_plan import ReadingPlan
+from turboroom.traces.inference.times import EPOCH_NS, NumericTimes
+from turboroom.traces.problems import bad_row
+from turboroom.traces.table import RowState, Table
+from turboroom.traffic.arrivals import check_request_count
+
+# Stand-ins, below every time that is read.
+BLANK, _BAD = -(2**62) - 1, -(2**62) - 2
+_MAX_VALUE = 1e15
+_FILTERED = max(RowState) + 1
+_EMPTY = r'(?i)[\s"\xa0]*(?:null|none|<none>|nat|\\N%s)?[\s"\xa0]*'
+_NO_TIME, _NO_VALUE = _EMPTY % "", _EMPTY % "|nan|n/a|na|-|undefined"
+
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class Rows(NamedTuple):
+    times_ns: Integers
+    durations_ns: Integers | None  # BLANK: still running.
+    values: NDArray[np.float64] | None  # A column for each of the layout's; NaN is blank.
+    series: NDArray[np.uint64] | None  # Hashes of the labels.
+    groups: NDArray[np.uint64] | None
+
+    def only(self, wanted: Mask | NDArray[np.intp]) -> "Rows":
+        return Rows(*(None if column is None else column[wanted] for column in self))  # type: ignore[arg-type]
+
+
+class Scan:
+    def __init__(self, db: Database, table: Table, plan: ReadingPlan) -> None:
+        self._db, self._table, self._plan = db, table, plan
+        layout = plan.layout
+        self._end_column = layout.end or layout.duration
+        wanted = [layout.time, layout.clock, self._end_column, *layout.values, *layout.labels]
+        wanted += [plan.group, *(each.column for each in plan.filters)]
+        self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
+        self.warnings: list[str] = []
+        self._source = f"({table.query(self._columns)})"
+
+    def rows(self) -> tuple[Rows, Counter[str]]:
+        """The usable rows, and how many others there were."""
+        plan, found = self._plan, self._fetch()
+        state, times, end = found["state"], found["time"], found.get("end")
+        check_request_count(len(state), "the file")
+        names = [f"value{index}" for index in range(len(plan.layout.values))]
+        values = np.stack([found.pop(name) for name in names], axis=1) if names else None
+
+        has_time = times > BLANK
+        faults = {"time": ~has_time if names else times == _BAD}
+        if plan.start.is_absolute:
+            least = EPOCH_NS[0] if isinstance(plan.start, NumericTimes) else 1
+            faults["time"] |= has_time & ((times < least) | (times >= EPOCH_NS[1]))
+        in_range = np.ones(len(times), bool)
+        if plan.since_ns is not None:
+            in_range &= times >= plan.since_ns
+        if plan.until_ns is not None:
+            in_range &= times < plan.until_ns
+        if end is not None:
+            faults["end"] = end == _BAD
+            is_known = (end > BLANK) & has_time
+            if plan.layout.end:
+                np.subtract(end, times, out=end, where=is_known)
+            faults["order"] = is_known & (end < 0)
+        if values is not None:
+            faults["value"] = (values < 0).any(axis=1)
+
+        is_whole = state == RowState.WHOLE
+        is_bad = (state == RowState.BROKEN) | is_whole & faults["time"]
+        for fault in faults.values():
+            is_bad |= is_whole & in_range & fault
+        if is_bad.any() and not plan.skip_bad_rows:
+            row = int(is_bad.argmax())
+            first = next((name for name, fault in faults.items() if fault[row]), "")
+            column = int(np.argmax(values[row] < 0)) if values is not None else 0
+            problem = self._explain(row, first, column) if is_whole[row] else self._table.why_broken
+            raise bad_row(self._table.place(row), problem)
+
+        left_out = Counter(bad=int(is_bad.sum()), filtered=int((state == _FILTERED).sum()))
+        is_used = is_whole & ~is_bad
+        is_timeless = is_used & ~has_time & (True if end is None else end == BLANK)
+        if is_timeless.any():  # A row of totals or of units looks like this.
+            place = self._table.place(int(is_timeless.argmax()))
+            self.warnings.append(
+                f"rows with no time at all count as already running, as in {place}"
+            )
+        if end is not None and not self._table.layout and np.all(end == BLANK):
+            self.warnings.append(f"{show(self._end_column)} is blank throughout, so no pod ends")
+        needs: dict[str, Any] = {"already_running": has_time, "out_of_range": in_range}
+        if values is not None:
+            needs["blank_value"] = ~np.isnan(values).all(axis=1)
+        for reason, is_met in needs.items():
+            left_out[reason] = int((is_used & ~is_met).sum())
+            is_used &= is_met
+        rows = Rows(times, end, values, found.get("series"), found.get("group"))
+        return rows if is_used.all() else rows.only(is_used), left_out
+
+    def group_names(self) -> dict[int, str]:
+        label = filters.as_label(self._cell(self._plan.group))
+        query = f"SELECT DISTINCT hash({label}), {label} FROM {self._source}"
+        return dict(self._db.execute(query).fetchall())
+
+    def _cell(self, column: str | None) -> str:
+        return f"c{self._columns.index(column or '')}"
+
+    @property
+    def _time_cell(self) -> str:
+        layout = self._plan.layout
+        cell = self._cell(layout.time)
+        return (
+            f"(trim({cell}) || ' ' || trim({self._cell(layout.clock)}))" if layout.clock else cell
+        )
+
+    def _fetch(self) -> dict[str, Any]:
+        plan = self._plan
+
+        def read(cell: str, sql: str, blank: str, if_blank: object, if_bad: object) -> str:
+            is_blank = f"{cell} IS NULL OR {matches(cell, blank)}"
+            return f"coalesce({sql}, if({is_blank}, {if_blank}, {if_bad}))"
+
+        is_kept = filters.condition(plan.filters, self._columns)
+        time = self._time_cell
+        wanted = {
+            "state": f"if(state = {RowState.WHOLE} AND NOT {is_kept}, {_FILTERED}, state)::TINYINT",
+            "time": read(time, plan.start.sql(time), _NO_TIME, BLANK, _BAD),
+        }
+        if plan.end:
+            cell = self._cell(self._end_column)
+            wanted["end"] = read(cell, plan.end.sql(cell), _NO_VALUE, BLANK, _BAD)
+        for index, cell in enumerate(map(self._cell, plan.layout.values)):
+            amount = plan.numbers.amount(cell)
+            wanted[f"value{index}"] = read(cell, amount, _NO_VALUE, "'NaN'::DOUBLE", -1)
+        if labels := [filters.as_label(self._cell(name)) for name in plan.layout.labels]:
+            wanted["series"] = f"hash(concat_ws(chr(31), {', '.join(labels)}))"
+        if plan.group:
+            wanted["group"] = f"hash({filters.as_label(self._cell(plan.group))})"
+        columns = ", ".join(f'{sql} AS "{name}"' for name, sql in wanted.items())
+        query = f"SELECT {columns} FROM {self._source}"
+        found = {name: np.asarray(c) for name, c in self._db.execute(query).fetchnumpy().items()}
+        for name, column in found.items():
+            if name.startswith("value"):
+                column[column > _MAX_VALUE] = -1
+            elif name in ("time", "end"):  # So that no difference overflows.
+                column[(column > 2**62) | (column < _BAD)] = _BAD
+        return found
+
+    def _explain(self, row: int, fault: str, value_index: int) -> str:
+        plan, layout = self._plan, self._plan.layout
+        if fault == "value":
+            column = layout.values[value_index]
+        else:
+            column = layout.time if fault == "time" else self._end_column or ""
+        sql = self._time_cell if fault == "time" else self._cell(column)
+        [(cell,)] = self._db.execute(
+            f"SELECT {sql} FROM {self._source} LIMIT 1 OFFSET {row}"
+        ).fetchall()
+        cell = (cell or "").strip()
+        if fault == "order":
+            expected = "no earlier than the start" if layout.end else "0 or more"
+        elif fault == "value":
+            expected = plan.numbers.doubt(cell) or "a number from 0 up, with no unit"
+        else:
+            expected = (plan.end if fault == "end" and plan.end else plan.start).expected(cell)
+        name = "the time" if column.isdecimal() and fault == "time" else column[:60]
+        return f"{name} is {show(cell)}; it must be {expected}"

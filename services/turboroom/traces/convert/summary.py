@@ -1,0 +1,69 @@
+"""Says how a file was read. Nothing here has an effect."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.core.interrupt import Interrupt
+from turboroom.kube.quantities import parse_quantity
+from turboroom.runtime.durations import MINUTE_MS
+from turboroom.runtime.errors import Invalid, show
+from turboroom.traces.inference import names
+from turboroom.traces.inference.reading_plan import ReadingPlan
+from turboroom.traces.table import Sample
+from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
+
+_SPARKLINE_PARTS = 60
+# Pods differ much when the largest twentieth is this many times the smallest.
+_SIZE_RATIO = 4
+_SET_ASIDE = {"daemon_set", "static_pod", "kube_system", "placeholder"}
+
+
+def column_uses(plan: ReadingPlan, value_read_as: str) -> Iterator[pb.ColumnUse]:
+    layout = plan.layout
+    yield pb.ColumnUse(name=layout.time, role="time", read_as=plan.start.read_as)
+    if layout.clock:
+        yield pb.ColumnUse(name=layout.clock, role="time", read_as="the time of day")
+    if plan.end:
+        role = "end" if layout.end else "duration"
+        yield pb.ColumnUse(
+            name=layout.end or layout.duration or "", role=role, read_as=plan.end.read_as
+        )
+    for name in layout.values:
+        yield pb.ColumnUse(name=name, role="value", read_as=value_read_as)
+
+
+def add_shape(summary: pb.TraceSummary, times_ms: Milliseconds, interrupt: Interrupt) -> None:
+    first, span_ms = int(times_ms[0]), int(times_ms[-1] - times_ms[0])
+    summary.request_count = len(times_ms)
+    summary.span.FromMilliseconds(span_ms)
+    _, summary.peak_per_minute = fullest_stretch(times_ms, MINUTE_MS, interrupt)
+    parts = min(_SPARKLINE_PARTS, span_ms + 1)
+    edges = [first + (span_ms + 1) * part // parts for part in range(parts + 1)]
+    summary.sparkline.extend(np.diff(np.searchsorted(times_ms, edges)).tolist())
+
+
+def size_warnings(sample: Sample) -> list[str]:
+    for column, cells in sample.items():
+        amounts = (parse_quantity(cell.replace(",", ".")) for cell in cells)
+        if names.SIZE.fullmatch(names.words(column)) and (sizes := sorted(filter(None, amounts))):
+            ratio = sizes[-1 - len(sizes) // 20] / sizes[len(sizes) // 20]
+            if ratio >= _SIZE_RATIO:
+                return [
+                    f"the pods differ {ratio:,.0f}-fold in {show(column)}, but a buffer holds pods "
+                    "of one size; plan each size on its own with --where or --group-by"
+                ]
+    return []
+
+
+def nothing_left(left_out: Counter[str], filtered_columns: Sample) -> Invalid:
+    reasons = [f"{count:,} {name.replace('_', ' ')}" for name, count in (+left_out).items()]
+    if not reasons:
+        return Invalid("NO_REQUESTS", "the file has no rows")
+    hint = "; --all-pods keeps every pod" if _SET_ASIDE & (+left_out).keys() else ""
+    for column, cells in filtered_columns.items():
+        if usual := [cell for cell, _ in Counter(cells).most_common(4)]:
+            hint += f"; {show(column)} has values such as {names.listing(usual)}"
+    return Invalid("NO_REQUESTS", f"every row is left out: {', '.join(reasons)}{hint}")

@@ -1,0 +1,105 @@
+"""Turns usable rows into Traffic messages. Nothing here has an effect."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.api.optimizer.v1 import trace_pb2
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation.scans import sort_by_time
+from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.runtime.errors import Invalid
+from turboroom.traces.convert import series
+from turboroom.traces.convert.scan import BLANK, Integers, Rows
+from turboroom.traces.problems import counted
+from turboroom.traffic.messages import extend
+
+_ENDS_AT_ITS_TIME = (trace_pb2.ROW_KIND_RATE, trace_pb2.ROW_KIND_INCREASE)
+
+
+@dataclass
+class Conversion:
+    """One time 0 and one grid, for all the rows and for any part of them."""
+
+    origin_ns: int
+    fill: Callable[[pb.Traffic, Rows], None]
+    value_read_as: str = ""
+    left_out: Counter[str] = field(default_factory=Counter)
+    warnings: list[str] = field(default_factory=list)
+
+
+def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) -> Conversion:
+    origin_ns = int(rows.times_ns.min())
+    span_ms = (int(rows.times_ns.max()) - origin_ns) // 10**6
+    if span_ms > MAX_MS:
+        message = "the times span more than 10 years; check --time-unit, or pass --since"
+        raise Invalid("LIMIT_EXCEEDED", message, option="time_unit")
+    if kind == trace_pb2.ROW_KIND_ARRIVALS:
+        return Conversion(
+            origin_ns, lambda traffic, part: _arrivals(traffic, part, origin_ns, interrupt)
+        )
+
+    whole, repeats = series.without_repeats(series.samples_of(rows, origin_ns), kind)
+
+    def samples(part: Rows) -> series.Samples:
+        if part is rows:
+            return whole
+        return series.without_repeats(series.samples_of(part, origin_ns), kind)[0]
+
+    if kind == trace_pb2.ROW_KIND_LEVEL:
+        running = series.lives(whole, span_ms)[2]
+        warnings = ["a level hides pods that replace others, so it shows too few requests"]
+        if late := int(np.count_nonzero(series.starts_late(whole) & (whole.values > 0))):
+            warnings.append(
+                f"{late:,} of the series start late, which counts as a rise from 0; "
+                "if only a label changed, add the series up first"
+            )
+        return Conversion(
+            origin_ns,
+            lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms)[:2]),
+            f"running pods, of which {running:,} ran at the start",
+            Counter(repeated=repeats),
+            warnings,
+        )
+
+    grid = series.Grid.under(whole, interval_ms)
+
+    def fill(traffic: pb.Traffic, part: Rows) -> None:
+        traffic.counts.interval.FromMilliseconds(grid.interval_ms)
+        # Even spacing would hide the chance clumps that a buffer is for.
+        traffic.counts.spacing = pb.SPACING_POISSON
+        extend(traffic.counts.counts, series.counts(samples(part), kind, grid))
+
+    return Conversion(
+        origin_ns - grid.interval_ms * 10**6 * (kind in _ENDS_AT_ITS_TIME),
+        fill,
+        f"{counted(grid.length, 'interval')} of {format_ms(grid.interval_ms)}, "
+        "with requests at random times in each",
+        Counter(repeated=repeats),
+        series.count_warnings(whole, kind, grid),
+    )
+
+
+def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interrupt) -> None:
+    times_ms = (rows.times_ns - origin_ns) // 10**6
+    if rows.durations_ns is None:
+        times_ms.sort()
+        _list(traffic, times_ms, None)
+        return
+    durations_ms = np.minimum(rows.durations_ns // 10**6, MAX_MS)
+    durations_ms[rows.durations_ns == BLANK] = MAX_MS
+    # By duration too, so that the order of a file's rows never matters.
+    durations_ms, by_duration = sort_by_time(durations_ms, times_ms, interrupt)
+    assert by_duration is not None
+    del times_ms
+    _list(traffic, *sort_by_time(by_duration, durations_ms, interrupt))
+
+
+def _list(traffic: pb.Traffic, times_ms: Integers, durations_ms: Integers | None) -> None:
+    traffic.arrivals.SetInParent()
+    extend(traffic.arrivals.time_ms, times_ms)
+    if durations_ms is not None:
+        extend(traffic.arrivals.duration_ms, durations_ms)

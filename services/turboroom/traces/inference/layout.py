@@ -1,0 +1,230 @@
+"""Decides what a table's rows are, and which columns hold what. Nothing here has an effect."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.runtime.errors import Invalid, show
+from turboroom.traces.inference import names
+from turboroom.traces.inference.numbers import is_number
+from turboroom.traces.inference.times import epoch_unit, is_clock, is_date, mostly
+from turboroom.traces.problems import unreadable, unsettled
+from turboroom.traces.table import Layout, Sample
+
+_NO_COLUMN = "none"
+_LEAST_ROWS_TO_JUDGE = 50
+
+
+def unknown_kind(what: str) -> Invalid:
+    return unsettled(
+        "kind",
+        f"cannot tell what {what} mean",
+        "level (running pods), counter (a total so far), counts (requests in each interval), "
+        "rate (a second), increase, or arrivals (each row is one request)",
+    )
+
+
+def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | None]:
+    """The column of times, and that of the time of day if the first has only dates."""
+    columns = list(sample)
+    _refuse_audit_log(sample)
+    if options.time_column:
+        time = names.find_column(options.time_column, columns, "time_column")
+    else:
+        ends = [name for name in columns if names.named_like(names.END, [name])]
+        usable = [name for name in columns if name not in ends and not _are(is_clock, sample[name])]
+        time_like = [name for name in usable if _holds_times(sample[name])]
+        found = names.named_like(names.TIME, [n for n in usable if sample[n]]) or time_like
+        found = [name for name in found if name in time_like] or found
+        if not found and len(columns) == 1:
+            found = usable
+        if len(found) != 1:
+            question = f"cannot tell which of {names.listing(found or columns)} holds the times"
+            raise unsettled("time_column", question, "NAME")
+        time = found[0]
+    clocks = [n for n in columns if _are(is_clock, sample[n]) and names.named_like(names.TIME, [n])]
+    return time, clocks[0] if clocks and _has_only_dates(sample[time]) else None
+
+
+def _refuse_audit_log(sample: Sample) -> None:
+    for name in names.named_like([re.compile("method ?name")], list(sample)):
+        if not all(cell.endswith("pods.create") for cell in sample[name]):
+            raise unreadable(
+                "this looks like an audit log, whose rows are not all requests; "
+                "export it as JSON, or choose the successful creates with --where"
+            )
+
+
+def find_layout(
+    sample: Sample, options: pb.TraceOptions, time: str, clock: str | None, times_ms: Sequence[int]
+) -> tuple[Layout, list[str]]:
+    """With warnings. `times_ms` are those of the first rows."""
+    others = [name for name in sample if name not in (time, clock) and not _is_index(name, sample)]
+    arrivals = _as_arrivals(Layout(pb.ROW_KIND_ARRIVALS, time, clock), sample, others, options)
+    if options.kind == pb.ROW_KIND_ARRIVALS:
+        return arrivals, _arrival_warnings(arrivals, sample, [])
+
+    others = [name for name in others if name not in (arrivals.end, arrivals.duration)]
+    filled = [name for name in others if sample[name]]
+    numeric = [name for name in filled if _are(_is_amount, sample[name])]
+    numeric = [name for name in numeric if not names.named_like(names.IDENTITY, [name])]
+    stated = [
+        names.find_column(each, list(sample), "value_column") for each in options.value_column
+    ]
+    named = _plainly_named(names.COUNT, others) + _plainly_named(names.LEVEL, others)
+    values = stated or named or _plainly_named(names.VALUE, numeric)
+    if not options.kind and not stated:
+        doubtful = [name for name in numeric if not names.SIZE.fullmatch(names.words(name))]
+        is_pair = len(filled) == 1
+        if arrivals.end or arrivals.duration:
+            is_series = bool(doubtful) and _are_back_to_back(arrivals, sample)
+        else:
+            is_grafana = time == "Time" == next(iter(sample)) and numeric == filled
+            looks_sampled = (
+                is_grafana or _are_regular(times_ms) or (is_pair and _are_minutes(times_ms))
+            )
+            is_series = bool(values or (doubtful and looks_sampled))
+        if not is_series:
+            unused = named or (doubtful if is_pair else [])
+            return arrivals, _arrival_warnings(arrivals, sample, unused)
+
+    if not values and numeric and names.words(time) == "time":
+        # Grafana gives each series a column, and one may be empty at first.
+        values = [name for name in others if name in numeric or not sample[name]]
+    elif not stated and len(values := values or numeric) != 1:
+        if not options.kind and not named:
+            raise unknown_kind(f"the numbers in {names.listing(values)}")
+        question = f"cannot tell which of {names.listing(values or others)} holds the values"
+        raise unsettled("value_column", question, "NAME")
+
+    labels = tuple(name for name in filled if name not in numeric and name not in values)
+    kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
+    if len(values) > 1 and not stated:
+        warnings.append(f"the columns {names.listing(values)} are added up (see --value-column)")
+    if not stated and (unused := [name for name in numeric if name not in values]):
+        warnings.append(f"the numbers in {names.listing(unused)} are not used (see --value-column)")
+    return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
+
+
+def _arrival_warnings(layout: Layout, sample: Sample, unused: Sequence[str]) -> list[str]:
+    found = [f"each row is one request; {show(name)} is not used (see --kind)" for name in unused]
+    if _has_only_dates(sample[layout.time]):
+        if not layout.clock:
+            found.append(
+                f"{show(layout.time)} has no time of day, so all requests come at midnight"
+            )
+    elif layout.end and _has_only_dates(sample[layout.end]):
+        found.append(f"{show(layout.end)} has no time of day, so all pods end at midnight")
+    if layout.clock and layout.end and _has_only_dates(sample[layout.end]):
+        raise unsettled("end_column", f"{show(layout.end)} has no time of day", "none")
+    if any(re.search(r"status.?code$", name, re.IGNORECASE) for name in sample):
+        found.append("rows count whatever their status code; --where can leave failed ones out")
+    return found
+
+
+def _plainly_named(patterns: Sequence[re.Pattern[str]], columns: Sequence[str]) -> list[str]:
+    """`requests/s` is not `requests`."""
+    return names.named_like(patterns, [name for name in columns if not names.split_unit(name)[1]])
+
+
+def _is_amount(cell: str) -> bool:
+    """Also with a unit, as in `5 ops/s`."""
+    return is_number(cell) or is_number(re.sub(r" [A-Za-z/% ]+$", "", cell))
+
+
+def _is_index(name: str, sample: Sample) -> bool:
+    """pandas writes one, without a name."""
+    return name == "1" and sample[name] == [str(row) for row in range(len(sample[name]))]
+
+
+def _has_only_dates(cells: Sequence[str]) -> bool:
+    return _are(lambda cell: is_date(cell) and ":" not in cell, cells)
+
+
+def _are_back_to_back(layout: Layout, sample: Sample) -> bool:
+    """Each row starts where another ends: they are intervals, not pods."""
+    starts, ends = set(sample[layout.time]), set(sample[layout.end] if layout.end else ())
+    return len(starts) > 2 and len(starts & ends) >= 0.8 * (len(starts) - 1)
+
+
+def _are_regular(times_ms: Sequence[int]) -> bool:
+    """Most are one step apart, and each comes about as often as the others."""
+    distinct, repeats = np.unique(times_ms, return_counts=True)
+    if len(distinct) < 3:
+        return False
+    gaps = np.diff(distinct)
+    is_usual = np.abs(gaps - np.median(gaps)) <= 0.02 * np.median(gaps)
+    return bool(is_usual.mean() >= 0.8 and (repeats == np.median(repeats)).mean() >= 0.8)
+
+
+def _are_minutes(times_ms: Sequence[int]) -> bool:
+    """As a query that groups by time gives them."""
+    return len(set(times_ms)) == len(times_ms) > 2 and not any(ms % 60_000 for ms in times_ms)
+
+
+def _as_arrivals(
+    layout: Layout, sample: Sample, others: list[str], options: pb.TraceOptions
+) -> Layout:
+    if options.end_column.lower() == _NO_COLUMN:
+        return layout
+    if options.end_column:
+        return replace(layout, end=names.find_column(options.end_column, others, "end_column"))
+    if options.duration_column:
+        duration = names.find_column(options.duration_column, others, "duration_column")
+        return replace(layout, duration=duration)
+    # `completed` may well hold yes or no.
+    timed = [n for n in others if not sample[n] or any(re.search("[0-9]", c) for c in sample[n])]
+    for role, patterns in (("end", names.END), ("duration", names.DURATION)):
+        found = names.named_like(patterns, timed)
+        if len(found) > 1:
+            question = f"cannot tell which of {names.listing(found)} holds the {role}s"
+            raise unsettled(f"{role}_column", question, "NAME")
+        if found:
+            return (
+                replace(layout, end=found[0])
+                if role == "end"
+                else replace(layout, duration=found[0])
+            )
+    return layout
+
+
+def with_stated_end(layout: Layout, sample: Sample, options: pb.TraceOptions) -> Layout:
+    """For formats that know their own layout."""
+    if not options.end_column and not options.duration_column:
+        return layout
+    return _as_arrivals(replace(layout, end=None), sample, list(sample), options)
+
+
+def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[str]]:
+    if _plainly_named(names.LEVEL, values) == values:
+        return pb.ROW_KIND_LEVEL, []
+    if _plainly_named(names.COUNT, values) == values:
+        return pb.ROW_KIND_COUNTS, []
+    is_one_series = len(values) == 1 and all(len(set(sample[name])) == 1 for name in labels)
+    if is_one_series and names.words(values[0]) == "value" and _jumps_about(sample[values[0]]):
+        return pb.ROW_KIND_COUNTS, [
+            f"{show(values[0])} jumps about too much for a level or a counter, so it is read as "
+            "the requests of each interval (see --kind)"
+        ]
+    raise unknown_kind(f"the numbers in {names.listing(values)}")
+
+
+def _jumps_about(cells: Sequence[str]) -> bool:
+    """Whole numbers that usually change by a third or more from one row to the next."""
+    wholes = [
+        int(found[1]) for cell in cells if (found := re.fullmatch(r"([0-9]{1,9})([.,]0)?", cell))
+    ]
+    if len(wholes) < max(_LEAST_ROWS_TO_JUDGE, 0.99 * len(cells)):
+        return False
+    return bool(3 * np.median(np.abs(np.diff(wholes))) > np.median(wholes) > 0)
+
+
+def _are(test: Callable[[str], bool], cells: Sequence[str]) -> bool:
+    return mostly(sum(map(test, cells[:200])), cells[:200])
+
+
+def _holds_times(cells: Sequence[str]) -> bool:
+    return _are(is_date, cells) or bool(epoch_unit(cells[:200]))

@@ -1,0 +1,82 @@
+"""Works out how to read a table, from its first rows and the user's options."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.runtime.errors import show
+from turboroom.traces.database import Database, literal
+from turboroom.traces.inference import filters, layout, names
+from turboroom.traces.inference.column_formats import ColumnFormats, Times, rounding_warnings
+from turboroom.traces.inference.filters import Filter
+from turboroom.traces.inference.numbers import Numbers, is_shortened
+from turboroom.traces.inference.times import Durations
+from turboroom.traces.problems import unsettled
+from turboroom.traces.table import Layout, Sample, Table
+
+
+@dataclass(frozen=True)
+class ReadingPlan:
+    layout: Layout
+    start: Times
+    end: Times | Durations | None
+    numbers: Numbers
+    filters: Sequence[Filter]
+    group: str | None
+    since_ns: int | None
+    until_ns: int | None
+    skip_bad_rows: bool
+
+
+def plan_reading(
+    db: Database, table: Table, sample: Sample, formats: ColumnFormats, options: pb.TraceOptions
+) -> tuple[ReadingPlan, list[str]]:
+    """With warnings."""
+    warnings: list[str] = []
+    if table.layout:
+        found = layout.with_stated_end(table.layout, sample, options)
+        start = formats.of_times(found.time)
+    else:
+        time, clock = layout.time_columns(sample, options)
+        start = formats.of_times(time)
+        cells = sample[time]
+        if clock:
+            cells = [f"{day} {hour}" for day, hour in zip(cells, sample[clock], strict=False)]
+        found, warnings = layout.find_layout(
+            sample, options, time, clock, _read_times_ms(db, cells, start)
+        )
+
+    end: Times | Durations | None = None
+    if found.end:
+        end = formats.of_times(found.end, like=start)
+        if end.is_absolute != start.is_absolute:
+            question = f"{show(found.end)} is not written like {show(found.time)}"
+            raise unsettled("end_column", question, "NAME, or none")
+    elif found.duration:
+        end, about_unit = formats.of_durations(found.duration, start)
+        warnings += about_unit
+    warnings += rounding_warnings(found.time, sample[found.time], start)
+    if any(is_shortened(cell) for name in found.values for cell in sample[name]):
+        warnings.append("values such as 1.2 K are rounded; export them unformatted for exact ones")
+
+    group = options.group_by and names.find_column(options.group_by, table.columns, "group_by")
+    if group and found.values and group not in found.labels:
+        found = replace(found, labels=(*found.labels, group))
+    plan = ReadingPlan(
+        layout=found,
+        start=start,
+        end=end,
+        numbers=formats.numbers,
+        filters=filters.read_filters(options.where, table.columns),
+        group=group or None,
+        since_ns=formats.bound_ns("since", start),
+        until_ns=formats.bound_ns("until", start),
+        skip_bad_rows=options.skip_bad_rows,
+    )
+    return plan, warnings
+
+
+def _read_times_ms(db: Database, cells: list[str], time_format: Times) -> list[int]:
+    listed = ", ".join(map(literal, cells))
+    query = f"SELECT {time_format.sql('cell')} FROM unnest([{listed}]::VARCHAR[]) AS cells(cell)"
+    return [ns // 10**6 for (ns,) in db.execute(query).fetchall() if ns is not None]
