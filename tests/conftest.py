@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from support import servers
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
-from turboroom.optimizer.servicer import optimizer_service
+from turboroom.optimizer.service.servicer import optimizer_service
 
 # The same examples on every run. HYPOTHESIS_PROFILE=deep tries many new ones.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}

@@ -6,8 +6,8 @@ from collections import Counter
 import simpy
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import Buffers
-from turboroom.optimizer.simulation import Simulation
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.pods.simulation import Simulation
 
 
 def scalar_contour(scenario, peak):

@@ -8,11 +8,11 @@ from benchmarks.report import row
 
 from support.scenarios import on_nodes
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import Buffers
-from turboroom.optimizer.node_search import Survey
-from turboroom.optimizer.node_simulation import NodeEvaluator
-from turboroom.optimizer.plan import make_plan
-from turboroom.optimizer.runs import Runs
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.nodes.search import Survey
+from turboroom.optimizer.models.nodes.simulation import NodeEvaluator
+from turboroom.optimizer.models.search.runs import Runs
+from turboroom.optimizer.planning.search import make_plan
 
 
 def measure(seed):

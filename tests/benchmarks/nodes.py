@@ -11,8 +11,8 @@ from support.scenarios import plan_of, scenario
 from support.servers import turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2 import PRESET_GKE
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import Buffers, Dispatch, Nodes
-from turboroom.optimizer.node_simulation import NodeSimulation
+from turboroom.optimizer.domain.scenario import Buffers, Dispatch, Nodes
+from turboroom.optimizer.models.nodes.simulation import NodeSimulation
 
 REQUESTS = 4_000_000
 LIFE_MS = 600_000

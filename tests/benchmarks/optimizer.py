@@ -15,10 +15,10 @@ from support.scenarios import optimize_request, plan_of, simulate_request
 from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer import requests
-from turboroom.optimizer.clusters import read_cluster
-from turboroom.optimizer.model import Buffers
-from turboroom.optimizer.simulation import Simulation
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.pods.simulation import Simulation
+from turboroom.optimizer.service import requests
+from turboroom.optimizer.service.clusters import read_cluster
 
 WEEK_MS = 7 * 86_400_000
 RULES = {"tiered": "DISPATCH_TIERED", "first-ready": "DISPATCH_FIRST_READY"}

@@ -14,7 +14,7 @@ from support.nodes import node
 from support.scenarios import ENDLESS_SEARCH, optimize_request
 from support.servers import Daemon
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
-from turboroom.optimizer.servicer import optimizer_service
+from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.runtime.addresses import TcpAddress, UnixAddress
 from turboroom.runtime.errors import TurboroomError
 from turboroom.runtime.server import Listener, serving

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.model import Buffers, Cluster, Dispatch, Nodes, Scenario, Target
+from turboroom.optimizer.domain.scenario import Buffers, Cluster, Dispatch, Nodes, Scenario, Target
 from turboroom.traffic.arrivals import sorted_arrivals
 
 

@@ -36,7 +36,7 @@ def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.
             with connection.stub() as stub:
                 return stub.Simulate(request)
 
-        from turboroom.optimizer import calls
+        from turboroom.optimizer.service import calls
 
         return in_process(lambda interrupt: calls.simulate(request, interrupt, connection.nodes()))
 
@@ -71,7 +71,7 @@ def export(request: pb.ExportRequest, connection: OptimizerConnection) -> pb.Exp
         with connection.stub() as stub:
             return stub.Export(request)
 
-    from turboroom.optimizer import exports
+    from turboroom.optimizer.service import exports
 
     return exports.export(request)
 
@@ -93,7 +93,7 @@ def _updates(
             yield stub.Optimize(request)
         return
 
-    from turboroom.optimizer import calls
+    from turboroom.optimizer.service import calls
 
     with contextlib.closing(calls.optimize(request, Interrupt(), connection.nodes())) as updates:
         yield updates

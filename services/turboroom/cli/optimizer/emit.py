@@ -53,7 +53,7 @@ class EmitFlags:
     def export_request(self) -> "pb.ExportRequest | None":
         """Checked, but still without its plan."""
         from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-        from turboroom.optimizer import exports
+        from turboroom.optimizer.service import exports
 
         for name, formats in _FORMATS_OF_FLAG.items():
             if getattr(self, name) is not None and self.emit not in formats:

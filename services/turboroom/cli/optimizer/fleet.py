@@ -14,8 +14,9 @@ from turboroom.cli.common.connection import PlanningConnection
 from turboroom.cli.common.output import print_note, progress_bar
 from turboroom.cli.optimizer import client
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer import fleet, requests
-from turboroom.optimizer.clusters import read_cluster
+from turboroom.optimizer.planning import fleet
+from turboroom.optimizer.service import requests
+from turboroom.optimizer.service.clusters import read_cluster
 from turboroom.runtime import executors
 from turboroom.runtime.addresses import Address, parse_address
 from turboroom.runtime.client import explain

@@ -6,7 +6,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table, print_warnings
 from turboroom.cli.optimizer.plan_views import goals
 from turboroom.cli.optimizer.simulation_views import COST_NOTE, describe, show_supply
-from turboroom.optimizer import pct_supply
+from turboroom.optimizer.domain import pct_supply
 
 _WARNINGS_SHOWN = 10
 

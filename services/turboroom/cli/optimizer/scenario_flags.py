@@ -106,7 +106,7 @@ def load_scenario(
     from turboroom.cli.common.output import print_warnings
     from turboroom.cli.optimizer import trace_views
     from turboroom.cli.optimizer.client import read_traffic
-    from turboroom.optimizer import scenario_file
+    from turboroom.optimizer.service import scenario_file
 
     flags.lay_over(Scenario())  # A typing mistake should not have to wait for a long trace.
     scenario, trace_path = scenario_file.load(file)

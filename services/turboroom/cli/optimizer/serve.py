@@ -44,7 +44,7 @@ def serve(
     flags: ServerFlags,
 ) -> None:
     """Serve the optimizer over gRPC until SIGTERM."""
-    from turboroom.optimizer.servicer import optimizer_service
+    from turboroom.optimizer.service.servicer import optimizer_service
     from turboroom.runtime.pct_nodes import PctNodes
     from turboroom.runtime.server import Listener, check_exposure, serving, stop_signal
     from turboroom.web.guard import allowed_names

@@ -20,7 +20,7 @@ def traffic(
     """Show how a trace is read."""
     from turboroom.cli.common import output
     from turboroom.cli.optimizer import client, trace_views
-    from turboroom.optimizer import scenario_file
+    from turboroom.optimizer.service import scenario_file
 
     with traced("traffic"):
         scenario, path = scenario_file.load(file)

@@ -1,0 +1,1 @@
+"""What is worked out from simulations: timelines, incidents, comparisons and their wording."""

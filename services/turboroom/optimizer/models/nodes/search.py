@@ -1,0 +1,116 @@
+"""The search for the node model, in which a larger buffer can be slower, or cheaper.
+
+The contour is then only a start. A coarse lattice looks at the rest of the plane, and the search
+goes on around the cheapest valid points until none of them has a cheaper neighbour.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable
+from itertools import product
+
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.pods.evaluators import Evaluator
+from turboroom.optimizer.models.search import contour
+from turboroom.optimizer.models.search.contour import OnProgress
+
+# Each candidate is simulated on its own, so the effort falls as the requests grow.
+# These are the work in requests, and the least and the most that it buys.
+_FRONTIER_POINTS = 10_000_000, 24, 200
+_CENTRES = 500_000, 3, 24
+_STEPS_A_CENTRE = 4
+_LATTICE_LINES = 8
+_POINTS_A_LINE = 48
+
+
+class Survey:
+    def __init__(
+        self, evaluator: Evaluator, most: Buffers, pods_per_node: int, request_count: int
+    ) -> None:
+        self._evaluator, self._most, self._slots = evaluator, most, pods_per_node
+        self._point_count, self._centre_count = (
+            min(max(work // request_count, least), most)
+            for work, least, most in (_FRONTIER_POINTS, _CENTRES)
+        )
+        self._tried: set[Buffers] = set()
+        self.total_pods: dict[Buffers, float] = {}  # Of the valid ones.
+
+    def trace_contour(self, on_progress: OnProgress) -> list[int]:
+        """Returns the active counts that it has solved."""
+        if self._visit([self._most]):
+            return []  # There is no contour to start from.
+        first, last = contour.frontier_ends(self._evaluator, self._most)
+        end = self._most.active if last is None else last
+        actives = sorted({first, *contour.spread(first, end, self._point_count - 2), end})
+        points = contour.Staircase(self._evaluator, self._most.standby, first, last).solve(
+            actives, on_progress
+        )
+        # The staircase infers some points from others, which can be wrong here.
+        step = 1
+        while points := self._visit(points):
+            points = [Buffers(a, s + step) for a, s in points if s + step <= self._most.standby]
+            step *= 2
+        return actives
+
+    def look_around(self, on_progress: OnProgress) -> None:
+        lines = ([0, *contour.spread(0, most, _LATTICE_LINES)] for most in self._most)
+        self._visit(Buffers(*point) for point in product(*lines))
+        # Where a buffer fills whole nodes, none of their room is wasted.
+        whole = (_thinned(range(0, most + 1, self._slots), _LATTICE_LINES) for most in self._most)
+        self._visit(Buffers(*point) for point in product(*whole))
+        self._descend(lambda _: True, on_progress)
+        self._visit(Buffers(active, 0) for active in contour.spread(-1, self._most.active + 1, 32))
+        self._descend(lambda point: point.standby == 0, lambda _: None)
+
+    def _descend(self, is_allowed: Callable[[Buffers], bool], on_progress: OnProgress) -> None:
+        done: set[Buffers] = set()
+        while len(done) < _STEPS_A_CENTRE * self._centre_count:
+            valid = [
+                (total, point) for point, total in self.total_pods.items() if is_allowed(point)
+            ]
+            centres = [
+                point
+                for _, point in heapq.nsmallest(self._centre_count, valid)
+                if point not in done
+            ]
+            if not centres:
+                return
+            if centres[0] == min(valid)[1] or len(done) < self._centre_count // 2:
+                self._visit(filter(is_allowed, self._same_sum(centres[0])))
+            # The cheapest first: its neighbours often push the others out of the ranking.
+            done.add(centres[0])
+            self._visit(filter(is_allowed, self._neighbours(centres[0])))
+            on_progress(len(done) / (len(done) + self._centre_count))
+
+    def _neighbours(self, centre: Buffers) -> Iterable[Buffers]:
+        """Along each axis and along the boundary, at every scale and at whole nodes."""
+        steps = {1 << power for power in range(max(self._most).bit_length() - 1)}
+        steps |= {1, 3, self._slots, 2 * self._slots}
+        for step in steps:
+            for across, up in ((1, 0), (0, 1), (1, -1)):
+                yield Buffers(centre.active + across * step, centre.standby + up * step)
+                yield Buffers(centre.active - across * step, centre.standby - up * step)
+        for across, up in product(range(-2, 3), repeat=2):
+            yield Buffers(centre.active + across, centre.standby + up)
+
+    def _same_sum(self, centre: Buffers) -> Iterable[Buffers]:
+        """The sum decides when nodes are bought, so these often have the same luck."""
+        total = sum(centre)
+        return (
+            Buffers(active, total - active) for active in _thinned(range(total + 1), _POINTS_A_LINE)
+        )
+
+    def _visit(self, points: Iterable[Buffers]) -> list[Buffers]:
+        """Returns those that miss a target."""
+        most = self._most
+        within = {
+            Buffers(min(max(a, 0), most.active), min(max(s, 0), most.standby)) for a, s in points
+        }
+        new = sorted(within - self._tried)
+        valid = [point for point, ok in zip(new, self._evaluator.valid(new), strict=True) if ok]
+        self.total_pods.update(zip(valid, self._evaluator.total_pods(valid), strict=True))
+        self._tried |= within
+        return sorted(within - self.total_pods.keys())
+
+
+def _thinned(values: range, count: int) -> list[int]:
+    return [values[index] for index in contour.spread(-1, len(values), count)]

@@ -1,0 +1,1 @@
+"""Answers a question: chooses the model, searches, and has the result analysed."""

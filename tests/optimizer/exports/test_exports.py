@@ -1,0 +1,124 @@
+"""Export. tests/cluster has the check by a real API server."""
+
+import csv
+import io
+
+import pytest
+import yaml
+from google.protobuf.json_format import ParseDict
+
+from support.checks import ROOT, refused
+from support.scenarios import optimize_request, plan_of
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.optimizer.service import scenario_file
+
+
+def export(optimizer, standby=7, idle="90061.5s", plan=None, **format):
+    cluster = {"idleTimeout": idle, "dispatch": "DISPATCH_FIRST_READY"}
+    whole = {"best": {"buffers": {"active": 3, "standby": standby}}, "cluster": cluster} | (
+        plan or {}
+    )
+    return optimizer.Export(ParseDict({"plan": whole, **format}, pb.ExportRequest()))
+
+
+def objects(reply):
+    return list(yaml.safe_load_all(reply.content))
+
+
+def test_capacity_buffers(optimizer):
+    reply = export(optimizer, capacityBuffer={"podTemplate": "web", "namespace": "shop"})
+    active, standby = objects(reply)
+    assert active["spec"] == {
+        "provisioningStrategy": "buffer.x-k8s.io/active-capacity",
+        "podTemplateRef": {"name": "web"},
+        "replicas": 3,
+    }
+    assert standby["spec"] == active["spec"] | {
+        "provisioningStrategy": "buffer.gke.io/standby-capacity",
+        "replicas": 7,
+    }
+    assert standby["metadata"]["annotations"] == {
+        "buffer.gke.io/standby-capacity-init-time": "25h1m1s500ms"
+    }
+    assert [each["metadata"]["name"] for each in (active, standby)] == ["web-active", "web-standby"]
+    assert not reply.warnings
+
+
+def test_an_empty_tier_is_written_unless_the_cluster_has_none(optimizer):
+    format = {"capacityBuffer": {"podTemplate": "web"}}
+    assert [each["spec"]["replicas"] for each in objects(export(optimizer, 0, **format))] == [3, 0]
+    assert len(objects(export(optimizer, 0, plan={"maxStandby": 0}, **format))) == 1
+
+
+def test_a_plan_for_the_other_rule_gets_a_warning(optimizer):
+    reply = export(optimizer, plan={"cluster": {}}, capacityBuffer={"podTemplate": "web"})
+    assert "first-ready" in reply.warnings[0]
+
+
+def test_balloon(optimizer):
+    sizes = {"cpu": "2", "nvidia.com/gpu": "1"}
+    priority, deployment = objects(export(optimizer, 0, balloon={"requests": sizes}))
+    pod = deployment["spec"]["template"]["spec"]
+    assert (priority["value"], deployment["spec"]["replicas"]) == (-10, 3)
+    assert (pod["priorityClassName"], pod["terminationGracePeriodSeconds"]) == (
+        priority["metadata"]["name"],
+        0,
+    )
+    assert pod["containers"][0]["resources"] == {"requests": sizes, "limits": sizes}
+    assert "--requests" in export(optimizer, 0, balloon={}).warnings[0]
+
+
+@pytest.mark.parametrize("name", ["1e3", "y", "null", "010", "on"])
+def test_a_name_stays_text(optimizer, name):
+    content = export(optimizer, capacityBuffer={"podTemplate": name}).content.replace("'", '"')
+    assert f'name: "{name}"\n' in content
+
+
+@pytest.mark.parametrize(
+    ("format", "words"),
+    [
+        ({"capacityBuffer": {}}, "pod_template"),
+        ({"capacityBuffer": {"podTemplate": "a\nkind: Secret"}}, "pod_template"),
+        ({"capacityBuffer": {"podTemplate": "a\n"}}, "pod_template"),
+        ({"capacityBuffer": {"podTemplate": "a" * 250}}, "name"),
+        ({"capacityBuffer": {"podTemplate": "a", "namespace": "a.b"}}, "namespace"),
+        ({"balloon": {}}, "standby pods"),
+        ({"standby": 0, "balloon": {"name": "system-x"}}, "system-"),
+        ({"standby": 0, "balloon": {"image": "a b"}}, "image"),
+        ({"standby": 0, "balloon": {"requests": {"cpus": "1"}}}, "cpus"),
+        ({"standby": 0, "balloon": {"requests": {"memory": "1GB"}}}, "1GB"),
+        ({}, "give one of"),
+    ],
+)
+def test_bad_names(optimizer, format, words):
+    with refused("INVALID_ARGUMENT", "INVALID_FIELD", words):
+        export(optimizer, **format)
+
+
+def test_the_frontier(optimizer):
+    request = optimize_request(
+        traffic={"arrivals": {"timeMs": [0, 0, 40_000, 40_000]}},
+        targets=[{"percentile": 100, "maxLatency": "1s"}],
+        pricePerPodHour=2,
+    )
+    plan = plan_of(optimizer, request)
+    content = optimizer.Export(pb.ExportRequest(plan=plan, frontier={})).content
+    rows = list(csv.DictReader(io.StringIO(content)))
+    assert [(row["active"], row["standby"], row["best"]) for row in rows] == [
+        ("2", "2", "1"),
+        ("3", "1", "0"),
+        ("4", "0", "0"),
+    ]
+    assert float(rows[0]["total_per_month"]) == pytest.approx(plan.best.cost.total_pods * 2 * 730)
+
+
+def test_a_scenario_reads_back(optimizer, tmp_path):
+    scenario, _ = scenario_file.load(ROOT / "examples/launch.yaml")
+    extra = {
+        "traffic": {"startTime": "2026-01-01T00:00:00.5Z", "scale": 1e-5},
+        "maxStandby": 0,
+        "current": {},
+    }
+    scenario.MergeFrom(ParseDict(extra, pb.Scenario()))
+    (tmp_path / "s.yaml").write_text(optimizer.Export(pb.ExportRequest(scenario=scenario)).content)
+    assert scenario_file.load(tmp_path / "s.yaml") == (scenario, None)
