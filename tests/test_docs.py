@@ -56,5 +56,7 @@ def test_the_platform_file(tmp_path):
 
 def test_the_scenario_file(tmp_path):
     (tmp_path / "requests.csv").write_text("time\n2026-01-01 00:00:00\n")
-    scenario, _ = load_scenario(first_yaml("optimizer.md", tmp_path), ScenarioFlags(), TraceFlags())
+    scenario, *_ = load_scenario(
+        first_yaml("optimizer.md", tmp_path), ScenarioFlags(), TraceFlags()
+    )
     assert (scenario.traffic.arrivals.time_ms, scenario.buffers.active) == ([0], 40)

@@ -7,7 +7,7 @@ import simpy
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.simulation import Simulation
+from turboroom.optimizer.models.pods.simulation import simulate_pods
 
 
 def scalar_contour(scenario, peak):
@@ -15,7 +15,7 @@ def scalar_contour(scenario, peak):
 
     @functools.cache
     def verdict(active, standby):
-        return Simulation(scenario, Buffers(active, standby), Interrupt()).verdict
+        return simulate_pods(scenario, Buffers(active, standby), Interrupt()).verdict
 
     frontier, standby = [], peak
     active = _bisect(lambda a: not verdict(a, peak).missed, -1, peak)

@@ -6,23 +6,19 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 from benchmarks.report import row
 
-from support.scenarios import on_nodes
+from support.scenarios import on_nodes, plan_for
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.nodes.search import Survey
+from turboroom.optimizer.models.nodes.search import LocalSearch
 from turboroom.optimizer.models.nodes.simulation import NodeEvaluator
-from turboroom.optimizer.models.search.runs import Runs
-from turboroom.optimizer.planning.search import make_plan
 
 
 def measure(seed):
     case = on_nodes(seed)
-    found, grid = (
-        make_plan(Runs([case]), full, Interrupt(), lambda _: None, 1) for full in (False, True)
-    )
+    found, grid = (plan_for(case, full, threads=1) for full in (False, True))
     with ThreadPoolExecutor(1) as pool:
         most = Buffers(grid.peak, grid.peak)
-        contour = Survey(NodeEvaluator(case, pool, Interrupt()), most, 1, len(case.arrivals))
+        contour = LocalSearch(NodeEvaluator(case, pool, Interrupt()), most, 1, len(case.arrivals))
         contour.trace_contour(lambda _: None)
     lowest = grid.best.outcome.total_pods
     totals = min(contour.total_pods.values()), found.best.outcome.total_pods

@@ -11,8 +11,9 @@ from support.scenarios import plan_of, scenario
 from support.servers import turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2 import PRESET_GKE
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import Buffers, Dispatch, Nodes
-from turboroom.optimizer.models.nodes.simulation import NodeSimulation
+from turboroom.optimizer.domain.cluster import Dispatch, Nodes
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.nodes.simulation import simulate_nodes
 
 REQUESTS = 4_000_000
 LIFE_MS = 600_000
@@ -28,8 +29,8 @@ def a_request(running_pods):
     case = scenario(times, lives, dispatch=Dispatch.FIRST_READY, **gke)
     buffers = Buffers(running_pods // 50, running_pods // 10)
     sorting, _ = timed(lambda: case.arrivals.by_end(Interrupt()))
-    seconds, _ = quickest(lambda: NodeSimulation(case, buffers, Interrupt()), 5)
-    nodes = NodeSimulation(case, buffers, Interrupt(), case.window_ms).run.peak_node_count
+    seconds, _ = quickest(lambda: simulate_nodes(case, buffers, Interrupt()), 5)
+    nodes = simulate_nodes(case, buffers, Interrupt(), case.window_ms).peak_node_count
     each, once = (1e9 * figure / REQUESTS for figure in (seconds, sorting))
     row(f"A request, with up to {nodes:,} nodes", f"{each:.0f} ns, and {once:.0f} ns once")
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,11 @@ from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.simulation import Simulation
+from turboroom.optimizer.models.pods.simulation import simulate_pods
+from turboroom.optimizer.planning.scenarios import scenario_of
 from turboroom.optimizer.service import requests
 from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.traffic.messages import describe_traffic
 
 WEEK_MS = 7 * 86_400_000
 RULES = {"tiered": "DISPATCH_TIERED", "first-ready": "DISPATCH_FIRST_READY"}
@@ -45,6 +48,11 @@ def search(times, rule):
     return with_times(optimize_request(cluster={"dispatch": RULES[rule]}, targets=TARGETS), times)
 
 
+def scenario_in(request):
+    traffic = describe_traffic(request.traffic, Interrupt())
+    return scenario_of(traffic, read_cluster(request.cluster), Interrupt())
+
+
 @contextlib.contextmanager
 def server(**env):
     with Daemon("optimizer", "serve", env=env) as daemon, daemon.channel() as channel:
@@ -53,10 +61,7 @@ def server(**env):
 
 def against_the_scalar_kernel(rule):
     request = search(weeks(1), rule)
-    targets = requests.read_targets(request.targets)
-    scenario = requests.read_scenario(
-        request.traffic, read_cluster(request.cluster), Interrupt(), targets
-    )
+    scenario = replace(scenario_in(request), targets=requests.read_targets(request.targets))
     with server() as (optimizer, _, _):
         seconds, plan = quickest(lambda: plan_of(optimizer, request), 9)
         longer = search(weeks(10), rule)
@@ -78,7 +83,7 @@ def against_simpy():
     times, buffers = weeks(1), Buffers(527, 994)
     part = times[:50_000]
     request = with_times(simulate_request(buffers=buffers._asdict()), part)
-    scenario = requests.read_scenario(request.traffic, read_cluster(request.cluster), Interrupt())
+    scenario = scenario_in(request)
     baseline, model = quickest(lambda: SimpyTiered(scenario, buffers), 3)
     with server() as (optimizer, _, _):
         outcome = optimizer.Simulate(request).outcome
@@ -86,8 +91,8 @@ def against_simpy():
         assert abs(outcome.cost.total_pods - model.total_pods) < 1e-9
         with_times(request, times)
         seconds, _ = quickest(lambda: optimizer.Simulate(request), 15)
-    scenario = requests.read_scenario(request.traffic, read_cluster(request.cluster), Interrupt())
-    kernel, _ = quickest(lambda: Simulation(scenario, buffers, Interrupt()), 15)
+    scenario = scenario_in(request)
+    kernel, _ = quickest(lambda: simulate_pods(scenario, buffers, Interrupt()), 15)
     simpy_ns, rpc_ns, kernel_ns = (
         1e9 * baseline / len(part),
         *(1e9 * s / len(times) for s in (seconds, kernel)),

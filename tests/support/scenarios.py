@@ -6,7 +6,12 @@ from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import Buffers, Cluster, Dispatch, Nodes, Scenario, Target
+from turboroom.optimizer.analysis.timeline import report
+from turboroom.optimizer.domain.cluster import Cluster, Dispatch, Nodes
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
+from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.search import find_buffers
 from turboroom.traffic.arrivals import sorted_arrivals
 
 
@@ -58,6 +63,15 @@ def simulate_request(**fields):
 
 def optimize_request(**fields):
     return ParseDict({"traffic": {"arrivals": {"timeMs": [0]}}} | fields, pb.OptimizeRequest())
+
+
+def plan_for(case, full_grid=False, **work):
+    work = Work(**{"interrupt": Interrupt()} | work)
+    return find_buffers(model_for(case.cluster), Runs([case]), full_grid, work)
+
+
+def report_of(case, buffers, max_points):
+    return report(model_for(case.cluster), case, buffers, max_points, Interrupt())
 
 
 def plan_of(optimizer, request):

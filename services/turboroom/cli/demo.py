@@ -51,14 +51,14 @@ def _hand_out_cores(address: str) -> None:
 
 def _plan_buffers(address: str) -> None:
     from turboroom.cli.common.connection import PlanningConnection
-    from turboroom.cli.common.output import print_line, print_warnings
-    from turboroom.cli.optimizer import client, plan_views, simulation_views
+    from turboroom.cli.common.output import print_line
+    from turboroom.cli.optimizer import client, notice_views, plan_views, simulation_views
     from turboroom.cli.optimizer.optimize import request_for
     from turboroom.cli.optimizer.scenario_flags import ScenarioFlags, load_scenario
     from turboroom.cli.optimizer.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
-    day, _ = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags())
+    day = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags()).scenario
     plan_views.show_plan(client.optimize(request_for(day, {}), PlanningConnection(address)))
 
     _step("Plan again for pods that each need two high-priority cores: the optimizer asks the node")
@@ -68,4 +68,4 @@ def _plan_buffers(address: str) -> None:
         f"Best plan: {plan.best.buffers.active} active and {plan.best.buffers.standby} standby pods"
     )
     simulation_views.show_nodes(plan)
-    print_warnings(plan.warnings)
+    notice_views.show_notices(plan)

@@ -1,6 +1,7 @@
-"""Executors for many independent jobs: this machine's cores, or a Dask cluster."""
+"""Workers for many independent jobs: threads, this machine's processes, or a Dask cluster."""
 
 import contextlib
+import contextvars
 import logging
 import multiprocessing
 import os
@@ -14,9 +15,15 @@ from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import Connection
 from typing import Any
 
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid, Unavailable, bad_value
 
 DASK_CONNECT_SECONDS = 10
+_WATCH_SECONDS = 0.5
+
+Job = Callable[[Interrupt], Any]
+# Starts a job. Jobs that still run when the workers' `with` block ends are stopped.
+Submit = Callable[[Job], Future[Any]]
 
 
 class Processes(Executor):
@@ -82,7 +89,28 @@ def local_executor(count: int) -> Iterator[Executor]:
 
 
 @contextlib.contextmanager
-def dask_executor(address: str, on_no_worker: Callable[[], None]) -> Iterator[Executor]:
+def thread_workers(count: int) -> Iterator[Submit]:
+    interrupt, pool = Interrupt(), ThreadPoolExecutor(count, "worker")
+    try:
+        yield lambda job: pool.submit(contextvars.copy_context().run, job, interrupt)
+    finally:
+        interrupt.set()
+        pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def process_workers(count: int) -> Iterator[Submit]:
+    with local_executor(count) as executor:
+        yield lambda job: executor.submit(_run_until_killed, job)
+
+
+def _run_until_killed(job: Job) -> Any:
+    return job(Interrupt())
+
+
+@contextlib.contextmanager
+def dask_workers(address: str, on_no_worker: Callable[[], None]) -> Iterator[Submit]:
+    """`on_no_worker` is called each time that the cluster is found to have none left."""
     try:
         from distributed import Client
     except ImportError:
@@ -98,7 +126,48 @@ def dask_executor(address: str, on_no_worker: Callable[[], None]) -> Iterator[Ex
         raise Unavailable(
             "NO_DASK", f"cannot reach a Dask scheduler at {address}: {error}"
         ) from None
-    with client:
-        if not client.nthreads():
-            on_no_worker()
-        yield client.get_executor(pure=False)
+    had_workers = True
+
+    def count_workers() -> None:
+        nonlocal had_workers
+        with contextlib.suppress(OSError):  # The jobs report a lost scheduler.
+            has_workers = bool(client.nthreads())
+            if had_workers and not has_workers:
+                on_no_worker()
+            had_workers = has_workers
+
+    with client, _watching(count_workers):
+        executor = client.get_executor(pure=False)
+        yield lambda job: executor.submit(_run_on_dask, job)
+
+
+def _run_on_dask(job: Job) -> Any:
+    """Dask only marks a running task as cancelled, so the task has to look."""
+    from distributed import get_worker
+
+    worker, interrupt = get_worker(), Interrupt()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def stop_if_cancelled() -> None:
+        if task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+            interrupt.set()
+
+    with _watching(stop_if_cancelled):
+        return job(interrupt)
+
+
+@contextlib.contextmanager
+def _watching(look: Callable[[], None]) -> Iterator[None]:
+    """Calls it now and then, on another thread, until the block ends."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.is_set():
+            look()
+            done.wait(_WATCH_SECONDS)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()

@@ -1,4 +1,4 @@
-"""Checks a Traffic message and turns it into arrivals."""
+"""Checks a Traffic message and turns it into plain data."""
 
 from typing import Any
 
@@ -17,6 +17,7 @@ from turboroom.traffic.arrivals import (
     check_request_count,
     sorted_arrivals,
 )
+from turboroom.traffic.sources import Counted, Generated, Listed, Source, Traffic
 
 MAX_PATTERNS = 1000
 MAX_RATE_PER_SECOND = 10**9
@@ -27,6 +28,11 @@ _CHUNK = 1 << 16
 
 def read_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> tuple[Arrivals, int | None]:
     """The arrivals, and the window if the message or its source sets one."""
+    described = describe_traffic(traffic, interrupt)
+    return described.arrivals(interrupt), described.window_ms
+
+
+def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
     pod_ms = duration_ms(traffic, "pod_duration", "traffic", 0)
     window_ms = duration_ms(traffic, "window", "traffic", 0, positive=True)
     if not 0 <= traffic.start_time.seconds < 2**33 or not 0 <= traffic.start_time.nanos < 10**9:
@@ -34,18 +40,19 @@ def read_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> tuple[Arrivals, i
     scale = traffic.scale if traffic.HasField("scale") else 1.0
     if not 0 < scale <= MAX_SCALE:
         raise bad_value("traffic.scale", scale, f"above 0, and at most {MAX_SCALE:,}")
+    source: Source
     match traffic.WhichOneof("source"):
         case "arrivals":
-            arrivals, length_ms = _listed(traffic.arrivals, pod_ms, interrupt).scaled(scale), None
+            source, length_ms = Listed(_listed(traffic.arrivals, pod_ms, interrupt)), None
         case "counts":
-            arrivals, length_ms = _counted(traffic.counts, scale, pod_ms, interrupt)
+            source, length_ms = _counted(traffic.counts, pod_ms)
         case "patterns":
-            arrivals, length_ms = _generated(traffic.patterns, pod_ms, interrupt)
-            arrivals = arrivals.scaled(scale)
+            source, length_ms = _generated(traffic.patterns, pod_ms)
         case _:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
-    return arrivals, window_ms or length_ms
+    start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
+    return Traffic(source, scale, window_ms or length_ms, start_ns)
 
 
 def extend(field: Any, values: Milliseconds) -> None:
@@ -74,9 +81,7 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrival
     return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
 
 
-def _counted(
-    counts: pb.Counts, scale: float, pod_ms: int, interrupt: Interrupt
-) -> tuple[Arrivals, int]:
+def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Counted, int]:
     path = "traffic.counts"
     interval_ms = duration_ms(counts, "interval", path, positive=True)
     length_ms = interval_ms * len(counts.counts)
@@ -84,15 +89,11 @@ def _counted(
         problem = f"the limit is {MAX_REQUESTS:,} intervals and 10 years"
         raise over_limit(path, f"{len(counts.counts):,} of {format_ms(interval_ms)}; {problem}")
     values = _column(counts.counts, f"{path}.counts", MAX_REQUESTS, f"0 to {MAX_REQUESTS:,}")
-    if scale != 1:  # Before they get their times, so that they stay independent.
-        check_request_count(values.sum() * scale, "traffic.scale")
-        values = np.diff(np.floor(np.cumsum(values) * scale + 0.5), prepend=0).astype(np.int64)
     poisson = known_enum(counts, "spacing", path) == pb.SPACING_POISSON
-    random = patterns.Random(counts.seed) if poisson else None
-    return patterns.from_counts(values, interval_ms, random, pod_ms, interrupt), length_ms
+    return Counted(values, interval_ms, counts.seed if poisson else None, pod_ms), length_ms
 
 
-def _generated(message: pb.Patterns, pod_ms: int, interrupt: Interrupt) -> tuple[Arrivals, int]:
+def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Generated, int]:
     path = "traffic.patterns"
     length_ms = duration_ms(message, "length", path, positive=True)
     if not 1 <= len(message.parts) <= MAX_PATTERNS:
@@ -101,7 +102,7 @@ def _generated(message: pb.Patterns, pod_ms: int, interrupt: Interrupt) -> tuple
         _pattern(part, f"{path}.parts[{index}]", length_ms, pod_ms)
         for index, part in enumerate(message.parts)
     ]
-    return patterns.generate(parts, message.seed, interrupt), length_ms
+    return Generated(parts, message.seed), length_ms
 
 
 def _pattern(part: pb.Pattern, path: str, length_ms: int, pod_ms: int) -> patterns.Pattern:

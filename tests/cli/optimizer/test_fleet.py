@@ -13,7 +13,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 from support.commands import run
-from support.servers import Daemon, eventually
+from support.servers import TURBOROOM, Daemon, eventually
 from turboroom.runtime.executors import local_executor
 
 TARGETS = ("--p90", "1s", "--p99", "30s", "--price", "0.1")
@@ -116,6 +116,33 @@ def test_dask_gives_the_same_though_a_worker_is_killed(trace, locally, tmp_path)
                 worker.kill()
                 worker.wait()
     assert json.loads(job.result().out) == locally
+
+
+def test_dask_says_when_no_worker_is_left_and_ctrl_c_stops_its_jobs(tmp_path):
+    # Its full grid would take hours.
+    rows = [f"a,{minute * 60},3000" for minute in range(300)]
+    (tmp_path / "t.csv").write_text("\n".join(["app,time_s,count", *rows]))
+    settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
+    with LocalCluster(1, 1, processes=False, scheduler_port=0, **settings) as cluster:
+        [worker] = cluster.workers.values()
+        flags = ["--group-by", "app", "--p90", "1s", "--full-grid"]
+        command = [*TURBOROOM, "optimize", tmp_path / "t.csv", *flags]
+        command += ["--dask", cluster.scheduler_address]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+            try:
+                eventually(lambda: worker.state.executing)
+                cluster.sync(cluster.scheduler.remove_worker, worker.address, stimulus_id="lost")
+                assert any("has no worker" in line for line in process.stderr)
+                cluster.scale(0)
+                eventually(lambda: not cluster.workers)
+                cluster.scale(1)
+                [worker] = eventually(lambda: [*cluster.workers.values()])
+                eventually(lambda: worker.state.executing)
+                process.send_signal(signal.SIGINT)
+                assert process.wait(30) == 130
+                eventually(lambda: not worker.active_threads)
+            finally:
+                process.kill()
 
 
 def test_a_mistake_that_all_workloads_share_is_said_once(trace):

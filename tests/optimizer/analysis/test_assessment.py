@@ -1,5 +1,6 @@
 """What a plan says besides its buffers."""
 
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -7,11 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.checks import refused
-from support.scenarios import optimize_request, plan_of, scenarios, simulate_request
-from turboroom.core.interrupt import Interrupt
+from support.scenarios import optimize_request, plan_for, plan_of, scenarios, simulate_request
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.search.runs import Runs
-from turboroom.optimizer.planning.search import make_plan
+from turboroom.optimizer.models.nodes import NodeModel
 from turboroom.runtime.errors import WrongState
 
 HOUR_MS = 3_600_000
@@ -97,7 +96,7 @@ def test_a_bounded_search_finds_what_the_bounded_grid_does(case, active, standby
 
     def best(full_grid):
         try:
-            return make_plan(Runs([case]), full_grid, Interrupt(), lambda _: None).best
+            return plan_for(case, full_grid).best
         except WrongState as error:
             return error.reason
 
@@ -131,3 +130,28 @@ def test_bounds(optimizer):
 def test_bad_fields(optimizer, fields, path):
     with refused("INVALID_ARGUMENT", "INVALID_FIELD", path):
         plan_of(optimizer, optimize_request(targets=INSTANT, **fields))
+
+
+@pytest.mark.parametrize("current", [{"active": 0}, {"active": 7}, {"active": 180}])
+def test_comparisons_that_share_buffers_share_one_simulation(optimizer, monkeypatch, current):
+    tried = Counter()
+
+    def counting(method):
+        def count(self, scenario, buffers, *rest):
+            tried[buffers, scenario.cluster, len(scenario.arrivals)] += 1
+            return method(self, scenario, buffers, *rest)
+
+        return count
+
+    for name in ("simulate", "judge"):
+        monkeypatch.setattr(NodeModel, name, counting(getattr(NodeModel, name)))
+    case = STEADY | {"cluster": {"nodes": {"podsPerNode": 4, "scaleDownDelay": "60s"}}}
+    case["traffic"] = case["traffic"] | {"podDuration": "90s"}
+    plan = plan_of(optimizer, optimize_request(**case, targets=INSTANT, current=current))
+    assert set(tried.values()) == {1}
+    listed = {row.name: row.comparison for row in (*plan.alternatives, *plan.stresses)}
+    assert (len(listed), listed["current"], listed["more_traffic"]) == (
+        6,
+        plan.current,
+        plan.more_traffic,
+    )

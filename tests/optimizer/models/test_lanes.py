@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support.scenarios import bursty, scenario, scenarios
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import scans
-from turboroom.optimizer.domain.scenario import Buffers, Dispatch, Target
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models.pods import evaluators, lane_traffic
 from turboroom.optimizer.models.pods.evaluators import (
     LaneEvaluator,

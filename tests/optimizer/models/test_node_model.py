@@ -11,17 +11,18 @@ from support.scenarios import (
     buffer_pairs,
     on_nodes,
     optimize_request,
+    plan_for,
     plan_of,
+    report_of,
     scenario,
     scenarios,
     simulate_request,
 )
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.analysis.timeline import report
-from turboroom.optimizer.domain.scenario import MAX_BUFFER_PODS, Buffers, Dispatch, Nodes
-from turboroom.optimizer.models.nodes.simulation import NodeSimulation
-from turboroom.optimizer.models.search.runs import Runs
-from turboroom.optimizer.planning.search import make_plan
+from turboroom.optimizer.domain.cluster import Dispatch, Nodes
+from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.nodes.simulation import simulate_nodes
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import WrongState
 
@@ -39,9 +40,7 @@ def with_nodes(case, nodes, **cluster):
 
 @given(scenarios(), buffer_pairs)
 def test_one_pod_a_node_without_reuse_is_first_ready(case, buffers):
-    base, found = (
-        report(with_nodes(case, nodes), buffers, 7, Interrupt()) for nodes in (None, Nodes(1))
-    )
+    base, found = (report_of(with_nodes(case, nodes), buffers, 7) for nodes in (None, Nodes(1)))
     assert (found.outcome, found.tiers, found.distribution) == (
         base.outcome,
         base.tiers,
@@ -51,8 +50,8 @@ def test_one_pod_a_node_without_reuse_is_first_ready(case, buffers):
 
 
 def assert_matches_the_model(case, buffers):
-    model, found = NodeReference(case, buffers), report(case, buffers, 5, Interrupt())
-    assert NodeSimulation(case, buffers, Interrupt()).latencies_ms.tolist() == model.latencies
+    model, found = NodeReference(case, buffers), report_of(case, buffers, 5)
+    assert simulate_nodes(case, buffers, Interrupt()).latencies_ms.tolist() == model.latencies
     assert found.outcome.total_pods == pytest.approx(model.total_ms / case.window_ms)
     assert sum(found.cost_by_state) == pytest.approx(found.outcome.total_pods)
     # A pod that takes no time at all leaves it open whether its node met the next.
@@ -89,7 +88,7 @@ def test_more_nodes_than_the_kernel_first_makes_room_for(slots):
 
 def test_the_largest_buffers_for_ten_years():
     case = with_nodes(scenario([0], window_ms=MAX_MS, standby_cost=1), Nodes(100_000, 0))
-    found = NodeSimulation(case, Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS), Interrupt())
+    found = simulate_nodes(case, Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS), Interrupt())
     assert found.verdict.outcome.total_pods == pytest.approx(2 * MAX_BUFFER_PODS)
 
 
@@ -97,7 +96,7 @@ def test_an_interrupt_stops_the_kernel():
     interrupt = Interrupt()
     interrupt.set()
     with pytest.raises(Interrupted):
-        NodeSimulation(with_nodes(scenario([0]), Nodes(2)), Buffers(0, 0), interrupt)
+        simulate_nodes(with_nodes(scenario([0]), Nodes(2)), Buffers(0, 0), interrupt)
 
 
 def test_reuse_absorbs_steady_churn(optimizer):
@@ -154,13 +153,11 @@ def test_the_search_against_the_full_grid():
     """tests/benchmarks/node_search.py measures this on a thousand cases."""
     excesses = []
     for case in map(on_nodes, range(2000, 2012)):
-        found, grid = (
-            make_plan(Runs([case]), full, Interrupt(), lambda _: None) for full in (False, True)
-        )
+        found, grid = (plan_for(case, full) for full in (False, True))
         excesses.append(found.best.outcome.total_pods / grid.best.outcome.total_pods - 1)
         assert found.best.outcome in found.frontier
         for outcome in found.frontier[::7]:
-            verdict = NodeSimulation(case, outcome.buffers, Interrupt()).verdict
+            verdict = simulate_nodes(case, outcome.buffers, Interrupt()).verdict
             assert (verdict.is_met, verdict.outcome) == (True, outcome)
     assert 0 <= min(excesses) <= max(excesses) <= 0.01
 
@@ -187,7 +184,7 @@ def test_a_timeline_of_a_part_has_finer_steps_and_the_same_pods(optimizer):
 
 def test_small_buffers_are_found_where_the_largest_allowed_miss():
     def is_met(case, buffers):
-        return NodeSimulation(case, buffers, Interrupt()).verdict.is_met
+        return simulate_nodes(case, buffers, Interrupt()).verdict.is_met
 
     pairs = [Buffers(active, standby) for active in range(0, 60, 3) for standby in range(0, 60, 9)]
     case, small = next(
@@ -197,10 +194,10 @@ def test_small_buffers_are_found_where_the_largest_allowed_miss():
         if is_met(case, small) and not is_met(case, Buffers(small.active + 1, small.standby))
     )
     bounded = replace(case, bounds=Buffers(small.active + 1, small.standby))
-    assert make_plan(Runs([bounded]), True, Interrupt(), lambda _: None).best.is_met
+    assert plan_for(bounded, True).best.is_met
     for full_grid in (False, True):
         with pytest.raises(WrongState, match="no buffer reaches"):
-            make_plan(Runs([replace(case, bounds=Buffers(0, 0))]), full_grid, Interrupt(), float)
+            plan_for(replace(case, bounds=Buffers(0, 0)), full_grid)
 
 
 @pytest.mark.parametrize(

@@ -7,24 +7,19 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.scenarios import bursty, scenario, scenarios
+from support.scenarios import bursty, optimize_request, plan_for, plan_of, scenario, scenarios
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.domain.scenario import Buffers, Dispatch, Target
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models.pods import evaluators
-from turboroom.optimizer.models.pods.simulation import Simulation, without_buffers
+from turboroom.optimizer.models.pods.simulation import simulate_pods, without_buffers
 from turboroom.optimizer.models.search import contour
-from turboroom.optimizer.models.search.runs import Runs
-from turboroom.optimizer.planning.search import make_plan
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
 
 
-def plan_for(case, full_grid=False):
-    return make_plan(Runs([case]), full_grid, Interrupt(), lambda fraction: None)
-
-
 def scalar(case, *buffers):
-    return Simulation(case, Buffers(*buffers), Interrupt()).verdict
+    return simulate_pods(case, Buffers(*buffers), Interrupt()).verdict
 
 
 @settings(max_examples=settings().max_examples // 2)
@@ -71,15 +66,17 @@ def test_the_search_ends_on_a_boundary_even_where_more_standby_hurts(noise):
     least_active = [sum(noise[s * 12 : s * 12 + 11]) for s in range(12)]
     evaluator = mock.Mock(valid=lambda tried: [a >= least_active[s] for a, s in tried])
     first, last = contour.frontier_ends(evaluator, Buffers(11, 11))
-    staircase = contour.Staircase(evaluator, 11, first, last)
-    for active, standby in staircase.solve(range(first, last + 1), lambda _: None):
+    tracer = contour.FrontierTracer(evaluator, 11, first, last)
+    for active, standby in tracer.solve(range(first, last + 1), lambda _: None):
         assert active >= least_active[standby]
         assert standby == 0 or active < least_active[standby - 1]
 
 
 @pytest.mark.parametrize(("size", "points"), [(2000, 2000), (2001, 1999)])
-def test_the_frontier_is_whole_up_to_2000_points(size, points):
-    plan = plan_for(scenario([0] * (size - 1), targets=[Target(100, 30_000)]))
+def test_the_frontier_is_whole_up_to_2000_points(optimizer, size, points):
+    traffic = {"arrivals": {"timeMs": [0] * (size - 1)}}
+    targets = [{"percentile": 100, "maxLatency": "30s"}]
+    plan = plan_of(optimizer, optimize_request(traffic=traffic, targets=targets))
     assert (len(plan.frontier), plan.frontier_thinned) == (points, size > 2000)
     assert ("the frontier is thinned to 1,999 of 2,001 points" in plan.warnings) == (size > 2000)
 
@@ -107,7 +104,7 @@ def test_the_plan_is_the_same_on_any_machine(dispatch, monkeypatch):
     plans = []
     for cores, no_avx2 in ((1, ""), (2, "1"), (7, "")):
         monkeypatch.setattr(
-            "turboroom.optimizer.planning.search.usable_cores", lambda cores=cores: cores
+            "turboroom.optimizer.models.work.usable_cores", lambda cores=cores: cores
         )
         monkeypatch.setenv("TURBOROOM_NO_AVX2", no_avx2)
         plans.append(plan_for(case))
@@ -119,7 +116,7 @@ def test_the_plan_is_the_same_on_any_machine(dispatch, monkeypatch):
 def test_an_interrupt_stops_the_search_midway(dispatch):
     interrupt = Interrupt()
     with pytest.raises(Interrupted):
-        make_plan(Runs([bursty(5, dispatch)]), False, interrupt, lambda fraction: interrupt.set())
+        plan_for(bursty(5, dispatch), interrupt=interrupt, on_progress=lambda _: interrupt.set())
 
 
 def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():
@@ -129,8 +126,8 @@ def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():
     evaluator = mock.Mock(
         valid=lambda tried: [a + s >= 20_000 for a, s in tried], total_pods=total_pods
     )
-    staircase = contour.Staircase(evaluator, 20_000, 0, 20_000)
-    points = staircase.solve(contour.thinned(0, 20_000), lambda _: None)
+    tracer = contour.FrontierTracer(evaluator, 20_000, 0, 20_000)
+    points = tracer.solve(contour.thinned(0, 20_000), lambda _: None)
     assert (15_008, 4992) not in points
     totals = dict(zip(points, total_pods(points), strict=True))
-    assert contour.cheapest_between(evaluator, staircase, totals) == (15_008, 4992)
+    assert contour.cheapest_between(evaluator, tracer, totals) == (15_008, 4992)

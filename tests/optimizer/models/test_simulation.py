@@ -9,11 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.reference import Reference
-from support.scenarios import buffer_pairs, bursty, scenario, scenarios
+from support.scenarios import buffer_pairs, bursty, report_of, scenario, scenarios
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.analysis.timeline import MAX_BINS, report
-from turboroom.optimizer.domain.scenario import MAX_BUFFER_PODS, Buffers, Dispatch, rank
-from turboroom.optimizer.models.pods.simulation import Simulation
+from turboroom.optimizer.analysis.timeline import MAX_BINS
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
+from turboroom.optimizer.domain.results import rank
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.pods.simulation import simulate_pods
 from turboroom.runtime.durations import MAX_MS
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
@@ -26,8 +29,8 @@ def summary(latencies):
 
 
 def assert_matches_the_model(case, buffers, points):
-    model, found = Reference(case, buffers), report(case, buffers, points, Interrupt())
-    assert Simulation(case, buffers, Interrupt()).run.latencies_ms.tolist() == model.latencies
+    model, found = Reference(case, buffers), report_of(case, buffers, points)
+    assert simulate_pods(case, buffers, Interrupt()).latencies_ms.tolist() == model.latencies
     assert found.outcome.latency == summary(model.latencies)
     assert found.tiers == tuple(model.tiers[tier] for tier in found.tiers._fields)
 
@@ -98,7 +101,7 @@ def test_a_million_requests_in_one_instant(dispatch):
     # With all in one instant, scaling the requests and the buffers scales every count.
     few = Reference(scenario([5] * 100, 7000, 600_000, dispatch=dispatch), Buffers(20, 72))
     case = scenario(np.full(1_000_000, 5), 7000, 600_000, dispatch=dispatch, standby_cost=1)
-    found = report(case, Buffers(200_000, 720_000), 300, Interrupt())
+    found = report_of(case, Buffers(200_000, 720_000), 300)
     assert found.outcome.latency == summary(few.latencies)
     assert found.tiers == tuple(few.tiers[tier] * 10_000 for tier in found.tiers._fields)
     assert found.cost_by_state[:7] == pytest.approx([ms / 60 for ms in few.pod_ms(0, 600_000)])
@@ -108,7 +111,7 @@ def test_sums_that_pass_63_bits():
     count = 30_000_000
     case = scenario(np.zeros(count, np.int64), MAX_MS, MAX_MS, standby_cost=0.5)
     assert count * MAX_MS > 2**63
-    found = report(case, Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS), 1, Interrupt())
+    found = report_of(case, Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS), 1)
     assert found.outcome.serving_pods == pytest.approx(count)
     assert found.cost_by_state.serving == pytest.approx(count)
     assert found.outcome.overhead_pods == pytest.approx(1.5 * MAX_BUFFER_PODS)
@@ -127,11 +130,11 @@ def test_an_interrupt_stops_the_kernel(dispatch):
     interrupt = Interrupt()
     interrupt.set()
     with pytest.raises(Interrupted):
-        Simulation(scenario([0], dispatch=dispatch), Buffers(0, 0), interrupt)
+        simulate_pods(scenario([0], dispatch=dispatch), Buffers(0, 0), interrupt)
 
 
 def test_the_interruptible_sort_gives_the_same_report(monkeypatch):
     case = bursty(3, Dispatch.FIRST_READY)
-    expected = report(case, Buffers(2, 9), 5, Interrupt())
+    expected = report_of(case, Buffers(2, 9), 5)
     monkeypatch.setattr("turboroom.optimizer.models.latencies._MOST_UNINTERRUPTED", 3)
-    assert report(case, Buffers(2, 9), 5, Interrupt()) == expected
+    assert report_of(case, Buffers(2, 9), 5) == expected

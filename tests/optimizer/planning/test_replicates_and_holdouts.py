@@ -104,3 +104,14 @@ def test_a_holdout_shows_what_a_later_burst_does(optimizer):
 def test_bad_fields(optimizer, fields, words):
     with refused("INVALID_ARGUMENT", "INVALID_FIELD", words):
         plan_of(optimizer, optimize_request(targets=TARGETS, **fields))
+
+
+@pytest.mark.parametrize(("over", "scale"), [("315360000s", 1), ("1s", 1e-6)])
+def test_the_limit_counts_requests_that_are_cut_off_or_scaled_away(optimizer, over, scale):
+    burst = {"burst": {"count": 60_000, "over": over}, "spacing": "SPACING_POISSON"}
+    patterns = {"length": "1s", "parts": [{"burst": {"count": 1}}, burst]}
+    request = optimize_request(
+        traffic={"patterns": patterns, "scale": scale}, targets=TARGETS, replicates={"count": 1000}
+    )
+    with refused("INVALID_ARGUMENT", "LIMIT_EXCEEDED", "60,001,000 requests"):
+        plan_of(optimizer, request)

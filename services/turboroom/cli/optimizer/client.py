@@ -3,7 +3,8 @@
 import contextlib
 import contextvars
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, TypeVar
@@ -11,13 +12,18 @@ from typing import IO, TypeVar
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.cli.common.connection import OptimizerConnection, PlanningConnection
-from turboroom.cli.common.output import progress_bar
+from turboroom.cli.common.output import print_note, progress_bar
+from turboroom.cli.optimizer.field_flags import naming_flags
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
+from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.documents import naming_file
-from turboroom.runtime.errors import Invalid
+from turboroom.runtime.errors import Invalid, TurboroomError
+
+_BUSY_SECONDS = 1
 
 T = TypeVar("T")
+Update = TypeVar("Update", pb.OptimizeResponse, pb.OptimizeFleetResponse)
 
 
 def in_process(job: Callable[[Interrupt], T]) -> T:
@@ -31,7 +37,7 @@ def in_process(job: Callable[[Interrupt], T]) -> T:
 
 
 def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.SimulateResponse:
-    with progress_bar("Simulating"):
+    with naming_flags(), progress_bar("Simulating"):
         if connection.server:
             with connection.stub() as stub:
                 return stub.Simulate(request)
@@ -77,23 +83,62 @@ def export(request: pb.ExportRequest, connection: OptimizerConnection) -> pb.Exp
 
 
 def optimize(request: pb.OptimizeRequest, connection: PlanningConnection) -> pb.Plan:
-    with progress_bar("Searching") as advance, _updates(request, connection) as updates:
-        for update in updates:
-            if update.HasField("progress"):
-                advance(update.progress.fraction)
-    return update.plan
+    with naming_flags(), progress_bar("Searching") as advance:
+        if connection.server:
+            with connection.stub() as stub:
+                return _last(stub.Optimize(request), advance).plan
+
+        from turboroom.optimizer.service import calls
+
+        with contextlib.closing(
+            calls.optimize(request, Interrupt(), connection.nodes())
+        ) as updates:
+            return _last(updates, advance).plan
 
 
-@contextlib.contextmanager
-def _updates(
-    request: pb.OptimizeRequest, connection: PlanningConnection
-) -> Iterator[Iterator[pb.OptimizeResponse]]:
-    if connection.server:
-        with connection.stub() as stub:
-            yield stub.Optimize(request)
-        return
+def optimize_fleet(
+    request: pb.OptimizeFleetRequest, connection: PlanningConnection, dask: str | None
+) -> pb.FleetPlan:
+    with naming_flags(), progress_bar("Planning") as advance:
+        if connection.server:
+            return _fleet_on_server(request, connection, advance)
 
-    from turboroom.optimizer.service import calls
+        from turboroom.optimizer.service import calls
+        from turboroom.runtime.executors import dask_workers, process_workers
 
-    with contextlib.closing(calls.optimize(request, Interrupt(), connection.nodes())) as updates:
-        yield updates
+        workers = dask_workers(dask, _say_no_worker) if dask else process_workers(usable_cores())
+        with workers as submit:
+            updates = calls.optimize_fleet(request, Interrupt(), connection.nodes(), submit)
+            with contextlib.closing(updates):
+                return _last(updates, advance).plan
+
+
+def _fleet_on_server(
+    request: pb.OptimizeFleetRequest,
+    connection: PlanningConnection,
+    advance: Callable[[float], None],
+) -> pb.FleetPlan:
+    """Fleets are planned in batches, so a busy server is waited for."""
+    has_said_so = False
+    while True:
+        try:
+            with connection.stub() as stub:
+                return _last(stub.OptimizeFleet(request), advance).plan
+        except TurboroomError as error:
+            if error.reason != "TOO_MANY_JOBS":
+                raise
+            if not has_said_so:
+                print_note("the server is busy; waiting for it")
+        has_said_so = True
+        time.sleep(_BUSY_SECONDS)
+
+
+def _say_no_worker() -> None:
+    print_note("the Dask cluster has no worker; waiting for one (Ctrl-C stops)")
+
+
+def _last(updates: Iterable[Update], advance: Callable[[float], None]) -> Update:
+    for update in updates:
+        if update.HasField("progress"):
+            advance(update.progress.fraction)
+    return update

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.common.connection import OptimizerConnection
 from turboroom.cli.common.options import flag
+from turboroom.cli.optimizer.field_flags import flag_named
 from turboroom.runtime.errors import Invalid, bad_field, bad_value
 
 if TYPE_CHECKING:
@@ -57,9 +58,7 @@ class EmitFlags:
 
         for name, formats in _FORMATS_OF_FLAG.items():
             if getattr(self, name) is not None and self.emit not in formats:
-                raise bad_field(
-                    f"--{name.replace('_', '-')}", f"it needs --emit {' or '.join(formats)}"
-                )
+                raise bad_field(flag_named(name), f"it needs --emit {' or '.join(formats)}")
         names = {"name": self.name or "", "namespace": self.namespace or ""}
         request = pb.ExportRequest()
         match self.emit:
@@ -81,20 +80,6 @@ class EmitFlags:
         exports.export(request)  # A bad name should not have to wait for the search.
         return request
 
-    def adapt(self, request: "pb.OptimizeRequest") -> None:
-        """Plan for what the objects can do."""
-        from turboroom.api.optimizer.v1.optimizer_pb2 import DISPATCH_FIRST_READY
-        from turboroom.cli.common.output import print_note
-
-        if self.emit in _OBJECTS and not request.cluster.dispatch:
-            request.cluster.dispatch = DISPATCH_FIRST_READY
-            print_note("planning with first-ready dispatch, the Kubernetes scheduler's rule")
-        if self.emit is Format.BALLOON:
-            if request.max_standby:
-                raise bad_value("--max-standby", request.max_standby, "0 for balloon pods")
-            request.max_standby = 0
-            print_note("planning with no standby tier, since balloon pods cannot sleep")
-
     def _sizes(self) -> dict[str, str]:
         pairs = [part.strip().partition("=") for part in (self.requests or "").split(",") if part]
         if not all(sign for _, sign, _ in pairs):
@@ -103,12 +88,11 @@ class EmitFlags:
 
 
 def emit(request: "pb.ExportRequest", plan: "pb.Plan", connection: OptimizerConnection) -> None:
-    from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, plan_views
+    from turboroom.cli.optimizer import client, notice_views, plan_views
 
     request.plan.CopyFrom(plan)
     reply = client.export(request, connection)
     with contextlib.redirect_stdout(sys.stderr):
         plan_views.show_plan(plan)
-    output.print_warnings(reply.warnings)
+    notice_views.show_notices(reply)
     sys.stdout.write(reply.content)

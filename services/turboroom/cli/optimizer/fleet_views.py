@@ -1,14 +1,12 @@
 """A fleet's plans, for people."""
 
-from collections import Counter
+from itertools import compress
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table, print_warnings
+from turboroom.cli.optimizer.notice_views import show_notice
 from turboroom.cli.optimizer.plan_views import goals
 from turboroom.cli.optimizer.simulation_views import COST_NOTE, describe, show_supply
-from turboroom.optimizer.domain import pct_supply
-
-_WARNINGS_SHOWN = 10
 
 
 def show_fleet(fleet: pb.FleetPlan) -> None:
@@ -16,17 +14,21 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
     shared = fleet.shared.plan if fleet.shared.HasField("plan") else None
     if not (example := shared or next((each.plan for each in planned), None)):
         return
-    has_price, has_nodes = bool(example.price_per_pod_hour), example.HasField("peak_node_count")
-
-    has_check = any(map(_check, [example, *(each.plan for each in planned)]))
+    is_shown = {
+        **dict.fromkeys(["Workload", ">Requests", ">Active", ">Standby"], True),
+        ">Peak nodes": example.HasField("peak_node_count"),
+        **dict.fromkeys([">Overhead", ">Total"], True),
+        ">Total a month": bool(example.price_per_pod_hour),
+        "Checked": any(map(_check, [example, *(each.plan for each in planned)])),
+    }
 
     def row(name: str, outcome: pb.Outcome, node_count: int | None, check: str = "") -> list[str]:
         counts = outcome.request_count, outcome.buffers.active, outcome.buffers.standby
         costs = [outcome.cost.overhead_pods, outcome.cost.total_pods]
-        costs += [outcome.cost.total_per_month] * has_price
-        nodes = ["" if node_count is None else f"{node_count:,}"] * has_nodes
-        figures = [*(f"{n:,}" for n in counts), *nodes, *(f"{each:,.2f}" for each in costs)]
-        return [name, *figures, *[check] * has_check]
+        costs.append(outcome.cost.total_per_month)
+        nodes = "" if node_count is None else f"{node_count:,}"
+        cells = [name, *(f"{n:,}" for n in counts), nodes, *(f"{x:,.2f}" for x in costs), check]
+        return [*compress(cells, is_shown.values())]
 
     wanted = goals([result.target for result in example.targets])
     planned.sort(key=lambda each: -each.plan.best.cost.overhead_pods)
@@ -51,22 +53,11 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
     )
     if shared:
         print_line(describe(shared.best, shared))
-    headers = ["Workload", ">Requests", ">Active", ">Standby", *[">Peak nodes"] * has_nodes]
-    print_table(
-        [
-            *headers,
-            ">Overhead",
-            ">Total",
-            *[">Total a month"] * has_price,
-            *["Checked"] * has_check,
-        ],
-        rows,
-    )
+    print_table([*compress(is_shown, is_shown.values())], rows)
     if example.HasField("holdout"):
         print_line("\nThe figures are of the earlier part of the traffic; the rest is held out.")
     if fleet.HasField("pct"):
         show_supply(fleet.pct)
-        print_warnings(pct_supply.warnings(fleet.pct))
     print_line(COST_NOTE)
     if shared and is_whole and (apart := fleet.sum.cost.overhead_pods):
         change = shared.best.cost.overhead_pods / apart - 1
@@ -77,7 +68,7 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
     print_line("\nAssumptions", "bold")
     for assumption in example.assumptions:
         print_line(f"- {assumption}")
-    _show_warnings(planned, shared)
+    _show_notices(planned, shared)
 
 
 def _check(plan: pb.Plan) -> str:
@@ -85,8 +76,10 @@ def _check(plan: pb.Plan) -> str:
     if plan.HasField("holdout"):
         return f"{'met' if plan.holdout.best.meets_targets else 'missed'} on the later traffic"
     runs = plan.replication
-    return f"met in {runs.fresh_met_run_count} of {runs.run_count} fresh runs" * bool(
-        runs.run_count
+    return (
+        f"met in {runs.fresh_met_run_count} of {runs.run_count} fresh runs"
+        if runs.run_count
+        else ""
     )
 
 
@@ -98,19 +91,20 @@ def show_failures(fleet: pb.FleetPlan) -> int:
         if error:
             names.setdefault(error, []).append(name)
     for error, all_names in names.items():
-        more = f" and {len(all_names) - 3:,} more" * (len(all_names) > 3)
+        more = f" and {len(all_names) - 3:,} more" if len(all_names) > 3 else ""
         print_warnings([f"{', '.join(all_names[:3])}{more}: {error}"])
     return sum(map(len, names.values()))
 
 
-def _show_warnings(planned: list[pb.WorkloadPlan], shared: pb.Plan | None) -> None:
-    common = set(shared.warnings) if shared else set()
-    print_warnings(f"shared buffer: {warning}" for warning in (shared.warnings if shared else ()))
-    # Those of one kind differ only in the figure after the colon.
-    kinds = Counter(
-        w.partition(": ")[0] for each in planned for w in each.plan.warnings if w not in common
-    )
-    print_warnings(
-        f"in {count:,} of the workloads, {kind}"
-        for kind, count in kinds.most_common(_WARNINGS_SHOWN)
-    )
+def _show_notices(planned: list[pb.WorkloadPlan], shared: pb.Plan | None) -> None:
+    common = shared.notices if shared else ()
+    for notice in common:
+        show_notice(notice, "shared buffer: ")
+    by_reason: dict[str, dict[str, pb.Notice]] = {}
+    for each in planned:
+        for notice in each.plan.notices:
+            if notice not in common:
+                by_reason.setdefault(notice.reason, {}).setdefault(each.name, notice)
+    for notices in sorted(by_reason.values(), key=len, reverse=True):
+        name, example = next(iter(notices.items()))
+        show_notice(example, f"in {len(notices):,} of the workloads, such as {name!r}: ")

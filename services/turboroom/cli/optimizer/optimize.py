@@ -9,8 +9,9 @@ from turboroom.cli.common.connection import PlanningConnection
 from turboroom.cli.common.options import AsJson, flag, with_flag_groups
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.emit import EmitFlags, emit
-from turboroom.cli.optimizer.scenario_flags import File, ScenarioFlags, load_scenario
+from turboroom.cli.optimizer.scenario_flags import POD_COUNT, File, ScenarioFlags, load_scenario
 from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
+from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, WrongState, bad_value
 
@@ -40,10 +41,6 @@ class TargetFlags:
         return limits
 
 
-_HELD_SHARE = 0.3
-_PODS = {"min": 0, "max": 10_000_000}
-
-
 @dataclass(frozen=True)
 class QuestionFlags:
     current: Annotated[
@@ -53,11 +50,11 @@ class QuestionFlags:
         float | None, flag("--price", "X", "What a pod costs an hour, in any currency.", min=0)
     ] = None
     max_active: Annotated[
-        int | None, flag("--max-active", "N", "The most active pods to consider.", **_PODS)
+        int | None, flag("--max-active", "N", "The most active pods to consider.", **POD_COUNT)
     ] = None
     max_standby: Annotated[
         int | None,
-        flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **_PODS),
+        flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **POD_COUNT),
     ] = None
     replicates: Annotated[
         int | None,
@@ -66,19 +63,27 @@ class QuestionFlags:
             "N",
             "Plan over so many runs of random traffic or latencies.",
             min=2,
-            max=1000,
+            max=defaults.MAX_REPLICATES,
         ),
     ] = None
     replicate_share: Annotated[
         float | None,
-        flag("--replicate-share", "X", "The share of them that must meet the targets (0.9)."),
+        flag(
+            "--replicate-share",
+            "X",
+            f"The share of them that must meet the targets ({defaults.REPLICATE_SHARE}).",
+        ),
     ] = None
     holdout: Annotated[
         bool, flag("--holdout", None, "Plan on the earlier traffic, and report on the rest.")
     ] = False
     holdout_share: Annotated[
         float | None,
-        flag("--holdout-share", "X", f"The share of the time that is the rest ({_HELD_SHARE})."),
+        flag(
+            "--holdout-share",
+            "X",
+            f"The share of the time that is the rest ({defaults.HOLDOUT_SHARE}).",
+        ),
     ] = None
     full_grid: Annotated[
         bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
@@ -92,7 +97,7 @@ class QuestionFlags:
         if self.holdout_share is not None and not 0 < self.holdout_share < 1:
             raise bad_value("--holdout-share", self.holdout_share, "above 0, and below 1")
         if self.holdout and not request.holdout_share:
-            request.holdout_share = _HELD_SHARE
+            request.holdout_share = defaults.HOLDOUT_SHARE
         request.full_grid = self.full_grid
         for message, name, value in (
             (request, "price_per_pod_hour", self.price),
@@ -136,7 +141,7 @@ def optimize(
     _refuse_both("--emit", export, "--json", as_json)
     _refuse_both("--dask", dask, "--server", connection.server)
     with traced("optimize"):
-        scenario, workloads = load_scenario(file, flags, trace, group_by)
+        scenario, workloads, lists_requests = load_scenario(file, flags, trace, group_by)
         request = request_for(scenario, limits_ms)
         del scenario  # It holds a second copy of the traffic.
         question.lay_over(request)
@@ -144,11 +149,13 @@ def optimize(
             raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
         _refuse_both("--emit", export, "--group-by", workloads)
         if workloads:
-            _optimize_fleet(request, workloads, connection, dask, as_json)
+            _optimize_fleet(
+                _fleet_request(request, workloads, lists_requests), connection, dask, as_json
+            )
             return
         if dask:
             raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
-        emitted.adapt(request)
+        request.export_format = (export and export.WhichOneof("format")) or ""
         plan = client.optimize(request, connection)
         if export:
             emit(export, plan, connection)
@@ -173,18 +180,32 @@ def request_for(scenario: "pb.Scenario", limits_ms: dict[float, int]) -> "pb.Opt
     return request
 
 
+def _fleet_request(
+    whole: "pb.OptimizeRequest", workloads: "Sequence[pb.Workload]", lists_requests: bool
+) -> "pb.OptimizeFleetRequest":
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeFleetRequest
+
+    # Listed requests add up to the whole exactly, so they need not be sent twice.
+    shared = None if lists_requests else whole.traffic
+    request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
+    whole.traffic.ClearField("source")
+    request.settings.CopyFrom(whole)
+    return request
+
+
 def _optimize_fleet(
-    request: "pb.OptimizeRequest",
-    workloads: "Sequence[pb.Workload]",
+    request: "pb.OptimizeFleetRequest",
     connection: PlanningConnection,
     dask: str | None,
     as_json: bool,
 ) -> None:
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import fleet, fleet_views
+    from turboroom.cli.optimizer import client, fleet_views, notice_views
 
-    found = fleet.optimize_fleet(request, workloads, connection, dask)
+    found = client.optimize_fleet(request, connection, dask)
     (output.print_json if as_json else fleet_views.show_fleet)(found)
+    for notice in found.notices:
+        notice_views.show_notice(notice)
     if failed := fleet_views.show_failures(found):
         raise WrongState("INCOMPLETE", f"{failed:,} of {len(found.workloads) + 1:,} plans failed")
 

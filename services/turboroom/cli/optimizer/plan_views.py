@@ -1,12 +1,13 @@
 """A plan, for people."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.cli.common.output import print_line, print_table, print_warnings
+from turboroom.cli.common.output import print_line, print_table
+from turboroom.cli.optimizer.notice_views import show_notices
 from turboroom.cli.optimizer.simulation_views import (
     COST_NOTE,
-    RULES,
     describe,
     duration,
     show_nodes,
@@ -42,20 +43,8 @@ def show_plan(plan: pb.Plan) -> None:
         )
     if plan.HasField("holdout"):
         print_line("That window is the earlier part of the traffic; the rest is held out.")
-    settings = {
-        "Best": best,
-        "Today": plan.current,
-        "Active alone": plan.active_only,
-        "Rule of thumb": plan.rule_of_thumb,
-        "No buffer": plan.no_buffer,
-    }
-    _show_table("Plan", settings, plan)
-    conditions = {
-        "20% more traffic": plan.more_traffic,
-        "scale-up 50% slower": plan.slower_scale_up,
-        f"{RULES.get(plan.other_dispatch.dispatch)} dispatch": plan.other_dispatch,
-    }
-    _show_table("Best, with", conditions, plan)
+    _show_table("Plan", {"Best": best} | _by_title(plan.alternatives), plan)
+    _show_table("Best, with", _by_title(plan.stresses), plan)
     if plan.HasField("holdout"):
         title = f"The {plan.holdout.best.outcome.request_count:,} later requests"
         _show_table(title, {"Best": plan.holdout.best, "Today": plan.holdout.current}, plan)
@@ -68,7 +57,11 @@ def show_plan(plan: pb.Plan) -> None:
     print_line("\nAssumptions", "bold")
     for assumption in plan.assumptions:
         print_line(f"- {assumption}")
-    print_warnings(plan.warnings)
+    show_notices(plan)
+
+
+def _by_title(rows: Iterable[pb.NamedComparison]) -> dict[str, pb.Comparison]:
+    return {row.title: row.comparison for row in rows}
 
 
 def _show_table(title: str, rows: dict[str, pb.Comparison], plan: pb.Plan) -> None:
@@ -84,14 +77,16 @@ def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
     buffers, cost = row.outcome.buffers, row.outcome.cost
     costs = [cost.overhead_pods, cost.total_pods]
     costs += [cost.overhead_per_month, cost.total_per_month] if has_price else []
+    verdict = "met" if row.meets_targets else "missed"
+    if row.HasField("met_run_count"):
+        verdict += f" (met in {row.met_run_count} of the runs)"
     return [
         name,
         f"{buffers.active:,}",
         f"{buffers.standby:,}",
         *(duration(result.latency_seconds) for result in row.targets),
         *(f"{each:,.2f}" for each in costs),
-        ("met" if row.meets_targets else "missed")
-        + f" (met in {row.met_run_count} of the runs)" * row.HasField("met_run_count"),
+        verdict,
     ]
 
 
@@ -131,8 +126,8 @@ def _show_incidents(whose: str, incidents: pb.Incidents, plan: pb.Plan) -> None:
     if not (count := incidents.dry_spell_count):
         print_line("The buffers never run dry.")
         return
-    times = "once:" if count == 1 else f"{count:,} times{', at worst' * (count > _SPELLS_SHOWN)}:"
-    print_line(f"The buffers run dry {times}")
+    times = "once" if count == 1 else f"{count:,} times"
+    print_line(f"The buffers run dry {times}{', at worst' if count > _SPELLS_SHOWN else ''}:")
     worst = sorted(incidents.dry_spells, key=lambda spell: -spell.affected_request_count)
     for spell in sorted(worst[:_SPELLS_SHOWN], key=lambda spell: spell.start_seconds):
         print_line(

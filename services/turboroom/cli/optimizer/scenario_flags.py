@@ -4,16 +4,21 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
 from turboroom.cli.common.options import flag
+from turboroom.cli.optimizer.field_flags import FIELD_OF_FLAG, flag_named
 from turboroom.cli.optimizer.trace_flags import TraceFlags
+from turboroom.optimizer.domain import defaults
+from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario, Workload
+
+POD_COUNT = {"min": 0, "max": defaults.MAX_BUFFER_PODS}
 
 File = Annotated[
     Path, typer.Argument(metavar="FILE", help="A trace (- for standard input), or a YAML scenario.")
@@ -26,19 +31,44 @@ class ScenarioFlags:
         str | None, flag("--dispatch", "RULE", "tiered (default), or first-ready as in Kubernetes.")
     ] = None
     active_latency: Annotated[
-        str | None, flag("--active-latency", "D", "Start on a running pod (1s).")
+        str | None,
+        flag(
+            "--active-latency",
+            "D",
+            f"Start on a running pod ({format_ms(defaults.ACTIVE_LATENCY_MS)}).",
+        ),
     ] = None
     resume_latency: Annotated[
-        str | None, flag("--resume-latency", "D", "Wake a suspended pod (30s).")
+        str | None,
+        flag(
+            "--resume-latency",
+            "D",
+            f"Wake a suspended pod ({format_ms(defaults.RESUME_LATENCY_MS)}).",
+        ),
     ] = None
     scale_up_latency: Annotated[
-        str | None, flag("--scale-up-latency", "D", "Make a new pod (60s).")
+        str | None,
+        flag(
+            "--scale-up-latency",
+            "D",
+            f"Make a new pod ({format_ms(defaults.SCALE_UP_LATENCY_MS)}).",
+        ),
     ] = None
     idle_timeout: Annotated[
-        str | None, flag("--idle-timeout", "D", "How long a new standby pod stays warm (5m).")
+        str | None,
+        flag(
+            "--idle-timeout",
+            "D",
+            f"How long a new standby pod stays warm ({format_ms(defaults.IDLE_TIMEOUT_MS)}).",
+        ),
     ] = None
     standby_cost: Annotated[
-        float | None, flag("--standby-cost", "X", "A suspended pod's price, from 0 to 1 (0.05).")
+        float | None,
+        flag(
+            "--standby-cost",
+            "X",
+            f"A suspended pod's price, from 0 to 1 ({defaults.STANDBY_COST}).",
+        ),
     ] = None
     pod_duration: Annotated[
         str | None, flag("--pod-duration", "D", "How long a pod serves, if the file lacks it (0s).")
@@ -76,10 +106,10 @@ class ScenarioFlags:
 
         for name, value in asdict(self).items():
             if value is not None:
-                parent, _, key = _PLACES.get(name, f"cluster.{name}").rpartition(".")
+                parent, _, key = FIELD_OF_FLAG.get(name, f"cluster.{name}").rpartition(".")
                 message = attrgetter(parent)(scenario)
                 field = message.DESCRIPTOR.fields_by_name[key]
-                set_field(message, field, str(value), f"--{name.replace('_', '-')}")
+                set_field(message, field, str(value), flag_named(name))
         if self.seed is not None and (source := scenario.traffic.WhichOneof("source")) in (
             "counts",
             "patterns",
@@ -87,22 +117,18 @@ class ScenarioFlags:
             getattr(scenario.traffic, source).seed = self.seed
 
 
-# The other flags are fields of the cluster.
-_PLACES = {
-    "pod_duration": "traffic.pod_duration",
-    "window": "traffic.window",
-    "pods_per_node": "cluster.nodes.pods_per_node",
-    "scale_down_delay": "cluster.nodes.scale_down_delay",
-    "pct_class": "cluster.pct.class_name",
-    "pct_cores": "cluster.pct.cores_per_pod",
-}
+class Loaded(NamedTuple):
+    scenario: "Scenario"
+    workloads: "Sequence[Workload]" = ()
+    lists_requests: bool = False  # Each row of its trace is one request.
 
 
 def load_scenario(
     file: Path, flags: ScenarioFlags, trace: TraceFlags, group_by: str | None = None
-) -> "tuple[Scenario, Sequence[Workload]]":
+) -> Loaded:
     """The file's scenario with its trace read in and the flags laid over it, and its workloads."""
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
+    from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
     from turboroom.cli.common.output import print_warnings
     from turboroom.cli.optimizer import trace_views
     from turboroom.cli.optimizer.client import read_traffic
@@ -110,7 +136,7 @@ def load_scenario(
 
     flags.lay_over(Scenario())  # A typing mistake should not have to wait for a long trace.
     scenario, trace_path = scenario_file.load(file)
-    workloads: Sequence[Workload] = ()
+    loaded = Loaded(scenario)
     trace.lay_over(scenario, group_by)
     if trace_path:
         reply = read_traffic(trace_path, scenario.trace, scenario.traffic)
@@ -118,10 +144,9 @@ def load_scenario(
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
             print_warnings(["--pod-duration has no effect: the file has ends (see --end-column)"])
         scenario.traffic.MergeFrom(reply.traffic)
-        workloads = reply.workloads
+        loaded = Loaded(scenario, reply.workloads, reply.summary.kind == ROW_KIND_ARRIVALS)
     elif unused := scenario.trace.ListFields():
-        name = unused[0][0].name.replace("_", "-")
-        raise bad_field(f"--{name}", f"{file} names no trace to apply it to")
+        raise bad_field(flag_named(unused[0][0].name), f"{file} names no trace to apply it to")
     scenario.ClearField("trace")
     flags.lay_over(scenario)
-    return scenario, workloads
+    return loaded

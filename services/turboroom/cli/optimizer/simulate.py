@@ -5,18 +5,18 @@ from typing import Annotated
 from turboroom.cli.common.connection import PlanningConnection
 from turboroom.cli.common.options import AsJson, flag, with_flag_groups
 from turboroom.cli.common.tracing import traced
-from turboroom.cli.optimizer.scenario_flags import File, ScenarioFlags, load_scenario
+from turboroom.cli.optimizer.scenario_flags import POD_COUNT, File, ScenarioFlags, load_scenario
 from turboroom.cli.optimizer.trace_flags import TraceFlags
-
-_PODS = {"min": 0, "max": 10_000_000}
 
 
 @with_flag_groups
 def simulate(
     file: File,
     *,
-    active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **_PODS)] = None,
-    standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **_PODS)] = None,
+    active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **POD_COUNT)] = None,
+    standby: Annotated[
+        int | None, flag("--standby", "N", "Pods kept suspended.", **POD_COUNT)
+    ] = None,
     flags: ScenarioFlags,
     trace: TraceFlags,
     connection: PlanningConnection,
@@ -29,10 +29,10 @@ def simulate(
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import SimulateRequest
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, simulation_views
+    from turboroom.cli.optimizer import client, notice_views, simulation_views
 
     with traced("simulate"):
-        scenario, _ = load_scenario(file, flags, trace)
+        scenario = load_scenario(file, flags, trace).scenario
         request = SimulateRequest(
             traffic=scenario.traffic, cluster=scenario.cluster, buffers=scenario.buffers
         )
@@ -45,4 +45,4 @@ def simulate(
         output.print_json(response)
     else:
         simulation_views.show_simulation(response)
-    output.print_warnings(response.warnings)
+    notice_views.show_notices(response)

@@ -14,7 +14,7 @@ def duration(seconds: float) -> str:
 
 def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
     window = format_ms(reply.window.ToMilliseconds())
-    requests = f"{outcome.request_count:,} request{'s' * (outcome.request_count != 1)}"
+    requests = f"{outcome.request_count:,} request{'' if outcome.request_count == 1 else 's'}"
     model = f"{RULES[reply.cluster.dispatch]} dispatch"
     if reply.cluster.HasField("nodes"):
         model += f" on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
@@ -29,7 +29,7 @@ def show_nodes(reply: pb.Plan | pb.SimulateResponse) -> None:
 
 
 def show_supply(supply: pb.PctSupply) -> None:
-    emulated = " (emulated)" * any(node.emulated for node in supply.nodes)
+    emulated = " (emulated)" if any(node.emulated for node in supply.nodes) else ""
     print_line(
         f"PCT nodes{emulated}: {supply.needed_node_count:,} needed at the peak, "
         f"{supply.node_count:,} present. One has cores for {supply.pods_per_node:,} such pods, "

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.common.options import flag
+from turboroom.cli.optimizer.field_flags import flag_named
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
@@ -78,4 +79,4 @@ class TraceFlags:
             if value:
                 options.ClearField(name)  # type: ignore[arg-type]
                 field = options.DESCRIPTOR.fields_by_name[name]
-                set_field(options, field, value, f"--{name.replace('_', '-')}")
+                set_field(options, field, value, flag_named(name))

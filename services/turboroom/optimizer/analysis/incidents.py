@@ -1,11 +1,10 @@
 """What a percentile over the whole window can hide: late requests, and when they came."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import Buffers, Latency, Scenario
+from turboroom.optimizer.domain.plan import Incidents, Stretch
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.latencies import ListedLatencies
 from turboroom.runtime.durations import HOUR_MS
 from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
@@ -13,23 +12,7 @@ from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
 MAX_DRY_SPELLS = 10
 
 
-class Stretch(NamedTuple):
-    start_ms: int
-    end_ms: int
-    request_count: int
-    affected_count: int
-    latency: Latency
-
-
-class Incidents(NamedTuple):
-    late_after_ms: int
-    late_count: int
-    worst_hour: Stretch | None
-    dry_spell_count: int
-    dry_spells: list[Stretch]
-
-
-def incidents(
+def find_incidents(
     scenario: Scenario, buffers: Buffers, latencies_ms: Milliseconds, interrupt: Interrupt
 ) -> Incidents:
     times, cluster = scenario.arrivals.times_ms, scenario.cluster
@@ -54,3 +37,12 @@ def incidents(
     largest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_DRY_SPELLS])
     spells = [stretch(dry[firsts[i]], dry[firsts[i] + sizes[i] - 1], sizes[i]) for i in largest]
     return Incidents(late_after_ms, len(late), worst_hour, len(firsts), spells)
+
+
+def waits_mostly_at_the_start(scenario: Scenario, latencies_ms: Milliseconds) -> bool:
+    """With reuse and no buffer, steady traffic waits only until the first pods finish."""
+    cluster, arrivals = scenario.cluster, scenario.arrivals
+    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * cluster.scale_up_range_ms[1]
+    opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
+    waits = latencies_ms > cluster.active_latency_ms
+    return bool(2 * opening < len(arrivals) and 2 * waits[:opening].sum() > waits.sum())

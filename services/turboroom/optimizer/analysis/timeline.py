@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.pods import Ledger
-from turboroom.optimizer.domain.scenario import Buffers, Latency, Outcome, Scenario
+from turboroom.optimizer.domain.results import Latency, Outcome
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
-from turboroom.optimizer.models.nodes.simulation import NodeSimulation
-from turboroom.optimizer.models.pods.simulation import Simulation
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
 MAX_BINS = 64
@@ -71,6 +69,7 @@ class Report:
 
 
 def report(
+    model: Model,
     scenario: Scenario,
     buffers: Buffers,
     max_points: int,
@@ -78,15 +77,9 @@ def report(
     part_ms: tuple[int, int] | None = None,
 ) -> Report:
     step_ms, shown = _steps(scenario.window_ms, max_points, part_ms)
-    simulation: Simulation | NodeSimulation
-    pod_ms: NDArray[Any]
-    if scenario.cluster.nodes:
-        simulation = NodeSimulation(scenario, buffers, interrupt, step_ms)
-        pod_ms, peak_node_count = simulation.run.slot_ms(), simulation.run.peak_node_count
-    else:
-        ledger = Ledger(scenario.window_ms, step_ms)
-        simulation = Simulation(scenario, buffers, interrupt, ledger)
-        pod_ms, peak_node_count = ledger.pod_ms(), None
+    simulation = model.simulate(scenario, buffers, interrupt, step_ms)
+    pod_ms = simulation.pod_ms
+    assert pod_ms is not None
     average = PodStates(*(pod_ms.sum(axis=0) / scenario.window_ms).tolist())
 
     edges = [min(row * step_ms, scenario.window_ms) for row in range(shown.start, shown.stop + 1)]
@@ -103,11 +96,11 @@ def report(
     return Report(
         outcome=simulation.verdict.outcome,
         distribution=_distribution(ListedLatencies.of(latencies_ms, least_ms, interrupt)),
-        tiers=Tiers(*simulation.run.requests_by_tier),
+        tiers=Tiers(*simulation.requests_by_tier),
         cost_by_state=average._replace(suspended=average.suspended * scenario.cluster.standby_cost),
         step_ms=step_ms,
         timeline=timeline,
-        peak_node_count=peak_node_count,
+        peak_node_count=simulation.peak_node_count,
     )
 
 

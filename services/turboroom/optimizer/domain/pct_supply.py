@@ -1,38 +1,70 @@
-"""The join: how many pods that need PCT cores fit on the nodes. Nothing here has an effect."""
+"""How many pods that need PCT cores fit on the nodes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.api.pct.v1.allocator_pb2 import MODE_DISABLED
-from turboroom.runtime.errors import Unavailable, WrongState, bad_field, show, suggestion
-from turboroom.runtime.fields import in_range
-from turboroom.runtime.pct_nodes import NodeReply
+from turboroom.optimizer.domain.notices import Notice
+from turboroom.runtime.errors import Unavailable, WrongState, show, suggestion
 
-MAX_CORES_PER_POD = 4096
 _NAMES_SHOWN = 10
 
 
-def check_demand(demand: pb.PctDemand) -> None:
-    if not demand.class_name:
-        raise bad_field("cluster.pct.class_name", "name the class of the cores (--pct-class)")
-    if not demand.cores_per_pod:
-        raise bad_field("cluster.pct.cores_per_pod", "say how many cores a pod needs (--pct-cores)")
-    in_range(demand.cores_per_pod, "cluster.pct.cores_per_pod", 1, MAX_CORES_PER_POD)
+class PctDemand(NamedTuple):
+    class_name: str
+    cores_per_pod: int
 
 
-def supply_of(replies: Sequence[NodeReply], demand: pb.PctDemand) -> pb.PctSupply:
-    """Still without the nodes that a plan needs."""
-    if not replies:
-        raise WrongState(
-            "NO_PCT_NODES", "cluster.pct needs nodes to ask; give them with --pct-node"
-        )
-    nodes = [_node(reply, demand) for reply in replies]
+class ClassCores(NamedTuple):
+    """For each package of a node."""
+
+    in_all: Sequence[int]
+    free: Sequence[int]
+
+
+@dataclass(frozen=True)
+class PctNode:
+    address: str
+    name: str = ""
+    emulated: bool = False
+    classes: Mapping[str, ClassCores] | None = None  # None: the node did not answer.
+    problem: str = ""
+    pod_count: int = 0
+    free_pod_count: int = 0
+
+
+@dataclass(frozen=True)
+class PctSupply:
+    pods_per_node: int
+    node_count: int
+    free_pod_count: int
+    nodes: Sequence[PctNode]
+
+    def notices(self, needed_node_count: int) -> Iterator[Notice]:
+        if left_out := [node for node in self.nodes if node.problem]:
+            message = f"some PCT nodes are not counted: {_problems(left_out)}"
+            yield Notice("PCT_NODES_LEFT_OUT", message, {"node_count": len(left_out)})
+        least, most = self.pods_per_node, max(node.pod_count for node in self.nodes)
+        if most > least:
+            message = f"PCT nodes hold {least} to {most} such pods; the least counts"
+            yield Notice("PCT_NODES_DIFFER", message, {"least_pods": least, "most_pods": most})
+        if needed_node_count > self.node_count:
+            yield Notice(
+                "TOO_FEW_PCT_NODES",
+                f"these buffers need {needed_node_count:,} PCT nodes at their peak, but the "
+                f"cluster has {self.node_count:,}; the latencies hold only if it can grow",
+                {"needed_node_count": needed_node_count, "node_count": self.node_count},
+            )
+
+
+def supply_of(asked: Sequence[PctNode], demand: PctDemand) -> PctSupply:
+    nodes = [_with_pod_counts(node, demand) for node in asked]
     fitting = [node for node in nodes if node.pod_count]
     if not fitting:
-        if not any(reply.status for reply in replies):
+        if all(node.classes is None for node in nodes):
             raise Unavailable("NO_PCT_NODES", f"no PCT node answered: {_problems(nodes)}")
         raise WrongState("NO_PCT_ROOM", f"such a pod fits on no PCT node: {_problems(nodes)}")
-    return pb.PctSupply(
+    return PctSupply(
         pods_per_node=min(node.pod_count for node in fitting),
         node_count=len(fitting),
         free_pod_count=sum(node.free_pod_count for node in fitting),
@@ -40,52 +72,31 @@ def supply_of(replies: Sequence[NodeReply], demand: pb.PctDemand) -> pb.PctSuppl
     )
 
 
-def warnings(supply: pb.PctSupply) -> list[str]:
-    found = []
-    if left_out := [node for node in supply.nodes if node.problem]:
-        found.append(f"some PCT nodes are not counted: {_problems(left_out)}")
-    if (most := max(node.pod_count for node in supply.nodes)) > supply.pods_per_node:
-        found.append(f"PCT nodes hold {supply.pods_per_node} to {most} such pods; the least counts")
-    if supply.needed_node_count > supply.node_count:
-        found.append(
-            f"these buffers need {supply.needed_node_count:,} PCT nodes at their peak, but the "
-            f"cluster has {supply.node_count:,}; the latencies hold only if it can grow"
-        )
-    return found
+def _with_pod_counts(node: PctNode, demand: PctDemand) -> PctNode:
+    if node.classes is None:
+        return node
+    if not node.classes:
+        return replace(node, problem="PCT is disabled")
+    if demand.class_name not in node.classes:
+        hint = suggestion(demand.class_name, node.classes)
+        return replace(node, problem=f"it has no class {show(demand.class_name)} ({hint})")
+    cores = node.classes[demand.class_name]
+    largest = max(cores.in_all, default=0)
+    count, free = (_pods_within(each, demand.cores_per_pod, largest) for each in cores)
+    problem = "" if count else f"it has only {sum(cores.in_all)} such cores"
+    return replace(node, pod_count=count, free_pod_count=free, problem=problem)
 
 
-def pods_within(cores_by_package: Sequence[int], cores_per_pod: int, largest_package: int) -> int:
+def _pods_within(cores_by_package: Sequence[int], cores_per_pod: int, largest_package: int) -> int:
     """A pod stays within one package, near its memory, unless it is larger than any."""
     if cores_per_pod > largest_package:
         return sum(cores_by_package) // cores_per_pod
     return sum(cores // cores_per_pod for cores in cores_by_package)
 
 
-def _node(reply: NodeReply, demand: pb.PctDemand) -> pb.PctNode:
-    if not (status := reply.status):
-        return pb.PctNode(address=reply.address, problem=reply.problem)
-    node = pb.PctNode(address=reply.address, name=status.node_name, emulated=status.emulated)
-    classes = {each.name: each for each in status.classes if each.HasField("clos_id")}
-    if status.mode == MODE_DISABLED or not classes:
-        node.problem = "PCT is disabled"
-    elif demand.class_name not in classes:
-        node.problem = (
-            f"it has no class {show(demand.class_name)} ({suggestion(demand.class_name, classes)})"
-        )
-    else:
-        packages, size = classes[demand.class_name].packages, demand.cores_per_pod
-        cores = [each.core_count for each in packages]
-        largest = max(cores, default=0)
-        node.pod_count = pods_within(cores, size, largest)
-        node.free_pod_count = pods_within(
-            [each.free_core_count for each in packages], size, largest
-        )
-        node.problem = "" if node.pod_count else f"it has only {sum(cores)} such cores"
-    return node
-
-
-def _problems(nodes: Sequence[pb.PctNode]) -> str:
+def _problems(nodes: Sequence[PctNode]) -> str:
     named = [f"{node.name} ({node.address})" if node.name else node.address for node in nodes]
     shown = [f"{name}: {node.problem}" for name, node in zip(named, nodes, strict=True)]
-    more = f"; and {len(shown) - _NAMES_SHOWN:,} more" * (len(shown) > _NAMES_SHOWN)
-    return "; ".join(shown[:_NAMES_SHOWN]) + more
+    if len(shown) > _NAMES_SHOWN:
+        shown[_NAMES_SHOWN:] = [f"and {len(shown) - _NAMES_SHOWN:,} more"]
+    return "; ".join(shown)

@@ -1,1 +1,13 @@
-"""Part of the optimizer."""
+"""The models of a cluster. docs/model.md defines each."""
+
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.models.nodes import NodeModel
+from turboroom.optimizer.models.pods import PodModel
+
+MODELS: tuple[Model, ...] = (NodeModel(), PodModel())
+
+
+def model_for(cluster: Cluster) -> Model:
+    """The first that applies."""
+    return next(model for model in MODELS if model.applies_to(cluster))

@@ -1,95 +1,109 @@
-"""Plans each workload of a fleet on a standard Executor, and one buffer for all of them."""
+"""Plans each workload of a fleet, and one buffer for all of them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, as_completed
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future, wait
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
+from typing import NamedTuple
 
-from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.models.search.contour import OnProgress
-from turboroom.optimizer.service import calls
-from turboroom.runtime.errors import TurboroomError, WrongState
+from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.plan import Plan
+from turboroom.optimizer.domain.question import Question
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.planner import make_plan
+from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.runtime.errors import Invalid, TurboroomError
+from turboroom.runtime.executors import Submit
+from turboroom.traffic.arrivals import check_request_count
+from turboroom.traffic.sources import Traffic, sum_of
 
-# From an OptimizeRequest to a WorkloadPlan. Both are serialized, so that any process can take them.
-Job = Callable[[bytes], bytes]
+_POLL_SECONDS = 0.1
 
 
-def requests_for(
-    whole: pb.OptimizeRequest, workloads: Sequence[pb.Workload], window_ms: int
-) -> Iterator[bytes]:
-    """The shared buffer's, then each workload's. With one window, their costs can be added."""
-    request = pb.OptimizeRequest()
-    request.CopyFrom(whole)
-    request.traffic.window.FromMilliseconds(window_ms)
-    yield request.SerializeToString()
-    request.ClearField("current")  # Today's setting is that of the whole.
-    for workload in workloads:
-        request.traffic.ClearField(request.traffic.WhichOneof("source") or "arrivals")
-        request.traffic.MergeFrom(workload.traffic)
-        yield request.SerializeToString()
+class Workload(NamedTuple):
+    name: str
+    traffic: Traffic | None  # None: it has no request.
+
+
+class Failure(NamedTuple):
+    message: str
+
+
+class FleetPlan(NamedTuple):
+    workloads: list[tuple[str, Plan | Failure]]
+    shared: Plan | Failure
+    needed_node_count: int  # The sum of the workloads' peaks.
+    notices: list[Notice]
 
 
 def plan_fleet(
-    names: Sequence[str],
-    requests: Iterator[bytes],
-    job: Job,
-    executor: Executor,
-    on_progress: OnProgress,
-) -> pb.FleetPlan:
-    futures = [executor.submit(job, request) for request in requests]
+    workloads: Sequence[Workload],
+    shared: Traffic | None,
+    question: Question,
+    submit: Submit,
+    work: Work,
+) -> FleetPlan:
+    """`shared` is the traffic of the whole fleet, if that is not the sum of its workloads'."""
+    busy = [(name, traffic) for name, traffic in workloads if traffic]
+    if not busy:
+        raise Invalid("NO_REQUESTS", "no workload has a request", field="workloads")
+    check_request_count(sum(traffic.request_count for _, traffic in busy), "workloads")
+    shared = shared or sum_of([traffic for _, traffic in busy])
+    # With one window, the workloads' costs can be added.
+    window_ms = scenario_of(shared, question.cluster, work.interrupt).window_ms
+    # The PCT nodes and today's setting are those of the whole.
+    of_whole = replace(question, supply=None)
+    of_each = replace(of_whole, current=None)
+    jobs = [(shared, of_whole), *((traffic, of_each) for _, traffic in busy)]
+    own_version = version("turboroom")
+    futures = [
+        submit(partial(_plan_one, own_version, replace(traffic, window_ms=window_ms), asked))
+        for traffic, asked in jobs
+    ]
+    shared_plan, *plans = _results(futures, work)
+
+    node_count = sum(plan.peak_node_count or 0 for plan in plans if isinstance(plan, Plan))
+    notices = [*question.supply.notices(node_count)] if question.supply else []
+    if idle_count := len(workloads) - len(busy):
+        message = f"{idle_count:,} of the workloads have no request, and need no buffer"
+        figures = {"workload_count": idle_count}
+        notices.append(Notice("IDLE_WORKLOADS", message, figures, severity=Severity.INFO))
+    named = [(name, plan) for (name, _), plan in zip(busy, plans, strict=True)]
+    return FleetPlan(named, shared_plan, node_count, notices)
+
+
+def _plan_one(
+    callers_version: str, traffic: Traffic, question: Question, interrupt: Interrupt
+) -> Plan | Failure:
+    """It takes one thread, since there is a worker for each core."""
+    if (found := version("turboroom")) != callers_version:
+        return Failure(f"a worker has Turboroom {found}, not {callers_version}")
     try:
-        for done, _ in enumerate(as_completed(futures), 1):
-            on_progress(done / len(futures))
+        return replace(make_plan(traffic, question, Work(interrupt, threads=1)), frontier=[])
+    except TurboroomError as error:
+        return Failure(str(error))
+
+
+def _results(futures: Sequence[Future[Plan | Failure]], work: Work) -> list[Plan | Failure]:
+    try:
+        pending = set(futures)
+        while pending:
+            pending = wait(pending, _POLL_SECONDS).not_done
+            work.interrupt.check()
+            work.on_progress(1 - len(pending) / len(futures))
     finally:
         for future in futures:
             future.cancel()
-    shared, *each = map(_result, futures)
-    fleet = pb.FleetPlan(workloads=each, shared=shared)
-    for name, workload in zip(names, fleet.workloads, strict=True):
-        workload.name = name
-        _add(fleet.sum, workload.plan.best)
-    return fleet
+    return [_result(future) for future in futures]
 
 
-def outcome_of(plan: Callable[[], pb.Plan]) -> bytes:
+def _result(future: Future[Plan | Failure]) -> Plan | Failure:
     try:
-        found = pb.WorkloadPlan(plan=plan())
-        found.plan.ClearField("frontier")
-    except TurboroomError as error:
-        found = pb.WorkloadPlan(error=str(error))
-    return found.SerializeToString()
-
-
-class PlanHere:
-    """The Job for a worker process. It takes one thread, as the executor has one for each core."""
-
-    def __init__(self) -> None:
-        self._version = version("turboroom")
-
-    def __call__(self, request: bytes) -> bytes:
-        def plan() -> pb.Plan:
-            if (found := version("turboroom")) != self._version:
-                raise WrongState(
-                    "OTHER_VERSION", f"a worker has Turboroom {found}, not {self._version}"
-                )
-            return calls.plan_for(pb.OptimizeRequest.FromString(request), Interrupt(), threads=1)
-
-        return outcome_of(plan)
-
-
-def _result(future: Future[bytes]) -> pb.WorkloadPlan:
-    try:
-        return pb.WorkloadPlan.FromString(future.result())
+        return future.result()
     except CancelledError:
-        return pb.WorkloadPlan(error="its job was dropped, as when the scheduler is lost")
+        return Failure("its job was dropped, as when the scheduler is lost")
     except Exception as error:  # Whatever a worker died of, the others count.
         cause = str(error).partition("\n")[0][:200]
-        return pb.WorkloadPlan(error=f"its worker failed: {type(error).__name__}: {cause}")
-
-
-def _add(total: pb.Outcome, part: pb.Outcome) -> None:
-    total.buffers.active += part.buffers.active
-    total.buffers.standby += part.buffers.standby
-    total.request_count += part.request_count
-    for field, value in part.cost.ListFields():
-        setattr(total.cost, field.name, getattr(total.cost, field.name) + value)
+        return Failure(f"its worker failed: {type(error).__name__}: {cause}")

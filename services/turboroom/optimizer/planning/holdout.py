@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import Buffers, Outcome, Scenario, TargetResult, Verdict
+from turboroom.optimizer.analysis.assessment import Assessment
+from turboroom.optimizer.domain.plan import Holdout
+from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
+from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
-from turboroom.optimizer.models.search.runs import simulation
 from turboroom.runtime.errors import bad_field
 from turboroom.traffic.arrivals import Arrivals
 
@@ -21,12 +24,30 @@ def earlier_part(whole: Scenario, held_share: float) -> Scenario:
     return replace(whole, arrivals=Arrivals(times[:count], durations[:count]), window_ms=cut_ms)
 
 
-def on_the_rest(
-    whole: Scenario, earlier: Scenario, buffers: Buffers, interrupt: Interrupt
+def check_on_the_rest(
+    model: Model,
+    whole: Scenario,
+    earlier: Scenario,
+    best: Verdict,
+    assessment: Assessment,
+    interrupt: Interrupt,
+) -> Holdout | None:
+    if len(earlier.arrivals) == len(whole.arrivals):
+        return None
+    today = [each.verdict.outcome for each in assessment.comparisons if each.name == "current"]
+    later = {
+        before.buffers: _on_the_rest(model, whole, earlier, before, interrupt)
+        for before in {best.outcome, *today}
+    }
+    return Holdout(later[best.outcome.buffers], later[today[0].buffers] if today else None)
+
+
+def _on_the_rest(
+    model: Model, whole: Scenario, earlier: Scenario, before: Outcome, interrupt: Interrupt
 ) -> Verdict:
     """The run goes on from the earlier part, with the pods that it left running."""
-    run = simulation(whole, buffers, interrupt)
-    total, before = run.verdict.outcome, simulation(earlier, buffers, interrupt).verdict.outcome
+    run = model.simulate(whole, before.buffers, interrupt)
+    total = run.verdict.outcome
     rest_ms = whole.window_ms - earlier.window_ms
 
     def later(of_whole: float, of_earlier: float) -> float:
@@ -36,7 +57,7 @@ def on_the_rest(
     latencies = ListedLatencies.of(run.latencies_ms[len(earlier.arrivals) :], least_ms, interrupt)
     latency, at_targets = latencies.summary([target.percentile for target in whole.targets])
     outcome = Outcome(
-        buffers,
+        before.buffers,
         latencies.count,
         latency,
         later(total.serving_pods, before.serving_pods),

@@ -1,21 +1,15 @@
 """Between the Cluster message and the model's."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.scenario import Cluster, Dispatch, Nodes
-from turboroom.runtime.durations import MINUTE_MS, format_ms
+from turboroom.optimizer.domain.cluster import GKE_PRESET, Cluster, Dispatch, Nodes
+from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
+from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
 
-MAX_PODS_PER_NODE = 100_000
 DISPATCH = {Dispatch.TIERED: pb.DISPATCH_TIERED, Dispatch.FIRST_READY: pb.DISPATCH_FIRST_READY}
 
-# Saved scenarios name these, so their values must stay. GKE's are from its documentation.
-_PRESETS: dict[int, Cluster] = {
-    pb.PRESET_UNSPECIFIED: Cluster(),
-    pb.PRESET_GKE: Cluster(
-        nodes=Nodes(8, 10 * MINUTE_MS), resume_spread_ms=5_000, scale_up_spread_ms=60_000
-    ),
-}
+_PRESETS: dict[int, Cluster] = {pb.PRESET_UNSPECIFIED: Cluster(), pb.PRESET_GKE: GKE_PRESET}
 
 
 def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> Cluster:

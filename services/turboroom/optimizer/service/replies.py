@@ -1,22 +1,34 @@
-"""Turns the model's results into protobuf messages."""
+"""Turns results into protobuf messages."""
+
+from collections.abc import Iterable
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.analysis.assessment import (
-    HOURS_A_MONTH,
-    Assessment,
-    assumptions,
-    price_warnings,
-    reuse_warnings,
+from turboroom.optimizer.analysis.timeline import PodStates
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.plan import Holdout, Incidents, Plan, Replication, Stretch
+from turboroom.optimizer.domain.results import (
+    Latency,
+    Outcome,
+    TargetResult,
+    Verdict,
+    per_month,
 )
-from turboroom.optimizer.analysis.incidents import Incidents, Stretch
-from turboroom.optimizer.analysis.timeline import PodStates, Report
-from turboroom.optimizer.domain.scenario import Latency, Outcome, Scenario, TargetResult, Verdict
-from turboroom.optimizer.planning.search import Plan
+from turboroom.optimizer.planning.simulator import Simulated
 from turboroom.optimizer.service.clusters import DISPATCH, cluster_message
+from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.runtime.fields import to_duration
 
+_SEVERITIES = {Severity.INFO: pb.SEVERITY_INFO, Severity.WARNING: pb.SEVERITY_WARNING}
+# `warnings` was released with flags in place of these fields, and its readers show it as it is.
+_FLAGS_IN_WARNINGS = {"traffic.pod_duration": "--pod-duration", "balloon.requests": "--requests"}
 
-def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse:
+
+def simulate_response(
+    simulated: Simulated, cluster: Cluster, supply: PctSupply | None
+) -> pb.SimulateResponse:
+    report = simulated.report
     points = [
         pb.TimelinePoint(
             start_seconds=point.start_ms / 1000,
@@ -26,7 +38,7 @@ def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse
         )
         for point in report.timeline
     ]
-    return pb.SimulateResponse(
+    reply = pb.SimulateResponse(
         outcome=_outcome(report.outcome),
         distribution=[
             pb.LatencyBin(from_seconds=low / 1000, to_seconds=high / 1000, request_count=count)
@@ -35,79 +47,84 @@ def simulate_response(scenario: Scenario, report: Report) -> pb.SimulateResponse
         requests_by_tier=pb.TierCounts(**report.tiers._asdict()),
         cost_by_state=_pod_states(report.cost_by_state),
         peak_node_count=report.peak_node_count,
-        warnings=reuse_warnings(scenario),
+        pct=supply_message(supply, report.peak_node_count),
         timeline=pb.Timeline(step=to_duration(report.step_ms), points=points),
-        cluster=cluster_message(scenario.cluster),
-        window=to_duration(scenario.window_ms),
+        cluster=cluster_message(cluster),
+        window=to_duration(simulated.window_ms),
     )
+    add_notices(reply, simulated.notices)
+    return reply
 
 
-def plan_message(scenario: Scenario, plan: Plan, assessment: Assessment, price: float) -> pb.Plan:
-    def comparison(verdict: Verdict | None) -> pb.Comparison | None:
-        return comparison_message(verdict, price) if verdict else None
-
-    current, current_incidents = assessment.current or (None, None)
-    return pb.Plan(
+def plan_message(plan: Plan) -> pb.Plan:
+    question, price = plan.question, plan.question.price
+    reply = pb.Plan(
         best=_outcome(plan.best.outcome, price),
         frontier=[_outcome(point, price) for point in plan.frontier],
         frontier_thinned=plan.frontier_thinned,
         simulation_count=plan.simulation_count,
         targets=map(_target_result, plan.best.results),
-        no_buffer=comparison(assessment.no_buffer),
-        active_only=comparison(plan.active_only),
-        other_dispatch=comparison(assessment.other_dispatch),
-        current=comparison(current),
-        rule_of_thumb=comparison(assessment.rule_of_thumb),
-        more_traffic=comparison(assessment.more_traffic),
-        slower_scale_up=comparison(assessment.slower_scale_up),
-        incidents=_incidents(assessment.incidents),
-        current_incidents=_incidents(current_incidents) if current_incidents else None,
-        assumptions=assumptions(scenario, price),
-        warnings=[
-            *assessment.warnings,
-            *plan.warnings,
-            *reuse_warnings(scenario),
-            *price_warnings(scenario, price),
-        ],
-        peak_request_count=plan.peak,
-        peak_node_count=assessment.peak_node_count,
-        cluster=cluster_message(scenario.cluster),
-        window=to_duration(scenario.window_ms),
+        incidents=_incidents(plan.incidents),
+        current_incidents=_incidents(plan.current_incidents) if plan.current_incidents else None,
+        assumptions=plan.assumptions,
+        peak_request_count=plan.peak_request_count,
+        peak_node_count=plan.peak_node_count,
+        cluster=cluster_message(question.cluster),
+        window=to_duration(plan.window_ms),
         price_per_pod_hour=price,
+        max_standby=question.max_standby,
+        pct=supply_message(question.supply, plan.peak_node_count),
+        replication=_replication(plan.replication) if plan.replication else None,
+        holdout=_holdout(plan.holdout, plan.window_ms, price) if plan.holdout else None,
+    )
+    if plan.start_time_ns is not None:
+        reply.start_time.FromNanoseconds(plan.start_time_ns)
+    for each in plan.comparisons:
+        row = _comparison(each.verdict, price)
+        if each.name in pb.Plan.DESCRIPTOR.fields_by_name:
+            getattr(reply, each.name).CopyFrom(row)
+        rows = reply.stresses if each.is_stress else reply.alternatives
+        rows.add(name=each.name, title=each.title, comparison=row)
+    add_notices(reply, plan.notices)
+    return reply
+
+
+def add_notices(
+    reply: pb.Plan | pb.SimulateResponse | pb.ExportResponse, notices: Iterable[Notice]
+) -> None:
+    for notice in notices:
+        reply.notices.append(notice_message(notice))
+        if notice.severity is Severity.WARNING:
+            text = notice.message
+            for path in notice.fields:
+                text = text.replace(path, _FLAGS_IN_WARNINGS.get(path, path))
+            reply.warnings.append(text)
+
+
+def notice_message(notice: Notice) -> pb.Notice:
+    return pb.Notice(
+        reason=notice.reason,
+        severity=_SEVERITIES[notice.severity],
+        message=notice.message,
+        figures=[pb.Figure(name=name, value=value) for name, value in notice.figures.items()],
+        fields=notice.fields,
     )
 
 
-def add_replication(plan: pb.Plan, count: int, runs: tuple[int, int], fresh_met: int) -> None:
-    met, needed = runs
-    plan.replication.CopyFrom(
-        pb.Replication(
-            run_count=count,
-            needed_run_count=needed,
-            met_run_count=met,
-            fresh_met_run_count=fresh_met,
-        )
+def _replication(runs: Replication) -> pb.Replication:
+    return pb.Replication(
+        run_count=runs.run_count,
+        needed_run_count=runs.needed_count,
+        met_run_count=runs.met_count,
+        fresh_met_run_count=runs.fresh_met_count,
     )
-    plan.assumptions.append(
-        f"Costs are the mean of {count} runs, and latencies are what {needed} of them keep to. "
-        "Late requests, dry spells and the peak of nodes are those of the first run."
-    )
-    if fresh_met < needed:
-        plan.warnings.append(
-            f"fewer fresh runs meet the targets than were asked for: {fresh_met} of {count}; "
-            "more runs, or a higher share, give a safer plan"
-        )
 
 
-def add_holdout(plan: pb.Plan, best: Verdict, current: Verdict | None = None) -> None:
-    plan.holdout.start.CopyFrom(plan.window)
-    plan.holdout.best.CopyFrom(comparison_message(best, plan.price_per_pod_hour))
-    if current:
-        plan.holdout.current.CopyFrom(comparison_message(current, plan.price_per_pod_hour))
-    if 10 * plan.best.request_count < best.outcome.request_count:
-        plan.warnings.append(f"the plan rests on few requests: {plan.best.request_count:,}")
-    plan.warnings.extend(
-        f"on the later traffic these buffers miss {result.target}: {result}"
-        for result in best.missed
+def _holdout(holdout: Holdout, start_ms: int, price: float) -> pb.Holdout:
+    return pb.Holdout(
+        start=to_duration(start_ms),
+        best=_comparison(holdout.best, price),
+        current=_comparison(holdout.current, price) if holdout.current else None,
     )
 
 
@@ -140,8 +157,8 @@ def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
             total_pods=outcome.total_pods,
             serving_pods=outcome.serving_pods,
             overhead_pods=outcome.overhead_pods,
-            total_per_month=outcome.total_pods * price * HOURS_A_MONTH if price else None,
-            overhead_per_month=outcome.overhead_pods * price * HOURS_A_MONTH if price else None,
+            total_per_month=per_month(outcome.total_pods, price) if price else None,
+            overhead_per_month=per_month(outcome.overhead_pods, price) if price else None,
         ),
     )
 
@@ -179,7 +196,7 @@ def _target_result(result: TargetResult) -> pb.TargetResult:
     )
 
 
-def comparison_message(verdict: Verdict, price: float) -> pb.Comparison:
+def _comparison(verdict: Verdict, price: float) -> pb.Comparison:
     return pb.Comparison(
         outcome=_outcome(verdict.outcome, price),
         dispatch=DISPATCH[verdict.dispatch],

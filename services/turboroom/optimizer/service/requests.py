@@ -1,30 +1,63 @@
-"""Checks the optimizer's requests and turns them into the model's types."""
+"""Checks the optimizer's requests and turns them into plain data."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import MAX_BUFFER_PODS, Buffers, Cluster, Scenario, Target
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.defaults import (
+    MAX_BUFFER_PODS,
+    MAX_PRICE,
+    MAX_REPLICATES,
+    MAX_TARGETS,
+    MAX_TIMELINE_POINTS,
+    REPLICATE_SHARE,
+    TIMELINE_POINTS,
+)
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.question import Question, Replicates
+from turboroom.optimizer.domain.scenario import Buffers, Target
+from turboroom.optimizer.exports import EXPORTS, fitted_to
+from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.runtime.durations import MAX_MS
-from turboroom.runtime.errors import bad_field, bad_value, over_limit
+from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range
-from turboroom.traffic.messages import read_traffic
-
-MAX_TARGETS = 16
-DEFAULT_TIMELINE_POINTS = 300
-MAX_TIMELINE_POINTS = 2000
-MAX_PRICE = 10**9
+from turboroom.runtime.pct_nodes import PctNodes
 
 
-def read_scenario(
-    traffic: pb.Traffic, cluster: Cluster, interrupt: Interrupt, targets: tuple[Target, ...] = ()
-) -> Scenario:
-    arrivals, window_ms = read_traffic(traffic, interrupt)
-    window_ms = window_ms or int(arrivals.times_ms[-1]) + cluster.scale_up_latency_ms
-    if window_ms > MAX_MS:
-        problem = "the last arrival plus the scale-up latency passes 10 years; set a shorter one"
-        raise over_limit("traffic.window", problem)
-    return Scenario(arrivals, window_ms, cluster, targets)
+def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
+    def bound(name: Any) -> int | None:
+        if not request.HasField(name):
+            return None
+        return in_range(int(getattr(request, name)), name, 0, MAX_BUFFER_PODS)
+
+    targets = read_targets(request.targets)
+    cluster, supply = read_cluster_and_supply(request.cluster, nodes)
+    question = Question(
+        cluster=cluster,
+        targets=targets,
+        max_active=bound("max_active"),
+        max_standby=bound("max_standby"),
+        current=read_buffers(request.current, "current") if request.HasField("current") else None,
+        price=in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE),
+        holdout_share=_read_holdout_share(request),
+        replicates=_read_replicates(request.replicates) if request.HasField("replicates") else None,
+        full_grid=request.full_grid,
+        supply=supply,
+    )
+    if not request.export_format:
+        return question
+    if request.export_format not in EXPORTS:
+        raise bad_value("export_format", request.export_format, " or ".join(EXPORTS))
+    return fitted_to(EXPORTS[request.export_format], question, bool(request.cluster.dispatch))
+
+
+def read_cluster_and_supply(
+    message: pb.Cluster, nodes: PctNodes
+) -> tuple[Cluster, PctSupply | None]:
+    supply = ask_for_supply(message, nodes)
+    return read_cluster(message, supply.pods_per_node if supply else None), supply
 
 
 def read_buffers(message: pb.Buffers, path: str = "buffers") -> Buffers:
@@ -34,21 +67,8 @@ def read_buffers(message: pb.Buffers, path: str = "buffers") -> Buffers:
     )
 
 
-def read_bounds(request: pb.OptimizeRequest) -> Buffers:
-    active = request.max_active if request.HasField("max_active") else MAX_BUFFER_PODS
-    standby = request.max_standby if request.HasField("max_standby") else MAX_BUFFER_PODS
-    return Buffers(
-        in_range(active, "max_active", 0, MAX_BUFFER_PODS),
-        in_range(standby, "max_standby", 0, MAX_BUFFER_PODS),
-    )
-
-
-def read_price(request: pb.OptimizeRequest) -> float:
-    return in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE)
-
-
 def read_timeline_points(request: pb.SimulateRequest) -> int:
-    points = request.max_timeline_points or DEFAULT_TIMELINE_POINTS
+    points = request.max_timeline_points or TIMELINE_POINTS
     return in_range(points, "max_timeline_points", 1, MAX_TIMELINE_POINTS)
 
 
@@ -70,9 +90,18 @@ def read_targets(messages: Sequence[pb.Target]) -> tuple[Target, ...]:
     return tuple(targets)
 
 
-def read_holdout_share(request: pb.OptimizeRequest) -> float:
+def _read_holdout_share(request: pb.OptimizeRequest) -> float:
     if not 0 <= request.holdout_share < 1:
         raise bad_value("holdout_share", request.holdout_share, "from 0, and below 1")
     if request.holdout_share and request.HasField("replicates"):
         raise bad_field("holdout_share", "give either this or replicates, not both")
     return request.holdout_share
+
+
+def _read_replicates(message: pb.Replicates) -> Replicates:
+    if not message.count:
+        raise bad_field("replicates.count", "say how many runs there are")
+    share = message.share if message.HasField("share") else REPLICATE_SHARE
+    if not 0 < share <= 1:
+        raise bad_value("replicates.share", share, "above 0, and at most 1")
+    return Replicates(in_range(message.count, "replicates.count", 2, MAX_REPLICATES), share)

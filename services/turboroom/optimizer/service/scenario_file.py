@@ -1,16 +1,19 @@
-"""Reads the FILE of the optimizer's commands: a scenario, or a trace.
+"""Reads the FILE of the optimizer's commands, a scenario or a trace, and writes scenarios.
 
-Only the command line calls this. A server never opens a file for a request.
+Only the command line calls `load`. A server never opens a file for a request.
 """
 
 import re
 from pathlib import Path
 
+import yaml
+
 from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
 from turboroom.runtime import documents
-from turboroom.runtime.errors import Invalid, bad_field, bad_value
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
 
 FORMAT_VERSION = 1
+MAX_LISTED_VALUES = 500_000
 
 
 def load(path: Path) -> tuple[Scenario, Path | None]:
@@ -33,6 +36,17 @@ def load(path: Path) -> tuple[Scenario, Path | None]:
         if not file or not isinstance(file, str):
             raise bad_value("trace.file", file or "", "the path of a trace")
     return scenario, path.parent / file
+
+
+def to_text(scenario: Scenario) -> str:
+    traffic = scenario.traffic
+    if len(traffic.arrivals.time_ms) + len(traffic.counts.counts) > MAX_LISTED_VALUES:
+        problem = (
+            f"a file lists at most {MAX_LISTED_VALUES:,} requests; let it name the trace instead"
+        )
+        raise over_limit("scenario.traffic", problem)
+    document = {"version": FORMAT_VERSION} | documents.to_document(scenario)
+    return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
 
 
 def _is_scenario(path: Path) -> bool:

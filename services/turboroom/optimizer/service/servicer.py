@@ -12,7 +12,9 @@ from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.service import calls
 from turboroom.optimizer.service.exports import export
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
+from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import Cancelled, NoRoom, over_limit
+from turboroom.runtime.executors import thread_workers
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.server import Service
 
@@ -59,6 +61,12 @@ class OptimizerServicer(rpc.OptimizerServiceServicer):
     ) -> Iterator[pb.OptimizeResponse]:
         with self._searches.admit(context) as interrupt:
             yield from calls.optimize(request, interrupt, self._nodes)
+
+    def OptimizeFleet(
+        self, request: pb.OptimizeFleetRequest, context: grpc.ServicerContext
+    ) -> Iterator[pb.OptimizeFleetResponse]:
+        with self._searches.admit(context) as interrupt, thread_workers(usable_cores()) as submit:
+            yield from calls.optimize_fleet(request, interrupt, self._nodes, submit)
 
     def ReadTraffic(
         self, request: pb.ReadTrafficRequest, context: grpc.ServicerContext

@@ -1,1 +1,62 @@
-"""Part of the optimizer."""
+"""The node model: nodes are bought whole, and an ideal autoscaler keeps the buffers full."""
+
+from concurrent.futures import Executor
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.cluster import Cluster, Nodes
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
+from turboroom.optimizer.models.assumptions import about_latencies, about_standby
+from turboroom.optimizer.models.interface import Evaluator, Found, Model, Simulation
+from turboroom.optimizer.models.nodes.search import search_around_contour
+from turboroom.optimizer.models.nodes.simulation import NodeEvaluator, simulate_nodes
+from turboroom.optimizer.models.search.runs import RunsEvaluator
+from turboroom.optimizer.models.work import OnProgress
+from turboroom.runtime.durations import format_ms
+from turboroom.traffic.arrivals import fullest_stretch
+
+
+class NodeModel(Model):
+    def applies_to(self, cluster: Cluster) -> bool:
+        return cluster.nodes is not None
+
+    def simulate(
+        self, scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
+    ) -> Simulation:
+        return simulate_nodes(scenario, buffers, interrupt, step_ms or scenario.window_ms)
+
+    def judge(self, scenario: Scenario, buffers: Buffers, interrupt: Interrupt) -> Verdict:
+        return simulate_nodes(scenario, buffers, interrupt).verdict
+
+    def evaluator(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> tuple[Evaluator, int]:
+        longest_ms = runs.first.cluster.scale_up_range_ms[1]
+        peak = max(
+            fullest_stretch(scenario.arrivals.times_ms, longest_ms, interrupt)[1]
+            for scenario in runs.scenarios
+        )
+        each = [NodeEvaluator(scenario, pool, interrupt) for scenario in runs.scenarios]
+        return each[0] if len(each) == 1 else RunsEvaluator(each, runs.needed), peak
+
+    def search(
+        self, evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
+    ) -> Found:
+        return search_around_contour(evaluator, most, runs, on_progress)
+
+    def assumptions(self, scenario: Scenario) -> list[str]:
+        cluster = scenario.cluster
+        assert cluster.nodes
+        return [about_latencies(cluster), about_standby(cluster), _about_room(cluster.nodes)]
+
+
+def _about_room(nodes: Nodes) -> str:
+    bought = f"Nodes are bought whole, and each holds {nodes.pods_per_node:,} of the pods."
+    if nodes.scale_down_delay_ms is None:
+        return (
+            f"{bought} A finished pod's room is not used again, which for steady churn advises "
+            "too much: give a scale-down delay."
+        )
+    delay = format_ms(nodes.scale_down_delay_ms)
+    return (
+        f"{bought} A finished pod's room is used again, and an empty node stays for {delay}. "
+        "The run starts with no pod running."
+    )

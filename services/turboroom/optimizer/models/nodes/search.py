@@ -8,10 +8,13 @@ import heapq
 from collections.abc import Callable, Iterable
 from itertools import product
 
-from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.evaluators import Evaluator
+from opentelemetry import trace
+
+from turboroom.optimizer.domain.scenario import Buffers, Runs
+from turboroom.optimizer.models.interface import Evaluator, Found
 from turboroom.optimizer.models.search import contour
-from turboroom.optimizer.models.search.contour import OnProgress
+from turboroom.optimizer.models.search.conclusions import judged, out_of_reach
+from turboroom.optimizer.models.work import OnProgress
 
 # Each candidate is simulated on its own, so the effort falls as the requests grow.
 # These are the work in requests, and the least and the most that it buys.
@@ -21,8 +24,35 @@ _STEPS_A_CENTRE = 4
 _LATTICE_LINES = 8
 _POINTS_A_LINE = 48
 
+_tracer = trace.get_tracer(__name__)
 
-class Survey:
+
+def search_around_contour(
+    evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
+) -> Found:
+    assert runs.first.cluster.nodes
+    request_count = sum(len(run.arrivals) for run in runs.scenarios)
+    search = LocalSearch(evaluator, most, runs.first.cluster.nodes.pods_per_node, request_count)
+    with _tracer.start_as_current_span("search.contour"):
+        actives = search.trace_contour(lambda fraction: on_progress(0.4 * fraction))
+    with _tracer.start_as_current_span("search.around"):
+        search.look_around(lambda fraction: on_progress(0.4 + 0.55 * fraction))
+    if not search.total_pods:
+        raise out_of_reach(evaluator, most)
+    best = contour.cheapest(search.total_pods)
+    least = {point.active: point for point in sorted(search.total_pods, reverse=True)}
+    points = {active: least[active] for active in actives if active in least} | {best.active: best}
+    alone = {point: total for point, total in search.total_pods.items() if not point.standby}
+    return judged(
+        evaluator,
+        sorted(points.values()),
+        best,
+        contour.cheapest(alone) if alone else None,
+        is_thinned=bool(actives) and len(actives) <= actives[-1] - actives[0],
+    )
+
+
+class LocalSearch:
     def __init__(
         self, evaluator: Evaluator, most: Buffers, pods_per_node: int, request_count: int
     ) -> None:
@@ -41,10 +71,10 @@ class Survey:
         first, last = contour.frontier_ends(self._evaluator, self._most)
         end = self._most.active if last is None else last
         actives = sorted({first, *contour.spread(first, end, self._point_count - 2), end})
-        points = contour.Staircase(self._evaluator, self._most.standby, first, last).solve(
+        points = contour.FrontierTracer(self._evaluator, self._most.standby, first, last).solve(
             actives, on_progress
         )
-        # The staircase infers some points from others, which can be wrong here.
+        # Contour tracing infers some points from others, which can be wrong here.
         step = 1
         while points := self._visit(points):
             points = [Buffers(a, s + step) for a, s in points if s + step <= self._most.standby]

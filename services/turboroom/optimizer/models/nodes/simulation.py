@@ -6,9 +6,11 @@ from concurrent.futures import Executor
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.nodes import NodeRun
-from turboroom.optimizer.domain.scenario import Bill, Buffers, Scenario, Verdict, costs, rank
+from turboroom.optimizer.domain.results import Verdict, rank
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Simulation
 from turboroom.optimizer.models.latencies import ListedLatencies
-from turboroom.optimizer.models.pods.simulation import verdict
+from turboroom.optimizer.models.verdicts import Bill, costs, verdict_of
 
 # Requests in one task: enough to outweigh its hand-over to a thread.
 _TASK_REQUESTS = 100_000
@@ -45,21 +47,23 @@ def _bill(run: NodeRun) -> Bill:
     return Bill(0, serving_ms, suspended_ms, awake_ms)
 
 
-class NodeSimulation:
-    """With a step, the run also keeps its timeline and its peak node count."""
-
-    def __init__(
-        self, scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
-    ) -> None:
-        run = self.run = node_run(scenario, buffers, interrupt)
-        run.keep_latencies()
-        if step_ms:
-            run.keep_levels(step_ms)
-        run.run()
-        self.latencies_ms = run.latencies_ms
-        least_ms = scenario.cluster.active_latency_ms
-        latencies = ListedLatencies.of(self.latencies_ms, least_ms, interrupt)
-        self.verdict = verdict(scenario, buffers, latencies, _bill(run))
+def simulate_nodes(
+    scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
+) -> Simulation:
+    """Only with a step does the run keep its timeline and its peak node count."""
+    run = node_run(scenario, buffers, interrupt)
+    run.keep_latencies()
+    if step_ms:
+        run.keep_levels(step_ms)
+    run.run()
+    latencies = ListedLatencies.of(run.latencies_ms, scenario.cluster.active_latency_ms, interrupt)
+    return Simulation(
+        verdict_of(scenario, buffers, latencies, _bill(run)),
+        run.latencies_ms,
+        run.requests_by_tier,
+        run.slot_ms() if step_ms else None,
+        run.peak_node_count if step_ms else None,
+    )
 
 
 class NodeEvaluator:
@@ -91,7 +95,7 @@ class NodeEvaluator:
     def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
         def judge(buffers: Buffers) -> Verdict:
             with self._slots:
-                return NodeSimulation(self._scenario, buffers, self._interrupt).verdict
+                return simulate_nodes(self._scenario, buffers, self._interrupt).verdict
 
         return list(self._pool.map(judge, candidates))
 

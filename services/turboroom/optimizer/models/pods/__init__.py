@@ -1,1 +1,57 @@
-"""Part of the optimizer."""
+"""The pod model: pods are bought one at a time, and used once."""
+
+from concurrent.futures import Executor
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
+from turboroom.optimizer.models.assumptions import about_latencies, about_standby
+from turboroom.optimizer.models.interface import Evaluator, Found, Model, Simulation
+from turboroom.optimizer.models.pods.evaluators import BeyondThePeak, best_evaluator
+from turboroom.optimizer.models.pods.search import search_contour
+from turboroom.optimizer.models.pods.simulation import simulate_pods, without_buffers
+from turboroom.optimizer.models.search.conclusions import out_of_reach
+from turboroom.optimizer.models.search.runs import RunsEvaluator
+from turboroom.optimizer.models.work import OnProgress
+
+
+class PodModel(Model):
+    def applies_to(self, cluster: Cluster) -> bool:
+        return True
+
+    def simulate(
+        self, scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
+    ) -> Simulation:
+        return simulate_pods(scenario, buffers, interrupt, step_ms)
+
+    def judge(self, scenario: Scenario, buffers: Buffers, interrupt: Interrupt) -> Verdict:
+        if not any(buffers):
+            return without_buffers(scenario, interrupt)
+        return simulate_pods(scenario, buffers, interrupt).verdict
+
+    def evaluator(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> tuple[Evaluator, int]:
+        found = [best_evaluator(scenario, pool, interrupt) for scenario in runs.scenarios]
+        if len(found) == 1:
+            return found[0]
+        each = [
+            BeyondThePeak(scenario, evaluator, peak, interrupt)
+            for scenario, (evaluator, peak) in zip(runs.scenarios, found, strict=True)
+        ]
+        return RunsEvaluator(each, runs.needed), max(peak for _, peak in found)
+
+    def search(
+        self, evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
+    ) -> Found:
+        # Without a bound on them, the most active pods make every start instant.
+        if most.active == runs.first.bounds.active and not evaluator.valid([most])[0]:
+            raise out_of_reach(evaluator, most)
+        return search_contour(evaluator, most, on_progress)
+
+    def assumptions(self, scenario: Scenario) -> list[str]:
+        return [
+            about_latencies(scenario.cluster),
+            about_standby(scenario.cluster),
+            "Pods are of one size and are bought one at a time, and a finished pod's room is not "
+            "used again. For steady churn that advises too much: try the node model.",
+        ]

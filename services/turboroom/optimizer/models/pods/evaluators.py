@@ -8,17 +8,21 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import scans
-from turboroom.optimizer.domain.scenario import Bill, Buffers, Dispatch, Scenario, Verdict, costs
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Evaluator
 from turboroom.optimizer.models.latencies import Latencies, ListedLatencies, TierLatencies
 from turboroom.optimizer.models.pods import lane_traffic
 from turboroom.optimizer.models.pods.lane_traffic import LaneTraffic
-from turboroom.optimizer.models.pods.simulation import Simulation, verdict
+from turboroom.optimizer.models.pods.simulation import simulate_pods
+from turboroom.optimizer.models.verdicts import Bill, costs, verdict_of
 
 # What the rings of one search's threads may take together.
 MAX_RING_BYTES = 1 << 30
@@ -33,23 +37,10 @@ _TASK_STEPS = 200_000
 T = TypeVar("T")
 
 
-class Evaluator(Protocol):
-    """Buffers must not exceed the peak, and no target may lie below the active latency."""
-
-    simulation_count: int
-
-    def valid(self, candidates: Sequence[Buffers]) -> list[bool]: ...
-    def total_pods(self, candidates: Sequence[Buffers]) -> list[float]: ...
-    def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]: ...
-
-    def focus(self, least_active: int) -> None:
-        """A hint that most candidates to come have at least this many active pods."""
-
-
 def best_evaluator(
     scenario: Scenario, pool: Executor, interrupt: Interrupt
 ) -> tuple[Evaluator, int]:
-    """The quickest that fits in memory, and the scenario's peak."""
+    """The quickest that fits in memory, and the peak, which its buffers must not exceed."""
     traffic = lane_traffic.prepare(scenario, pool, interrupt)
     if lane_kernel(traffic).ring_bytes(traffic) > MAX_RING_BYTES // 2:
         return ScalarEvaluator(scenario, pool, interrupt), traffic.peak
@@ -81,7 +72,7 @@ class ScalarEvaluator:
     def _verdict(self, buffers: Buffers) -> Verdict:
         with self._slots:
             self._interrupt.check()
-            return Simulation(self._scenario, buffers, self._interrupt).verdict
+            return simulate_pods(self._scenario, buffers, self._interrupt).verdict
 
     def focus(self, least_active: int) -> None:
         pass
@@ -120,7 +111,7 @@ class LaneEvaluator:
         )
 
     def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
-        return self._measure(candidates, lambda *run: verdict(self._scenario, *run))
+        return self._measure(candidates, lambda *run: verdict_of(self._scenario, *run))
 
     def _sweeps_for(self, candidates: Sequence[Buffers]) -> "_Sweeps":
         self.simulation_count += len(candidates)
@@ -166,6 +157,46 @@ class LaneEvaluator:
             suspended_ms=buffers.standby * self._scenario.window_ms
             - self._awake_ms[buffers.standby],
         )
+
+
+class BeyondThePeak:
+    """Lets an evaluator take buffers above its peak, which another run's peak may call for."""
+
+    def __init__(
+        self, scenario: Scenario, evaluator: Evaluator, peak: int, interrupt: Interrupt
+    ) -> None:
+        self._scenario, self._interrupt = scenario, interrupt
+        self._evaluator, self._peak = evaluator, peak
+
+    @property
+    def simulation_count(self) -> int:
+        return self._evaluator.simulation_count
+
+    def valid(self, candidates: Sequence[Buffers]) -> list[bool]:
+        peak = self._peak  # Pods beyond it change no latency.
+        return self._evaluator.valid([Buffers(min(a, peak), min(s, peak)) for a, s in candidates])
+
+    def total_pods(self, candidates: Sequence[Buffers]) -> list[float]:
+        return self._measure(candidates, self._evaluator.total_pods, lambda v: v.outcome.total_pods)
+
+    def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
+        return self._measure(candidates, self._evaluator.verdicts, lambda verdict: verdict)
+
+    def focus(self, least_active: int) -> None:
+        self._evaluator.focus(min(least_active, self._peak))
+
+    def _measure(
+        self,
+        candidates: Sequence[Buffers],
+        within_peak: Callable[[Sequence[Buffers]], list[T]],
+        from_verdict: Callable[[Verdict], T],
+    ) -> list[T]:
+        within = [each for each in candidates if max(each) <= self._peak]
+        found = dict(zip(within, within_peak(within), strict=True))
+        for buffers in set(candidates) - found.keys():
+            simulation = simulate_pods(self._scenario, buffers, self._interrupt)
+            found[buffers] = from_verdict(simulation.verdict)
+        return [found[buffers] for buffers in candidates]
 
 
 class _Sweeps:

@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import scans
-from turboroom.optimizer.domain.scenario import Cluster, Dispatch, Scenario, rank
+from turboroom.optimizer.domain.cluster import Cluster, Dispatch
+from turboroom.optimizer.domain.results import rank
+from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.traffic.arrivals import Arrivals, Milliseconds
 
 # 16-bit lanes are twice as many. They must hold any lag, and three times the peak.

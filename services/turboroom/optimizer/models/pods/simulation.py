@@ -1,53 +1,49 @@
-"""Runs the scalar kernel for one pair of buffers, and sums up a run."""
+"""Runs the scalar kernel for one pair of buffers."""
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.pods import Ledger, Run
 from turboroom.core.simulation.scans import billed_ms
-from turboroom.optimizer.domain.scenario import (
-    Bill,
-    Buffers,
-    Dispatch,
-    Outcome,
-    Scenario,
-    TargetResult,
-    Verdict,
-    costs,
-)
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Simulation
 from turboroom.optimizer.models.latencies import Latencies, ListedLatencies, TierLatencies
+from turboroom.optimizer.models.verdicts import Bill, verdict_of
 
 
-class Simulation:
-    def __init__(
-        self,
-        scenario: Scenario,
-        buffers: Buffers,
-        interrupt: Interrupt,
-        ledger: Ledger | None = None,
-    ) -> None:
-        cluster = scenario.cluster
-        run = self.run = Run(
-            scenario.arrivals.times_ms,
-            scenario.arrivals.durations_ms,
-            active=buffers.active,
-            standby=buffers.standby,
-            active_latency_ms=cluster.active_latency_ms,
-            resume_latency_ms=cluster.resume_latency_ms,
-            scale_up_latency_ms=cluster.scale_up_latency_ms,
-            idle_timeout_ms=cluster.idle_timeout_ms,
-            window_ms=scenario.window_ms,
-            interrupt=interrupt,
-            ledger=ledger,
-        )
-        latencies: Latencies
-        if cluster.dispatch is Dispatch.TIERED:
-            run.tiered()
-            latencies = TierLatencies(len(scenario.arrivals), cluster, *run.requests_by_tier[2:])
-        else:
-            run.first_ready()
-            latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms, interrupt)
-        self.latencies_ms = run.latencies_ms
-        bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
-        self.verdict = verdict(scenario, buffers, latencies, bill)
+def simulate_pods(
+    scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
+) -> Simulation:
+    cluster = scenario.cluster
+    ledger = Ledger(scenario.window_ms, step_ms) if step_ms else None
+    run = Run(
+        scenario.arrivals.times_ms,
+        scenario.arrivals.durations_ms,
+        active=buffers.active,
+        standby=buffers.standby,
+        active_latency_ms=cluster.active_latency_ms,
+        resume_latency_ms=cluster.resume_latency_ms,
+        scale_up_latency_ms=cluster.scale_up_latency_ms,
+        idle_timeout_ms=cluster.idle_timeout_ms,
+        window_ms=scenario.window_ms,
+        interrupt=interrupt,
+        ledger=ledger,
+    )
+    latencies: Latencies
+    if cluster.dispatch is Dispatch.TIERED:
+        run.tiered()
+        latencies = TierLatencies(len(scenario.arrivals), cluster, *run.requests_by_tier[2:])
+    else:
+        run.first_ready()
+        latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms, interrupt)
+    bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
+    return Simulation(
+        verdict_of(scenario, buffers, latencies, bill),
+        run.latencies_ms,
+        run.requests_by_tier,
+        ledger.pod_ms() if ledger else None,
+        peak_node_count=None,
+    )
 
 
 def without_buffers(scenario: Scenario, interrupt: Interrupt) -> Verdict:
@@ -61,15 +57,6 @@ def without_buffers(scenario: Scenario, interrupt: Interrupt) -> Verdict:
         interrupt,
     )
     latencies = TierLatencies(count, cluster, resumed=0, cold=count)
-    return verdict(
+    return verdict_of(
         scenario, Buffers(0, 0), latencies, Bill(starting_ms, serving_ms, suspended_ms=0)
-    )
-
-
-def verdict(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill: Bill) -> Verdict:
-    latency, at_targets = latencies.summary([target.percentile for target in scenario.targets])
-    return Verdict(
-        Outcome(buffers, latencies.count, latency, *costs(scenario, buffers, bill)),
-        scenario.cluster.dispatch,
-        tuple(map(TargetResult, scenario.targets, at_targets)),
     )

@@ -4,14 +4,15 @@ More active pods never make a request later. The search assumes the same of stan
 are tried in rounds whose size does not depend on the machine, so neither does the result.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.evaluators import Evaluator
+from turboroom.optimizer.models.interface import Evaluator
+from turboroom.optimizer.models.work import OnProgress
 
 COST_TIE = 1e-9
 MAX_FRONTIER_POINTS = 2000
@@ -20,8 +21,6 @@ MAX_FRONTIER_POINTS = 2000
 _ROUND = 32
 # How many gaps of a thinned frontier each round of the search for the best plan looks into.
 _GAPS_A_ROUND = 128
-
-OnProgress = Callable[[float], None]
 
 
 def spread(low: int, high: int, count: int) -> list[int]:
@@ -48,7 +47,7 @@ def frontier_ends(evaluator: Evaluator, most: Buffers) -> tuple[int, int | None]
     return min(first, last), last if last <= most.active else None
 
 
-class Staircase:
+class FrontierTracer:
     """What is known of the least valid standby count, at each of a growing set of active counts."""
 
     def __init__(self, evaluator: Evaluator, most: int, first: int, last: int | None) -> None:
@@ -142,12 +141,12 @@ def cheapest(total_pods: dict[Buffers, float]) -> Buffers:
 
 
 def cheapest_between(
-    evaluator: Evaluator, staircase: Staircase, total_pods: dict[Buffers, float]
+    evaluator: Evaluator, tracer: FrontierTracer, total_pods: dict[Buffers, float]
 ) -> Buffers:
     """The cheapest plan, also among the active counts that a thinned frontier leaves out.
 
-    A plan in a gap has no fewer standby pods than the gap's right end, and each active pod that it
-    has less saves at most 1. That bounds its cost from below, with no simulation.
+    A plan in a gap has no fewer standby pods than the gap's right end, and removing one active pod
+    saves at most the cost of one pod. That bounds its cost from below, with no simulation.
     """
     total_pods = dict(total_pods)
     gaps = list(pairwise(total_pods))
@@ -164,9 +163,7 @@ def cheapest_between(
         gaps = [gap for _, _, gap in sorted(hopeful)]
         chosen, gaps = gaps[:_GAPS_A_ROUND], gaps[_GAPS_A_ROUND:]
         inner = [spread(a.active, b.active, 3) for a, b in chosen]
-        points = staircase.solve(
-            [active for actives in inner for active in actives], lambda _: None
-        )
+        points = tracer.solve([active for actives in inner for active in actives], lambda _: None)
         total_pods.update(zip(points, evaluator.total_pods(points), strict=True))
         at = {point.active: point for point in points}
         gaps += [
@@ -174,25 +171,3 @@ def cheapest_between(
             for (a, b), actives in zip(chosen, inner, strict=True)
             for gap in pairwise([a, *(at[active] for active in actives), b])
         ]
-
-
-def search_grid(
-    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
-) -> tuple[list[Buffers], Buffers | None, Buffers | None]:
-    """The frontier, the best plan and the best without standby pods, from every pair of buffers."""
-    alone: dict[Buffers, float] = {}
-    frontier: list[Buffers] = []
-    near_best: dict[Buffers, float] = {}
-    for active in range(most.active + 1):
-        row = [Buffers(active, standby) for standby in range(most.standby + 1)]
-        valid = [buffers for buffers, ok in zip(row, evaluator.valid(row), strict=True) if ok]
-        if valid:
-            if not frontier or frontier[-1].standby > 0:
-                frontier.append(valid[0])
-            near_best.update(zip(valid, evaluator.total_pods(valid), strict=True))
-            if not valid[0].standby:
-                alone[valid[0]] = near_best[valid[0]]
-            ceiling = min(near_best.values()) + COST_TIE
-            near_best = {buffers: cost for buffers, cost in near_best.items() if cost <= ceiling}
-        on_progress((active + 1) / (most.active + 1))
-    return frontier, cheapest(near_best) if near_best else None, cheapest(alone) if alone else None

@@ -8,7 +8,6 @@ import {
   counted,
   duration,
   percent,
-  rule,
   seconds,
   sentence,
   supply,
@@ -62,18 +61,16 @@ function aboutRuns({ replication: runs, holdout }) {
   );
 }
 
+const byTitle = (rows, prefix) =>
+  Object.fromEntries(rows.map((row) => [prefix + row.title, row.comparison]));
+
 function comparison(plan, onChoose) {
   const settings = {
     Best: { outcome: plan.best, targets: plan.targets, meetsTargets: true },
-    Today: plan.current,
-    "Active alone": plan.activeOnly,
-    "Rule of thumb": plan.ruleOfThumb,
-    "No buffer": plan.noBuffer,
+    ...byTitle(plan.alternatives, ""),
   };
   const conditions = {
-    "Best, 20% more traffic": plan.moreTraffic,
-    "Best, scale-up 50% slower": plan.slowerScaleUp,
-    [`Best, ${rule(plan.otherDispatch?.dispatch)} dispatch`]: plan.otherDispatch,
+    ...byTitle(plan.stresses, "Best, "),
     "Best, later traffic": plan.holdout?.best,
     "Today, later traffic": plan.holdout?.current,
   };

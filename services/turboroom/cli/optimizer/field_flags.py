@@ -1,0 +1,47 @@
+"""The server names fields. This puts the command line's flags to them."""
+
+import contextlib
+from collections.abc import Iterator
+
+from turboroom.runtime.errors import TurboroomError
+
+# Any other field of the cluster has the flag of its own name.
+FIELD_OF_FLAG = {
+    "pod_duration": "traffic.pod_duration",
+    "window": "traffic.window",
+    "scale": "traffic.scale",
+    "pods_per_node": "cluster.nodes.pods_per_node",
+    "scale_down_delay": "cluster.nodes.scale_down_delay",
+    "pct_class": "cluster.pct.class_name",
+    "pct_cores": "cluster.pct.cores_per_pod",
+    "price": "price_per_pod_hour",
+    "max_active": "max_active",
+    "max_standby": "max_standby",
+    "holdout_share": "holdout_share",
+    "replicates": "replicates.count",
+    "replicate_share": "replicates.share",
+    "requests": "balloon.requests",
+}
+_FLAG_OF_FIELD = {path: name for name, path in FIELD_OF_FLAG.items()}
+
+
+def flag_named(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def flag_of(path: str) -> str | None:
+    parent, _, name = path.rpartition(".")
+    found = _FLAG_OF_FIELD.get(path, name if parent == "cluster" else None)
+    return flag_named(found) if found else None
+
+
+@contextlib.contextmanager
+def naming_flags() -> Iterator[None]:
+    """An error keeps its field's path, since the value may have come from a scenario file."""
+    try:
+        yield
+    except TurboroomError as error:
+        path = error.details.get("field", "")
+        if (flag := flag_of(path)) and flag not in str(error):
+            error.args = (str(error).replace(path, f"{path} ({flag})", 1),)
+        raise

@@ -1,0 +1,54 @@
+"""How a cluster behaves. docs/model.md explains each setting."""
+
+import enum
+from dataclasses import dataclass
+
+from turboroom.optimizer.domain import defaults
+from turboroom.runtime.durations import MINUTE_MS
+
+
+class Dispatch(enum.Enum):
+    TIERED = "tiered"
+    FIRST_READY = "first-ready"
+
+    @property
+    def other(self) -> "Dispatch":
+        return Dispatch.FIRST_READY if self is Dispatch.TIERED else Dispatch.TIERED
+
+
+@dataclass(frozen=True)
+class Nodes:
+    pods_per_node: int = 1
+    scale_down_delay_ms: int | None = None  # None: freed room is not reused.
+
+
+@dataclass(frozen=True)
+class Cluster:
+    active_latency_ms: int = defaults.ACTIVE_LATENCY_MS
+    resume_latency_ms: int = defaults.RESUME_LATENCY_MS
+    scale_up_latency_ms: int = defaults.SCALE_UP_LATENCY_MS
+    idle_timeout_ms: int = defaults.IDLE_TIMEOUT_MS
+    standby_cost: float = defaults.STANDBY_COST
+    dispatch: Dispatch = Dispatch.TIERED
+    nodes: Nodes | None = None  # Set: the node model. The rest is for that alone.
+    resume_spread_ms: int = 0  # How much longer than its latency a resume can take.
+    scale_up_spread_ms: int = 0
+    seed: int = 0
+
+    @property
+    def reuses_room(self) -> bool:
+        return self.nodes is not None and self.nodes.scale_down_delay_ms is not None
+
+    @property
+    def resume_range_ms(self) -> tuple[int, int]:
+        return self.resume_latency_ms, self.resume_latency_ms + self.resume_spread_ms
+
+    @property
+    def scale_up_range_ms(self) -> tuple[int, int]:
+        return self.scale_up_latency_ms, self.scale_up_latency_ms + self.scale_up_spread_ms
+
+
+# Saved scenarios name this preset, so its values must stay. They are from GKE's documentation.
+GKE_PRESET = Cluster(
+    nodes=Nodes(8, 10 * MINUTE_MS), resume_spread_ms=5_000, scale_up_spread_ms=60_000
+)

@@ -1,0 +1,63 @@
+"""The answer to a question. It holds no traffic, so it is cheap to send between processes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from turboroom.optimizer.domain.notices import Notice
+from turboroom.optimizer.domain.question import Question
+from turboroom.optimizer.domain.results import Latency, Outcome, Verdict
+
+
+class Stretch(NamedTuple):
+    start_ms: int
+    end_ms: int
+    request_count: int
+    affected_count: int
+    latency: Latency
+
+
+class Incidents(NamedTuple):
+    late_after_ms: int
+    late_count: int
+    worst_hour: Stretch | None
+    dry_spell_count: int
+    dry_spells: list[Stretch]
+
+
+class Comparison(NamedTuple):
+    name: str
+    title: str
+    is_stress: bool  # The best buffers under other conditions, rather than other buffers.
+    verdict: Verdict
+
+
+class Replication(NamedTuple):
+    run_count: int
+    needed_count: int
+    met_count: int
+    fresh_met_count: int
+
+
+class Holdout(NamedTuple):
+    best: Verdict
+    current: Verdict | None
+
+
+@dataclass(frozen=True)
+class Plan:
+    question: Question
+    window_ms: int
+    start_time_ns: int | None
+    best: Verdict
+    frontier: list[Outcome]
+    frontier_thinned: bool
+    peak_request_count: int
+    peak_node_count: int | None
+    simulation_count: int
+    comparisons: list[Comparison]
+    incidents: Incidents
+    current_incidents: Incidents | None
+    replication: Replication | None
+    holdout: Holdout | None
+    assumptions: list[str]
+    notices: list[Notice]

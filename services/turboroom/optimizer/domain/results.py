@@ -1,0 +1,100 @@
+"""What a simulation comes to."""
+
+import functools
+import statistics
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.scenario import Buffers, Target
+from turboroom.runtime.durations import format_ms
+
+REPORTED_PERCENTILES = (50, 90, 95, 99, 100)
+HOURS_A_MONTH = 730
+
+
+class Latency(NamedTuple):
+    p50_ms: int
+    p90_ms: int
+    p95_ms: int
+    p99_ms: int
+    max_ms: int
+    mean_ms: float
+
+
+class Outcome(NamedTuple):
+    buffers: Buffers
+    request_count: int
+    latency: Latency
+    serving_pods: float
+    overhead_pods: float
+
+    @property
+    def total_pods(self) -> float:
+        return self.serving_pods + self.overhead_pods
+
+
+class TargetResult(NamedTuple):
+    target: Target
+    latency_ms: int
+
+    @property
+    def met(self) -> bool:
+        return self.latency_ms <= self.target.max_latency_ms
+
+    def __str__(self) -> str:
+        return f"P{self.target.percentile:.12g} is {format_ms(self.latency_ms)}"
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    dispatch: Dispatch
+    results: tuple[TargetResult, ...]
+    runs: tuple[int, int] | None = None  # Of several: how many meet all targets, and how many must.
+
+    @property
+    def is_met(self) -> bool:
+        return self.runs[0] >= self.runs[1] if self.runs else not self.missed
+
+    @property
+    def missed(self) -> list[TargetResult]:
+        return [result for result in self.results if not result.met]
+
+
+def combined(verdicts: Sequence[Verdict], needed: int) -> Verdict:
+    """Costs are the mean. If 9 of 10 runs are needed, each latency is the 9th lowest."""
+    if len(verdicts) == 1:
+        return verdicts[0]
+    first, outcomes = verdicts[0], [each.outcome for each in verdicts]
+    figures = zip(*(each.latency for each in outcomes), strict=True)
+    outcome = Outcome(
+        first.outcome.buffers,
+        round(statistics.fmean(each.request_count for each in outcomes)),
+        Latency(*(sorted(values)[needed - 1] for values in figures)),
+        statistics.fmean(each.serving_pods for each in outcomes),
+        statistics.fmean(each.overhead_pods for each in outcomes),
+    )
+    results = tuple(
+        TargetResult(same[0].target, sorted(each.latency_ms for each in same)[needed - 1])
+        for same in zip(*(each.results for each in verdicts), strict=True)
+    )
+    return Verdict(outcome, first.dispatch, results, (sum(v.is_met for v in verdicts), needed))
+
+
+def per_month(pods: float, price: float) -> float:
+    return pods * price * HOURS_A_MONTH
+
+
+def rank(percentile: float, count: int) -> int:
+    """The place, from 1, of a percentile among sorted values.
+
+    It goes through the decimal text: the float nearest to 99.9 is a little above it.
+    """
+    numerator, denominator = _exact(percentile)
+    return max(1, -(-numerator * count // (100 * denominator)))
+
+
+@functools.lru_cache
+def _exact(percentile: float) -> tuple[int, int]:
+    return Fraction(repr(percentile)).as_integer_ratio()

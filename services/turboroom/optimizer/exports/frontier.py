@@ -1,0 +1,37 @@
+"""The frontier as CSV, with a row for each point."""
+
+import csv
+import io
+from dataclasses import dataclass
+
+from turboroom.optimizer.domain.results import per_month
+from turboroom.optimizer.exports.interface import Advice, Export
+
+_LATENCIES = ("p50", "p90", "p95", "p99", "max", "mean")
+
+
+@dataclass(frozen=True)
+class FrontierCsv(Export):
+    def write(self, advice: Advice) -> str:
+        nodes, text = advice.cluster.nodes, io.StringIO()
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(
+            [
+                *("active", "standby"),
+                *(("active_nodes", "standby_nodes") if nodes else ()),
+                *(f"{name}_seconds" for name in _LATENCIES),
+                *("overhead_pods", "total_pods"),
+                *(("overhead_per_month", "total_per_month") if advice.price else ()),
+                "best",
+            ]
+        )
+        for point in advice.frontier:
+            counts, costs = [*point.buffers], [point.overhead_pods, point.total_pods]
+            if nodes:
+                counts += [-(-pods // nodes.pods_per_node) for pods in point.buffers]
+            if advice.price:
+                costs += [per_month(pods, advice.price) for pods in costs]
+            figures = [*(ms / 1000 for ms in point.latency), *costs]
+            is_best = int(point.buffers == advice.buffers)
+            writer.writerow([*counts, *(f"{figure:.10g}" for figure in figures), is_best])
+        return text.getvalue()

@@ -1,0 +1,37 @@
+"""What an export is given, and what it declares."""
+
+import abc
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from turboroom.optimizer.domain.cluster import Cluster, Dispatch
+from turboroom.optimizer.domain.notices import Notice
+from turboroom.optimizer.domain.results import Outcome
+from turboroom.optimizer.domain.scenario import Buffers
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The part of a plan that exports write down."""
+
+    buffers: Buffers
+    cluster: Cluster
+    has_standby_tier: bool
+    needs_pct_cores: bool
+    frontier: Sequence[Outcome]
+    price: float
+
+
+class Export(abc.ABC):
+    """A subclass is a dataclass whose fields are those of its message in ExportRequest."""
+
+    # What it can express.
+    dispatch: ClassVar[Dispatch | None] = None  # None: any rule.
+    why_no_standby: ClassVar[str | None] = None  # None: it has a standby tier.
+
+    @abc.abstractmethod
+    def write(self, advice: Advice) -> str: ...
+
+    def notices(self, advice: Advice) -> Iterator[Notice]:
+        return iter(())

@@ -1,0 +1,37 @@
+"""The ends of a search: the verdicts on what it found, or the error if it found nothing."""
+
+from turboroom.optimizer.domain.results import TargetResult
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.interface import Evaluator, Found
+from turboroom.runtime.errors import WrongState
+
+
+def judged(
+    evaluator: Evaluator,
+    frontier: list[Buffers],
+    best: Buffers,
+    active_only: Buffers | None,
+    is_thinned: bool,
+) -> Found:
+    wanted = list(dict.fromkeys([*frontier, best, active_only or best]))
+    verdicts = dict(zip(wanted, evaluator.verdicts(wanted), strict=True))
+    alone = verdicts[active_only] if active_only else None
+    return Found([verdicts[point] for point in frontier], verdicts[best], alone, is_thinned)
+
+
+def out_of_reach(evaluator: Evaluator, most: Buffers) -> WrongState:
+    why = f"with {most.active:,} active and {most.standby:,} standby pods"
+    for index, result in enumerate(evaluator.verdicts([most])[0].results):
+        if not result.met:
+            return unreachable(index, result, why)
+    return WrongState("TARGET_UNREACHABLE", f"too few runs meet all targets at once, even {why}")
+
+
+def unreachable(index: int, result: TargetResult, why: str) -> WrongState:
+    return WrongState(
+        "TARGET_UNREACHABLE",
+        f"no buffer reaches {result.target}; the lowest reachable {result}, {why}",
+        field=f"targets[{index}].max_latency",
+        percentile=f"{result.target.percentile:.12g}",
+        reachable_ms=str(result.latency_ms),
+    )

@@ -1,0 +1,23 @@
+"""Makes a scenario from traffic as it was described."""
+
+from opentelemetry import trace
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.runtime.durations import MAX_MS
+from turboroom.runtime.errors import over_limit
+from turboroom.traffic.sources import Traffic
+
+_tracer = trace.get_tracer(__name__)
+
+
+def scenario_of(traffic: Traffic, cluster: Cluster, interrupt: Interrupt) -> Scenario:
+    with _tracer.start_as_current_span("traffic.prepare") as span:
+        arrivals = traffic.arrivals(interrupt)
+        span.set_attribute("request_count", len(arrivals))
+    window_ms = traffic.window_ms or int(arrivals.times_ms[-1]) + cluster.scale_up_latency_ms
+    if window_ms > MAX_MS:
+        problem = "the last arrival plus the scale-up latency passes 10 years; set a shorter one"
+        raise over_limit("traffic.window", problem)
+    return Scenario(arrivals, window_ms, cluster)

@@ -1,0 +1,81 @@
+"""Between a fleet's messages and plain data."""
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.defaults import MAX_WORKLOADS
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.plan import Plan
+from turboroom.optimizer.planning.fleet import Failure, FleetPlan, Workload
+from turboroom.optimizer.service import replies
+from turboroom.optimizer.service.pct_nodes import supply_message
+from turboroom.runtime.errors import Invalid, bad_field, over_limit
+from turboroom.traffic.messages import describe_traffic
+from turboroom.traffic.sources import Traffic
+
+
+def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> list[Workload]:
+    if source := request.settings.traffic.WhichOneof("source"):
+        raise bad_field(f"settings.traffic.{source}", "a fleet's traffic is that of its workloads")
+    if not request.workloads:
+        raise bad_field("workloads", "give at least one")
+    if (count := len(request.workloads)) > MAX_WORKLOADS:
+        raise over_limit("workloads", f"there are {count:,}; the limit is {MAX_WORKLOADS:,}")
+    workloads = []
+    for index, each in enumerate(request.workloads):
+        interrupt.check()
+        path = f"workloads[{index}].traffic"
+        if each.traffic.start_time != request.workloads[0].traffic.start_time:
+            raise bad_field(f"{path}.start_time", "all workloads must have the same time 0")
+        traffic = _read_traffic(each.traffic, request.settings.traffic, path, interrupt)
+        workloads.append(Workload(each.name, traffic))
+    return workloads
+
+
+def read_shared_traffic(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> Traffic | None:
+    if not request.HasField("shared_traffic"):
+        return None
+    settings = request.settings.traffic
+    return _read_traffic(request.shared_traffic, settings, "shared_traffic", interrupt)
+
+
+def _read_traffic(
+    message: pb.Traffic, settings: pb.Traffic, path: str, interrupt: Interrupt
+) -> Traffic | None:
+    """None if it has no request."""
+    if message.HasField("arrivals") and not message.arrivals.time_ms:
+        return None
+    fields = {
+        field.name: value for each in (settings, message) for field, value in each.ListFields()
+    }
+    try:
+        traffic = describe_traffic(pb.Traffic(**fields), interrupt)
+    except Invalid as error:
+        field = error.details["field"].replace("traffic", path, 1)
+        raise Invalid(error.reason, str(error).replace("traffic", path, 1), field=field) from None
+    return traffic if traffic.request_count else None
+
+
+def fleet_message(fleet: FleetPlan, supply: PctSupply | None) -> pb.FleetPlan:
+    reply = pb.FleetPlan(
+        workloads=(_workload_message(name, result) for name, result in fleet.workloads),
+        shared=_workload_message("", fleet.shared),
+        pct=supply_message(supply, fleet.needed_node_count),
+        notices=map(replies.notice_message, fleet.notices),
+    )
+    for workload in reply.workloads:
+        _add(reply.sum, workload.plan.best)
+    return reply
+
+
+def _workload_message(name: str, result: Plan | Failure) -> pb.WorkloadPlan:
+    if isinstance(result, Failure):
+        return pb.WorkloadPlan(name=name, error=result.message)
+    return pb.WorkloadPlan(name=name, plan=replies.plan_message(result))
+
+
+def _add(total: pb.Outcome, part: pb.Outcome) -> None:
+    total.buffers.active += part.buffers.active
+    total.buffers.standby += part.buffers.standby
+    total.request_count += part.request_count
+    for field, value in part.cost.ListFields():
+        setattr(total.cost, field.name, getattr(total.cost, field.name) + value)
