@@ -122,3 +122,16 @@ def test_a_scenario_reads_back(optimizer, tmp_path):
     scenario.MergeFrom(ParseDict(extra, pb.Scenario()))
     (tmp_path / "s.yaml").write_text(optimizer.Export(pb.ExportRequest(scenario=scenario)).content)
     assert scenario_file.load(tmp_path / "s.yaml") == (scenario, None)
+
+
+@pytest.mark.parametrize(
+    ("fields", "path"),
+    [
+        ({"scenario": {"targets": [{}] * 17}}, "scenario.targets"),
+        ({"scenario": {"traffic": {"arrivals": {"duration_ms": [1] * 500_001}}}}, "traffic"),
+        ({"plan": {"best": {}, "frontier": [{}] * 100_001}, "frontier": {}}, "plan.frontier"),
+    ],
+)
+def test_what_would_take_long_to_write_is_refused(optimizer, fields, path):
+    with refused("INVALID_ARGUMENT", "LIMIT_EXCEEDED", path):
+        optimizer.Export(pb.ExportRequest(**fields))

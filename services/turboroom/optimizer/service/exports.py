@@ -7,7 +7,9 @@ from turboroom.optimizer.exports import EXPORTS
 from turboroom.optimizer.exports.interface import Advice
 from turboroom.optimizer.service import replies, requests, scenario_file
 from turboroom.optimizer.service.clusters import read_cluster
-from turboroom.runtime.errors import bad_field
+from turboroom.runtime.errors import bad_field, over_limit
+
+_MAX_FRONTIER_POINTS = 100_000
 
 
 def export(request: pb.ExportRequest) -> pb.ExportResponse:
@@ -26,6 +28,9 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
 def _read_advice(plan: pb.Plan) -> Advice:
     if not plan.HasField("best"):
         raise bad_field("plan", "give the plan that Optimize returned")
+    if (count := len(plan.frontier)) > _MAX_FRONTIER_POINTS:
+        problem = f"it has {count:,} points; the limit is {_MAX_FRONTIER_POINTS:,}"
+        raise over_limit("plan.frontier", problem)
     return Advice(
         buffers=requests.read_buffers(plan.best.buffers, "plan.best.buffers"),
         cluster=read_cluster(plan.cluster),

@@ -9,8 +9,10 @@ from pathlib import Path
 import yaml
 
 from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
+from turboroom.optimizer.domain.defaults import MAX_TARGETS
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
+from turboroom.traffic.messages import MAX_PATTERNS
 
 FORMAT_VERSION = 1
 MAX_LISTED_VALUES = 500_000
@@ -40,13 +42,22 @@ def load(path: Path) -> tuple[Scenario, Path | None]:
 
 def to_text(scenario: Scenario) -> str:
     traffic = scenario.traffic
-    if len(traffic.arrivals.time_ms) + len(traffic.counts.counts) > MAX_LISTED_VALUES:
+    listed = traffic.arrivals.time_ms, traffic.arrivals.duration_ms, traffic.counts.counts
+    if max(map(len, listed)) > MAX_LISTED_VALUES:
         problem = (
             f"a file lists at most {MAX_LISTED_VALUES:,} requests; let it name the trace instead"
         )
         raise over_limit("scenario.traffic", problem)
+    for path, count, most in (
+        ("scenario.targets", len(scenario.targets), MAX_TARGETS),
+        ("scenario.traffic.patterns.parts", len(traffic.patterns.parts), MAX_PATTERNS),
+    ):
+        if count > most:
+            raise over_limit(path, f"there are {count:,}; the limit is {most:,}")
     document = {"version": FORMAT_VERSION} | documents.to_document(scenario)
-    return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100)
+    return yaml.dump(
+        document, Dumper=yaml.CSafeDumper, sort_keys=False, default_flow_style=None, width=100
+    )
 
 
 def _is_scenario(path: Path) -> bool:
