@@ -3,7 +3,7 @@ UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose soak bench lint format
+.PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose soak fidelity bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -46,8 +46,12 @@ FAULTS ?= 100000
 soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
+# The autoscaler model beside each recording of a real cluster.
+fidelity: | $(UV)
+	cd tests && $(RUN) python -m benchmarks.fidelity $(abspath $(RECORDINGS))
+
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces pages nodes node_search
+BENCHMARKS ?= pct optimizer traces pages nodes node_search autoscaler autoscaler_search
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 

@@ -1,5 +1,7 @@
 """Scenarios for tests: fixed ones, and random ones that are rich in ties."""
 
+from dataclasses import replace
+
 import numpy as np
 from google.protobuf.json_format import ParseDict
 from hypothesis import strategies as st
@@ -7,12 +9,22 @@ from hypothesis import strategies as st
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.analysis.timeline import report
-from turboroom.optimizer.domain.cluster import Cluster, Dispatch, Nodes
+from turboroom.optimizer.domain.cluster import (
+    Autoscaler,
+    BufferKind,
+    Cluster,
+    Dispatch,
+    Nodes,
+    Placement,
+    System,
+)
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.replicates import draws_for
 from turboroom.optimizer.planning.search import find_buffers
 from turboroom.traffic.arrivals import sorted_arrivals
+from turboroom.traffic.sources import Listed, Traffic
 
 
 def scenario(times, durations=0, window_ms=None, targets=(), **cluster):
@@ -142,3 +154,32 @@ def on_nodes(seed):
         scale_up_spread_ms=60_000 * has_ranges,
         seed=seed,
     )
+
+
+def under_an_autoscaler(seed):
+    """The traffic of `on_nodes`, under any autoscaler and with any of its settings."""
+    case, random = on_nodes(seed), np.random.default_rng([seed, 1])
+    system = [*System][random.integers(3)]
+    rules = Autoscaler(
+        system,
+        [*Placement][random.integers(2)],
+        [*BufferKind][random.integers(2)],
+        can_evict=bool(random.integers(2)),
+        has_frequent_loops=system is not System.KARPENTER and bool(random.integers(2)),
+        claims_booting_first=system is System.GKE and not random.integers(4),
+    )
+    nodes = Nodes(case.cluster.nodes.pods_per_node, case.cluster.nodes.scale_down_delay_ms or 0)
+    running = random.integers(0, case.window_ms, random.choice([0, 0, 30]))
+    return replace(
+        case,
+        arrivals=case.arrivals.with_running(running),
+        cluster=replace(case.cluster, nodes=nodes, autoscaler=rules),
+        bounds=case.bounds if system is System.GKE else case.bounds._replace(standby=0),
+    )
+
+
+def plan_with_margin(case, full_grid=False, **work):
+    """The search alone, over the runs that a plan gets by default."""
+    draws = draws_for(Traffic(Listed(case.arrivals)), case, None, has_margin=True)
+    runs, work = draws.runs(case, Interrupt()), Work(Interrupt(), **work)
+    return find_buffers(model_for(case.cluster), runs, full_grid, work)

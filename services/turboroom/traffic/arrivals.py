@@ -22,6 +22,8 @@ class Arrivals:
 
     times_ms: Milliseconds
     durations_ms: Milliseconds
+    # The pods that were already running at time 0, as how long each goes on. They are no requests.
+    running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
     _by_end: list[tuple[Milliseconds, Milliseconds]] = field(
         default_factory=list, repr=False, compare=False
     )
@@ -50,15 +52,19 @@ class Arrivals:
         """The same shape: requests are repeated, or left out, at even steps."""
         if factor == 1:
             return self
-        count = max(1, int(len(self) * factor + 0.5))
-        check_request_count(count, "traffic.scale")
-        return self.only(np.arange(count) * len(self) // count)
+        scaled = self.only(even_picks(len(self), factor, at_least=1))
+        return scaled.with_running(self.running_ms[even_picks(len(self.running_ms), factor)])
+
+    def with_running(self, running_ms: Milliseconds) -> "Arrivals":
+        return Arrivals(self.times_ms, self.durations_ms, running_ms)
 
     def only(self, wanted: NDArray[np.bool_] | NDArray[np.int64]) -> "Arrivals":
         times = self.times_ms[wanted]
         if self._has_one_duration:
-            return Arrivals(times, np.broadcast_to(self.durations_ms[0], len(times)))
-        return Arrivals(times, self.durations_ms[wanted])
+            durations = np.broadcast_to(self.durations_ms[0], len(times))
+        else:
+            durations = self.durations_ms[wanted]
+        return Arrivals(times, durations, self.running_ms)
 
     @property
     def _has_one_duration(self) -> bool:
@@ -77,6 +83,13 @@ def sorted_arrivals(
     return Arrivals(
         times_ms, np.broadcast_to(durations_ms, len(times_ms)) if listed is None else listed
     )
+
+
+def even_picks(length: int, factor: float, at_least: int = 0) -> NDArray[np.int64]:
+    """`factor` times as many places in a list of this length, at even steps."""
+    count = max(at_least, int(length * factor + 0.5))
+    check_request_count(count, "traffic.scale")
+    return np.arange(count) * length // max(count, 1)
 
 
 def check_request_count(count: float, path: str) -> None:

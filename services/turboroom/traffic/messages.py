@@ -24,6 +24,7 @@ MAX_RATE_PER_SECOND = 10**9
 MAX_SCALE = 10**6
 
 _CHUNK = 1 << 16
+_UP_TO_10_YEARS = f"0 to {MAX_MS:,} (10 years)"
 
 
 def read_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> tuple[Arrivals, int | None]:
@@ -52,7 +53,9 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
     start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
-    return Traffic(source, scale, window_ms or length_ms, start_ns)
+    check_request_count(len(traffic.running_ms), "traffic.running_ms")
+    running_ms = _column(traffic.running_ms, "traffic.running_ms", MAX_MS, _UP_TO_10_YEARS)
+    return Traffic(source, scale, window_ms or length_ms, start_ns, running_ms)
 
 
 def extend(field: Any, values: Milliseconds) -> None:
@@ -75,9 +78,10 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrival
     if len(arrivals.duration_ms) not in (0, count):
         problem = f"{len(arrivals.duration_ms):,} values for {count:,} times; give none or one each"
         raise bad_field(f"{path}.duration_ms", problem)
-    accepted = f"0 to {MAX_MS:,} (10 years)"
-    times = _column(arrivals.time_ms, f"{path}.time_ms", MAX_MS, f"{accepted}, not an epoch time")
-    durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, accepted)
+    times = _column(
+        arrivals.time_ms, f"{path}.time_ms", MAX_MS, f"{_UP_TO_10_YEARS}, not an epoch time"
+    )
+    durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, _UP_TO_10_YEARS)
     return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
 
 

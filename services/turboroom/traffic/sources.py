@@ -1,7 +1,7 @@
 """Traffic as it was described, from which the arrivals of any seeded run can be made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.scans import sort_by_time
 from turboroom.traffic import patterns
-from turboroom.traffic.arrivals import Arrivals, check_request_count, sorted_arrivals
+from turboroom.traffic.arrivals import (
+    Arrivals,
+    Milliseconds,
+    check_request_count,
+    even_picks,
+    sorted_arrivals,
+)
 
 
 class Source(Protocol):
@@ -30,6 +36,7 @@ class Traffic:
     scale: float = 1
     window_ms: int | None = None
     start_time_ns: int | None = None
+    running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @property
     def request_count(self) -> float:
@@ -40,7 +47,11 @@ class Traffic:
 
     def arrivals(self, interrupt: Interrupt, run: int = 0) -> Arrivals:
         """`run` is added to the seed."""
-        return self.source.arrivals(self.scale, run, interrupt)
+        return self.source.arrivals(self.scale, run, interrupt).with_running(self.scaled_running_ms)
+
+    @property
+    def scaled_running_ms(self) -> Milliseconds:
+        return self.running_ms[even_picks(len(self.running_ms), self.scale)]
 
 
 @dataclass(frozen=True)
@@ -136,7 +147,8 @@ def sum_of(parts: Sequence[Traffic]) -> Traffic:
     else:
         scale = 1
     source = _sum_of_counts(parts) or Sum(parts)
-    return Traffic(source, scale, max(windows, default=None), parts[0].start_time_ns)
+    running_ms = np.sort(np.concatenate([part.scaled_running_ms for part in parts]))
+    return Traffic(source, scale, max(windows, default=None), parts[0].start_time_ns, running_ms)
 
 
 def _sum_of_counts(parts: Sequence[Traffic]) -> Counted | None:

@@ -151,7 +151,7 @@ def test_comparisons_that_share_buffers_share_one_simulation(optimizer, monkeypa
     assert set(tried.values()) == {1}
     listed = {row.name: row.comparison for row in (*plan.alternatives, *plan.stresses)}
     assert (len(listed), listed["current"], listed["more_traffic"]) == (
-        6,
+        8,
         plan.current,
         plan.more_traffic,
     )

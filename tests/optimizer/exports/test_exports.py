@@ -41,7 +41,8 @@ def test_capacity_buffers(optimizer):
         "buffer.gke.io/standby-capacity-init-time": "25h1m1s500ms"
     }
     assert [each["metadata"]["name"] for each in (active, standby)] == ["web-active", "web-standby"]
-    assert not reply.warnings
+    assert [each.reason for each in reply.notices] == ["OLDER_MODEL"]
+    assert "--autoscaler" in reply.warnings[0]
 
 
 def test_an_empty_tier_is_written_unless_the_cluster_has_none(optimizer):

@@ -14,7 +14,7 @@ from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.analysis.timeline import MAX_BINS
 from turboroom.optimizer.domain.cluster import Dispatch
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
-from turboroom.optimizer.domain.results import rank
+from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.pods.simulation import simulate_pods
 from turboroom.runtime.durations import MAX_MS
@@ -36,7 +36,7 @@ def assert_matches_the_model(case, buffers, points):
 
     cost = [ms / case.window_ms for ms in model.pod_ms(0, case.window_ms)]
     cost[2] *= case.cluster.standby_cost
-    assert found.cost_by_state == pytest.approx([*cost, 0], rel=1e-12)
+    assert found.cost_by_state == pytest.approx([*cost, 0, 0], rel=1e-12)
     assert found.outcome.serving_pods == pytest.approx(cost[-1], rel=1e-12)
     assert found.outcome.overhead_pods == pytest.approx(sum(cost[:-1]), rel=1e-12)
 

@@ -103,7 +103,11 @@ def part(**fields):
             "INVALID_FIELD",
             "at most cluster.scale_up_latency",
         ),
-        ({"cluster": {"activeLatency": "31s"}}, "INVALID_FIELD", "cluster.active_latency is '31s'"),
+        (
+            {"cluster": {"activeLatency": "31s", "resumeLatency": "30s"}},
+            "INVALID_FIELD",
+            "cluster.active_latency is '31s'",
+        ),
         ({"cluster": {"activeLatency": "0.0005s"}}, "INVALID_FIELD", "whole milliseconds"),
         ({"cluster": {"activeLatency": "-1s"}}, "INVALID_FIELD", "'-1s'"),
         ({"cluster": {"idleTimeout": "0s"}}, "INVALID_FIELD", "above 0"),

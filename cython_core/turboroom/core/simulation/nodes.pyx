@@ -11,6 +11,8 @@ from turboroom.core.simulation.agenda cimport (
     take_first,
 )
 from turboroom.core.interrupt cimport Interrupt
+from turboroom.core.simulation.draws cimport Delays, draw, to_python, wide
+from turboroom.core.simulation.levels cimport Levels, add_to_level, level_ms, open_levels
 from turboroom.core.simulation.vacancies cimport (
     Vacancies,
     add_node,
@@ -24,7 +26,6 @@ from turboroom.core.simulation.vacancies cimport (
 import numpy as np
 
 cdef extern from *:
-    ctypedef long long wide "__int128"
     void prefetch "__builtin_prefetch"(const void *) noexcept nogil
 
 cdef enum Level:  # In slots. AWAKE is all that is billed in full.
@@ -39,25 +40,6 @@ cdef enum:
     LOOK_AHEAD = 12
 
 cdef int64_t NEVER = INT64_MAX
-
-ctypedef struct Delays:  # Drawn evenly from least to least + spread.
-    int64_t least, spread
-    uint64_t state
-
-
-cdef inline int64_t draw(Delays *delays) noexcept nogil:
-    """SplitMix64. The nth draw is the same for all buffers, so chance does not favour one."""
-    if not delays.spread:
-        return delays.least
-    delays.state += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t bits = delays.state
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBULL
-    return delays.least + <int64_t>(<wide>(bits ^ bits >> 31) * (delays.spread + 1) >> 64)
-
-
-cdef object to_python(wide number):
-    return int(<int64_t>(number >> 64)) << 64 | int(<uint64_t>number)
 
 
 @cython.final
@@ -90,8 +72,8 @@ cdef class NodeRun:
 
     cdef int64_t[::1] latencies
     cdef bint has_latencies, has_levels
-    cdef int64_t step
-    cdef double[:, ::1] changes, partial_ms
+    cdef Levels levels
+    cdef object level_memory
     cdef int64_t[<int>STARTING] booked
     cdef int64_t[<int>TIER_COUNT] tiers
     cdef readonly int64_t peak_node_count
@@ -161,11 +143,14 @@ cdef class NodeRun:
 
     def keep_levels(self, int64_t step_ms):
         """For `slot_ms` and `peak_node_count`."""
-        if step_ms < 1:
-            raise ValueError("the step must be above 0")
-        shape = ((self.window + step_ms - 1) // step_ms, LEVEL_COUNT)
-        self.changes, self.partial_ms = np.zeros(shape), np.zeros(shape)
-        self.step, self.has_levels = step_ms, True
+        self.level_memory = open_levels(&self.levels, self.window, step_ms, LEVEL_COUNT)
+        self.has_levels = True
+
+    def count_other_nodes(self, const int64_t[:] ends not None):
+        """Nodes that only count towards the peak, from time 0 until these times."""
+        for index in range(ends.shape[0]):
+            schedule(&self.deletions, ends[index], 0)
+        self.node_count = ends.shape[0]
 
     def run(self):
         with nogil:
@@ -189,10 +174,7 @@ cdef class NodeRun:
 
     def slot_ms(self):
         """A row for each step; columns from active to serving, and then the spent slots."""
-        changes = np.asarray(self.changes)
-        edges = np.minimum(np.arange(len(changes) + 1) * self.step, self.window)
-        found = (changes.cumsum(axis=0) - changes) * np.diff(edges)[:, None]
-        found += np.asarray(self.partial_ms)
+        found = level_ms(&self.levels, self.level_memory)
         found[:, <int>AWAKE] -= found[:, :AWAKE].sum(axis=1) - found[:, <int>SUSPENDED]
         return np.maximum(found, 0)
 
@@ -202,7 +184,8 @@ cdef class NodeRun:
             add_node(&self.vacancies)
         self.free = running * self.slots
         self.suspended = self.most_suspended = (self.standby + self.slots - 1) // self.slots
-        self.peak_node_count = self.node_count = running + self.suspended
+        self.node_count += running + self.suspended
+        self.peak_node_count = self.node_count
         self.bill(running, self.suspended, 0)
         return self.book_levels(0)
 
@@ -428,11 +411,5 @@ cdef class NodeRun:
         return 0
 
     cdef inline int book(self, Level level, int64_t change, int64_t time) except -1 nogil:
-        cdef int64_t row
-        if change and time < self.window:
-            row = time // self.step
-            self.changes[row, <int>level] += change
-            self.partial_ms[row, <int>level] += (
-                <double>change * (min((row + 1) * self.step, self.window) - time)
-            )
+        add_to_level(&self.levels, level, change, time)
         return 0

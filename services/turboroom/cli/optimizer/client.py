@@ -18,7 +18,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.documents import naming_file
-from turboroom.runtime.errors import Invalid, TurboroomError
+from turboroom.runtime.errors import Invalid, TurboroomError, WrongState
 
 _BUSY_SECONDS = 1
 
@@ -40,7 +40,9 @@ def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.
     with naming_flags(), progress_bar("Simulating"):
         if connection.server:
             with connection.stub() as stub:
-                return stub.Simulate(request)
+                reply = stub.Simulate(request)
+                _check_model(request.cluster, reply.cluster)
+                return reply
 
         from turboroom.optimizer.service import calls
 
@@ -86,7 +88,9 @@ def optimize(request: pb.OptimizeRequest, connection: PlanningConnection) -> pb.
     with naming_flags(), progress_bar("Searching") as advance:
         if connection.server:
             with connection.stub() as stub:
-                return _last(stub.Optimize(request), advance).plan
+                plan = _last(stub.Optimize(request), advance).plan
+                _check_model(request.cluster, plan.cluster)
+                return plan
 
         from turboroom.optimizer.service import calls
 
@@ -131,6 +135,12 @@ def _fleet_on_server(
                 print_note("the server is busy; waiting for it")
         has_said_so = True
         time.sleep(_BUSY_SECONDS)
+
+
+def _check_model(asked: pb.Cluster, simulated: pb.Cluster) -> None:
+    """An older server would pass over the field that it does not know, and use another model."""
+    if asked.autoscaler != simulated.autoscaler:
+        raise WrongState("OLDER_SERVER", "the server is too old for --autoscaler; update it")
 
 
 def _say_no_worker() -> None:

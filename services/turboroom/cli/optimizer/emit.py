@@ -4,7 +4,7 @@ import contextlib
 import enum
 import sys
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from turboroom.cli.common.connection import OptimizerConnection
 from turboroom.cli.common.options import flag
@@ -26,6 +26,7 @@ _FORMATS_OF_FLAG = {
     "pod_template": (Format.CAPACITY_BUFFER,),
     "name": _OBJECTS,
     "namespace": _OBJECTS,
+    "dedicated_nodes": _OBJECTS,
     "requests": (Format.BALLOON,),
     "image": (Format.BALLOON,),
 }
@@ -50,6 +51,12 @@ class EmitFlags:
         str | None, flag("--requests", "LIST", "A balloon pod's size, such as cpu=2,memory=4Gi.")
     ] = None
     image: Annotated[str | None, flag("--image", "IMAGE", "A balloon pod's pause image.")] = None
+    dedicated_nodes: Annotated[
+        bool | None,
+        flag(
+            "--dedicated-nodes", None, "No other pods use the nodes: do not round up to whole ones."
+        ),
+    ] = None
 
     def export_request(self) -> "pb.ExportRequest | None":
         """Checked, but still without its plan."""
@@ -59,7 +66,11 @@ class EmitFlags:
         for name, formats in _FORMATS_OF_FLAG.items():
             if getattr(self, name) is not None and self.emit not in formats:
                 raise bad_field(flag_named(name), f"it needs --emit {' or '.join(formats)}")
-        names = {"name": self.name or "", "namespace": self.namespace or ""}
+        names: dict[str, Any] = {
+            "name": self.name,
+            "namespace": self.namespace,
+            "dedicated_nodes": self.dedicated_nodes,
+        }
         request = pb.ExportRequest()
         match self.emit:
             case None:

@@ -21,6 +21,8 @@ FIELD_OF_FLAG = {
     "replicates": "replicates.count",
     "replicate_share": "replicates.share",
     "requests": "balloon.requests",
+    "dedicated_nodes": "dedicated_nodes",
+    "standby": "buffers.standby",
 }
 _FLAG_OF_FIELD = {path: name for name, path in FIELD_OF_FLAG.items()}
 
@@ -31,7 +33,8 @@ def flag_named(name: str) -> str:
 
 def flag_of(path: str) -> str | None:
     parent, _, name = path.rpartition(".")
-    found = _FLAG_OF_FIELD.get(path, name if parent == "cluster" else None)
+    has_own_flag = parent == "cluster" and name != "booting_standby_first"
+    found = _FLAG_OF_FIELD.get(path, name if has_own_flag else None)
     return flag_named(found) if found else None
 
 
@@ -41,7 +44,7 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except TurboroomError as error:
-        path = error.details.get("field", "")
-        if (flag := flag_of(path)) and flag not in str(error):
-            error.args = (str(error).replace(path, f"{path} ({flag})", 1),)
+        for path in (error.details.get("field", ""), "cluster.autoscaler"):
+            if (flag := flag_of(path)) and flag not in str(error):
+                error.args = (str(error).replace(path, f"{path} ({flag})", 1),)
         raise

@@ -1,22 +1,37 @@
-"""Notices, on standard error."""
+"""Notices: those about a plan's verdict stand beside it, and the others on standard error."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.cli.common.output import print_note, print_warnings
+from turboroom.cli.common.output import print_line, print_note, print_warnings
 from turboroom.cli.optimizer.field_flags import flag_of
 
+Reply = pb.Plan | pb.SimulateResponse | pb.ExportResponse
 
-def show_notices(reply: pb.Plan | pb.SimulateResponse | pb.ExportResponse) -> None:
+
+def show_beside_verdict(plan: pb.Plan) -> None:
+    for notice in plan.notices:
+        if notice.is_about_verdict:
+            text = _with_flags(notice)
+            is_warning = notice.severity == pb.SEVERITY_WARNING
+            print_line(f"Beware: {text}." if is_warning else f"{text[0].upper()}{text[1:]}.")
+
+
+def show_notices(reply: Reply, has_shown_verdict: bool = False) -> None:
     if not reply.notices:  # An older server sends only warnings.
         print_warnings(reply.warnings)
     for notice in reply.notices:
-        show_notice(notice)
+        if not (has_shown_verdict and notice.is_about_verdict):
+            show_notice(notice)
 
 
 def show_notice(notice: pb.Notice, prefix: str = "") -> None:
+    if notice.severity == pb.SEVERITY_INFO:
+        print_note(prefix + _with_flags(notice))
+    else:
+        print_warnings([prefix + _with_flags(notice)])
+
+
+def _with_flags(notice: pb.Notice) -> str:
     text = notice.message
     for path in notice.fields:
         text = text.replace(path, flag_of(path) or path)
-    if notice.severity == pb.SEVERITY_INFO:
-        print_note(prefix + text)
-    else:
-        print_warnings([prefix + text])
+    return text

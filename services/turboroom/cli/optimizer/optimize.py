@@ -61,7 +61,7 @@ class QuestionFlags:
         flag(
             "--replicates",
             "N",
-            "Plan over so many runs of random traffic or latencies.",
+            "Plan over so many runs of random traffic or latencies; --autoscaler chooses a number.",
             min=2,
             max=defaults.MAX_REPLICATES,
         ),
@@ -186,7 +186,7 @@ def _fleet_request(
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeFleetRequest
 
     # Listed requests add up to the whole exactly, so they need not be sent twice.
-    shared = None if lists_requests else whole.traffic
+    shared = None if lists_requests and not whole.traffic.running_ms else whole.traffic
     request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
     whole.traffic.ClearField("source")
     request.settings.CopyFrom(whole)

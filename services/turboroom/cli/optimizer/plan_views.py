@@ -5,16 +5,17 @@ from datetime import timedelta
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
-from turboroom.cli.optimizer.notice_views import show_notices
+from turboroom.cli.optimizer.notice_views import show_beside_verdict, show_notices
 from turboroom.cli.optimizer.simulation_views import (
     COST_NOTE,
     describe,
     duration,
     show_nodes,
 )
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.durations import DAY_MS, format_ms
 
 _SPELLS_SHOWN = 3
+_DAYS_SHOWN = 14
 
 
 def goals(targets: list[pb.Target]) -> str:
@@ -43,11 +44,19 @@ def show_plan(plan: pb.Plan) -> None:
         )
     if plan.HasField("holdout"):
         print_line("That window is the earlier part of the traffic; the rest is held out.")
+    show_beside_verdict(plan)
     _show_table("Plan", {"Best": best} | _by_title(plan.alternatives), plan)
     _show_table("Best, with", _by_title(plan.stresses), plan)
     if plan.HasField("holdout"):
         title = f"The {plan.holdout.best.outcome.request_count:,} later requests"
         _show_table(title, {"Best": plan.holdout.best, "Today": plan.holdout.current}, plan)
+    if plan.HasField("backtest"):
+        start = format_ms(plan.backtest.start.ToMilliseconds())
+        _show_table(f"After {start}", {"A plan from before": plan.backtest.best}, plan)
+    if plan.HasField("plan_for_bursts"):
+        _show_table("Each interval at once", {"Best for that": plan.plan_for_bursts}, plan)
+    if plan.days:
+        _show_days(plan)
     print_line(COST_NOTE)
     _show_savings(plan)
 
@@ -57,7 +66,7 @@ def show_plan(plan: pb.Plan) -> None:
     print_line("\nAssumptions", "bold")
     for assumption in plan.assumptions:
         print_line(f"- {assumption}")
-    show_notices(plan)
+    show_notices(plan, has_shown_verdict=True)
 
 
 def _by_title(rows: Iterable[pb.NamedComparison]) -> dict[str, pb.Comparison]:
@@ -88,6 +97,22 @@ def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
         *(f"{each:,.2f}" for each in costs),
         verdict,
     ]
+
+
+def _show_days(plan: pb.Plan) -> None:
+    """Of a long history, only the worst."""
+    worst = sorted(plan.days, key=lambda day: (day.met_run_count, -day.late_request_count))
+    rows = []
+    for day in sorted(worst[:_DAYS_SHOWN], key=lambda day: day.start_seconds):
+        name = str(int(day.start_seconds * 1000) // DAY_MS + 1)
+        if plan.HasField("start_time"):
+            start = plan.start_time.ToDatetime() + timedelta(seconds=day.start_seconds)
+            name += f", from {start:%a %Y-%m-%d %H:%M} UTC"
+        late = day.late_request_count / max(day.request_count, 1)
+        met = f"{day.met_run_count} of {plan.replication.run_count}"
+        rows.append([name, f"{day.request_count:,}", f"{late:.1%}", met])
+    title = "Day" if len(worst) <= _DAYS_SHOWN else f"The worst of {len(worst):,} days"
+    print_table([title, ">Requests", ">Late", ">Fresh runs met"], rows)
 
 
 def _show_savings(plan: pb.Plan) -> None:

@@ -27,8 +27,36 @@ File = Annotated[
 
 @dataclass(frozen=True)
 class ScenarioFlags:
+    autoscaler: Annotated[
+        str | None,
+        flag(
+            "--autoscaler",
+            "NAME",
+            "Model the real scheduler under cluster-autoscaler, gke or karpenter.",
+        ),
+    ] = None
+    placement: Annotated[
+        str | None, flag("--placement", "RULE", "With --autoscaler: spread (default) or pack.")
+    ] = None
+    buffer_kind: Annotated[
+        str | None,
+        flag("--buffer-kind", "KIND", "With --autoscaler: balloon, or capacity-buffer as on gke."),
+    ] = None
+    evictable: Annotated[
+        bool | None,
+        flag("--evictable/--not-evictable", None, "The autoscaler may move pods to empty a node."),
+    ] = None
+    frequent_loops: Annotated[
+        bool | None,
+        flag(
+            "--frequent-loops/--no-frequent-loops",
+            None,
+            "The autoscaler's loop starts as soon as a pod is unschedulable, as on gke.",
+        ),
+    ] = None
     dispatch: Annotated[
-        str | None, flag("--dispatch", "RULE", "tiered (default), or first-ready as in Kubernetes.")
+        str | None,
+        flag("--dispatch", "RULE", "For a pool of pods: tiered (default) or first-ready."),
     ] = None
     active_latency: Annotated[
         str | None,
@@ -81,11 +109,16 @@ class ScenarioFlags:
     ] = None
     pods_per_node: Annotated[
         int | None,
-        flag("--pods-per-node", "N", "Use the node model: nodes are bought whole.", min=1),
+        flag(
+            "--pods-per-node",
+            "N",
+            "How many pods fit on a node. Without --autoscaler: use the node model.",
+            min=1,
+        ),
     ] = None
     scale_down_delay: Annotated[
         str | None,
-        flag("--scale-down-delay", "D", "Reuse freed room, and keep an empty node so long."),
+        flag("--scale-down-delay", "D", "How long an unneeded node stays. Freed room is reused."),
     ] = None
     resume_latency_max: Annotated[
         str | None, flag("--resume-latency-max", "D", "Draw each resume's time, up to this.")

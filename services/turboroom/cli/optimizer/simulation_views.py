@@ -2,6 +2,7 @@
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
+from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms
 
 RULES = {pb.DISPATCH_TIERED: "tiered", pb.DISPATCH_FIRST_READY: "first-ready"}
@@ -16,6 +17,8 @@ def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
     window = format_ms(reply.window.ToMilliseconds())
     requests = f"{outcome.request_count:,} request{'' if outcome.request_count == 1 else 's'}"
     model = f"{RULES[reply.cluster.dispatch]} dispatch"
+    if reply.cluster.autoscaler:
+        model = f"under {short_enum_name(pb.Autoscaler.DESCRIPTOR, reply.cluster.autoscaler)}"
     if reply.cluster.HasField("nodes"):
         model += f" on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
     return f"{requests} in a window of {window}, {model}"
@@ -62,6 +65,7 @@ def show_simulation(response: pb.SimulateResponse) -> None:
     )
     states = {
         "active": cost.active_pods,
+        **({"free room": cost.free_pods} if response.cluster.autoscaler else {}),
         "warm": cost.warm_pods,
         "suspended": cost.suspended_pods,
         "resuming": cost.resuming_pods,

@@ -1,7 +1,8 @@
 """Simulates a plan's comparisons. Buffers that several of them share are simulated once."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from concurrent.futures import Future
+from typing import Any, NamedTuple
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.analysis.comparisons import (
@@ -16,10 +17,7 @@ from turboroom.optimizer.domain.plan import Comparison, Incidents
 from turboroom.optimizer.domain.results import Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.models.work import Work
-
-# Each takes 9 bytes a request, or 30 with more traffic.
-_RUNS_AT_ONCE = 2
+from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 
 
 class Details(NamedTuple):
@@ -36,12 +34,15 @@ class Assessment(NamedTuple):
     current: Details | None
     is_sized_for_the_start: bool
 
+    def verdict_of(self, name: str) -> Verdict | None:
+        return next((each.verdict for each in self.comparisons if each.name == name), None)
 
-def assess(model: Model, basis: Basis, known: Iterable[Verdict], work: Work) -> Assessment:
+
+def assess(model: Model[Any], basis: Basis, known: Iterable[Verdict], work: Work) -> Assessment:
     """`known` are the verdicts that the search has already reached."""
     runs, interrupt = basis.runs, work.interrupt
     verdicts = {verdict.outcome.buffers: verdict for verdict in known}
-    stresses = [each for each in STRESSES if each.applies_to(runs)]
+    stresses = [each for each in STRESSES if each.applies_to(basis)]
     alternatives = {each: buffers for each in ALTERNATIVES if (buffers := each.buffers(basis))}
     checks_the_start = runs.first.cluster.reuses_room and any(basis.best)
     in_detail = {basis.best, basis.current, NO_BUFFERS if checks_the_start else None}
@@ -61,15 +62,20 @@ def assess(model: Model, basis: Basis, known: Iterable[Verdict], work: Work) -> 
         return combined(each, runs.needed), details
 
     wanted = dict.fromkeys([basis.best, *alternatives.values()])
-    with work.pool(_RUNS_AT_ONCE) as pool:
-        stressed, tried = pool.map(under, stresses), pool.map(trial, wanted)
-        results = dict(zip(wanted, tried, strict=True))
+    with work.pool(RUNS_AT_ONCE) as pool:
+        stressed = [pool.submit(under, stress) for stress in stresses]
+        tried = {buffers: pool.submit(trial, buffers) for buffers in wanted}
+        jobs: list[Future[Any]] = [*stressed, *tried.values()]
+        for done, job in enumerate(jobs, 1):
+            job.result()
+            work.on_progress(done / len(jobs))
+        results = {buffers: job.result() for buffers, job in tried.items()}
         comparisons = [
-            Comparison(each.name, each.title, False, results[buffers][0])
+            Comparison(each.name, each.title, results[buffers][0])
             for each, buffers in alternatives.items()
         ] + [
-            Comparison(each.name, each.title(runs.first.cluster), True, verdict)
-            for each, verdict in zip(stresses, stressed, strict=True)
+            Comparison(each.name, each.title(runs.first.cluster), job.result(), each.assumption)
+            for each, job in zip(stresses, stressed, strict=True)
         ]
     details = {buffers: found for buffers, (_, found) in results.items() if found}
     return Assessment(
@@ -81,7 +87,7 @@ def assess(model: Model, basis: Basis, known: Iterable[Verdict], work: Work) -> 
 
 
 def _inspect(
-    model: Model, scenario: Scenario, buffers: Buffers, interrupt: Interrupt
+    model: Model[Any], scenario: Scenario, buffers: Buffers, interrupt: Interrupt
 ) -> tuple[Verdict, Details]:
     simulation = model.simulate(scenario, buffers, interrupt)
     return simulation.verdict, Details(

@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.cluster import Cluster, Placement
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
-from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
-from turboroom.traffic.arrivals import MAX_REQUESTS
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, in_whole_nodes
+from turboroom.traffic.arrivals import MAX_REQUESTS, Arrivals
 
 MORE_TRAFFIC = 1.2
 SLOWER_SCALE_UP = 1.5
@@ -23,6 +24,7 @@ class Basis(NamedTuple):
     active_only: Buffers | None
     current: Buffers | None
     peak: int
+    without_margin: Buffers | None
 
 
 class Alternative(NamedTuple):
@@ -33,9 +35,10 @@ class Alternative(NamedTuple):
 
 class Stress(NamedTuple):
     name: str
+    assumption: str
     title: Callable[[Cluster], str]
     change: Callable[[Scenario], Scenario]
-    applies_to: Callable[[Runs], bool] = lambda runs: True
+    applies_to: Callable[[Basis], object] = lambda basis: True
 
 
 def _rule_of_thumb(basis: Basis) -> Buffers:
@@ -47,8 +50,58 @@ def _rule_of_thumb(basis: Basis) -> Buffers:
     return Buffers(active, peak - active)
 
 
-def _can_grow(runs: Runs) -> bool:
-    return max(len(run.arrivals) for run in runs.scenarios) * MORE_TRAFFIC <= MAX_REQUESTS
+def _whole_nodes(basis: Basis) -> Buffers | None:
+    rounded = in_whole_nodes(basis.best, basis.runs.first.cluster)
+    return None if rounded == basis.best else rounded
+
+
+def _without_margin(basis: Basis) -> Buffers | None:
+    return None if basis.without_margin == basis.best else basis.without_margin
+
+
+def _can_grow(basis: Basis) -> bool:
+    arrivals = [run.arrivals for run in basis.runs.scenarios]
+    most = max(max(len(each), len(each.running_ms)) for each in arrivals)
+    return most * MORE_TRAFFIC <= MAX_REQUESTS
+
+
+def _has_scale_down_delay(basis: Basis) -> bool:
+    nodes = basis.runs.first.cluster.nodes
+    return bool(nodes and nodes.scale_down_delay_ms)
+
+
+def _claims_suspended_first(basis: Basis) -> bool:
+    rules = basis.runs.first.cluster.autoscaler
+    return bool(rules and basis.best.standby and not rules.claims_booting_first)
+
+
+def with_bursts(scenario: Scenario) -> Scenario:
+    """Each interval's requests come at its start."""
+    arrivals, interval_ms = scenario.arrivals, scenario.counted_over_ms or 1
+    times_ms = arrivals.times_ms // interval_ms * interval_ms
+    at_once = Arrivals(times_ms, arrivals.durations_ms, arrivals.running_ms)
+    return replace(scenario, arrivals=at_once, counted_over_ms=None)
+
+
+def _with_no_scale_down_delay(scenario: Scenario) -> Scenario:
+    assert scenario.cluster.nodes
+    nodes = replace(scenario.cluster.nodes, scale_down_delay_ms=0)
+    return replace(scenario, cluster=replace(scenario.cluster, nodes=nodes))
+
+
+def _other_placement(cluster: Cluster) -> Placement:
+    assert cluster.autoscaler
+    return cluster.autoscaler.placement.other
+
+
+def _with_other_placement(scenario: Scenario) -> Scenario:
+    return _with_rules(scenario, placement=_other_placement(scenario.cluster))
+
+
+def _with_rules(scenario: Scenario, **changes: Any) -> Scenario:
+    assert scenario.cluster.autoscaler
+    rules = replace(scenario.cluster.autoscaler, **changes)
+    return replace(scenario, cluster=replace(scenario.cluster, autoscaler=rules))
 
 
 def _with_more_traffic(scenario: Scenario) -> Scenario:
@@ -70,6 +123,8 @@ def _with_slower_scale_up(scenario: Scenario) -> Scenario:
 
 
 ALTERNATIVES = (
+    Alternative("whole_nodes", "Best, in whole nodes", _whole_nodes),
+    Alternative("no_margin", "No margin", _without_margin),
     Alternative("current", "Today", lambda basis: basis.current),
     Alternative("active_only", "Active alone", lambda basis: basis.active_only),
     Alternative("rule_of_thumb", "Rule of thumb", _rule_of_thumb),
@@ -79,19 +134,50 @@ ALTERNATIVES = (
 STRESSES = (
     Stress(
         "more_traffic",
+        "the amount of traffic",
         lambda _: f"{MORE_TRAFFIC - 1:.0%} more traffic",
         _with_more_traffic,
         _can_grow,
     ),
     Stress(
         "slower_scale_up",
+        "the scale-up time",
         lambda _: f"scale-up {SLOWER_SCALE_UP - 1:.0%} slower",
         _with_slower_scale_up,
     ),
     Stress(
         "other_dispatch",
+        "the dispatch rule",
         lambda cluster: f"{cluster.dispatch.other.value} dispatch",
         _with_other_dispatch,
-        lambda runs: runs.first.cluster.nodes is None,
+        lambda basis: basis.runs.first.cluster.nodes is None,
+    ),
+    Stress(
+        "other_placement",
+        "the scheduler's placement",
+        lambda cluster: f"{_other_placement(cluster).value} placement",
+        _with_other_placement,
+        lambda basis: basis.runs.first.cluster.autoscaler,
+    ),
+    Stress(
+        "no_scale_down_delay",
+        "the scale-down delay",
+        lambda _: "no scale-down delay",
+        _with_no_scale_down_delay,
+        _has_scale_down_delay,
+    ),
+    Stress(
+        "booting_standby_first",
+        "the order in which standby nodes are claimed",
+        lambda _: "booting standby nodes claimed first",
+        partial(_with_rules, claims_booting_first=True),
+        _claims_suspended_first,
+    ),
+    Stress(
+        "counts_at_once",
+        "there being no bursts",
+        lambda _: "each interval's requests at once",
+        with_bursts,
+        lambda basis: basis.runs.first.may_hide_bursts,
     ),
 )

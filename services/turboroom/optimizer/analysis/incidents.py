@@ -1,8 +1,10 @@
 """What a percentile over the whole window can hide: late requests, and when they came."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.plan import Incidents, Stretch
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.latencies import ListedLatencies
@@ -31,12 +33,17 @@ def find_incidents(
 
     longest_ms = cluster.resume_range_ms[1] if buffers.standby else cluster.active_latency_ms
     dry = times[latencies_ms > longest_ms]
-    is_first = np.diff(dry, prepend=-cluster.scale_up_latency_ms - 1) > cluster.scale_up_latency_ms
-    firsts = np.flatnonzero(is_first)
+    firsts = spell_starts(dry, cluster)
     sizes = np.diff(firsts, append=len(dry))
     largest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_DRY_SPELLS])
     spells = [stretch(dry[firsts[i]], dry[firsts[i] + sizes[i] - 1], sizes[i]) for i in largest]
     return Incidents(late_after_ms, len(late), worst_hour, len(firsts), spells)
+
+
+def spell_starts(times_ms: Milliseconds, cluster: Cluster) -> NDArray[np.intp]:
+    """A spell ends when none of these requests has come for a scale-up latency."""
+    gap_ms = cluster.scale_up_latency_ms
+    return np.flatnonzero(np.diff(times_ms, prepend=-gap_ms - 1) > gap_ms)
 
 
 def waits_mostly_at_the_start(scenario: Scenario, latencies_ms: Milliseconds) -> bool:

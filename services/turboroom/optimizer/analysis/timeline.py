@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,7 @@ class PodStates(NamedTuple):
     starting: float
     serving: float
     spent: float = 0.0
+    free: float = 0.0
 
 
 class Tiers(NamedTuple):
@@ -69,7 +70,7 @@ class Report:
 
 
 def report(
-    model: Model,
+    model: Model[Any],
     scenario: Scenario,
     buffers: Buffers,
     max_points: int,

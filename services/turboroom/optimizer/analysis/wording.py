@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from turboroom.optimizer.analysis.assessment import Assessment
 from turboroom.optimizer.domain.cluster import Dispatch
 from turboroom.optimizer.domain.notices import Notice
-from turboroom.optimizer.domain.plan import Holdout, Replication
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, Outcome, TargetResult
 from turboroom.optimizer.domain.scenario import Runs, Scenario
 from turboroom.runtime.durations import DAY_MS, format_ms
@@ -32,7 +31,7 @@ def assessment_notices(assessment: Assessment) -> Iterator[Notice]:
             message = f"under {other.title} these buffers miss {result.target}: {result}"
             if other.verdict.dispatch is Dispatch.TIERED:
                 message += " (the Kubernetes scheduler does not dispatch so)"
-            yield Notice("MISSED_UNDER_OTHER_DISPATCH", message, _figures_of(result))
+            yield Notice("MISSED_UNDER_OTHER_DISPATCH", message, figures_of(result))
 
 
 def frontier_notices(frontier: Sequence[Outcome], is_thinned: bool) -> Iterator[Notice]:
@@ -55,31 +54,6 @@ def price_notices(window_ms: int, price: float) -> Iterator[Notice]:
         )
 
 
-def replication_notices(runs: Replication) -> Iterator[Notice]:
-    if runs.fresh_met_count < runs.needed_count:
-        yield Notice(
-            "MISSED_IN_FRESH_RUNS",
-            f"fewer fresh runs meet the targets than were asked for: {runs.fresh_met_count} of "
-            f"{runs.run_count}; more runs, or a higher share, give a safer plan",
-            {"met_run_count": runs.fresh_met_count, "run_count": runs.run_count},
-        )
-
-
-def holdout_notices(planned_count: int, holdout: Holdout | None) -> Iterator[Notice]:
-    """`planned_count` is the requests of the earlier part."""
-    if not holdout:
-        yield Notice(
-            "HOLDOUT_EMPTY", "the later part has no request, so the holdout checks nothing"
-        )
-        return
-    if 10 * planned_count < holdout.best.outcome.request_count:
-        message = f"the plan rests on few requests: {planned_count:,}"
-        yield Notice("FEW_REQUESTS", message, {"request_count": planned_count})
-    for result in holdout.best.missed:
-        message = f"on the later traffic these buffers miss {result.target}: {result}"
-        yield Notice("MISSED_IN_HOLDOUT", message, _figures_of(result))
-
-
 def common_assumptions(runs: Runs, price: float) -> Iterator[str]:
     """Those of any model."""
     if runs.first.arrivals.longest_duration_ms == 0:
@@ -95,7 +69,7 @@ def common_assumptions(runs: Runs, price: float) -> Iterator[str]:
         )
 
 
-def _figures_of(result: TargetResult) -> dict[str, float]:
+def figures_of(result: TargetResult) -> dict[str, float]:
     return {
         "percentile": result.target.percentile,
         "max_latency_seconds": result.target.max_latency_ms / 1000,

@@ -1,7 +1,7 @@
 """How a cluster behaves. docs/model.md explains each setting."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import MINUTE_MS
@@ -22,6 +22,36 @@ class Nodes:
     scale_down_delay_ms: int | None = None  # None: freed room is not reused.
 
 
+class System(enum.Enum):
+    CLUSTER_AUTOSCALER = "cluster-autoscaler"
+    GKE = "gke"
+    KARPENTER = "karpenter"
+
+
+class Placement(enum.Enum):
+    SPREAD = "spread"
+    PACK = "pack"
+
+    @property
+    def other(self) -> "Placement":
+        return Placement.PACK if self is Placement.SPREAD else Placement.SPREAD
+
+
+class BufferKind(enum.Enum):
+    BALLOON = "balloon"
+    CAPACITY_BUFFER = "capacity-buffer"
+
+
+@dataclass(frozen=True)
+class Autoscaler:
+    system: System
+    placement: Placement = Placement.SPREAD
+    buffer_kind: BufferKind = BufferKind.BALLOON
+    can_evict: bool = False
+    has_frequent_loops: bool = False
+    claims_booting_first: bool = False
+
+
 @dataclass(frozen=True)
 class Cluster:
     active_latency_ms: int = defaults.ACTIVE_LATENCY_MS
@@ -30,10 +60,19 @@ class Cluster:
     idle_timeout_ms: int = defaults.IDLE_TIMEOUT_MS
     standby_cost: float = defaults.STANDBY_COST
     dispatch: Dispatch = Dispatch.TIERED
-    nodes: Nodes | None = None  # Set: the node model. The rest is for that alone.
+    nodes: Nodes | None = None  # Set: nodes are bought whole. The rest is for that alone.
     resume_spread_ms: int = 0  # How much longer than its latency a resume can take.
     scale_up_spread_ms: int = 0
     seed: int = 0
+    autoscaler: Autoscaler | None = None  # Set: the autoscaler model.
+
+    @property
+    def has_standby_tier(self) -> bool:
+        return self.autoscaler is None or self.autoscaler.system is System.GKE
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.resume_spread_ms or self.scale_up_spread_ms or self.autoscaler)
 
     @property
     def reuses_room(self) -> bool:
@@ -50,5 +89,25 @@ class Cluster:
 
 # Saved scenarios name this preset, so its values must stay. They are from GKE's documentation.
 GKE_PRESET = Cluster(
-    nodes=Nodes(8, 10 * MINUTE_MS), resume_spread_ms=5_000, scale_up_spread_ms=60_000
+    nodes=Nodes(defaults.PODS_PER_NODE, 10 * MINUTE_MS),
+    resume_spread_ms=5_000,
+    scale_up_spread_ms=60_000,
 )
+
+# Each system's own defaults, with GKE's times for all, since those depend on the cloud.
+SYSTEM_DEFAULTS = {
+    System.CLUSTER_AUTOSCALER: replace(
+        GKE_PRESET, autoscaler=Autoscaler(System.CLUSTER_AUTOSCALER)
+    ),
+    System.GKE: replace(
+        GKE_PRESET,
+        autoscaler=Autoscaler(
+            System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER, has_frequent_loops=True
+        ),
+    ),
+    System.KARPENTER: replace(
+        GKE_PRESET,
+        nodes=Nodes(defaults.PODS_PER_NODE, scale_down_delay_ms=0),
+        autoscaler=Autoscaler(System.KARPENTER),
+    ),
+}

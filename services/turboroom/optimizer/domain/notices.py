@@ -17,3 +17,4 @@ class Notice:
     figures: Mapping[str, float] = field(default_factory=dict)
     fields: tuple[str, ...] = ()  # The request's fields that the message names.
     severity: Severity = Severity.WARNING
+    is_about_verdict: bool = False  # It says how far "met" can be trusted.

@@ -1,5 +1,6 @@
 """The answer to a question. It holds no traffic, so it is cheap to send between processes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,8 +28,9 @@ class Incidents(NamedTuple):
 class Comparison(NamedTuple):
     name: str
     title: str
-    is_stress: bool  # The best buffers under other conditions, rather than other buffers.
     verdict: Verdict
+    # Set: these are the best buffers under other conditions, and this is what was changed.
+    assumption: str | None = None
 
 
 class Replication(NamedTuple):
@@ -36,9 +38,19 @@ class Replication(NamedTuple):
     needed_count: int
     met_count: int
     fresh_met_count: int
+    promised_count: int  # Of the fresh runs.
+    margin_cost_pods: float | None = None
+
+
+class Day(NamedTuple):
+    start_ms: int
+    request_count: int
+    late_count: float
+    met_run_count: int
 
 
 class Holdout(NamedTuple):
+    start_ms: int
     best: Verdict
     current: Verdict | None
 
@@ -58,6 +70,9 @@ class Plan:
     incidents: Incidents
     current_incidents: Incidents | None
     replication: Replication | None
-    holdout: Holdout | None
+    days: list[Day]
     assumptions: list[str]
-    notices: list[Notice]
+    holdout: Holdout | None = None
+    backtest: Holdout | None = None
+    plan_for_bursts: Verdict | None = None
+    notices: Sequence[Notice] = ()

@@ -11,7 +11,7 @@ from turboroom.optimizer.domain.scenario import Buffers, Target
 
 
 class Replicates(NamedTuple):
-    run_count: int
+    run_count: int | None  # None: as many as the traffic affords.
     share: float  # Of the runs that must meet all targets.
 
 
@@ -25,6 +25,7 @@ class Question:
     price: float = 0  # Of a pod for an hour.
     replicates: Replicates | None = None
     holdout_share: float = 0
+    is_for_export: bool = False  # The plan is then for all the traffic, even with a holdout.
     full_grid: bool = False
     supply: PctSupply | None = None
     notices: tuple[Notice, ...] = ()  # About how the request was understood.

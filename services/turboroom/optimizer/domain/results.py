@@ -1,9 +1,7 @@
 """What a simulation comes to."""
 
-import functools
 import statistics
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import NamedTuple
 
 from turboroom.optimizer.domain.cluster import Dispatch
@@ -84,17 +82,3 @@ def combined(verdicts: Sequence[Verdict], needed: int) -> Verdict:
 
 def per_month(pods: float, price: float) -> float:
     return pods * price * HOURS_A_MONTH
-
-
-def rank(percentile: float, count: int) -> int:
-    """The place, from 1, of a percentile among sorted values.
-
-    It goes through the decimal text: the float nearest to 99.9 is a little above it.
-    """
-    numerator, denominator = _exact(percentile)
-    return max(1, -(-numerator * count // (100 * denominator)))
-
-
-@functools.lru_cache
-def _exact(percentile: float) -> tuple[int, int]:
-    return Fraction(repr(percentile)).as_integer_ratio()

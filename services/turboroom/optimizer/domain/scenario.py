@@ -1,12 +1,14 @@
 """What is simulated: the traffic, the cluster, the buffers and the targets."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
-from turboroom.runtime.durations import format_ms
+from turboroom.optimizer.domain.percentiles import rank
+from turboroom.runtime.durations import MINUTE_MS, format_ms
 from turboroom.traffic.arrivals import Arrivals
 
 
@@ -18,10 +20,20 @@ class Buffers(NamedTuple):
 NO_BOUNDS = Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS)
 
 
+def in_whole_nodes(buffers: Buffers, cluster: Cluster) -> Buffers:
+    """With the rest of the last active node. Standby nodes are whole anyway."""
+    slots = cluster.nodes.pods_per_node if cluster.nodes else 1
+    return buffers._replace(active=-(-buffers.active // slots) * slots)
+
+
 @dataclass(frozen=True)
 class Target:
     percentile: float
     max_latency_ms: int
+
+    def allowed_late(self, request_count: int) -> int:
+        """How many of so many requests may pass the limit."""
+        return request_count - rank(self.percentile, request_count)
 
     def __str__(self) -> str:
         return f"P{self.percentile:.12g} <= {format_ms(self.max_latency_ms)}"
@@ -34,6 +46,18 @@ class Scenario:
     cluster: Cluster
     targets: tuple[Target, ...] = ()
     bounds: Buffers = NO_BOUNDS  # The largest buffers that a plan may have.
+    counted_over_ms: int | None = (
+        None  # Set: the arrivals' times within such intervals are made up.
+    )
+
+    @property
+    def may_hide_bursts(self) -> bool:
+        return (self.counted_over_ms or 0) > self.cluster.scale_up_latency_ms
+
+    @functools.cached_property
+    def running_pod_ms(self) -> int:
+        """What the pods that were already running serve within the window."""
+        return int(self.arrivals.running_ms.clip(max=self.window_ms).sum(dtype="uint64"))
 
 
 @dataclass(frozen=True)
@@ -46,3 +70,16 @@ class Runs:
     @property
     def first(self) -> Scenario:
         return self.scenarios[0]
+
+    @property
+    def request_count(self) -> int:
+        return sum(len(scenario.arrivals) for scenario in self.scenarios)
+
+    def changed(self, change: Callable[[Scenario], Scenario]) -> "Runs":
+        return Runs([change(scenario) for scenario in self.scenarios], self.needed)
+
+
+def step_count(scenario: Scenario) -> int:
+    """About how much work a run is, in requests. An autoscaler has some even while none comes."""
+    arrivals = scenario.arrivals
+    return len(arrivals) + len(arrivals.running_ms) + scenario.window_ms // MINUTE_MS + 500

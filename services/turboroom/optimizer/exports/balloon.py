@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from turboroom.kube.quantities import parse_quantity
+from turboroom.optimizer.domain.cluster import BufferKind
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.exports.interface import Advice
 from turboroom.optimizer.exports.kubernetes import (
@@ -34,6 +35,7 @@ class Balloon(KubernetesExport):
     namespace: str = ""
     image: str = ""
 
+    buffer_kind = BufferKind.BALLOON
     why_no_standby = "balloon pods cannot sleep"
 
     def objects(self, advice: Advice) -> list[Object]:
@@ -79,7 +81,7 @@ class Balloon(KubernetesExport):
             "kind": "Deployment",
             "metadata": metadata(name, self.namespace, "balloon"),
             "spec": {
-                "replicas": advice.buffers.active,
+                "replicas": self.replicas(advice),
                 "selector": {"matchLabels": selector},
                 "template": {"metadata": {"labels": dict(selector)}, "spec": pod},
             },
@@ -90,13 +92,13 @@ class Balloon(KubernetesExport):
         return any("/" in resource for resource in self.requests)
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
-        yield from super().notices(advice)
         if not self.requests:
             yield Notice(
                 "DEFAULT_BALLOON_SIZE",
                 "each balloon pod holds 1 CPU and 1Gi; give your pods' size (balloon.requests)",
                 fields=("balloon.requests",),
             )
+        yield from super().notices(advice)
 
 
 def _requests(requests: Mapping[str, str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from turboroom.optimizer.domain.cluster import BufferKind
 from turboroom.optimizer.exports.interface import Advice
 from turboroom.optimizer.exports.kubernetes import (
     SUBDOMAIN,
@@ -17,6 +18,8 @@ class CapacityBuffers(KubernetesExport):
     pod_template: str = ""
     name: str = ""
     namespace: str = ""
+
+    buffer_kind = BufferKind.CAPACITY_BUFFER
 
     def objects(self, advice: Advice) -> list[Object]:
         """An empty tier has its object too, so that applying it replaces an earlier plan's."""
@@ -36,7 +39,7 @@ class CapacityBuffers(KubernetesExport):
                 },
             }
 
-        active = tier("active", "buffer.x-k8s.io/active-capacity", advice.buffers.active)
+        active = tier("active", "buffer.x-k8s.io/active-capacity", self.replicas(advice))
         standby = tier("standby", "buffer.gke.io/standby-capacity", advice.buffers.standby)
         standby["metadata"]["annotations"] = {
             "buffer.gke.io/standby-capacity-init-time": go_duration(advice.cluster.idle_timeout_ms)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from turboroom.optimizer.domain.cluster import Cluster, Dispatch
+from turboroom.optimizer.domain.cluster import BufferKind, Cluster, Dispatch
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.results import Outcome
 from turboroom.optimizer.domain.scenario import Buffers
@@ -21,6 +21,8 @@ class Advice:
     needs_pct_cores: bool
     frontier: Sequence[Outcome]
     price: float
+    misses_in_whole_nodes: bool = False
+    holdout_is_met: bool | None = None  # Set: the plan is for the earlier traffic alone.
 
 
 class Export(abc.ABC):
@@ -28,6 +30,7 @@ class Export(abc.ABC):
 
     # What it can express.
     dispatch: ClassVar[Dispatch | None] = None  # None: any rule.
+    buffer_kind: ClassVar[BufferKind | None] = None  # None: any.
     why_no_standby: ClassVar[str | None] = None  # None: it has a standby tier.
 
     @abc.abstractmethod

@@ -3,12 +3,14 @@
 import abc
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
 from turboroom.optimizer.domain.cluster import Dispatch
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.scenario import in_whole_nodes
 from turboroom.optimizer.exports.interface import Advice, Export
 from turboroom.runtime.errors import bad_field, bad_value
 
@@ -19,11 +21,20 @@ _MANAGED = {"app.kubernetes.io/managed-by": "turboroom"}
 Object = dict[str, Any]
 
 
+@dataclass(frozen=True)
 class KubernetesExport(Export):
+    dedicated_nodes: bool = False
+
     dispatch = Dispatch.FIRST_READY
 
     @abc.abstractmethod
     def objects(self, advice: Advice) -> list[Object]: ...
+
+    def replicas(self, advice: Advice) -> int:
+        """A plan counts on the rest of its last node, which any other pod could take."""
+        if self.dedicated_nodes:
+            return advice.buffers.active
+        return in_whole_nodes(advice.buffers, advice.cluster).active
 
     def requests_pct_cores(self) -> bool:
         """Whether its pods are known to."""
@@ -42,6 +53,44 @@ class KubernetesExport(Export):
         if advice.needs_pct_cores and not self.requests_pct_cores():
             message = "the buffer's pods must request the PCT cores too, or they reserve none"
             yield Notice("PCT_CORES_NOT_REQUESTED", message)
+        yield from self._rounding_notices(advice)
+        if advice.holdout_is_met is not None:
+            result = "holds" if advice.holdout_is_met else "misses its targets"
+            message = (
+                f"the plan is for the earlier traffic alone, and {result} on the rest; export one "
+                "that was made without a holdout"
+            )
+            yield Notice("PLANNED_ON_A_PART", message)
+        if not (rules := advice.cluster.autoscaler):
+            yield Notice(
+                "OLDER_MODEL",
+                "this plan's model leaves out how the real scheduler and autoscaler work, so a "
+                "cluster may cost more and miss the targets; plan with cluster.autoscaler",
+                fields=("cluster.autoscaler",),
+            )
+        elif rules.buffer_kind is not self.buffer_kind:
+            yield Notice(
+                "PLANNED_FOR_OTHER_KIND",
+                f"the plan is for cluster.buffer_kind {rules.buffer_kind.value}, which behaves "
+                "differently from these objects",
+                fields=("cluster.buffer_kind",),
+            )
+
+    def _rounding_notices(self, advice: Advice) -> Iterator[Notice]:
+        planned, replicas = advice.buffers.active, self.replicas(advice)
+        if replicas == planned:
+            return
+        figures = {"planned_pods": planned, "exported_pods": replicas}
+        message = (
+            f"the plan's {planned:,} active pods count on whole nodes, so {replicas:,} are "
+            "exported; if no other pods can use the nodes, say so with dedicated_nodes"
+        )
+        yield Notice(
+            "ROUNDED_TO_WHOLE_NODES", message, figures, ("dedicated_nodes",), Severity.INFO
+        )
+        if advice.misses_in_whole_nodes:
+            message = f"with {replicas:,} active pods the simulation misses the targets"
+            yield Notice("MISSED_IN_WHOLE_NODES", message, figures)
 
 
 class _Dumper(yaml.SafeDumper):

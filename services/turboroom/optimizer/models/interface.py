@@ -3,12 +3,13 @@
 import abc
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.optimizer.models.work import OnProgress
@@ -44,9 +45,16 @@ class Found(NamedTuple):
     best: Verdict
     active_only: Verdict | None
     is_thinned: bool
+    without_margin: Buffers | None = None  # The cheapest that meet the targets in the first run.
 
 
-class Model(abc.ABC):
+E = TypeVar("E", bound=Evaluator)
+
+
+class Model(abc.ABC, Generic[E]):
+    # Whether its plans get a margin, and are checked on other days, without being asked.
+    plans_with_margin = False
+
     @abc.abstractmethod
     def applies_to(self, cluster: Cluster) -> bool: ...
 
@@ -60,15 +68,20 @@ class Model(abc.ABC):
         """The verdict of `simulate` alone, which can be quicker."""
 
     @abc.abstractmethod
-    def evaluator(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> tuple[Evaluator, int]:
+    def evaluator(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> tuple[E, int]:
         """Also returns the peak: a buffer larger than that is of no use."""
 
     @abc.abstractmethod
-    def search(
-        self, evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
-    ) -> Found:
+    def search(self, evaluator: E, most: Buffers, runs: Runs, on_progress: OnProgress) -> Found:
         """The cheapest buffers up to `most` that meet the targets. Raises if there are none."""
 
     @abc.abstractmethod
     def assumptions(self, scenario: Scenario) -> list[str]:
         """What its figures rest on, as sentences."""
+
+    def notices(self, cluster: Cluster) -> list[Notice]:
+        return []
+
+    def standby_step(self, cluster: Cluster) -> int:
+        """Only its multiples are worth trying as standby counts."""
+        return 1

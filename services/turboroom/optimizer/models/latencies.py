@@ -8,7 +8,8 @@ import numpy as np
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.scans import sort_by_time
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.results import REPORTED_PERCENTILES, Latency, rank
+from turboroom.optimizer.domain.percentiles import rank
+from turboroom.optimizer.domain.results import REPORTED_PERCENTILES, Latency
 from turboroom.traffic.arrivals import Milliseconds
 
 # NumPy is quicker than our own sort, but cannot be stopped.

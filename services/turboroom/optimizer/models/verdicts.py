@@ -1,19 +1,27 @@
 """Sums a run up: its cost, and how it meets the targets."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.latencies import Latencies
 
+_SERVING_COLUMN = 6
+
 
 class Bill(NamedTuple):
-    """Pod-milliseconds within the window. The other states' follow from these."""
+    """Pod-milliseconds within the window. The other states' follow from these.
+
+    It leaves out the pods that were already running, which cost the same whatever the buffers.
+    """
 
     starting_ms: int
     serving_ms: int
     suspended_ms: int
-    awake_ms: int | None = None  # In the node model: all slots that are billed in full.
+    awake_ms: int | None = None  # On nodes: all slots that are billed in full.
 
 
 def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, float]:
@@ -23,7 +31,8 @@ def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, floa
     else:
         idle_ms = bill.awake_ms - bill.serving_ms
     overhead_ms = idle_ms + scenario.cluster.standby_cost * bill.suspended_ms
-    return bill.serving_ms / scenario.window_ms, overhead_ms / scenario.window_ms
+    serving_ms = bill.serving_ms + scenario.running_pod_ms
+    return serving_ms / scenario.window_ms, overhead_ms / scenario.window_ms
 
 
 def verdict_of(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill: Bill) -> Verdict:
@@ -33,3 +42,18 @@ def verdict_of(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill:
         scenario.cluster.dispatch,
         tuple(map(TargetResult, scenario.targets, at_targets)),
     )
+
+
+def with_running_pods(pod_ms: NDArray[Any], scenario: Scenario, step_ms: int) -> NDArray[Any]:
+    """Adds the pods that were already running to a timeline that lacks them."""
+    if not len(scenario.arrivals.running_ms):
+        return pod_ms
+    ends = np.sort(scenario.arrivals.running_ms)
+    edges = np.minimum(np.arange(len(pod_ms) + 1) * step_ms, scenario.window_ms)
+    ended = np.searchsorted(ends, edges)
+    served_ms = (
+        np.append(0, np.cumsum(ends, dtype=float))[ended] + (len(ends) - ended) * 1.0 * edges
+    )
+    found = pod_ms.astype(float)
+    found[:, _SERVING_COLUMN] += np.diff(served_ms)
+    return found

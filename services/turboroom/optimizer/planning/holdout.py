@@ -1,60 +1,72 @@
 """Planning on the earlier part of the traffic, and judging the plan on the rest."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.analysis.assessment import Assessment
-from turboroom.optimizer.domain.plan import Holdout
-from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
-from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.optimizer.domain.defaults import HOLDOUT_SHARE
+from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
+from turboroom.optimizer.domain.scenario import Runs, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
+from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
+from turboroom.runtime.durations import DAY_MS
 from turboroom.runtime.errors import bad_field
 from turboroom.traffic.arrivals import Arrivals
 
+_FEWEST_DAYS = 3  # For a backtest that nobody asked for.
 
-def earlier_part(whole: Scenario, held_share: float) -> Scenario:
-    cut_ms = min(round(whole.window_ms * (1 - held_share)), whole.window_ms - 1)
-    times, durations = whole.arrivals.times_ms, whole.arrivals.durations_ms
-    count = int(np.searchsorted(times, cut_ms))
+
+def cut_at_share(window_ms: int, held_share: float) -> int:
+    return min(round(window_ms * (1 - held_share)), window_ms - 1)
+
+
+def cut_at_a_day(window_ms: int) -> int | None:
+    """Near the usual share. None if there are too few days."""
+    days = round(window_ms / DAY_MS)
+    return round(days * (1 - HOLDOUT_SHARE)) * DAY_MS if days >= _FEWEST_DAYS else None
+
+
+def earlier_part(whole: Scenario, cut_ms: int) -> Scenario:
+    arrivals = whole.arrivals
+    count = int(np.searchsorted(arrivals.times_ms, cut_ms))
     if not count:
         raise bad_field("holdout_share", "the earlier part has no request")
-    return replace(whole, arrivals=Arrivals(times[:count], durations[:count]), window_ms=cut_ms)
+    part = Arrivals(arrivals.times_ms[:count], arrivals.durations_ms[:count], arrivals.running_ms)
+    return replace(whole, arrivals=part, window_ms=cut_ms)
 
 
-def check_on_the_rest(
-    model: Model,
-    whole: Scenario,
-    earlier: Scenario,
-    best: Verdict,
-    assessment: Assessment,
-    interrupt: Interrupt,
-) -> Holdout | None:
-    if len(earlier.arrivals) == len(whole.arrivals):
-        return None
-    today = [each.verdict.outcome for each in assessment.comparisons if each.name == "current"]
-    later = {
-        before.buffers: _on_the_rest(model, whole, earlier, before, interrupt)
-        for before in {best.outcome, *today}
-    }
-    return Holdout(later[best.outcome.buffers], later[today[0].buffers] if today else None)
+def has_both_parts(runs: Runs, cut_ms: int) -> bool:
+    return all(
+        run.arrivals.times_ms[0] < cut_ms <= run.arrivals.times_ms[-1] for run in runs.scenarios
+    )
 
 
-def _on_the_rest(
-    model: Model, whole: Scenario, earlier: Scenario, before: Outcome, interrupt: Interrupt
+def on_the_rest(
+    model: Model[Any], whole: Runs, cut_ms: int, before: Outcome, work: Work
 ) -> Verdict:
-    """The run goes on from the earlier part, with the pods that it left running."""
+    """Each run goes on from the earlier part, whose outcome is `before`."""
+    with work.pool(RUNS_AT_ONCE) as pool:
+        verdicts = pool.map(
+            lambda run: _one_run(model, run, cut_ms, before, work.interrupt), whole.scenarios
+        )
+        return combined(list(verdicts), whole.needed)
+
+
+def _one_run(
+    model: Model[Any], whole: Scenario, cut_ms: int, before: Outcome, interrupt: Interrupt
+) -> Verdict:
     run = model.simulate(whole, before.buffers, interrupt)
-    total = run.verdict.outcome
-    rest_ms = whole.window_ms - earlier.window_ms
+    total, rest_ms = run.verdict.outcome, whole.window_ms - cut_ms
 
     def later(of_whole: float, of_earlier: float) -> float:
-        return max(0, (of_whole * whole.window_ms - of_earlier * earlier.window_ms) / rest_ms)
+        return max(0, (of_whole * whole.window_ms - of_earlier * cut_ms) / rest_ms)
 
     least_ms = whole.cluster.active_latency_ms
-    latencies = ListedLatencies.of(run.latencies_ms[len(earlier.arrivals) :], least_ms, interrupt)
+    first = np.searchsorted(whole.arrivals.times_ms, cut_ms)
+    latencies = ListedLatencies.of(run.latencies_ms[first:], least_ms, interrupt)
     latency, at_targets = latencies.summary([target.percentile for target in whole.targets])
     outcome = Outcome(
         before.buffers,

@@ -7,7 +7,7 @@ from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import over_limit
-from turboroom.traffic.sources import Traffic
+from turboroom.traffic.sources import Counted, Traffic
 
 _tracer = trace.get_tracer(__name__)
 
@@ -20,4 +20,5 @@ def scenario_of(traffic: Traffic, cluster: Cluster, interrupt: Interrupt) -> Sce
     if window_ms > MAX_MS:
         problem = "the last arrival plus the scale-up latency passes 10 years; set a shorter one"
         raise over_limit("traffic.window", problem)
-    return Scenario(arrivals, window_ms, cluster)
+    interval_ms = traffic.source.interval_ms if isinstance(traffic.source, Counted) else None
+    return Scenario(arrivals, window_ms, cluster, counted_over_ms=interval_ms)

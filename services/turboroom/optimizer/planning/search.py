@@ -1,6 +1,6 @@
 """The best buffers for a scenario, and the frontier that they lie on."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opentelemetry import trace
 
@@ -19,6 +19,7 @@ class Searched(NamedTuple):
     active_only: Verdict | None
     verdicts: list[Verdict]  # Of the frontier.
     frontier_thinned: bool
+    without_margin: Buffers | None
     peak: int
     simulation_count: int
 
@@ -27,7 +28,7 @@ class Searched(NamedTuple):
         return [verdict.outcome for verdict in self.verdicts]
 
 
-def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searched:
+def find_buffers(model: Model[Any], runs: Runs, full_grid: bool, work: Work) -> Searched:
     scenario = runs.first
     for index, target in enumerate(scenario.targets):
         if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
@@ -37,9 +38,10 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
     with work.pool() as pool:
         with _tracer.start_as_current_span("search.prepare"):
             evaluator, peak = model.evaluator(runs, pool, work.interrupt)
-        most = Buffers(*(min(peak, bound) for bound in scenario.bounds))
+        step, bounds = model.standby_step(scenario.cluster), scenario.bounds
+        most = Buffers(min(peak, bounds.active), min(-(-peak // step) * step, bounds.standby))
         if full_grid:
-            found = search_grid(evaluator, most, work.on_progress)
+            found = search_grid(evaluator, most, work.on_progress, step)
         else:
             found = model.search(evaluator, most, runs, work.on_progress)
     return Searched(
@@ -47,6 +49,7 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
         found.active_only,
         found.frontier,
         found.is_thinned,
+        found.without_margin,
         peak,
         evaluator.simulation_count,
     )

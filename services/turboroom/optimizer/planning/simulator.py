@@ -7,6 +7,7 @@ from opentelemetry import trace
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.analysis import wording
 from turboroom.optimizer.analysis.timeline import Report, report
+from turboroom.optimizer.analysis.verdict_wording import hidden_burst_notices
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -33,10 +34,14 @@ def simulate_buffers(
     part_ms: tuple[int, int],
     interrupt: Interrupt,
 ) -> Simulated:
-    scenario = scenario_of(traffic, cluster, interrupt)
+    model, scenario = model_for(cluster), scenario_of(traffic, cluster, interrupt)
     with _tracer.start_as_current_span("simulation", attributes=buffers._asdict()):
-        found = report(model_for(cluster), scenario, buffers, max_points, interrupt, part_ms)
-    notices = [*wording.scenario_notices(scenario)]
+        found = report(model, scenario, buffers, max_points, interrupt, part_ms)
+    notices = [
+        *wording.scenario_notices(scenario),
+        *hidden_burst_notices(scenario, None),
+        *model.notices(cluster),
+    ]
     if supply:
         notices += supply.notices(found.peak_node_count or 0)
     return Simulated(found, scenario.window_ms, notices)

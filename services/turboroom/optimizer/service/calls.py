@@ -16,6 +16,7 @@ from turboroom.optimizer.planning.fleet import plan_fleet
 from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.planning.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
+from turboroom.optimizer.service.clusters import check_standby, cluster_notices
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.executors import Submit
 from turboroom.runtime.pct_nodes import PctNodes
@@ -38,10 +39,12 @@ def simulate(
     buffers = requests.read_buffers(request.buffers)
     points, part_ms = requests.read_timeline_points(request), requests.read_timeline_part(request)
     cluster, supply = requests.read_cluster_and_supply(request.cluster, nodes)
+    check_standby(buffers.standby, "buffers.standby", cluster)
     traffic = describe_traffic(request.traffic, interrupt)
     simulated = simulate_buffers(traffic, cluster, supply, buffers, points, part_ms, interrupt)
     _count_simulations(1, cluster)
-    return replies.simulate_response(simulated, cluster, supply)
+    notices = [*cluster_notices(request.cluster), *simulated.notices]
+    return replies.simulate_response(simulated._replace(notices=notices), cluster, supply)
 
 
 def optimize(

@@ -1,8 +1,23 @@
 """Between the Cluster message and the model's."""
 
+import enum
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.cluster import GKE_PRESET, Cluster, Dispatch, Nodes
-from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
+from turboroom.optimizer.domain.cluster import (
+    GKE_PRESET,
+    SYSTEM_DEFAULTS,
+    Autoscaler,
+    BufferKind,
+    Cluster,
+    Dispatch,
+    Nodes,
+    Placement,
+    System,
+)
+from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE, PODS_PER_NODE
+from turboroom.optimizer.domain.notices import Notice
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
@@ -12,26 +27,34 @@ DISPATCH = {Dispatch.TIERED: pb.DISPATCH_TIERED, Dispatch.FIRST_READY: pb.DISPAT
 _PRESETS: dict[int, Cluster] = {pb.PRESET_UNSPECIFIED: Cluster(), pb.PRESET_GKE: GKE_PRESET}
 
 
+_SYSTEMS: dict[int, System] = {
+    pb.AUTOSCALER_CLUSTER_AUTOSCALER: System.CLUSTER_AUTOSCALER,
+    pb.AUTOSCALER_GKE: System.GKE,
+    pb.AUTOSCALER_KARPENTER: System.KARPENTER,
+}
+_PLACEMENTS: dict[int, Placement] = {
+    pb.PLACEMENT_SPREAD: Placement.SPREAD,
+    pb.PLACEMENT_PACK: Placement.PACK,
+}
+_BUFFER_KINDS: dict[int, BufferKind] = {
+    pb.BUFFER_KIND_BALLOON: BufferKind.BALLOON,
+    pb.BUFFER_KIND_CAPACITY_BUFFER: BufferKind.CAPACITY_BUFFER,
+}
+# The systems that each setting is for.
+_SYSTEMS_OF_FIELD = {
+    "placement": {*System},
+    "buffer_kind": {*System},
+    "evictable": {*System},
+    "frequent_loops": {System.CLUSTER_AUTOSCALER, System.GKE},
+    "booting_standby_first": {System.GKE},
+}
+
+
 def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> Cluster:
     preset = _PRESETS[known_enum(message, "preset", "cluster")]
-
-    def read(name: str, default: int, positive: bool = True) -> int:
-        return duration_ms(message, name, "cluster", default, positive=positive)
-
-    def read_range(name: str, default: tuple[int, int]) -> tuple[int, int]:
-        least = read(name, default[0])
-        is_given = message.HasField(name)  # type: ignore[arg-type]
-        most = read(f"{name}_max", least if is_given else default[1])
-        _check_order(name, least, f"{name}_max", most)
-        return least, most
-
-    active_ms = read("active_latency", preset.active_latency_ms, positive=False)
-    resume = read_range("resume_latency", preset.resume_range_ms)
-    scale_up = read_range("scale_up_latency", preset.scale_up_range_ms)
-    _check_order("active_latency", active_ms, "resume_latency", resume[0])
-    _check_order("resume_latency", resume[0], "scale_up_latency", scale_up[0])
-    _check_order("resume_latency_max", resume[1], "scale_up_latency_max", scale_up[1])
-
+    if system := _SYSTEMS.get(known_enum(message, "autoscaler", "cluster")):
+        preset = SYSTEM_DEFAULTS[system]
+    active_ms, resume, scale_up = _read_latencies(message, preset)
     nodes = _read_nodes(message, preset.nodes, pct_pods_per_node)
     dispatch = known_enum(message, "dispatch", "cluster")
     if nodes and dispatch == pb.DISPATCH_TIERED:
@@ -42,7 +65,9 @@ def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> C
         active_latency_ms=active_ms,
         resume_latency_ms=resume[0],
         scale_up_latency_ms=scale_up[0],
-        idle_timeout_ms=read("idle_timeout", preset.idle_timeout_ms),
+        idle_timeout_ms=duration_ms(
+            message, "idle_timeout", "cluster", preset.idle_timeout_ms, positive=True
+        ),
         standby_cost=in_range(cost, "cluster.standby_cost", 0, 1),
         dispatch=Dispatch.FIRST_READY
         if nodes or dispatch == pb.DISPATCH_FIRST_READY
@@ -51,6 +76,75 @@ def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> C
         resume_spread_ms=resume[1] - resume[0],
         scale_up_spread_ms=scale_up[1] - scale_up[0],
         seed=message.seed,
+        autoscaler=_read_autoscaler(message, preset.autoscaler),
+    )
+
+
+def cluster_notices(message: pb.Cluster) -> tuple[Notice, ...]:
+    if not message.autoscaler or message.nodes.pods_per_node or message.HasField("pct"):
+        return ()
+    path = "cluster.nodes.pods_per_node"
+    text = f"a node is taken to hold {PODS_PER_NODE} of the pods; give your own figure as {path}"
+    return (Notice("ASSUMED_PODS_PER_NODE", text, {"pods_per_node": PODS_PER_NODE}, (path,)),)
+
+
+def _read_latencies(
+    message: pb.Cluster, preset: Cluster
+) -> tuple[int, tuple[int, int], tuple[int, int]]:
+    """The active latency, and the ranges of a resume and a scale-up. Defaults give way."""
+
+    def given(name: Any) -> int | None:
+        if not message.HasField(name):
+            return None
+        return duration_ms(message, name, "cluster", positive=name != "active_latency")
+
+    def read_range(name: str, default: Sequence[int]) -> tuple[int, int]:
+        least = given(name) or default[0]
+        most = given(f"{name}_max") or given(name) or default[1]
+        _check_order(name, least, f"{name}_max", most)
+        return least, most
+
+    active_ms, usual = given("active_latency"), preset.scale_up_range_ms
+    if active_ms and active_ms > usual[0]:  # Such a start comes on top of the usual scale-up.
+        usual = usual[0] + active_ms, usual[1] + active_ms
+    scale_up = read_range("scale_up_latency", usual)
+    resume_most = given("resume_latency_max") or scale_up[0]
+    resume = read_range(
+        "resume_latency",
+        [
+            min(max(ms, active_ms or 0), most)
+            for ms, most in zip(
+                preset.resume_range_ms, (min(resume_most, scale_up[0]), scale_up[1]), strict=True
+            )
+        ],
+    )
+    if active_ms is None:
+        active_ms = min(preset.active_latency_ms, resume[0])
+    _check_order("active_latency", active_ms, "scale_up_latency", scale_up[0])
+    _check_order("active_latency", active_ms, "resume_latency", resume[0])
+    _check_order("resume_latency", resume[0], "scale_up_latency", scale_up[0])
+    _check_order("resume_latency_max", resume[1], "scale_up_latency_max", scale_up[1])
+    return active_ms, resume, scale_up
+
+
+def _read_autoscaler(message: pb.Cluster, preset: Autoscaler | None) -> Autoscaler | None:
+    for name, systems in _SYSTEMS_OF_FIELD.items():
+        if getattr(message, name) and not (preset and preset.system in systems):
+            names = " or ".join(system.value for system in System if system in systems)
+            raise bad_field(f"cluster.{name}", f"it needs cluster.autoscaler to be {names}")
+    if not preset:
+        return None
+    placement = known_enum(message, "placement", "cluster")
+    buffer_kind = known_enum(message, "buffer_kind", "cluster")
+    return Autoscaler(
+        preset.system,
+        _PLACEMENTS.get(placement, preset.placement),
+        _BUFFER_KINDS.get(buffer_kind, preset.buffer_kind),
+        can_evict=message.evictable,
+        has_frequent_loops=message.frequent_loops
+        if message.HasField("frequent_loops")
+        else preset.has_frequent_loops,
+        claims_booting_first=message.booting_standby_first,
     )
 
 
@@ -93,5 +187,22 @@ def cluster_message(cluster: Cluster) -> pb.Cluster:
     if cluster.resume_spread_ms or cluster.scale_up_spread_ms:
         message.resume_latency_max.FromMilliseconds(cluster.resume_range_ms[1])
         message.scale_up_latency_max.FromMilliseconds(cluster.scale_up_range_ms[1])
+    if cluster.is_random:
         message.seed = cluster.seed
+    if rules := cluster.autoscaler:
+        message.autoscaler = _number_of(rules.system, _SYSTEMS)
+        message.placement = _number_of(rules.placement, _PLACEMENTS)
+        message.buffer_kind = _number_of(rules.buffer_kind, _BUFFER_KINDS)
+        message.evictable, message.frequent_loops = rules.can_evict, rules.has_frequent_loops
+        message.booting_standby_first = rules.claims_booting_first
     return message
+
+
+def _number_of(value: enum.Enum, values: Mapping[int, enum.Enum]) -> Any:
+    return next(number for number, each in values.items() if each is value)
+
+
+def check_standby(count: int | None, path: str, cluster: Cluster) -> None:
+    if count and cluster.autoscaler and not cluster.has_standby_tier:
+        system = cluster.autoscaler.system.value
+        raise bad_value(path, count, f"0, since {system} has no standby tier; only gke has one")

@@ -6,7 +6,7 @@ from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports import EXPORTS
 from turboroom.optimizer.exports.interface import Advice
 from turboroom.optimizer.service import replies, requests, scenario_file
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.clusters import check_standby, read_cluster
 from turboroom.runtime.errors import bad_field, over_limit
 
 _MAX_FRONTIER_POINTS = 100_000
@@ -31,13 +31,19 @@ def _read_advice(plan: pb.Plan) -> Advice:
     if (count := len(plan.frontier)) > _MAX_FRONTIER_POINTS:
         problem = f"it has {count:,} points; the limit is {_MAX_FRONTIER_POINTS:,}"
         raise over_limit("plan.frontier", problem)
+    cluster = read_cluster(plan.cluster)
+    check_standby(plan.best.buffers.standby, "plan.best.buffers.standby", cluster)
+    may_have_standby = not plan.HasField("max_standby") or plan.max_standby > 0
+    rounded = [each.comparison for each in plan.alternatives if each.name == "whole_nodes"]
     return Advice(
         buffers=requests.read_buffers(plan.best.buffers, "plan.best.buffers"),
-        cluster=read_cluster(plan.cluster),
-        has_standby_tier=not plan.HasField("max_standby") or plan.max_standby > 0,
+        cluster=cluster,
+        has_standby_tier=cluster.has_standby_tier and may_have_standby,
         needs_pct_cores=plan.HasField("pct"),
         frontier=[_read_outcome(point) for point in plan.frontier],
         price=plan.price_per_pod_hour,
+        misses_in_whole_nodes=any(not each.meets_targets for each in rounded),
+        holdout_is_met=plan.holdout.best.meets_targets if plan.HasField("holdout") else None,
     )
 
 

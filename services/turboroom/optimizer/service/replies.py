@@ -7,7 +7,7 @@ from turboroom.optimizer.analysis.timeline import PodStates
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.plan import Holdout, Incidents, Plan, Replication, Stretch
+from turboroom.optimizer.domain.plan import Day, Holdout, Incidents, Plan, Replication, Stretch
 from turboroom.optimizer.domain.results import (
     Latency,
     Outcome,
@@ -21,8 +21,12 @@ from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.runtime.fields import to_duration
 
 _SEVERITIES = {Severity.INFO: pb.SEVERITY_INFO, Severity.WARNING: pb.SEVERITY_WARNING}
-# `warnings` was released with flags in place of these fields, and its readers show it as it is.
-_FLAGS_IN_WARNINGS = {"traffic.pod_duration": "--pod-duration", "balloon.requests": "--requests"}
+# `warnings` is shown as it is by clients that know no notices, so it has flags for these fields.
+_FLAGS_IN_WARNINGS = {
+    "traffic.pod_duration": "--pod-duration",
+    "balloon.requests": "--requests",
+    "cluster.autoscaler": "--autoscaler",
+}
 
 
 def simulate_response(
@@ -75,7 +79,10 @@ def plan_message(plan: Plan) -> pb.Plan:
         max_standby=question.max_standby,
         pct=supply_message(question.supply, plan.peak_node_count),
         replication=_replication(plan.replication) if plan.replication else None,
-        holdout=_holdout(plan.holdout, plan.window_ms, price) if plan.holdout else None,
+        holdout=_holdout(plan.holdout, price) if plan.holdout else None,
+        backtest=_holdout(plan.backtest, price) if plan.backtest else None,
+        days=map(_day, plan.days),
+        plan_for_bursts=_comparison(plan.plan_for_bursts, price) if plan.plan_for_bursts else None,
     )
     if plan.start_time_ns is not None:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
@@ -83,7 +90,7 @@ def plan_message(plan: Plan) -> pb.Plan:
         row = _comparison(each.verdict, price)
         if each.name in pb.Plan.DESCRIPTOR.fields_by_name:
             getattr(reply, each.name).CopyFrom(row)
-        rows = reply.stresses if each.is_stress else reply.alternatives
+        rows = reply.stresses if each.assumption else reply.alternatives
         rows.add(name=each.name, title=each.title, comparison=row)
     add_notices(reply, plan.notices)
     return reply
@@ -108,6 +115,7 @@ def notice_message(notice: Notice) -> pb.Notice:
         message=notice.message,
         figures=[pb.Figure(name=name, value=value) for name, value in notice.figures.items()],
         fields=notice.fields,
+        is_about_verdict=notice.is_about_verdict,
     )
 
 
@@ -117,12 +125,22 @@ def _replication(runs: Replication) -> pb.Replication:
         needed_run_count=runs.needed_count,
         met_run_count=runs.met_count,
         fresh_met_run_count=runs.fresh_met_count,
+        margin_cost_pods=runs.margin_cost_pods,
     )
 
 
-def _holdout(holdout: Holdout, start_ms: int, price: float) -> pb.Holdout:
+def _day(day: Day) -> pb.Day:
+    return pb.Day(
+        start_seconds=day.start_ms / 1000,
+        request_count=day.request_count,
+        late_request_count=day.late_count,
+        met_run_count=day.met_run_count,
+    )
+
+
+def _holdout(holdout: Holdout, price: float) -> pb.Holdout:
     return pb.Holdout(
-        start=to_duration(start_ms),
+        start=to_duration(holdout.start_ms),
         best=_comparison(holdout.best, price),
         current=_comparison(holdout.current, price) if holdout.current else None,
     )
@@ -184,6 +202,7 @@ def _pod_states(pods: PodStates) -> pb.PodStates:
         starting_pods=pods.starting,
         serving_pods=pods.serving,
         spent_pods=pods.spent,
+        free_pods=pods.free,
     )
 
 

@@ -18,7 +18,7 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.question import Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.exports import EXPORTS, fitted_to
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.clusters import check_standby, cluster_notices, read_cluster
 from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
@@ -34,23 +34,27 @@ def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
 
     targets = read_targets(request.targets)
     cluster, supply = read_cluster_and_supply(request.cluster, nodes)
+    check_standby(request.max_standby, "max_standby", cluster)
+    check_standby(request.current.standby, "current.standby", cluster)
     question = Question(
         cluster=cluster,
         targets=targets,
         max_active=bound("max_active"),
-        max_standby=bound("max_standby"),
+        max_standby=bound("max_standby") if cluster.has_standby_tier else 0,
         current=read_buffers(request.current, "current") if request.HasField("current") else None,
         price=in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE),
         holdout_share=_read_holdout_share(request),
-        replicates=_read_replicates(request.replicates) if request.HasField("replicates") else None,
+        replicates=_read_replicates(request),
         full_grid=request.full_grid,
         supply=supply,
+        notices=cluster_notices(request.cluster),
     )
     if not request.export_format:
         return question
     if request.export_format not in EXPORTS:
         raise bad_value("export_format", request.export_format, " or ".join(EXPORTS))
-    return fitted_to(EXPORTS[request.export_format], question, bool(request.cluster.dispatch))
+    chosen = {field.name for field, value in request.cluster.ListFields() if value}
+    return fitted_to(EXPORTS[request.export_format], question, chosen)
 
 
 def read_cluster_and_supply(
@@ -93,15 +97,19 @@ def read_targets(messages: Sequence[pb.Target]) -> tuple[Target, ...]:
 def _read_holdout_share(request: pb.OptimizeRequest) -> float:
     if not 0 <= request.holdout_share < 1:
         raise bad_value("holdout_share", request.holdout_share, "from 0, and below 1")
-    if request.holdout_share and request.HasField("replicates"):
+    if request.holdout_share and request.HasField("replicates") and not request.cluster.autoscaler:
         raise bad_field("holdout_share", "give either this or replicates, not both")
     return request.holdout_share
 
 
-def _read_replicates(message: pb.Replicates) -> Replicates:
-    if not message.count:
+def _read_replicates(request: pb.OptimizeRequest) -> Replicates | None:
+    if not request.HasField("replicates"):
+        return None
+    message = request.replicates
+    if not message.count and not request.cluster.autoscaler:
         raise bad_field("replicates.count", "say how many runs there are")
     share = message.share if message.HasField("share") else REPLICATE_SHARE
     if not 0 < share <= 1:
         raise bad_value("replicates.share", share, "above 0, and at most 1")
-    return Replicates(in_range(message.count, "replicates.count", 2, MAX_REPLICATES), share)
+    count = message.count and in_range(message.count, "replicates.count", 2, MAX_REPLICATES)
+    return Replicates(count or None, share)

@@ -42,7 +42,12 @@ def load(path: Path) -> tuple[Scenario, Path | None]:
 
 def to_text(scenario: Scenario) -> str:
     traffic = scenario.traffic
-    listed = traffic.arrivals.time_ms, traffic.arrivals.duration_ms, traffic.counts.counts
+    listed = (
+        traffic.arrivals.time_ms,
+        traffic.arrivals.duration_ms,
+        traffic.counts.counts,
+        traffic.running_ms,
+    )
     if max(map(len, listed)) > MAX_LISTED_VALUES:
         problem = (
             f"a file lists at most {MAX_LISTED_VALUES:,} requests; let it name the trace instead"

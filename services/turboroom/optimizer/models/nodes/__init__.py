@@ -16,7 +16,7 @@ from turboroom.runtime.durations import format_ms
 from turboroom.traffic.arrivals import fullest_stretch
 
 
-class NodeModel(Model):
+class NodeModel(Model[Evaluator]):
     def applies_to(self, cluster: Cluster) -> bool:
         return cluster.nodes is not None
 
@@ -58,5 +58,5 @@ def _about_room(nodes: Nodes) -> str:
     delay = format_ms(nodes.scale_down_delay_ms)
     return (
         f"{bought} A finished pod's room is used again, and an empty node stays for {delay}. "
-        "The run starts with no pod running."
+        "No pod that was already running leaves room for another."
     )

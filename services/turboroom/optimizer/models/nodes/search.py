@@ -13,13 +13,15 @@ from opentelemetry import trace
 from turboroom.optimizer.domain.scenario import Buffers, Runs
 from turboroom.optimizer.models.interface import Evaluator, Found
 from turboroom.optimizer.models.search import contour
-from turboroom.optimizer.models.search.conclusions import judged, out_of_reach
+from turboroom.optimizer.models.search.conclusions import judged
+from turboroom.optimizer.models.search.grid import last_resort
 from turboroom.optimizer.models.work import OnProgress
 
 # Each candidate is simulated on its own, so the effort falls as the requests grow.
 # These are the work in requests, and the least and the most that it buys.
 _FRONTIER_POINTS = 10_000_000, 24, 200
 _CENTRES = 500_000, 3, 24
+_LAST_RESORT_WORK = 200_000_000  # Setting a run up counts as 500 requests.
 _STEPS_A_CENTRE = 4
 _LATTICE_LINES = 8
 _POINTS_A_LINE = 48
@@ -31,14 +33,16 @@ def search_around_contour(
     evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
 ) -> Found:
     assert runs.first.cluster.nodes
-    request_count = sum(len(run.arrivals) for run in runs.scenarios)
-    search = LocalSearch(evaluator, most, runs.first.cluster.nodes.pods_per_node, request_count)
+    search = LocalSearch(
+        evaluator, most, runs.first.cluster.nodes.pods_per_node, runs.request_count
+    )
     with _tracer.start_as_current_span("search.contour"):
         actives = search.trace_contour(lambda fraction: on_progress(0.4 * fraction))
     with _tracer.start_as_current_span("search.around"):
         search.look_around(lambda fraction: on_progress(0.4 + 0.55 * fraction))
     if not search.total_pods:
-        raise out_of_reach(evaluator, most)
+        affordable = _LAST_RESORT_WORK // (runs.request_count + 500 * len(runs.scenarios))
+        return last_resort(evaluator, most, affordable, on_progress)
     best = contour.cheapest(search.total_pods)
     least = {point.active: point for point in sorted(search.total_pods, reverse=True)}
     points = {active: least[active] for active in actives if active in least} | {best.active: best}

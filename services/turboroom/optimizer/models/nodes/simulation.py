@@ -4,13 +4,15 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Executor
 
+import numpy as np
+
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.nodes import NodeRun
-from turboroom.optimizer.domain.results import Verdict, rank
+from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Simulation
 from turboroom.optimizer.models.latencies import ListedLatencies
-from turboroom.optimizer.models.verdicts import Bill, costs, verdict_of
+from turboroom.optimizer.models.verdicts import Bill, costs, verdict_of, with_running_pods
 
 # Requests in one task: enough to outweigh its hand-over to a thread.
 _TASK_REQUESTS = 100_000
@@ -55,13 +57,17 @@ def simulate_nodes(
     run.keep_latencies()
     if step_ms:
         run.keep_levels(step_ms)
+        # The pods that were already running are on nodes of their own, the longest-lived together.
+        assert scenario.cluster.nodes
+        last_first = np.sort(scenario.arrivals.running_ms)[::-1]
+        run.count_other_nodes(last_first[:: scenario.cluster.nodes.pods_per_node][::-1])
     run.run()
     latencies = ListedLatencies.of(run.latencies_ms, scenario.cluster.active_latency_ms, interrupt)
     return Simulation(
         verdict_of(scenario, buffers, latencies, _bill(run)),
         run.latencies_ms,
         run.requests_by_tier,
-        run.slot_ms() if step_ms else None,
+        with_running_pods(run.slot_ms(), scenario, step_ms) if step_ms else None,
         run.peak_node_count if step_ms else None,
     )
 
@@ -73,8 +79,7 @@ class NodeEvaluator:
         self._scenario, self._pool, self._interrupt = scenario, pool, interrupt
         count = len(scenario.arrivals)
         self._limits = [
-            (target.max_latency_ms, count - rank(target.percentile, count))
-            for target in scenario.targets
+            (target.max_latency_ms, target.allowed_late(count)) for target in scenario.targets
         ]
         self._slots = threading.Semaphore(max(1, _REQUESTS_AT_ONCE // count))
         self._is_valid: dict[Buffers, bool] = {}

@@ -9,14 +9,13 @@ from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.optimizer.models.assumptions import about_latencies, about_standby
 from turboroom.optimizer.models.interface import Evaluator, Found, Model, Simulation
 from turboroom.optimizer.models.pods.evaluators import BeyondThePeak, best_evaluator
-from turboroom.optimizer.models.pods.search import search_contour
+from turboroom.optimizer.models.pods.search import search_contour, search_smaller_standby
 from turboroom.optimizer.models.pods.simulation import simulate_pods, without_buffers
-from turboroom.optimizer.models.search.conclusions import out_of_reach
 from turboroom.optimizer.models.search.runs import RunsEvaluator
 from turboroom.optimizer.models.work import OnProgress
 
 
-class PodModel(Model):
+class PodModel(Model[Evaluator]):
     def applies_to(self, cluster: Cluster) -> bool:
         return True
 
@@ -45,7 +44,7 @@ class PodModel(Model):
     ) -> Found:
         # Without a bound on them, the most active pods make every start instant.
         if most.active == runs.first.bounds.active and not evaluator.valid([most])[0]:
-            raise out_of_reach(evaluator, most)
+            return search_smaller_standby(evaluator, most, runs.request_count, on_progress)
         return search_contour(evaluator, most, on_progress)
 
     def assumptions(self, scenario: Scenario) -> list[str]:

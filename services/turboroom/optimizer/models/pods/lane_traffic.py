@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import scans
 from turboroom.optimizer.domain.cluster import Cluster, Dispatch
-from turboroom.optimizer.domain.results import rank
 from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.traffic.arrivals import Arrivals, Milliseconds
 
@@ -145,6 +144,6 @@ def _limits(scenario: Scenario) -> list[tuple[int, int]]:
     allowed: dict[int, int] = {}
     for target in scenario.targets:
         if (limit_ms := target.max_latency_ms) < scenario.cluster.scale_up_latency_ms:
-            late = count - rank(target.percentile, count)
+            late = target.allowed_late(count)
             allowed[limit_ms] = min(late, allowed.get(limit_ms, late))
     return list(allowed.items())

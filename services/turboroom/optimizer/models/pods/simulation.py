@@ -8,7 +8,7 @@ from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Simulation
 from turboroom.optimizer.models.latencies import Latencies, ListedLatencies, TierLatencies
-from turboroom.optimizer.models.verdicts import Bill, verdict_of
+from turboroom.optimizer.models.verdicts import Bill, verdict_of, with_running_pods
 
 
 def simulate_pods(
@@ -41,7 +41,7 @@ def simulate_pods(
         verdict_of(scenario, buffers, latencies, bill),
         run.latencies_ms,
         run.requests_by_tier,
-        ledger.pod_ms() if ledger else None,
+        with_running_pods(ledger.pod_ms(), scenario, step_ms) if ledger and step_ms else None,
         peak_node_count=None,
     )
 

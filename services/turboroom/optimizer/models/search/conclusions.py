@@ -19,18 +19,25 @@ def judged(
     return Found([verdicts[point] for point in frontier], verdicts[best], alone, is_thinned)
 
 
-def out_of_reach(evaluator: Evaluator, most: Buffers) -> WrongState:
+def out_of_reach(evaluator: Evaluator, most: Buffers, is_certain: bool = True) -> WrongState:
+    """It is certain only if every pair of buffers up to `most` is ruled out."""
     why = f"with {most.active:,} active and {most.standby:,} standby pods"
+    if not is_certain:
+        why += " (there are too many smaller buffers to try them all)"
     for index, result in enumerate(evaluator.verdicts([most])[0].results):
         if not result.met:
-            return unreachable(index, result, why)
+            return unreachable(index, result, why, is_certain)
     return WrongState("TARGET_UNREACHABLE", f"too few runs meet all targets at once, even {why}")
 
 
-def unreachable(index: int, result: TargetResult, why: str) -> WrongState:
+def unreachable(index: int, result: TargetResult, why: str, is_certain: bool = True) -> WrongState:
+    if is_certain:
+        message = f"no buffer reaches {result.target}; the lowest reachable {result}, {why}"
+    else:
+        message = f"no buffer that was tried reaches {result.target}; {result} {why}"
     return WrongState(
         "TARGET_UNREACHABLE",
-        f"no buffer reaches {result.target}; the lowest reachable {result}, {why}",
+        message,
         field=f"targets[{index}].max_latency",
         percentile=f"{result.target.percentile:.12g}",
         reachable_ms=str(result.latency_ms),

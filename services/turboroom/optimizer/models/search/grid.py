@@ -14,11 +14,13 @@ MAX_FULL_GRID_PEAK = 5000
 _tracer = trace.get_tracer(__name__)
 
 
-def search_grid(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> Found:
+def search_grid(
+    evaluator: Evaluator, most: Buffers, on_progress: OnProgress, standby_step: int = 1
+) -> Found:
     if (peak := max(most)) > MAX_FULL_GRID_PEAK:
         raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
     with _tracer.start_as_current_span("search.grid"):
-        points, best, active_only = _try_all(evaluator, most, on_progress)
+        points, best, active_only = _try_all(evaluator, most, standby_step, on_progress)
         if not best:
             raise out_of_reach(evaluator, most)
         kept = {best.active, *thinned(points[0].active, points[-1].active)}
@@ -26,15 +28,37 @@ def search_grid(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) ->
         return judged(evaluator, frontier, best, active_only, len(frontier) < len(points))
 
 
+def standby_counts(most: Buffers, step: int) -> list[int]:
+    return [*range(0, most.standby, step), most.standby]
+
+
+def last_resort(
+    evaluator: Evaluator,
+    most: Buffers,
+    affordable_count: int,
+    on_progress: OnProgress,
+    standby_step: int = 1,
+) -> Found:
+    """For a search that found nothing. Where more buffer can hurt, only the grid proves that."""
+    if not fits_grid(most, affordable_count, standby_step):
+        raise out_of_reach(evaluator, most, is_certain=False)
+    return search_grid(evaluator, most, on_progress, standby_step)
+
+
+def fits_grid(most: Buffers, affordable_count: int, standby_step: int = 1) -> bool:
+    count = (most.active + 1) * (-(-most.standby // standby_step) + 1)
+    return count <= affordable_count and max(most) <= MAX_FULL_GRID_PEAK
+
+
 def _try_all(
-    evaluator: Evaluator, most: Buffers, on_progress: OnProgress
+    evaluator: Evaluator, most: Buffers, standby_step: int, on_progress: OnProgress
 ) -> tuple[list[Buffers], Buffers | None, Buffers | None]:
     """The frontier, the best plan and the best without standby pods, from every pair of buffers."""
     alone: dict[Buffers, float] = {}
     frontier: list[Buffers] = []
     near_best: dict[Buffers, float] = {}
     for active in range(most.active + 1):
-        row = [Buffers(active, standby) for standby in range(most.standby + 1)]
+        row = [Buffers(active, standby) for standby in standby_counts(most, standby_step)]
         valid = [buffers for buffers, ok in zip(row, evaluator.valid(row), strict=True) if ok]
         if valid:
             if not frontier or frontier[-1].standby > 0:

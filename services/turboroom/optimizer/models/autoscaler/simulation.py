@@ -1,0 +1,66 @@
+"""Runs the kernels of the scheduler and the autoscaler for one pair of buffers."""
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.core.simulation.autoscaler import Autoscaler as AutoscalerKernel
+from turboroom.core.simulation.scheduler import Scheduler
+from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Simulation
+from turboroom.optimizer.models.latencies import ListedLatencies
+from turboroom.optimizer.models.verdicts import Bill, verdict_of
+
+
+def kernels_for(
+    scenario: Scenario, buffers: Buffers, interrupt: Interrupt
+) -> tuple[Scheduler, AutoscalerKernel]:
+    arrivals, cluster = scenario.arrivals, scenario.cluster
+    nodes, rules = cluster.nodes, cluster.autoscaler
+    assert nodes
+    assert rules
+    scheduler = Scheduler(
+        arrivals.times_ms,
+        arrivals.durations_ms,
+        arrivals.running_ms,
+        pods_per_node=nodes.pods_per_node,
+        packs=rules.placement is Placement.PACK,
+        can_evict=rules.can_evict,
+        active_latency_ms=cluster.active_latency_ms,
+        seed=cluster.seed,
+        window_ms=scenario.window_ms,
+    )
+    return scheduler, AutoscalerKernel(
+        scheduler,
+        active=buffers.active,
+        standby=buffers.standby,
+        has_balloons=rules.buffer_kind is BufferKind.BALLOON,
+        is_karpenter=rules.system is System.KARPENTER,
+        has_frequent_loops=rules.has_frequent_loops,
+        waits_for_more_pods=rules.system is System.CLUSTER_AUTOSCALER,
+        claims_booting_first=rules.claims_booting_first,
+        resume_range_ms=cluster.resume_range_ms,
+        scale_up_range_ms=cluster.scale_up_range_ms,
+        idle_timeout_ms=cluster.idle_timeout_ms,
+        scale_down_delay_ms=nodes.scale_down_delay_ms or 0,
+        seed=cluster.seed,
+        interrupt=interrupt,
+    )
+
+
+def simulate_autoscaler(
+    scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
+) -> Simulation:
+    scheduler, autoscaler = kernels_for(scenario, buffers, interrupt)
+    if step_ms:
+        autoscaler.keep_levels(step_ms)
+    autoscaler.run()
+    latencies_ms, (awake_ms, suspended_ms) = scheduler.latencies_ms, autoscaler.bill_ms
+    latencies = ListedLatencies.of(latencies_ms, scenario.cluster.active_latency_ms, interrupt)
+    running_ms = scenario.running_pod_ms
+    bill = Bill(0, scheduler.serving_ms - running_ms, suspended_ms, awake_ms - running_ms)
+    return Simulation(
+        verdict_of(scenario, buffers, latencies, bill),
+        latencies_ms,
+        scheduler.requests_by_tier,
+        autoscaler.slot_ms() if step_ms else None,
+        autoscaler.peak_node_count,
+    )

@@ -1,0 +1,125 @@
+"""The autoscaler model's kernels against their plain twin, which also checks every slot."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.autoscaler_reference import AutoscalerReference
+from support.scenarios import report_of, scenario, under_an_autoscaler
+from turboroom.core.interrupt import Interrupt, Interrupted
+from turboroom.optimizer.domain.cluster import Autoscaler, BufferKind, Nodes, Placement, System
+from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models.autoscaler.simulation import kernels_for, simulate_autoscaler
+from turboroom.runtime.durations import MAX_MS
+
+
+def assert_matches_the_twin(case, buffers):
+    scheduler, autoscaler = kernels_for(case, buffers, Interrupt())
+    scheduler.keep_choices()
+    autoscaler.run()
+    twin = AutoscalerReference(case, buffers, scheduler.chosen_nodes)
+    assert scheduler.latencies_ms.tolist() == twin.latencies
+    assert (*autoscaler.bill_ms, scheduler.serving_ms, autoscaler.peak_node_count) == (
+        twin.awake_ms,
+        twin.suspended_ms,
+        twin.serving_ms,
+        twin.peak_node_count,
+    )
+    assert all(pod.starts is not None for pod in twin.requests)
+
+    found = report_of(case, buffers, 5)
+    assert sum(found.tiers) == len(case.arrivals)
+    assert sum(found.cost_by_state) == pytest.approx(found.outcome.total_pods)
+    assert found.outcome.serving_pods == pytest.approx(twin.serving_ms / case.window_ms)
+    return twin
+
+
+@st.composite
+def cases(draw):
+    """Whole seconds make events meet in one instant, where their order matters."""
+    tick = draw(st.sampled_from([1000, 1000, 333]))
+    clump = st.tuples(
+        st.integers(0, 30) | st.integers(0, 700), st.integers(1, 25), st.integers(0, 3)
+    )
+    times, now = [], 0
+    for gap, size, spacing in draw(st.lists(clump, min_size=1, max_size=6)):
+        now += gap * tick
+        times += [now + index * spacing * tick for index in range(size)]
+    life = (st.integers(0, 30) | st.integers(0, 900)).map(lambda ticks: ticks * tick)
+    lives = draw(st.lists(life, min_size=1, max_size=9))
+    system = draw(st.sampled_from(System))
+    rules = Autoscaler(
+        system,
+        draw(st.sampled_from(Placement)),
+        draw(st.sampled_from(BufferKind)),
+        can_evict=draw(st.booleans()),
+        has_frequent_loops=system is not System.KARPENTER and draw(st.booleans()),
+        claims_booting_first=draw(st.booleans()),
+    )
+    case = scenario(
+        times,
+        np.resize(lives, len(times)),
+        draw(st.integers(1, max(times) + 1_500_000)),
+        active_latency_ms=draw(st.sampled_from([0, 1000, 9000])),
+        resume_latency_ms=draw(st.sampled_from([9000, 30_000])),
+        scale_up_latency_ms=draw(st.sampled_from([30_000, 60_000])),
+        resume_spread_ms=draw(st.sampled_from([0, 5000])),
+        scale_up_spread_ms=draw(st.sampled_from([0, 60_000])),
+        idle_timeout_ms=draw(st.sampled_from([1000, 120_000])),
+        nodes=Nodes(draw(st.integers(1, 9)), draw(st.sampled_from([0, 20_000, 120_000]))),
+        seed=draw(st.integers(0, 2**32 - 1)),
+        autoscaler=rules,
+    )
+    running = np.array(draw(st.lists(life, max_size=12)), np.int64)
+    standby = draw(st.integers(0, 30)) if system is System.GKE else 0
+    buffers = Buffers(draw(st.integers(0, 30)), standby)
+    return replace(case, arrivals=case.arrivals.with_running(running)), buffers
+
+
+@given(cases())
+def test_the_kernel_is_the_model(case):
+    assert_matches_the_twin(*case)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_realistic_clusters(seed):
+    case = under_an_autoscaler(seed)
+    assert_matches_the_twin(case, Buffers(3 * seed, min(20, case.bounds.standby)))
+
+
+def test_an_evicted_pod_can_wait_again():
+    """Its room is taken in the five seconds between the taint and the eviction."""
+    rules = Autoscaler(System.CLUSTER_AUTOSCALER, can_evict=True)
+    running = np.array([400_000, 1000, 1000] * 2)
+    twins = []
+    for seed in range(8):  # In some, the loop comes at the right moment.
+        case = scenario(
+            [17_000] * 2, 200_000, 500_000, nodes=Nodes(3, 0), autoscaler=rules, seed=seed
+        )
+        case = replace(case, arrivals=case.arrivals.with_running(running))
+        twins.append(assert_matches_the_twin(case, Buffers(0, 0)))
+    assert any(pod.was_evicted and pod.waited > 60_000 for twin in twins for pod in twin.pods)
+
+
+def test_a_loop_orders_at_most_a_thousand_nodes():
+    case = scenario([0] * 2001, 10**6, nodes=Nodes(1, 0), autoscaler=Autoscaler(System.GKE))
+    waits = np.unique(simulate_autoscaler(case, Buffers(0, 0), Interrupt()).latencies_ms)
+    assert np.diff(waits).tolist() == [10_000, 10_000]
+
+
+@pytest.mark.parametrize("system", System)
+def test_the_largest_buffers_for_ten_years(system):
+    case = scenario([0], 0, MAX_MS, nodes=Nodes(100_000, 0), autoscaler=Autoscaler(system))
+    found = simulate_autoscaler(case, Buffers(MAX_BUFFER_PODS, 0), Interrupt())
+    assert found.verdict.outcome.total_pods == pytest.approx(MAX_BUFFER_PODS)
+
+
+def test_an_interrupt_stops_the_kernel():
+    interrupt = Interrupt()
+    interrupt.set()
+    with pytest.raises(Interrupted):
+        simulate_autoscaler(under_an_autoscaler(0), Buffers(0, 0), interrupt)

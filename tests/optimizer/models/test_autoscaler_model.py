@@ -1,0 +1,177 @@
+"""The autoscaler model through a real server: its rules one by one, and the recordings."""
+
+from dataclasses import replace
+
+import pytest
+
+from support import recordings
+from support.checks import refused
+from support.scenarios import (
+    optimize_request,
+    plan_for,
+    plan_of,
+    simulate_request,
+    under_an_autoscaler,
+)
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.autoscaler.simulation import simulate_autoscaler
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.replicates import Draws
+from turboroom.optimizer.planning.search import find_buffers
+
+CA, GKE, KARPENTER = (f"AUTOSCALER_{name}" for name in ("CLUSTER_AUTOSCALER", "GKE", "KARPENTER"))
+
+
+@pytest.mark.parametrize("folder", recordings.folders(), ids=lambda folder: folder.name)
+def test_the_model_is_near_each_recording(folder):
+    assert recordings.beyond_bounds(recordings.recorded(folder), recordings.modelled(folder)) == []
+
+
+def run(optimizer, system, times, life="60s", buffers=None, traffic=None, **cluster):
+    return optimizer.Simulate(
+        simulate_request(
+            traffic={"arrivals": {"timeMs": times}, "podDuration": life, "window": "3600s"}
+            | (traffic or {}),
+            cluster={"autoscaler": system, "scaleUpLatency": "60s", "activeLatency": "0s"}
+            | cluster,
+            buffers=buffers or {},
+        )
+    )
+
+
+@pytest.mark.parametrize(
+    ("system", "least", "most"), [(CA, 62, 72), (GKE, 60, 60), (KARPENTER, 61, 61)]
+)
+def test_how_long_a_lone_pod_waits_for_its_order(optimizer, system, least, most):
+    waits = [run(optimizer, system, [0], seed=s).outcome.latency.max_seconds for s in range(40)]
+    assert least <= min(waits) <= least + 1
+    assert most - 1 <= max(waits) <= most
+
+
+def test_karpenter_s_batch_ends_after_ten_seconds(optimizer):
+    found = run(optimizer, KARPENTER, [*range(0, 20_000, 500)], nodes={"podsPerNode": 100})
+    assert found.outcome.latency.max_seconds == 70
+
+
+@pytest.mark.parametrize(("system", "stays"), [(CA, (904, 904)), (KARPENTER, (15, 25))])
+def test_how_long_an_empty_node_stays(optimizer, system, stays):
+    """The Cluster Autoscaler sees the pod on it, and so does not look again for five minutes."""
+    found = run(optimizer, system, [0], "1s")
+    empty_seconds = (found.cost_by_state.free_pods * 3600 - 7) / 8
+    assert stays[0] <= round(empty_seconds, 3) <= stays[1]
+
+
+def test_a_newcomer_passes_a_pod_that_has_failed_more_often(optimizer):
+    """Room comes at 1, 2, 3, 4 and 6 s. By then the pod of time 0 is in a backoff of 8 s."""
+    arrivals = {"timeMs": [0, 0, 0, 0, 0, 5000], "durationMs": [500_000] * 6}
+    traffic = {"arrivals": arrivals, "runningMs": [1000, 2000, 3000, 4000, 6000]}
+    found = run(optimizer, GKE, [], traffic=traffic, nodes={"podsPerNode": 5})
+    waits = [each.from_seconds for each in found.distribution for _ in range(each.request_count)]
+    assert waits == [1, 1, 2, 3, 4, 60]
+
+
+def test_pods_that_were_already_running_hold_their_room(optimizer):
+    def wait(running):
+        found = run(optimizer, GKE, [0], "0s", traffic={"runningMs": running})
+        return found.outcome.latency.max_seconds, found.outcome.cost.serving_pods * 3600
+
+    assert wait([20_000] * 7) == pytest.approx((0, 140))
+    assert wait([20_000] * 8) == pytest.approx((20, 160))
+
+
+def test_gke_counts_free_room_warm_standby_and_suspended_nodes_apart(optimizer):
+    found = run(optimizer, GKE, [0, 0, 100_000] * 5, "600s", {"standby": 16}, resumeLatency="30s")
+    tiers, cost = found.requests_by_tier, found.cost_by_state
+    assert (tiers.resumed, tiers.active, found.outcome.latency.max_seconds) == (10, 5, 30)
+    # The two nodes that refill the tier are warm for the idle timeout, and then suspended.
+    assert cost.warm_pods == pytest.approx(16 * 300 / 3600)
+    assert cost.suspended_pods == pytest.approx(0.05 * 16 * (3600 - 360) / 3600)
+    assert (cost.active_pods, cost.free_pods > 0) == (0, True)
+    assert sum(v for _, v in cost.ListFields()) == pytest.approx(found.outcome.cost.total_pods)
+
+
+def test_packing_and_eviction_let_nodes_go(optimizer):
+    times = [0] * 64 + [*range(200_000, 3_000_000, 20_000)]
+
+    def cost(**cluster):
+        return run(optimizer, CA, times, "200s", **cluster).outcome.cost.total_pods
+
+    assert max(cost(placement="PLACEMENT_PACK"), cost(evictable=True)) < 0.75 * cost()
+
+
+def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
+    cluster = {"preset": "PRESET_GKE", "autoscaler": KARPENTER}
+    found = optimizer.Simulate(simulate_request(cluster=cluster))
+    used = found.cluster
+    assert (used.nodes.scale_down_delay.seconds, used.scale_up_latency_max.seconds) == (0, 120)
+    assert (used.buffer_kind, used.placement, used.evictable) == (
+        pb.BUFFER_KIND_BALLOON,
+        pb.PLACEMENT_SPREAD,
+        False,
+    )
+    assert {"NEVER_COMPARED", "ASSUMED_PODS_PER_NODE"} <= {each.reason for each in found.notices}
+    again = simulate_request()
+    again.cluster.CopyFrom(used)
+    assert optimizer.Simulate(again).outcome == found.outcome
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"cluster": {"autoscaler": CA}, "maxStandby": 8}, "cluster-autoscaler has no standby"),
+        ({"cluster": {"autoscaler": KARPENTER}, "current": {"standby": 1}}, "current.standby"),
+        ({"cluster": {"placement": "PLACEMENT_PACK"}}, "needs cluster.autoscaler"),
+        ({"cluster": {"autoscaler": KARPENTER, "frequentLoops": True}}, "frequent_loops"),
+        ({"cluster": {"autoscaler": 9}}, "cluster.autoscaler is 9"),
+        ({"cluster": {"autoscaler": CA, "dispatch": "DISPATCH_TIERED"}}, "cluster.dispatch"),
+        (
+            {
+                "cluster": {"autoscaler": GKE, "bufferKind": "BUFFER_KIND_CAPACITY_BUFFER"},
+                "exportFormat": "balloon",
+            },
+            "cluster.buffer_kind",
+        ),
+    ],
+)
+def test_settings_that_do_not_fit(optimizer, fields, words):
+    targets = [{"percentile": 90, "maxLatency": "1s"}]
+    with refused("INVALID_ARGUMENT", "INVALID_FIELD", words):
+        plan_of(optimizer, optimize_request(targets=targets, **fields))
+
+
+def test_only_gke_simulates_or_exports_standby_pods(optimizer):
+    with refused("INVALID_ARGUMENT", "INVALID_FIELD", "karpenter has no standby"):
+        run(optimizer, KARPENTER, [0], buffers={"standby": 8})
+    plan = pb.Plan(best={"buffers": {"standby": 8}}, cluster={"autoscaler": KARPENTER})
+    with refused("INVALID_ARGUMENT", "INVALID_FIELD", "karpenter has no standby"):
+        optimizer.Export(pb.ExportRequest(plan=plan, capacity_buffer={"pod_template": "a"}))
+
+
+@pytest.mark.parametrize("seed", range(2000, 2004))
+def test_the_search_against_the_full_grid(seed):
+    """tests/benchmarks/autoscaler_search.py measures this on many more."""
+    case = under_an_autoscaler(seed)
+    runs = Draws(count=10, needed=9).runs(case, Interrupt())
+    runs = runs.changed(lambda run: replace(run, bounds=Buffers(150, min(case.bounds.standby, 30))))
+    found, grid = (
+        find_buffers(model_for(case.cluster), runs, full, Work(Interrupt(), threads=threads))
+        for full, threads in ((False, 2), (True, 1))
+    )
+    assert 1 <= found.best.outcome.total_pods / grid.best.outcome.total_pods <= 1.01
+    assert found == find_buffers(model_for(case.cluster), runs, False, Work(Interrupt(), threads=1))
+
+
+def test_a_lattice_that_misses_every_valid_buffer_does_not_end_the_search(monkeypatch):
+    def is_met(active):
+        return simulate_autoscaler(case, Buffers(active, 0), Interrupt()).verdict.is_met
+
+    for seed in range(100):
+        case = under_an_autoscaler(seed)
+        if bound := next((a + 1 for a in range(60) if is_met(a) and not is_met(a + 1)), None):
+            break
+    monkeypatch.setattr("turboroom.optimizer.models.autoscaler.search._LATTICE_STEPS", 0)
+    monkeypatch.setattr("turboroom.optimizer.models.autoscaler.search._LEAST_LINES", (2, 2))
+    assert plan_for(replace(case, bounds=Buffers(bound, 0))).best.is_met
