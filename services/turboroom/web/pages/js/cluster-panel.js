@@ -41,7 +41,7 @@ export const clusterPanel = () =>
     "Cluster",
     true,
     field("cluster.dispatch", "Dispatch rule", {
-      choices: { "first-ready": "First ready, as in Kubernetes", tiered: "Tiered" },
+      choices: { "first-ready": "First ready", tiered: "Tiered" },
       help: "A waiting request takes the first pod that is ready, or stays bound to the tier that it found.",
     }),
     field("cluster.active_latency", "Active latency", {
