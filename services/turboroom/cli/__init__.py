@@ -4,6 +4,8 @@ import io
 import sys
 
 from turboroom.runtime.errors import TurboroomError
+from turboroom.runtime.signals import unwinding_on_signals
+from turboroom.runtime.terminal import printable
 
 
 def main() -> None:
@@ -12,7 +14,8 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name from a file may not fit the locale.
         sys.stdout.reconfigure(errors="replace")
     try:
-        app(prog_name="turboroom")
+        with unwinding_on_signals():
+            app(prog_name="turboroom")
     except TurboroomError as error:
         _fail(str(error))
     except UnicodeEncodeError as error:
@@ -22,5 +25,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> None:
-    print(f"error: {message}", file=sys.stderr)
+    print(f"error: {printable(message)}", file=sys.stderr)
     sys.exit(1)

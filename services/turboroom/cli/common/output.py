@@ -1,7 +1,6 @@
 """Results go to standard output; warnings and progress go to standard error."""
 
 import contextlib
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
@@ -11,6 +10,8 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
+
+from turboroom.runtime.terminal import printable as printable
 
 # Markup is off, since names come from users. A pipe gets lines of any length.
 console = Console(
@@ -31,21 +32,18 @@ def print_note(text: str) -> None:
     print(f"note: {printable(text)}", file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "?", text)
-
-
 def print_line(text: str, style: str | None = None) -> None:
-    console.print(printable(text), style=style, soft_wrap=True)
+    """Newlines at its start give blank lines. The rest is one line, whatever it holds."""
+    line = text.lstrip("\n")
+    console.print(text.removesuffix(line) + printable(line), style=style, soft_wrap=True)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """A header that starts with > has its column aligned to the right."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in headers:
-        right = header.startswith(">")
-        table.add_column(header.lstrip(">"), justify="right" if right else "left", overflow="fold")
+        title, right = printable(header.lstrip(">")), header.startswith(">")
+        table.add_column(title, justify="right" if right else "left", overflow="fold")
     for row in rows:
         table.add_row(*(printable(str(cell)) for cell in row))
     console.print()

@@ -8,6 +8,7 @@ from rich.text import Text
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.cli.common.output import console
 from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.terminal import printable
 
 _COLOURS = ("cyan", "green", "magenta", "blue")
 
@@ -26,7 +27,7 @@ def draw_cores(status: pb.GetStatusResponse) -> None:
         console.print(line, soft_wrap=True)
     legend = Text()
     for name, (letter, style) in marks.items():
-        legend.append(letter, style).append(f" = {name}, ")
+        legend.append(letter, style).append(f" = {printable(name)}, ")
     legend.append("capital = leased, digit = the CLOS of a core with no class")
     console.print(legend, soft_wrap=True)
 

@@ -9,6 +9,8 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import NoReturn
 
+from turboroom.runtime.terminal import printable
+
 _FORWARDED = {
     signal.SIGHUP,
     signal.SIGINT,
@@ -71,7 +73,8 @@ def _become(command: Sequence[str], reader: int, mask: set[int | signal.Signals]
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
             os.execvpe(command[0], list(command), os.environ | json.loads(order))
     except OSError as error:
-        print(f"error: cannot run {command[0]}: {error.strerror}", file=sys.stderr, flush=True)
+        name = printable(command[0])
+        print(f"error: cannot run {name}: {error.strerror}", file=sys.stderr, flush=True)
         status = 127 if isinstance(error, FileNotFoundError) else 126
     finally:
         os._exit(status)

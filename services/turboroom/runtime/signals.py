@@ -1,0 +1,50 @@
+"""How a process ends on a signal: always through its `with` blocks, which remove what it made."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Iterator
+
+
+class _Terminated(BaseException):
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
+def _ending_signals() -> list[signal.Signals]:
+    """Under nohup, a hang-up stays ignored."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        return [signal.SIGTERM]
+    return [signal.SIGTERM, signal.SIGHUP]
+
+
+def stop_signal() -> threading.Event:
+    """For a server: an event that SIGTERM, SIGHUP and SIGINT set."""
+    stop = threading.Event()
+    for number in (*_ending_signals(), signal.SIGINT):
+        # Setting it from the handler could deadlock on a lock that the main thread holds.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    return stop
+
+
+@contextlib.contextmanager
+def unwinding_on_signals() -> Iterator[None]:
+    """For a command: SIGTERM and SIGHUP leave the block as Ctrl-C does, then end the process."""
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = _ending_signals() if is_main else []
+
+    def unwind(number: int, _: object) -> None:
+        for each in numbers:  # A second signal must not cut the clean-up short.
+            signal.signal(each, lambda *_: None)
+        raise _Terminated(number)
+
+    previous = {number: signal.signal(number, unwind) for number in numbers}
+    try:
+        yield
+    except _Terminated as ending:
+        signal.signal(ending.number, signal.SIG_DFL)
+        signal.raise_signal(ending.number)
+        raise SystemExit(128 + ending.number) from None  # A container's first process survives it.
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
