@@ -21,12 +21,14 @@ from turboroom.kubelet.grants import CPUS_VARIABLE, DOMAIN, Grant
 from turboroom.kubelet.lease_manager import LeaseManager
 from turboroom.kubelet.pod_resources import PodResources, kubelet_channel
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
-from turboroom.runtime.errors import Invalid, TurboroomError, bad_value
+from turboroom.runtime.errors import Invalid, NoRoom, TurboroomError, bad_value
 
 # Followed by the class. The kubelet stores it with a pod, so its form must last over upgrades.
 _ANNOTATION = f"devices.{DOMAIN}/"
 _OPTIONS = pb.Options(pre_start_required=True, get_preferred_allocation_available=True)
 _REGISTER_AGAIN_SECONDS = 3
+# Each holds one of the server's threads. The kubelet opens one.
+_MAX_STREAMS = 16
 
 _log = logging.getLogger(__name__)
 
@@ -144,6 +146,8 @@ class _Resource(rpc.DevicePluginServicer):
         return _OPTIONS
 
     def ListAndWatch(self, request: pb.Empty, context: ServicerContext) -> Iterator[pb.DeviceList]:
+        if len(self._bells) >= _MAX_STREAMS:
+            raise NoRoom("TOO_MANY_WATCHERS", f"there are {_MAX_STREAMS} device streams already")
         bell = threading.Event()
         self._bells.add(bell)
         try:

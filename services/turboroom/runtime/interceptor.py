@@ -14,7 +14,13 @@ from google.rpc import error_details_pb2, status_pb2
 from opentelemetry import metrics, trace
 
 from turboroom.runtime import propagation
-from turboroom.runtime.errors import ERROR_DOMAIN, Cancelled, TurboroomError
+from turboroom.runtime.errors import (
+    ERROR_DOMAIN,
+    Cancelled,
+    DeadlinePassed,
+    TurboroomError,
+    stopping,
+)
 
 _log = logging.getLogger(__name__)
 _tracer = trace.get_tracer(__name__)
@@ -30,11 +36,40 @@ class _Bug(TurboroomError):
     code = "INTERNAL"
 
 
-class _DeadlinePassed(TurboroomError):
-    code = "DEADLINE_EXCEEDED"
+class _Call:
+    """A call's context, which the server can make look as if the caller had gone.
+
+    A handler stops its work from `add_callback`. Cancelling the call would run the callbacks too,
+    but would leave no way to tell the caller why.
+    """
+
+    def __init__(self, context: grpc.ServicerContext) -> None:
+        self._context = context
+        self._callbacks: list[Callable[[], None]] = []
+        self.is_stopped = False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._context, name)
+
+    def add_callback(self, callback: Callable[[], None]) -> bool:
+        self._callbacks.append(callback)
+        return not self.is_stopped and self._context.add_callback(callback)
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        for callback in self._callbacks:
+            callback()
 
 
 class Observer(grpc.ServerInterceptor):
+    def __init__(self) -> None:
+        self._calls: set[_Call] = set()
+
+    def stop_calls(self) -> None:
+        """Those that are running end with STOPPING."""
+        for call in list(self._calls):
+            call.stop()
+
     def intercept_service(
         self, continuation: Callable[[Any], Any], handler_call_details: grpc.HandlerCallDetails
     ) -> Any:
@@ -45,20 +80,28 @@ class Observer(grpc.ServerInterceptor):
             return handler
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
-            with _observed(method, context):
-                return handler.unary_unary(request, context)
+            with self._running(context) as call, _observed(method, call):
+                return handler.unary_unary(request, call)
 
         def streaming(request: Any, context: grpc.ServicerContext) -> Iterator[Any]:
-            with _observed(method, context):
-                yield from handler.unary_stream(request, context)
+            with self._running(context) as call, _observed(method, call):
+                yield from handler.unary_stream(request, call)
 
         if handler.response_streaming:
             return handler._replace(unary_stream=streaming)
         return handler._replace(unary_unary=unary)
 
+    @contextlib.contextmanager
+    def _running(self, context: grpc.ServicerContext) -> Iterator[_Call]:
+        self._calls.add(call := _Call(context))
+        try:
+            yield call
+        finally:
+            self._calls.discard(call)
+
 
 @contextlib.contextmanager
-def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
+def _observed(method: str, context: _Call) -> Iterator[None]:
     started = time.perf_counter()
     failure: TurboroomError | None = None
     closed = False
@@ -81,10 +124,12 @@ def _observed(method: str, context: grpc.ServicerContext) -> Iterator[None]:
         _abort(context, failure)
 
 
-def _why_abandoned(context: grpc.ServicerContext) -> TurboroomError:
+def _why_abandoned(context: _Call) -> TurboroomError:
+    if context.is_stopped:
+        return stopping()
     # The client's timer may fire a moment before the server's.
     if context.time_remaining() < 0.05:
-        return _DeadlinePassed("DEADLINE_EXCEEDED", "the deadline passed")
+        return DeadlinePassed("DEADLINE_EXCEEDED", "the deadline passed")
     return Cancelled("CANCELLED", "the call was cancelled")
 
 
@@ -102,15 +147,18 @@ def _record(method: str, span: trace.Span, failure: TurboroomError | None, secon
         _log.info("rpc", extra=fields)
 
 
-def _abort(context: grpc.ServicerContext, error: TurboroomError) -> None:
+def _abort(context: _Call, error: TurboroomError) -> None:
     code = grpc.StatusCode[error.code]
     # Clients drop headers beyond 8 KiB, and the message is sent twice, once percent-encoded.
-    message = str(error).encode()[:1500].decode(errors="ignore")
+    message = _cut(str(error), 1500)
+    details = {key: _cut(value, 300) for key, value in error.details.items()}
     status = status_pb2.Status(code=code.value[0], message=message)
     status.details.add().Pack(
-        error_details_pb2.ErrorInfo(
-            reason=error.reason, domain=ERROR_DOMAIN, metadata=error.details
-        )
+        error_details_pb2.ErrorInfo(reason=error.reason, domain=ERROR_DOMAIN, metadata=details)
     )
     context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
     context.abort(code, message)
+
+
+def _cut(text: str, size: int) -> str:
+    return text.encode(errors="replace")[:size].decode(errors="ignore")

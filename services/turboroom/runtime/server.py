@@ -3,23 +3,26 @@
 import contextlib
 import logging
 import os
-import signal
 import socket
-import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import grpc
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from turboroom.runtime import health
 from turboroom.runtime.addresses import Address, TcpAddress, UnixAddress
 from turboroom.runtime.errors import Invalid, WrongState
 from turboroom.runtime.interceptor import Observer
+from turboroom.runtime.signals import stop_signal as stop_signal
+from turboroom.runtime.stalls import WAITING_THREADS, StallGuard
 from turboroom.runtime.tls import Tls
 
 GRACE_SECONDS = 3.0
+# After that, for the calls to notice that they were stopped, and to say so.
+FAREWELL_SECONDS = 2.0
 
 _log = logging.getLogger(__name__)
 
@@ -58,9 +61,10 @@ def serving(
 
     `prepare` runs once the address is ours, and before the first call is answered.
     """
+    stalls, observer = StallGuard(), Observer()
     server = grpc.server(
-        ThreadPoolExecutor(service.workers, thread_name_prefix="rpc"),
-        interceptors=[Observer()],
+        ThreadPoolExecutor(service.workers + WAITING_THREADS, thread_name_prefix="rpc"),
+        interceptors=[stalls, observer],
         options=[
             ("grpc.max_receive_message_length", service.max_request_bytes),
             # Otherwise a second server would share the port in silence.
@@ -68,9 +72,8 @@ def serving(
         ],
     )
     service.register(server)
-    checker = health.HealthServicer()
+    checker = health.Health(service.name)
     health_pb2_grpc.add_HealthServicer_to_server(checker, server)
-    checker.set(service.name, health_pb2.HealthCheckResponse.SERVING)
     names = [service.name, health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(names, server)
 
@@ -78,22 +81,18 @@ def serving(
     prepare()
     server.start()
     _log.info("listening", extra={"address": str(address)})
-    try:
-        yield address
-    finally:
-        checker.enter_graceful_shutdown()
-        service.end_streams()
-        server.stop(GRACE_SECONDS).wait()
-        _log.info("stopped", extra={"address": str(address)})
-
-
-def stop_signal() -> threading.Event:
-    """An event that SIGTERM and SIGINT set."""
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        # Setting it from the handler could deadlock on a lock that the main thread holds.
-        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
-    return stop
+    with stalls.watching():
+        try:
+            yield address
+        finally:
+            checker.stop()
+            service.end_streams()
+            stopped = server.stop(GRACE_SECONDS + FAREWELL_SECONDS)
+            if not stopped.wait(GRACE_SECONDS):
+                stalls.cancel_all()
+                observer.stop_calls()
+                stopped.wait()
+            _log.info("stopped", extra={"address": str(address)})
 
 
 def _bind(server: grpc.Server, listener: Listener) -> Address:
