@@ -7,8 +7,8 @@ from typing import Any
 
 from turboroom.api.emulator.v1 import platform_pb2 as pb
 from turboroom.runtime import documents
-from turboroom.runtime.cpuset import CpuSet, parse_ranges
-from turboroom.runtime.errors import Invalid, bad_field, bad_value, show
+from turboroom.runtime.cpuset import MAX_CPUS, CpuSet, parse_ranges
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit, show
 from turboroom.runtime.fields import in_range
 
 FORMAT_VERSION = 1
@@ -110,7 +110,10 @@ def _check_buckets(punit: pb.Punit, path: str) -> None:
 
 
 def _listed(text: str, path: str) -> list[int]:
-    return [cpu for first, last in parse_ranges(text, path) for cpu in range(first, last + 1)]
+    ranges = parse_ranges(text, path)
+    if (count := sum(last - first + 1 for first, last in ranges)) > MAX_CPUS:
+        raise over_limit(path, f"{count:,} numbers; the limit is {MAX_CPUS:,}")
+    return [cpu for first, last in ranges for cpu in range(first, last + 1)]
 
 
 def _cores(punit: pb.Punit, path: str) -> Iterator[Core]:

@@ -49,7 +49,9 @@ def load_config(path: Path) -> tuple[pb.ConfigureRequest, list[str]]:
                 unknown = [key for key in entry if key not in documents.fields_by_key(message)]
                 foreign = [key for key in unknown if is_policy or key in _FOREIGN_CLASS_KEYS]
                 ignored += [f"{where}.{key}" for key in foreign]
-                entry = {key: value for key, value in entry.items() if key not in foreign}
+                entry = dict(entry)  # An alias may share it.
+                for key in foreign:
+                    del entry[key]
             documents.fill(message, entry, where)
         read_config(request, NO_TOPOLOGY.frequencies, "cpuClasses")
     return request, [f"{path}: Turboroom does not act on {', '.join(ignored)}"] if ignored else []

@@ -5,39 +5,19 @@ names, and a misspelt key gets a suggestion.
 """
 
 import contextlib
-from collections.abc import Iterator
+import functools
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 from turboroom.runtime.durations import format_ms, parse_ms
-from turboroom.runtime.errors import Invalid, bad_field, bad_value, show, suggestion
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, shorten, show, suggestion
+from turboroom.runtime.yaml_reader import read_yaml
 
 MAX_DOCUMENT_BYTES = 256 << 20
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves every scalar as text, since the schema knows its type and YAML only guesses.
-
-    A guess would read the class name `off` as false, and the CPU list `010` as 8.
-    """
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    problem = f"the key {show(key.value)} is given twice"
-                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
-                seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-    def construct_scalar(self, node: yaml.ScalarNode) -> Any:
-        value = super().construct_scalar(node)
-        return None if not node.style and value in ("", "~", "null") else value
 
 
 @contextlib.contextmanager
@@ -56,13 +36,7 @@ def read_mapping(path: Path) -> dict[str, Any]:
         content = file.read(MAX_DOCUMENT_BYTES + 1)
     if len(content) > MAX_DOCUMENT_BYTES:
         raise Invalid("LIMIT_EXCEEDED", "the file is larger than 256 MiB")
-    try:
-        document = yaml.load(content, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise Invalid("INVALID_FILE", f"{line}not valid YAML: {error.problem}") from None
-    except (yaml.YAMLError, RecursionError):
-        raise Invalid("INVALID_FILE", "not a YAML text file") from None
+    document = read_yaml(content)
     if not isinstance(document, dict):
         raise Invalid("INVALID_FILE", "the file must hold keys with values")
     return document
@@ -75,8 +49,13 @@ def take_version(document: dict[str, Any], newest: int) -> None:
         raise bad_value("version", version, f"at most {newest} for this release of Turboroom")
 
 
-def fields_by_key(message: Message) -> dict[str, Any]:
-    fields: list[Any] = list(message.DESCRIPTOR.fields)
+def fields_by_key(message: Message) -> Mapping[str, Any]:
+    return _fields_by_key(message.DESCRIPTOR)
+
+
+@functools.cache
+def _fields_by_key(descriptor: Any) -> Mapping[str, Any]:
+    fields = descriptor.fields
     return {f.name: f for f in fields} | {f.json_name: f for f in fields}
 
 
@@ -87,12 +66,13 @@ def fill(message: Message, document: object, path: str = "", also: tuple[str, ..
     fields = fields_by_key(message)
     given: dict[str, str] = {}
     for key, value in document.items():
-        where = f"{path}.{key}" if path else str(key)
+        name = shorten(str(key))
+        where = f"{path}.{name}" if path else name
         if key not in fields:
             names = [field.name for field in message.DESCRIPTOR.fields]
             # Suggest in the style that the user writes in.
-            choices = [*fields, *also] if str(key).lower() != key else [*names, *also]
-            raise bad_field(where, f"unknown key; {suggestion(str(key), choices)}")
+            choices = [*fields, *also] if name.lower() != name else [*names, *also]
+            raise bad_field(where, f"unknown key; {suggestion(name, choices)}")
         field = fields[key]
         slot = field.containing_oneof.name if field.containing_oneof else field.name
         if slot in given:
@@ -114,9 +94,11 @@ def set_field(message: Message, field: Any, value: object, path: str) -> None:
         if not isinstance(value, dict):
             raise bad_value(path, value, "keys with values")
         entry = field.message_type.fields_by_name["value"]
-        target.update({key: _scalar(entry, each, f"{path}[{key}]") for key, each in value.items()})
+        for key, each in value.items():
+            target[key] = _scalar(entry, each, f"{path}[{shorten(key)}]")
         return
-    if not isinstance(value, list):
+    # A long list may be one that is read as it is used.
+    if isinstance(value, str | dict) or not isinstance(value, Iterable):
         raise bad_value(path, value, "a list")
     for index, item in enumerate(value):
         if field.message_type:
@@ -128,14 +110,19 @@ def set_field(message: Message, field: Any, value: object, path: str) -> None:
 def _set_message(message: Any, value: object, path: str) -> None:
     message.SetInParent()
     if message.DESCRIPTOR.full_name == "google.protobuf.Duration":
-        message.FromMilliseconds(parse_ms(str(value), path))
+        message.FromMilliseconds(parse_ms(_text(value), path))
     elif message.DESCRIPTOR.full_name == "google.protobuf.Timestamp":
         try:
-            message.FromJsonString(str(value))
+            message.FromJsonString(_text(value))
         except ValueError:
             raise bad_value(path, value, "a time such as 2026-01-31T08:00:00Z") from None
     else:
         fill(message, value, path)
+
+
+def _text(value: object) -> str:
+    """For a parser of single values. It refuses a collection, so a few words of one will do."""
+    return show(value) if isinstance(value, list | dict) else str(value)
 
 
 _INTEGER_RANGES = {
