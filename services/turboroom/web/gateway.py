@@ -16,24 +16,29 @@ from starlette.types import Receive, Scope, Send
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime import propagation
 from turboroom.runtime.addresses import Address
 from turboroom.runtime.client import MAX_MESSAGE_BYTES, explain
-from turboroom.runtime.errors import Invalid, NoRoom, TurboroomError
+from turboroom.runtime.errors import TurboroomError, stopping
 from turboroom.runtime.pct_nodes import PctNodes
-from turboroom.web import messages
+from turboroom.runtime.server import GRACE_SECONDS
+from turboroom.web import messages, uploads
 
-# What the bodies of all running requests may take together.
-_MAX_HELD_BYTES = 2 * MAX_MESSAGE_BYTES
+# A reply goes out in pieces, each of which the caller must take in time.
+_PIECE_BYTES = 1 << 16
 _HTTP_STATUS = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
+    "DEADLINE_EXCEEDED": 408,
     "RESOURCE_EXHAUSTED": 429,
     "UNAVAILABLE": 503,
 }
 
 _tracer = trace.get_tracer(__name__)
 
+# From a request and its body to the call's message.
+Reader = Callable[[Request, bytes], Awaitable[Message]]
 # From a request and its body to the lines of the reply.
 Handler = Callable[[Request, bytes], AsyncIterator[str]]
 
@@ -41,25 +46,27 @@ Handler = Callable[[Request, bytes], AsyncIterator[str]]
 class Gateway:
     def __init__(self, optimizer: Address, nodes: PctNodes) -> None:
         self._address, self._nodes = optimizer, nodes
-        self._held_bytes = 0
+        self.uploads = uploads.Uploads()
+        self.stopped = asyncio.Event()
 
     @contextlib.asynccontextmanager
     async def connected(self, _: object) -> AsyncIterator[None]:
         options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
         async with grpc.aio.insecure_channel(str(self._address), options) as channel:
             self._stub: Any = OptimizerServiceStub(channel)
+            self._loop = asyncio.get_running_loop()
             yield
+
+    def stop(self) -> None:
+        """From any thread. Requests that outlast the grace period end with STOPPING."""
+        self._loop.call_soon_threadsafe(self._loop.call_later, GRACE_SECONDS, self.stopped.set)
 
     def routes(self) -> list[Route]:
         posts = {
-            "simulate": self._unary(
-                "Simulate", lambda _, body: messages.from_json(body, pb.SimulateRequest())
-            ),
-            "export": self._unary(
-                "Export", lambda _, body: messages.from_json(body, pb.ExportRequest())
-            ),
+            "simulate": self._unary("Simulate", _json_of(pb.SimulateRequest)),
+            "export": self._unary("Export", _json_of(pb.ExportRequest)),
             "traffic": self._unary("ReadTraffic", _upload),
-            "optimize": self._optimize,
+            "optimize": self._streaming("Optimize", _json_of(pb.OptimizeRequest)),
         }
         return [
             *(
@@ -69,43 +76,20 @@ class Gateway:
             Route("/api/v1/nodes", _Endpoint(self, self._node_statuses), methods=["GET"]),
         ]
 
-    @contextlib.asynccontextmanager
-    async def body_of(self, request: Request) -> AsyncIterator[bytes]:
-        too_large = Invalid(
-            "LIMIT_EXCEEDED", "an upload takes up to 256 MiB; the command line reads more"
-        )
-        if int(request.headers.get("content-length", 0)) > MAX_MESSAGE_BYTES:
-            raise too_large
-        chunks, size = [], 0
-        try:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                size += len(chunk)
-                self._held_bytes += len(chunk)
-                if size > MAX_MESSAGE_BYTES:
-                    raise too_large
-                if self._held_bytes > _MAX_HELD_BYTES:
-                    raise NoRoom(
-                        "TOO_MANY_JOBS", "the server holds too many uploads; try again later"
-                    )
-            chunks = [b"".join(chunks)]
-            yield chunks[0]
-        finally:
-            self._held_bytes -= size
-
-    def _unary(self, method: str, read: Callable[[Request, bytes], Message]) -> Handler:
+    def _unary(self, method: str, read: Reader) -> Handler:
         async def run(request: Request, body: bytes) -> AsyncIterator[str]:
-            message = await run_in_threadpool(read, request, body)
-            async with self._calling(method, message) as call:
+            async with self._calling(method, await read(request, body)) as call:
                 yield await run_in_threadpool(messages.to_json, await call)
 
         return run
 
-    async def _optimize(self, _: Request, body: bytes) -> AsyncIterator[str]:
-        message = await run_in_threadpool(messages.from_json, body, pb.OptimizeRequest())
-        async with self._calling("Optimize", message) as call:
-            async for update in call:
-                yield await run_in_threadpool(messages.to_json, update)
+    def _streaming(self, method: str, read: Reader) -> Handler:
+        async def run(request: Request, body: bytes) -> AsyncIterator[str]:
+            async with self._calling(method, await read(request, body)) as call:
+                async for update in call:
+                    yield await run_in_threadpool(messages.to_json, update)
+
+        return run
 
     async def _node_statuses(self, *_: object) -> AsyncIterator[str]:
         def ask() -> str:
@@ -134,9 +118,21 @@ class Gateway:
             call.cancel()
 
 
-def _upload(request: Request, body: bytes) -> pb.ReadTrafficRequest:
+def _json_of(kind: type[Message]) -> Reader:
+    async def read(_: Request, body: bytes) -> Message:
+        interrupt = Interrupt()
+        try:
+            return await run_in_threadpool(messages.from_json, body, kind(), check=interrupt.check)
+        finally:
+            interrupt.set()  # The thread would outlive a request that is given up.
+
+    return read
+
+
+async def _upload(request: Request, body: bytes) -> pb.ReadTrafficRequest:
     message = pb.ReadTrafficRequest(content=body)
-    messages.from_json(request.query_params.get("options", "{}"), message.options, "options")
+    options = request.query_params.get("options", "{}")
+    await run_in_threadpool(messages.from_json, options, message.options, "options")
     return message
 
 
@@ -153,20 +149,33 @@ class _Endpoint:
         reply = _Reply(send)
         with _tracer.start_as_current_span(name, parent, trace.SpanKind.SERVER) as span:
             try:
-                async with self._gateway.body_of(request) as body:
-                    await _until_hang_up(reply.send_all(self._handler(request, body)), receive)
+                if failure := await self._answer(request, reply):
+                    span.set_status(trace.StatusCode.ERROR, str(failure))
+                    status = _HTTP_STATUS.get(failure.code, 500)
+                    await reply.send_line(messages.error_json(failure), status)
+                await reply.end()
             except ClientDisconnect:
                 span.set_status(trace.StatusCode.ERROR, "the caller hung up")
-                return
-            except TurboroomError as error:
-                span.set_status(trace.StatusCode.ERROR, str(error))
-                await reply.send_line(messages.error_json(error), _HTTP_STATUS.get(error.code, 500))
-            await send({"type": "http.response.body"})
+
+    async def _answer(self, request: Request, reply: "_Reply") -> TurboroomError | None:
+        async def work() -> None:
+            async with self._gateway.uploads.body_of(request) as body:
+                # Once the body has been read, all that can still come from the caller is the end.
+                lines = self._handler(request, body)
+                if not await _finishes_before(reply.send_all(lines), request.receive()):
+                    raise ClientDisconnect
+
+        try:
+            is_done = await _finishes_before(work(), self._gateway.stopped.wait())
+        except TurboroomError as error:
+            # Its traceback would keep the body in memory.
+            return error.with_traceback(None)
+        return None if is_done else stopping()
 
 
 class _Reply:
     def __init__(self, send: Send) -> None:
-        self._send, self._has_begun = send, False
+        self._send, self._has_begun, self._is_within_line = send, False, False
 
     async def send_all(self, lines: Any) -> None:
         async with contextlib.aclosing(lines):
@@ -178,19 +187,37 @@ class _Reply:
             self._has_begun = True
             # The second keeps a proxy from holding the progress back.
             headers = [(b"content-type", b"application/json"), (b"x-accel-buffering", b"no")]
-            await self._send({"type": "http.response.start", "status": status, "headers": headers})
-        body = f"{line}\n".encode()
-        await self._send({"type": "http.response.body", "body": body, "more_body": True})
+            if status == _HTTP_STATUS["DEADLINE_EXCEEDED"]:
+                headers.append((b"connection", b"close"))
+            await self._put({"type": "http.response.start", "status": status, "headers": headers})
+        # The error that follows a line that was cut off needs a line of its own.
+        body = (f"\n{line}\n" if self._is_within_line else f"{line}\n").encode()
+        for start in range(0, len(body), _PIECE_BYTES):
+            piece = body[start : start + _PIECE_BYTES]
+            await self._put({"type": "http.response.body", "body": piece, "more_body": True})
+            self._is_within_line = not piece.endswith(b"\n")
+
+    async def end(self) -> None:
+        await self._put({"type": "http.response.body"})
+
+    async def _put(self, message: dict[str, Any]) -> None:
+        try:
+            async with asyncio.timeout(uploads.STALL_SECONDS):
+                await self._send(message)
+        except TimeoutError:
+            raise ClientDisconnect from None
 
 
-async def _until_hang_up(work: Awaitable[None], receive: Receive) -> None:
-    """Once the body has been read, all that can still come from the caller is the end."""
-    job, end = asyncio.ensure_future(work), asyncio.ensure_future(receive())
+async def _finishes_before(work: Awaitable[None], event: Awaitable[object]) -> bool:
+    """If the event comes first, the work is cancelled."""
+    job, end = asyncio.ensure_future(work), asyncio.ensure_future(event)
     try:
         await asyncio.wait([job, end], return_when=asyncio.FIRST_COMPLETED)
-        if not job.done():
-            raise ClientDisconnect
-        job.result()
     finally:
         job.cancel()
         end.cancel()
+        await asyncio.wait([job, end])
+    if job.cancelled():
+        return False
+    job.result()
+    return True

@@ -14,15 +14,16 @@ from google.protobuf.message import DecodeError, Message
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, TurboroomError, bad_field
+from turboroom.web.json_reader import Check, read_json
 
 _PACKED = "packedTraffic"
 
 M = TypeVar("M", bound=Message)
 
 
-def from_json(content: bytes | str, message: M, path: str = "") -> M:
+def from_json(content: bytes | str, message: M, path: str = "", check: Check = lambda: None) -> M:
     try:
-        document = json.loads(content, parse_int=str, parse_float=str, parse_constant=str)
+        document = read_json(content, check)
     except (ValueError, RecursionError):
         raise Invalid("INVALID_FIELD", f"{path or 'the request'} is not JSON") from None
     if not isinstance(document, dict):

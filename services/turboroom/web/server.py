@@ -17,7 +17,7 @@ from starlette.staticfiles import StaticFiles
 from turboroom.runtime.addresses import Address, TcpAddress
 from turboroom.runtime.errors import WrongState
 from turboroom.runtime.pct_nodes import PctNodes
-from turboroom.runtime.server import GRACE_SECONDS
+from turboroom.runtime.server import FAREWELL_SECONDS, GRACE_SECONDS
 from turboroom.web.gateway import Gateway
 from turboroom.web.guard import Guard
 
@@ -46,7 +46,7 @@ def serving_pages(
             proxy_headers=False,
             ws="none",
             lifespan="on",
-            timeout_graceful_shutdown=int(GRACE_SECONDS),
+            timeout_graceful_shutdown=int(GRACE_SECONDS + FAREWELL_SECONDS),
         )
     )
     with _listen(address) as listener:
@@ -61,6 +61,8 @@ def serving_pages(
             _log.info("serving pages", extra={"address": str(chosen)})
             yield chosen
         finally:
+            if server.started:
+                gateway.stop()
             server.should_exit = True
             thread.join()
 
