@@ -10,6 +10,7 @@ import duckdb
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import Invalid
+from turboroom.traces.allowance import DATABASE_BYTES, Allowance
 from turboroom.traces.problems import unreadable
 
 Database = duckdb.DuckDBPyConnection
@@ -25,7 +26,7 @@ def identifier(name: str) -> str:
 
 
 @contextlib.contextmanager
-def database(folder: Path, interrupt: Interrupt) -> Iterator[Database]:
+def database(folder: Path, allowance: Allowance, interrupt: Interrupt) -> Iterator[Database]:
     done = threading.Event()
 
     def pass_on_interrupt() -> None:
@@ -48,16 +49,19 @@ def database(folder: Path, interrupt: Interrupt) -> Iterator[Database]:
             f"SET allowed_directories = [{literal(folder)}]; SET enable_external_access = false;"
             "SET TimeZone = 'UTC'; SET Calendar = 'gregorian'; SET enable_progress_bar = false"
         )
+        if allowance.is_small:
+            _limit_memory(db, allowance)
         watcher = threading.Thread(target=pass_on_interrupt)
         watcher.start()
         try:
             yield db
-        except RuntimeError as error:  # How DuckDB reports Ctrl-C.
-            raise (
-                error.__cause__ if isinstance(error.__cause__, KeyboardInterrupt) else error
-            ) from None
+        except RuntimeError as error:  # How DuckDB reports what a signal's handler raised.
+            if error.__cause__ and not isinstance(error.__cause__, Exception):
+                raise error.__cause__ from None
+            raise
         except duckdb.OutOfMemoryException:
-            raise Invalid("LIMIT_EXCEEDED", "reading the file takes too much memory") from None
+            message = "reading the file takes too much memory; leave out the columns of long values"
+            raise Invalid("LIMIT_EXCEEDED", message) from None
         except (duckdb.Error, UnicodeDecodeError) as error:
             interrupt.check()
             cause = str(error).partition("\n")[0].replace(f"{folder}/", "")[:200]
@@ -65,3 +69,16 @@ def database(folder: Path, interrupt: Interrupt) -> Iterator[Database]:
         finally:
             done.set()
             watcher.join()
+
+
+def _limit_memory(db: Database, allowance: Allowance) -> None:
+    """Only DuckDB sees what a Parquet file's pages really hold."""
+    [(usual,)] = db.execute(
+        "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+    ).fetchall()
+    size = min(usual, int(DATABASE_BYTES * allowance.factor))
+    threads = min(usable_cores(), int(2 * allowance.factor))  # Each has buffers of its own.
+    db.execute(
+        f"SET memory_limit = '{size}B'; SET max_temp_directory_size = '{size}B';"
+        f"SET threads = {threads}"
+    )

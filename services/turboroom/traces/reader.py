@@ -3,6 +3,7 @@
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -14,9 +15,10 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
+from turboroom.traces.allowance import CELLS
 from turboroom.traces.convert import summary
 from turboroom.traces.convert.scan import Rows, Scan
-from turboroom.traces.convert.to_traffic import conversion
+from turboroom.traces.convert.to_traffic import Conversion, conversion
 from turboroom.traces.database import Database, database
 from turboroom.traces.formats import open_table
 from turboroom.traces.formats.source import Source
@@ -24,12 +26,13 @@ from turboroom.traces.inference import filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.reading_plan import plan_reading
 from turboroom.traces.problems import bad_row, counted
-from turboroom.traces.table import RowState, Sample, Table, sample
+from turboroom.traces.table import MAX_COLUMNS, RowState, Sample, TableLimits, sample
 from turboroom.traces.unpack import unpack
 from turboroom.traffic.arrivals import check_request_count
 from turboroom.traffic.messages import read_traffic
 
 MAX_WORKLOADS = 10_000
+MAX_OPTIONS_BYTES = 100_000
 
 
 def read_trace(
@@ -40,17 +43,13 @@ def read_trace(
     scale: float | None = None,
     max_bytes: int | None = None,
 ) -> pb.ReadTrafficResponse:
-    for name in ("kind", "date_order", "decimal_mark"):
-        known_enum(options, name, "options")
+    _check_options(options)
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         path = Path(folder, "trace")
-        unpack(stream, path, max_bytes, interrupt)
-        with database(Path(folder), interrupt) as db:
-            table = open_table(Source(path, db, options, max_bytes, interrupt))
-            if max_bytes and table.columns:  # A server checks before it takes the memory.
-                rows = db.execute(f"SELECT count(*) FROM ({table.query(table.columns[:1])})")
-                check_request_count(rows.fetchall()[0][0], "the file")
-            reply, has_assumed_seconds = _read_table(db, table, options, interrupt)
+        allowance = unpack(stream, path, max_bytes, interrupt)
+        with database(Path(folder), allowance, interrupt) as db:
+            source = Source(path, db, options, max_bytes, allowance, interrupt)
+            reply, has_assumed_seconds = _read_table(source, _open(source))
 
     if scale is not None:
         for traffic in (reply.traffic, *(each.traffic for each in reply.workloads)):
@@ -67,14 +66,36 @@ def read_trace(
     return reply
 
 
-def _read_table(
-    db: Database, table: Table, options: TraceOptions, interrupt: Interrupt
-) -> tuple[pb.ReadTrafficResponse, bool]:
+def _check_options(options: TraceOptions) -> None:
+    for name in ("kind", "date_order", "decimal_mark"):
+        known_enum(options, name, "options")
+    if options.ByteSize() > MAX_OPTIONS_BYTES:
+        raise over_limit("options", f"they take more than {MAX_OPTIONS_BYTES:,} bytes")
+    if len(options.value_column) > MAX_COLUMNS:
+        raise over_limit("options.value_column", f"the limit is {MAX_COLUMNS:,} columns")
+
+
+def _open(source: Source) -> TableLimits:
+    table, row_count = open_table(source), 0
+    if not table.columns:
+        raise Invalid("NO_REQUESTS", "the file holds no record")
+    # Counting takes a pass over the file, which the command line saves on a large one.
+    if source.max_bytes or source.allowance.is_small:
+        query = f"SELECT count(*) FROM ({table.query(table.columns[:1])})"
+        [(row_count,)] = source.db.execute(query).fetchall()
+        check_request_count(row_count, "the file")
+        source.allowance.check(row_count * len(table.columns), CELLS)
+    return TableLimits(table, source.allowance, row_count)
+
+
+def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResponse, bool]:
     """The reply but for the traffic's shape, and whether the times were taken for seconds."""
-    first_rows = _first_rows(db, table, options)
-    formats = ColumnFormats(db, table, first_rows, options)
+    db, table, options, interrupt = source.db, limits.table, source.options, source.interrupt
+    first_rows = _first_rows(db, limits, options)
+    formats = ColumnFormats(db, limits, first_rows, options)
     plan, warnings = plan_reading(db, table, first_rows, formats, options)
     scan = Scan(db, table, plan)
+    scan.check_size(limits)
     rows, left_out = scan.rows()
     left_out += table.left_out
     if not len(rows.times_ns):
@@ -82,12 +103,13 @@ def _read_table(
 
     interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
     converted = conversion(rows, plan.layout.kind, interval_ms, interrupt)
+    workload_count = _count_workloads(rows, plan.group) if plan.group else 0
+    _check_traffic_size(converted, workload_count, rows, source)
     reply = pb.ReadTrafficResponse()
-    parts = [(reply.traffic, rows)]
-    if plan.group:
-        groups = _groups(rows, scan.group_names(), plan.group)
-        parts += [(reply.workloads.add(name=name).traffic, part) for name, part in groups]
-    for traffic, part in parts:
+    workloads = _workloads(rows, scan.group_names()) if plan.group else ()
+    parts = ((reply.workloads.add(name=name).traffic, part) for name, part in workloads)
+    for traffic, part in chain([(reply.traffic, rows)], parts):
+        interrupt.check()
         converted.fill(traffic, part)
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
@@ -114,12 +136,13 @@ def _read_table(
     return reply, formats.has_assumed_seconds(plan.layout.time, plan.start)
 
 
-def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
+def _first_rows(db: Database, limits: TableLimits, options: TraceOptions) -> Sample:
     """Of those that the filter keeps."""
-    if not table.columns:
-        raise Invalid("NO_REQUESTS", "the file holds no record")
+    table, allowance = limits.table, limits.allowance
     chosen = filters.read_filters(options.where, table.columns)
-    found = sample(db, table, table.columns, filters.condition(chosen, table.columns))
+    filtered = list(dict.fromkeys(each.column for each in chosen))
+    limits.check_reading(filtered, len(filtered))
+    found = sample(db, table, table.columns, allowance, filters.condition(chosen, table.columns))
     if any(found.values()):
         return found
     states = db.execute(f"SELECT state FROM ({table.query(table.columns[:1])})").fetchnumpy()
@@ -128,17 +151,46 @@ def _first_rows(db: Database, table: Table, options: TraceOptions) -> Sample:
         raise bad_row(table.place(int(is_broken.argmax())), table.why_broken)
     whole = int(np.count_nonzero(np.asarray(states["state"]) == RowState.WHOLE))
     left_out = Counter(bad=int(is_broken.sum()), filtered=whole if chosen else 0)
-    seen = sample(db, table, [each.column for each in chosen]) if chosen else {}
+    seen = sample(db, table, filtered, allowance) if chosen else {}
     raise summary.nothing_left(table.left_out + left_out, seen)
 
 
-def _groups(rows: Rows, names: dict[int, str], column: str) -> Iterator[tuple[str, Rows]]:
+def _count_workloads(rows: Rows, column: str) -> int:
+    assert rows.groups is not None
+    count = len(np.unique(rows.groups))
+    if count > MAX_WORKLOADS:
+        problem = f"{show(column)} has {count:,} values; the limit is {MAX_WORKLOADS:,}"
+        raise over_limit("--group-by", problem)
+    return count
+
+
+def _check_traffic_size(
+    converted: Conversion, workload_count: int, rows: Rows, source: Source
+) -> None:
+    most = source.allowance.most_intervals(0 if rows.values is None else rows.values.size)
+    most = min(most, source.max_bytes or most)  # Each takes a byte of the reply at least.
+    if (count := converted.interval_count * (1 + workload_count)) > most:
+        whose = (
+            f" for the whole and {counted(workload_count, 'workload')}" if workload_count else ""
+        )
+        message = (
+            f"the rows need {count:,} intervals{whose}, and the limit for this file is {most:,}; "
+            "pass a longer --interval, or choose rows with --since, --until or --where"
+        )
+        raise Invalid("LIMIT_EXCEEDED", message, option="interval")
+    # Each rise is listed with a time and a duration, in the whole and in its workload.
+    if workload_count and converted.rise_count > most // 4:
+        problem = (
+            f"the levels rise by {converted.rise_count:,} pods, and the limit for this file is "
+            f"{most // 4:,}; plan one workload at a time with --where"
+        )
+        raise over_limit("--group-by", problem)
+
+
+def _workloads(rows: Rows, names: dict[int, str]) -> Iterator[tuple[str, Rows]]:
     assert rows.groups is not None
     order = np.argsort(rows.groups, kind="stable")
     hashes, starts = np.unique(rows.groups[order], return_index=True)
-    if len(hashes) > MAX_WORKLOADS:
-        problem = f"{show(column)} has {len(hashes):,} values; the limit is {MAX_WORKLOADS:,}"
-        raise over_limit("--group-by", problem)
     places = dict(
         zip(map(names.__getitem__, hashes.tolist()), np.split(order, starts[1:]), strict=True)
     )

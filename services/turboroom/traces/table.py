@@ -5,9 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from turboroom.traces.allowance import READ_CELLS, SAMPLED_CELLS, SAMPLED_TEXT, Allowance
 from turboroom.traces.database import Database
 
 SAMPLE_ROWS = 2000
+MAX_COLUMNS = 2000
 
 Sample = dict[str, list[str]]  # The first rows' cells that are not empty, by column.
 
@@ -41,19 +43,42 @@ class Table:
     why_broken: str = ""
     # Whether 1.200 could be twelve hundred.
     may_group_by_points: bool = False
+    # Refuses columns that hold more text than the file's size allows.
+    check_text: Callable[[Sequence[str]], None] = lambda _: None
     # The rest is for formats that know what they hold.
     layout: Layout | None = None
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: Sequence[str] = ()
 
 
-def sample(db: Database, table: Table, columns: Sequence[str], where: str = "true") -> Sample:
+@dataclass(frozen=True)
+class TableLimits:
+    """Checks what a query would take before it is run."""
+
+    table: Table
+    allowance: Allowance
+    row_count: int  # 0 if nothing needs it.
+
+    def check_reading(self, columns: Sequence[str], cells_a_row: int) -> None:
+        self.allowance.check(self.row_count * cells_a_row, READ_CELLS)
+        self.table.check_text(columns)
+
+
+def sample(
+    db: Database, table: Table, columns: Sequence[str], allowance: Allowance, where: str = "true"
+) -> Sample:
     query = f"FROM ({table.query(columns)}) WHERE state = {RowState.WHOLE} AND {where}"
-    rows = db.execute(f"{query} LIMIT {SAMPLE_ROWS}").fetchall()
-    return {
-        name: [cell for row in rows if (cell := (row[index] or "").strip())]
-        for index, name in enumerate(columns, 1)
-    }
+    result = db.execute(f"{query} LIMIT {SAMPLE_ROWS}")
+    found: Sample = {name: [] for name in columns}
+    cell_count = size = 0
+    while row := result.fetchone():
+        for name, cell in zip(columns, row[1:], strict=True):
+            if cell and (text := cell.strip()):
+                found[name].append(text)
+                cell_count, size = cell_count + 1, size + len(cell)
+        allowance.check(cell_count, SAMPLED_CELLS)
+        allowance.check(size, SAMPLED_TEXT)
+    return found
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

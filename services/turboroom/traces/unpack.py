@@ -11,8 +11,11 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
+import numpy as np
+
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid
+from turboroom.traces.allowance import TEXT, Allowance
 from turboroom.traces.problems import unreadable
 
 PARQUET_MARK = b"PAR1"
@@ -26,34 +29,50 @@ _OTHER_FORMATS = {
     b"\xfd7zX": "compressed with xz",
     b"BZh9": "compressed with bzip2",
 }
+# A byte that is not UTF-8 is decoded as this plus its value, and then taken for Windows text.
+_ESCAPE = 0xDC00
+_WINDOWS = np.array([ord(bytes([byte]).decode("cp1252", "replace")) for byte in range(256)])
 
 
-def _as_windows_text(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return bytes(error.object[error.start : error.end]).decode("cp1252", "replace"), error.end
+class _Counted:
+    """A stream that knows how much of it was read, since a pipe has no size."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._size = io.BufferedReader(stream), 0  # type: ignore[type-var]
+        self.is_gzip = self._stream.peek(2).startswith(_GZIP_MARK)
+
+    def read(self, size: int) -> bytes:
+        chunk = self._stream.read(size)
+        self._size += len(chunk)
+        return chunk
+
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance(self._size)
 
 
-codecs.register_error("turboroom-windows", _as_windows_text)
-
-
-def unpack(stream: IO[bytes], target: Path, max_bytes: int | None, interrupt: Interrupt) -> None:
-    chunks = _chunks(stream, max_bytes, interrupt)
+def unpack(
+    stream: IO[bytes], target: Path, max_bytes: int | None, interrupt: Interrupt
+) -> Allowance:
+    given = _Counted(stream)
+    chunks = _chunks(given, max_bytes, interrupt)
     head = next(chunks, b"")
     if other := _OTHER_FORMATS.get(head[:4]):
         raise unreadable(f"the file is {other}; unpack it, or save it as CSV")
     with target.open("wb") as file:
         whole = chain([head], chunks)
-        file.writelines(whole if head.startswith(PARQUET_MARK) else _utf8(whole, head))
+        for chunk in whole if head.startswith(PARQUET_MARK) else _utf8(whole, head):
+            file.write(chunk)
+            given.allowance.check(file.tell(), TEXT)
+    return given.allowance
 
 
 def too_large(max_bytes: int) -> Invalid:
     return Invalid("LIMIT_EXCEEDED", f"the file unpacks to more than {max_bytes >> 20} MiB")
 
 
-def _chunks(stream: IO[bytes], max_bytes: int | None, interrupt: Interrupt) -> Iterator[bytes]:
-    buffered = io.BufferedReader(stream)  # type: ignore[type-var]
-    is_gzip = buffered.peek(2).startswith(_GZIP_MARK)
-    source = gzip.GzipFile(fileobj=buffered) if is_gzip else buffered
+def _chunks(given: _Counted, max_bytes: int | None, interrupt: Interrupt) -> Iterator[bytes]:
+    source = gzip.GzipFile(fileobj=given, mode="rb") if given.is_gzip else given  # type: ignore[call-overload]
     size = 0
     try:
         for chunk in iter(partial(source.read, _CHUNK_BYTES), b""):
@@ -61,6 +80,7 @@ def _chunks(stream: IO[bytes], max_bytes: int | None, interrupt: Interrupt) -> I
             size += len(chunk)
             if max_bytes and size > max_bytes:
                 raise too_large(max_bytes)
+            given.allowance.check(size, TEXT)
             yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise unreadable("the gzip file is cut short or damaged") from None
@@ -68,7 +88,8 @@ def _chunks(stream: IO[bytes], max_bytes: int | None, interrupt: Interrupt) -> I
 
 def _utf8(chunks: Iterator[bytes], head: bytes) -> Iterator[bytes]:
     encoding = json.detect_encoding(head)
-    decoder = codecs.getincrementaldecoder(encoding)("turboroom-windows")
+    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
+    decoder = codecs.getincrementaldecoder(encoding)(errors)
     lines = io.IncrementalNewlineDecoder(decoder, translate=True)
     for chunk in chain(chunks, [b""]):
         is_clean = chunk.isascii() and b"\r" not in chunk and b"\0" not in chunk
@@ -76,4 +97,14 @@ def _utf8(chunks: Iterator[bytes], head: bytes) -> Iterator[bytes]:
             yield chunk
             continue
         # Joined files have a byte-order mark in the middle, and padded ones have NULs.
-        yield lines.decode(chunk, final=not chunk).replace("\ufeff", "").replace("\0", "").encode()
+        yield _encode(lines.decode(chunk, final=not chunk).replace("\ufeff", "").replace("\0", ""))
+
+
+def _encode(text: str) -> bytes:
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        codes = np.array([text]).view(np.uint32)
+        is_escaped = codes >> 8 == _ESCAPE >> 8
+        codes[is_escaped] = _WINDOWS[codes[is_escaped] - _ESCAPE]
+        return str(codes.view(f"U{len(text)}")[0]).encode()

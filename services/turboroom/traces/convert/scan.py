@@ -7,18 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.runtime.errors import show
+from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
-from turboroom.traces.inference.times import EPOCH_NS, NumericTimes
+from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
 from turboroom.traces.problems import bad_row
-from turboroom.traces.table import RowState, Table
+from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
 # Stand-ins, below every time that is read.
 BLANK, _BAD = -(2**62) - 1, -(2**62) - 2
 _MAX_VALUE = 1e15
+# DuckDB takes 10 ms to plan the reading of a column of values, so more share one expression.
+_FEW_COLUMNS = 50
 _FILTERED = max(RowState) + 1
 _EMPTY = r'(?i)[\s"\xa0]*(?:null|none|<none>|nat|\\N%s)?[\s"\xa0]*'
 _NO_TIME, _NO_VALUE = _EMPTY % "", _EMPTY % "|nan|n/a|na|-|undefined"
@@ -48,6 +51,24 @@ class Scan:
         self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
         self.warnings: list[str] = []
         self._source = f"({table.query(self._columns)})"
+
+    def check_size(self, limits: TableLimits) -> None:
+        plan = self._plan
+        times: list[tuple[object, str]] = [(plan.start, self._time_cell)]
+        if plan.end:
+            times.append((plan.end, self._cell(self._end_column)))
+        number_count = len(times) + len(plan.layout.values)
+        label_count = max(len(self._columns) - number_count, 0)
+        limits.check_reading(self._columns, label_count + CELLS_FOR_A_NUMBER * number_count)
+
+        counts = [
+            f"count(*) FILTER ({cell} <> '' AND NOT {form.is_usual(cell)})"
+            for form, cell in times
+            if isinstance(form, Dates)
+        ]
+        if limits.row_count * len(counts) > limits.allowance.most(SPELLED_DATES):
+            query = f"SELECT {' + '.join(counts)} FROM {self._source}"
+            limits.allowance.check(self._db.execute(query).fetchall()[0][0], SPELLED_DATES)
 
     def rows(self) -> tuple[Rows, Counter[str]]:
         """The usable rows, and how many others there were."""
@@ -138,15 +159,23 @@ class Scan:
         if plan.end:
             cell = self._cell(self._end_column)
             wanted["end"] = read(cell, plan.end.sql(cell), _NO_VALUE, BLANK, _BAD)
-        for index, cell in enumerate(map(self._cell, plan.layout.values)):
-            amount = plan.numbers.amount(cell)
-            wanted[f"value{index}"] = read(cell, amount, _NO_VALUE, "'NaN'::DOUBLE", -1)
+        source, cells = self._source, list(map(self._cell, plan.layout.values))
+
+        def amount(cell: str) -> str:
+            return read(cell, plan.numbers.amount(cell), _NO_VALUE, "'NaN'::DOUBLE", -1)
+
+        if len(cells) > _FEW_COLUMNS:
+            listed = f"list_transform([{', '.join(cells)}], lambda cell: {amount('cell')})"
+            source = f"(SELECT *, {listed} AS amounts FROM {source})"
+            wanted |= {f"value{index}": f"amounts[{index + 1}]" for index in range(len(cells))}
+        else:
+            wanted |= {f"value{index}": amount(cell) for index, cell in enumerate(cells)}
         if labels := [filters.as_label(self._cell(name)) for name in plan.layout.labels]:
             wanted["series"] = f"hash(concat_ws(chr(31), {', '.join(labels)}))"
         if plan.group:
             wanted["group"] = f"hash({filters.as_label(self._cell(plan.group))})"
         columns = ", ".join(f'{sql} AS "{name}"' for name, sql in wanted.items())
-        query = f"SELECT {columns} FROM {self._source}"
+        query = f"SELECT {columns} FROM {source}"
         found = {name: np.asarray(c) for name, c in self._db.execute(query).fetchnumpy().items()}
         for name, column in found.items():
             if name.startswith("value"):

@@ -131,23 +131,42 @@ def starts_late(samples: Samples) -> NDArray[np.bool_]:
     return ~samples.follows & (samples.times_ms >= (usual_gap_ms(samples.gaps_ms, 0) or 1))
 
 
-def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers, int]:
-    """The arrivals and durations that give a level, and the pods that ran at its start.
+def _changes(samples: Samples) -> NDArray[np.float64]:
+    levels = np.round(samples.values)
+    return np.where(samples.follows, np.diff(levels, prepend=0), levels)
+
+
+def level_totals(samples: Samples) -> tuple[int, int]:
+    """The pods that ran at a level's start, and those that came later."""
+    rises = np.maximum(_changes(samples), 0)
+    check_request_count(float(rises.sum()), "the file")
+    running = int(rises[~samples.follows & ~starts_late(samples)].sum())
+    return running, int(rises.sum()) - running
+
+
+def _repeated(times_ms: Integers, counts: Integers, skipped: int = 0) -> Integers:
+    """Each time as often as its count says, in rising order, without the first `skipped`."""
+    order = np.argsort(times_ms)
+    totals = np.maximum(np.cumsum(counts[order]) - skipped, 0)
+    return np.repeat(times_ms[order], np.diff(totals, prepend=0))
+
+
+def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers]:
+    """The arrivals and durations that give a level.
 
     The oldest pod ends first. A series that starts late rises from 0; one that stops falls to 0.
     """
     levels, times = np.round(samples.values), samples.times_ms
-    changes = np.where(samples.follows, np.diff(levels, prepend=0), levels)
+    changes = _changes(samples)
     step = usual_gap_ms(samples.gaps_ms, 0) or 1
     stops = np.append(~samples.follows[1:], True) & (times + step <= last_ms)
     is_initial = ~samples.follows & ~starts_late(samples)
-    check_request_count(float(np.maximum(changes, 0).sum()), "the file")
+    running, _ = level_totals(samples)
 
     rises = np.maximum(changes, 0).astype(np.int64)
     falls = np.concatenate([np.maximum(-changes, 0), levels[stops]]).astype(np.int64)
-    running = int(rises[is_initial].sum())
-    starts = np.sort(np.repeat(times[~is_initial], rises[~is_initial]))
-    ends = np.sort(np.repeat(np.concatenate([times, times[stops] + step]), falls))[running:]
+    starts = _repeated(times[~is_initial], rises[~is_initial])
+    ends = _repeated(np.concatenate([times, times[stops] + step]), falls, skipped=running)
     durations = np.full(len(starts), MAX_MS)
     durations[: len(ends)] = np.maximum(ends - starts[: len(ends)], 0)
-    return starts, durations, running
+    return starts, durations

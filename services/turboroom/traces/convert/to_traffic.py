@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from turboroom.traces.problems import counted
 from turboroom.traffic.messages import extend
 
 _ENDS_AT_ITS_TIME = (trace_pb2.ROW_KIND_RATE, trace_pb2.ROW_KIND_INCREASE)
+_PIECE = 1 << 20
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Conversion:
     value_read_as: str = ""
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: list[str] = field(default_factory=list)
+    interval_count: int = 0  # In the traffic of each part, however few rows it has.
+    rise_count: int = 0  # The requests that a level's rows stand for.
 
 
 def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) -> Conversion:
@@ -50,7 +54,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
         return series.without_repeats(series.samples_of(part, origin_ns), kind)[0]
 
     if kind == trace_pb2.ROW_KIND_LEVEL:
-        running = series.lives(whole, span_ms)[2]
+        running, rise_count = series.level_totals(whole)
         warnings = ["a level hides pods that replace others, so it shows too few requests"]
         if late := int(np.count_nonzero(series.starts_late(whole) & (whole.values > 0))):
             warnings.append(
@@ -59,10 +63,11 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
             )
         return Conversion(
             origin_ns,
-            lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms)[:2]),
+            lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms), interrupt),
             f"running pods, of which {running:,} ran at the start",
             Counter(repeated=repeats),
             warnings,
+            rise_count=rise_count,
         )
 
     grid = series.Grid.under(whole, interval_ms)
@@ -71,7 +76,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
         traffic.counts.interval.FromMilliseconds(grid.interval_ms)
         # Even spacing would hide the chance clumps that a buffer is for.
         traffic.counts.spacing = pb.SPACING_POISSON
-        extend(traffic.counts.counts, series.counts(samples(part), kind, grid))
+        _extend(traffic.counts.counts, series.counts(samples(part), kind, grid), interrupt)
 
     return Conversion(
         origin_ns - grid.interval_ms * 10**6 * (kind in _ENDS_AT_ITS_TIME),
@@ -80,6 +85,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
         "with requests at random times in each",
         Counter(repeated=repeats),
         series.count_warnings(whole, kind, grid),
+        interval_count=grid.length,
     )
 
 
@@ -87,7 +93,7 @@ def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interr
     times_ms = (rows.times_ns - origin_ns) // 10**6
     if rows.durations_ns is None:
         times_ms.sort()
-        _list(traffic, times_ms, None)
+        _list(traffic, times_ms, None, interrupt)
         return
     durations_ms = np.minimum(rows.durations_ns // 10**6, MAX_MS)
     durations_ms[rows.durations_ns == BLANK] = MAX_MS
@@ -95,11 +101,19 @@ def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interr
     durations_ms, by_duration = sort_by_time(durations_ms, times_ms, interrupt)
     assert by_duration is not None
     del times_ms
-    _list(traffic, *sort_by_time(by_duration, durations_ms, interrupt))
+    _list(traffic, *sort_by_time(by_duration, durations_ms, interrupt), interrupt)
 
 
-def _list(traffic: pb.Traffic, times_ms: Integers, durations_ms: Integers | None) -> None:
+def _list(
+    traffic: pb.Traffic, times_ms: Integers, durations_ms: Integers | None, interrupt: Interrupt
+) -> None:
     traffic.arrivals.SetInParent()
-    extend(traffic.arrivals.time_ms, times_ms)
+    _extend(traffic.arrivals.time_ms, times_ms, interrupt)
     if durations_ms is not None:
-        extend(traffic.arrivals.duration_ms, durations_ms)
+        _extend(traffic.arrivals.duration_ms, durations_ms, interrupt)
+
+
+def _extend(listed: Any, values: Integers, interrupt: Interrupt) -> None:
+    for start in range(0, len(values), _PIECE):
+        interrupt.check()
+        extend(listed, values[start : start + _PIECE])

@@ -25,6 +25,6 @@ def open_table(source: Source) -> Table:
         head = file.read(_HEAD_BYTES)
     if re.match(rb"(?:---\n)?apiVersion:", head):
         raise unreadable("this is YAML; export it with -o json")
-    if re.match(rb"\s*(?://|```json)[^\n]*\s*[\[{]", head):
+    if re.match(rb"\s*(?://|```json)[^\n\[{]*(?:\n\s*)?[\[{]", head):
         raise unreadable("line 1: JSON cannot start with a comment or a code fence")
     return next(format for format in FORMATS if format.recognizes(head)).read(source)

@@ -42,7 +42,7 @@ def _is_entry(value: Any) -> bool:
 
 def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
-    return pod_table(_pods(records, notes), notes, source.scratch, source.options.all_pods)
+    return pod_table(_pods(records, notes), notes, source)
 
 
 def _pods(records: Iterable[Record], notes: ReadingNotes) -> Iterable[Pod]:

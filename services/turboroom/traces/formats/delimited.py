@@ -5,28 +5,27 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from turboroom.runtime.errors import Invalid
+from turboroom.traces.allowance import CELLS, LINES
 from turboroom.traces.database import literal
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference import names
 from turboroom.traces.inference.numbers import is_number
 from turboroom.traces.inference.times import is_date
 from turboroom.traces.problems import counted, unreadable
-from turboroom.traces.table import RowState, Table, distinct_names
+from turboroom.traces.table import MAX_COLUMNS, RowState, Table, distinct_names
 
 # Commas come last, since they also stand inside numbers and dates.
 _FORMATS = {"\t": "TSV", ";": "CSV with semicolons", "|": "CSV with bars", ",": "CSV"}
 _NO_SEPARATOR = "\x1f"
 _HEAD_ROWS = 200
 _HEAD_CHARACTERS = 1 << 20
-_MAX_COLUMNS = 2000
+_HEAD_CELLS = 100_000
 
 
 class _Row(NamedTuple):
@@ -36,7 +35,7 @@ class _Row(NamedTuple):
 
     @property
     def has_data(self) -> bool:
-        return any(map(_is_data, self.cells))
+        return any(map(_is_data, self.cells[:MAX_COLUMNS]))
 
 
 def recognizes(head: bytes) -> bool:
@@ -48,21 +47,25 @@ def read(source: Source) -> Table:
     path = source.path
     with path.open(encoding="utf-8") as file:
         head = file.read(_HEAD_CHARACTERS)
-    separator, rows = _split(head)
+    separator, rows = _split(_first_cells(head))
     header = _find_header(rows)
     width = len(header.cells) if header else _usual_width(rows)
     first = header or next((row for row in rows if row.has_data), rows[0])
     skipped = first.last_line if header else first.lines_before
     if width == 1 and len(re.findall(r"\S {2,}(?=\S)", first.cells[0])) and not first.has_data:
         raise unreadable("the columns are aligned with spaces; export with -o json, or as CSV")
-    if width > _MAX_COLUMNS:
-        raise unreadable(f"the file has {width:,} columns; the limit is {_MAX_COLUMNS:,}")
+    if width > MAX_COLUMNS:
+        raise unreadable(f"the file has {width:,} columns; the limit is {MAX_COLUMNS:,}")
+    if source.allowance.is_small:
+        line_count = source.count(b"\n")
+        source.allowance.check(line_count, LINES)
+        source.allowance.check(line_count * width, CELLS)  # Short rows are padded.
     titles = header.cells if header else [""] * width
     columns = distinct_names(titles)
 
-    has_long_cells = _has_line_in_quotes(path, skipped)
+    has_long_cells = _has_line_in_quotes(source, skipped)
     if has_long_cells:  # DuckDB would take the rest of the file for a cell whose quote is open.
-        for _ in _row_lines(path, separator, skipped, strict=True):
+        for _ in _row_lines(source, separator, skipped, strict=True):
             pass
     # With spare fields a long row shows, and with no text for NULL a short one does.
     fields = [f"f{index}" for index in range(width + 2)]
@@ -86,7 +89,7 @@ def read(source: Source) -> Table:
         columns=columns,
         query=query,
         place=lambda row: (
-            f"line {next(islice(_row_lines(path, separator, skipped), row, None), 0)}"
+            f"line {next(islice(_row_lines(source, separator, skipped), row, None), 0)}"
         ),
         why_broken=f"the row does not have the table's {counted(width, 'field')}",
         may_group_by_points=separator not in (",", _NO_SEPARATOR),
@@ -108,6 +111,14 @@ def _state(fields: list[str], titles: list[str]) -> str:
 
 def _is_data(cell: str) -> bool:
     return is_number(cell.strip()) or is_date(cell.strip())
+
+
+def _first_cells(head: str) -> str:
+    """Whole lines. Each cell is looked at many times, so a wide table gives fewer."""
+    last = next(islice(re.finditer(f"[{''.join(_FORMATS)}]", head), _HEAD_CELLS, None), None)
+    if not last:
+        return head
+    return head[: last.end()] + head[last.end() :].partition("\n")[0]
 
 
 def _split(head: str) -> tuple[str, list[_Row]]:
@@ -165,7 +176,7 @@ def _find_header(rows: list[_Row]) -> _Row | None:
     for distance in (1, 2):  # A row of units may stand below it.
         for row, below in zip(rows, rows[distance:], strict=False):
             if len(row.cells) >= _usual_width(rows) - 1 and not row.has_data:
-                for name in names.named_like(names.TIME, row.cells)[:1]:
+                for name in names.named_like(names.TIME, row.cells[:MAX_COLUMNS])[:1]:
                     if any(map(_is_data, below.cells[row.cells.index(name) :][:1])):
                         return row
     width = _usual_width(rows)
@@ -181,30 +192,30 @@ def _find_header(rows: list[_Row]) -> _Row | None:
     return rows[data] if is_named else None
 
 
-def _has_line_in_quotes(path: Path, skipped: int) -> bool:
+def _has_line_in_quotes(source: Source, skipped: int) -> bool:
+    with source.path.open("rb") as file:
+        start = sum(map(len, islice(file, skipped)))
     is_open = 0
-    with path.open("rb") as file:
-        for _ in range(skipped):
-            file.readline()
-        for chunk in iter(partial(file.read, 1 << 22), b""):
-            if is_open or b'"' in chunk:
-                text = np.frombuffer(chunk, np.uint8)
-                quotes = np.flatnonzero(text == ord('"'))
-                before_ends = np.searchsorted(quotes, np.flatnonzero(text == ord("\n")))
-                if np.any((before_ends + is_open) & 1):
-                    return True
-                is_open = (is_open + len(quotes)) & 1
+    for chunk in source.chunks(start):
+        if is_open or b'"' in chunk:
+            text = np.frombuffer(chunk, np.uint8)
+            quotes = np.flatnonzero(text == ord('"'))
+            before_ends = np.searchsorted(quotes, np.flatnonzero(text == ord("\n")))
+            if np.any((before_ends + is_open) & 1):
+                return True
+            is_open = (is_open + len(quotes)) & 1
     return bool(is_open)
 
 
-def _row_lines(path: Path, separator: str, skipped: int, strict: bool = False) -> Iterator[int]:
+def _row_lines(source: Source, separator: str, skipped: int, strict: bool = False) -> Iterator[int]:
     """The line on which each of DuckDB's rows starts."""
-    with path.open(encoding="utf-8") as file:
+    with source.path.open(encoding="utf-8") as file:
         lines = islice(file, skipped, None)
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
         line = skipped + 1
         try:
             for cells in reader:
+                source.interrupt.check()
                 if cells:
                     yield line
                 line = skipped + reader.line_num + 1

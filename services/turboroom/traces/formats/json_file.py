@@ -2,14 +2,16 @@
 
 import contextlib
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Protocol
 
 import duckdb
 
 from turboroom.runtime.errors import Invalid, show
+from turboroom.traces.allowance import JSON_VALUES, LINES, POD_RECORDS, TEXT
 from turboroom.traces.database import Database, literal
 from turboroom.traces.formats import audit, pod_list, prometheus
 from turboroom.traces.formats.json_records import Record, Walker, line_records, list_at, text_at
@@ -35,26 +37,42 @@ def recognizes(head: bytes) -> bool:
 
 
 def read(source: Source) -> Table:
-    db, path, interrupt = source.db, source.path, source.interrupt
+    db, path, allowance = source.db, source.path, source.allowance
+    if allowance.is_small:
+        allowance.check(source.count(b"\n"), LINES)
+        # An object takes twice the memory of other values.
+        value_count = source.count(b",") + source.count(b"[") + 2 * source.count(b"{")
+        allowance.check(value_count, JSON_VALUES)
     with path.open(encoding="utf-8") as file:
         head = file.read(_HEAD_CHARACTERS)
     has_lines = _has_a_record_a_line(head)
 
+    def held(text: str) -> str:
+        """One emoji makes each character of a text take four bytes."""
+        if len(text) > _HEAD_CHARACTERS:
+            allowance.check(sys.getsizeof(text) / 2, TEXT)
+        return text
+
     def records() -> Iterator[Record]:
         with path.open(encoding="utf-8") as file:
-            for record in line_records(file) if has_lines else Walker(file.read()).records():
-                interrupt.check()
+            for record in (
+                line_records(map(held, file)) if has_lines else Walker(held(file.read())).records()
+            ):
+                source.interrupt.check()
                 yield record
 
+    everything = records()
     head_records = line_records(iter(head.split("\n"))) if has_lines else _leading(head)
     first = [each.value for each in islice(head_records, SAMPLE_ROWS) if each.value is not None]
-    first = first or [each.value for each in islice(records(), SAMPLE_ROWS)]
+    if not first:  # The first record is a long one, so it is not parsed again.
+        leading = list(islice(everything, SAMPLE_ROWS))
+        first, everything = [each.value for each in leading], chain(leading, everything)
     if not first:
         raise Invalid("NO_REQUESTS", "the file holds no record")
 
     for format in RECORD_FORMATS:
         if format.recognizes(first):
-            return format.read(records(), source)
+            return format.read(_within_allowance(everything, source), source)
     if text_at(first[0], "apiVersion") and (kind := text_at(first[0], "kind")):
         raise unreadable(f"the file holds objects of kind {show(kind)}; export pods instead")
 
@@ -62,7 +80,13 @@ def read(source: Source) -> Table:
         return json_table("JSON Lines", path, False, first, records)
     if head.lstrip().startswith("[") and _is_one_array(db, path):
         return json_table("JSON", path, True, first, records)
-    return written_table("JSON", source.scratch, _rows(records()))
+    return written_table("JSON", source, _rows(everything))
+
+
+def _within_allowance(records: Iterator[Record], source: Source) -> Iterator[Record]:
+    for count, record in enumerate(records, 1):
+        source.allowance.check(count, POD_RECORDS)
+        yield record
 
 
 def _has_a_record_a_line(head: str) -> bool:
@@ -95,19 +119,21 @@ def _is_one_array(db: Database, path: Path) -> bool:
 def _rows(records: Iterator[Record]) -> Iterator[Record]:
     """One object can hold a whole table, in the ways that pandas writes it."""
     for line, value in records:
-        for row in _table_in(value) or [value]:
+        rows = _table_in(value)
+        for row in chain([next(rows, value)], rows):
             yield Record(line, row)
 
 
-def _table_in(value: Any) -> list[dict[str, Any]]:
+def _table_in(value: Any) -> Iterator[dict[str, Any]]:
+    """A row at a time, since each repeats all the columns' names."""
     if not isinstance(value, dict) or not value:
-        return []
+        return
     titles, rows = list_at(value, "columns"), list_at(value, "data")
-    if titles and all(isinstance(row, list) and len(row) == len(titles) for row in rows):
-        return [dict(zip(map(str, titles), row, strict=True)) for row in rows]
     columns = list(value.values())
-    if all(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns):
-        return [{name: each.get(key) for name, each in value.items()} for key in columns[0]]
-    if all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
-        return [dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True)]
-    return []
+    if titles and all(isinstance(row, list) and len(row) == len(titles) for row in rows):
+        names = list(map(str, titles))
+        yield from (dict(zip(names, row, strict=True)) for row in rows)
+    elif all(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns):
+        yield from ({name: each.get(key) for name, each in value.items()} for key in columns[0])
+    elif all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
+        yield from (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))

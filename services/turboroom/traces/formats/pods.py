@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Any
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
@@ -13,11 +12,12 @@ from turboroom.kube.quantities import parse_quantity
 from turboroom.runtime.errors import show
 from turboroom.traces.formats.json_records import Record, dig, list_at, mapping_at, text_at
 from turboroom.traces.formats.json_table import written_table
+from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import bad_row
 from turboroom.traces.table import Layout, Table
 
 _PLACEHOLDER = re.compile(r"balloon|placeholder|overprovision")
-_PAUSE_IMAGE = re.compile(r"(?:.*/)?pause(?:-\w+)?(?:[:@].*)?")
+_PAUSE_IMAGE = re.compile(r"(?:.*/)?pause(?:-\w+)?(?:[:@].*)?", re.DOTALL)
 _COLUMNS = ("created", "ended", "namespace", "name", "owner", "workload", "node", "cpu", "memory")
 
 
@@ -95,11 +95,12 @@ def set_aside(namespace: str, owner_kind: str) -> str | None:
     return by_owner or ("kube_system" if namespace == "kube-system" else None)
 
 
-def pod_table(pods: Iterable[Pod], notes: ReadingNotes, path: Path, all_pods: bool) -> Table:
+def pod_table(pods: Iterable[Pod], notes: ReadingNotes, source: Source) -> Table:
     records = []
     columns = dict.fromkeys(_COLUMNS)
     for pod in pods:
-        if pod.set_aside and not all_pods:
+        source.interrupt.check()
+        if pod.set_aside and not source.options.all_pods:
             notes.left_out[pod.set_aside] += 1
             continue
         columns.update(dict.fromkeys(pod.fields))
@@ -108,7 +109,7 @@ def pod_table(pods: Iterable[Pod], notes: ReadingNotes, path: Path, all_pods: bo
         times = {"created": pod.created.isoformat(), "ended": ended}
         records.append(Record(pod.line, pod.fields | times))
     return replace(
-        written_table(notes.format, path, records, list(columns)),
+        written_table(notes.format, source, records, list(columns)),
         layout=Layout(ROW_KIND_ARRIVALS, "created", end="ended" if notes.has_ends else None),
         left_out=notes.left_out,
         warnings=notes.warnings,

@@ -6,21 +6,23 @@ from collections.abc import Sequence
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, bad_value, show
+from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database, literal
 from turboroom.traces.inference import names, times
 from turboroom.traces.inference.numbers import Numbers, is_number
 from turboroom.traces.inference.times import Dates, Durations, NumericTimes
 from turboroom.traces.problems import unsettled
-from turboroom.traces.table import Sample, Table
+from turboroom.traces.table import Sample, TableLimits
 
 Times = Dates | NumericTimes
 
 
 class ColumnFormats:
     def __init__(
-        self, db: Database, table: Table, sample: Sample, options: pb.TraceOptions
+        self, db: Database, limits: TableLimits, sample: Sample, options: pb.TraceOptions
     ) -> None:
-        self._db, self._table, self._sample, self._options = db, table, sample, options
+        self._db, self._limits, self._sample, self._options = db, limits, sample, options
+        self._table = table = limits.table
         cells = (cell for column in sample.values() for cell in column)
         self.numbers = Numbers.of(cells, options.decimal_mark, table.may_group_by_points)
         self._zone = self._known_zone(options.time_zone) if options.time_zone else None
@@ -89,6 +91,7 @@ class ColumnFormats:
             for name, cells in self._sample.items()
             if any(re.match(times.SWAPPABLE, cell) for cell in cells[:50])
         ] or list(self._sample)
+        self._limits.check_reading(columns, CELLS_FOR_A_NUMBER * len(columns))
         parts = f"regexp_extract(cell, {literal(times.SWAPPABLE)}, ['a', 'b'])"
         cells = ", ".join(f"c{index}" for index in range(len(columns)))
         [(firsts, seconds, example)] = self._db.execute(f"""

@@ -71,9 +71,7 @@ def find_layout(
     filled = [name for name in others if sample[name]]
     numeric = [name for name in filled if _are(_is_amount, sample[name])]
     numeric = [name for name in numeric if not names.named_like(names.IDENTITY, [name])]
-    stated = [
-        names.find_column(each, list(sample), "value_column") for each in options.value_column
-    ]
+    stated = names.find_columns(options.value_column, list(sample), "value_column")
     named = _plainly_named(names.COUNT, others) + _plainly_named(names.LEVEL, others)
     values = stated or named or _plainly_named(names.VALUE, numeric)
     if not options.kind and not stated:
@@ -132,7 +130,7 @@ def _plainly_named(patterns: Sequence[re.Pattern[str]], columns: Sequence[str]) 
 
 def _is_amount(cell: str) -> bool:
     """Also with a unit, as in `5 ops/s`."""
-    return is_number(cell) or is_number(re.sub(r" [A-Za-z/% ]+$", "", cell))
+    return is_number(cell) or is_number(re.sub(r" [A-Za-z/% ]{1,40}$", "", cell))
 
 
 def _is_index(name: str, sample: Sample) -> bool:

@@ -73,15 +73,25 @@ def named_like(patterns: Iterable[re.Pattern[str]], columns: Sequence[str]) -> l
 
 
 def find_column(wanted: str, columns: Sequence[str], option: str) -> str:
-    wanted = wanted.strip()
-    if wanted in columns:
-        return wanted
-    alike = [name for name in columns if words(name) == words(wanted)]
-    if len(alike) == 1:
-        return alike[0]
-    hint = suggestion(wanted, alike or columns)[:400]
-    message = f"--{option.replace('_', '-')}: there is no column {show(wanted)}; {hint}"
-    raise Invalid("INVALID_FIELD", message, field=f"options.{option}", option=option)
+    return find_columns([wanted], columns, option)[0]
+
+
+def find_columns(wanted: Sequence[str], columns: Sequence[str], option: str) -> list[str]:
+    by_words: dict[str, list[str]] = {}
+    for name in columns if wanted else ():
+        by_words.setdefault(words(name), []).append(name)
+
+    def find(name: str) -> str:
+        if name in columns:
+            return name
+        alike = by_words.get(words(name), [])
+        if len(alike) == 1:
+            return alike[0]
+        hint = suggestion(name, alike or columns)[:400]
+        message = f"--{option.replace('_', '-')}: there is no column {show(name)}; {hint}"
+        raise Invalid("INVALID_FIELD", message, field=f"options.{option}", option=option)
+
+    return [find(name.strip()) for name in wanted]
 
 
 def listing(names: Sequence[str]) -> str:

@@ -114,21 +114,23 @@ class Dates:
             return f"a time {zone} like the first (or pass --time-zone)"
         return "a date and time such as 2026-01-31 23:59:00+01:00"
 
+    def is_usual(self, cell: str) -> str:
+        if self.are_zoned:
+            return matches(cell, _ISO % (9 if self.has_nanoseconds else 6) + _ISO_ZONE)
+        return matches(cell, _ISO % 9)
+
     def sql(self, cell: str) -> str:
         """The usual spelling is read by a cast, which is many times quicker."""
         general = f"""list_transform([regexp_extract({trimmed(cell)}, {literal(_SPELLED)},
             {list(_PARTS)})], lambda p: {self._from_parts()})[1]"""
         nanoseconds = f"epoch_ns(try_cast({cell} AS TIMESTAMP_NS))"
         if self.are_zoned:
-            pattern = _ISO % (9 if self.has_nanoseconds else 6) + _ISO_ZONE
             quick = f"try(epoch_us(try_cast({cell} AS TIMESTAMPTZ)) * 1000)"
             if self.has_nanoseconds:
                 quick += f" + {nanoseconds} % 1000"
         else:
-            pattern, quick = _ISO % 9, self._in_local_zone(nanoseconds)
-        return (
-            f"CASE WHEN {matches(cell, pattern)} THEN {quick} WHEN {cell} <> '' THEN {general} END"
-        )
+            quick = self._in_local_zone(nanoseconds)
+        return f"CASE WHEN {self.is_usual(cell)} THEN {quick} WHEN {cell} <> '' THEN {general} END"
 
     def _from_parts(self) -> str:
         def number(part: str) -> str:
