@@ -3,7 +3,8 @@ UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
-.PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose soak fidelity bench lint format
+.PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
+.PHONY: soak fidelity fuzz bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -49,6 +50,19 @@ soak: | $(UV)
 # The autoscaler model beside each recording of a real cluster.
 fidelity: | $(UV)
 	cd tests && $(RUN) python -m benchmarks.fidelity $(abspath $(RECORDINGS))
+
+# The property tests with fresh examples, then small inputs that stand for much more. A run that
+# outgrows the caps fails. The seed is in the commands that make prints.
+ifndef SEED
+SEED := $(shell date +%s)
+endif
+FUZZ_SECONDS ?= 3600
+FUZZ_BYTES ?= 8000000000
+CAPPED = timeout $(FUZZ_SECONDS) prlimit --data=$(FUZZ_BYTES)
+fuzz: | $(UV)
+	HYPOTHESIS_PROFILE=deep $(RUN) $(CAPPED) pytest -o faulthandler_timeout=900 \
+		--hypothesis-seed=$(SEED) tests/fuzz tests/traces/test_damage.py
+	cd tests && $(RUN) $(CAPPED) python -m fuzz.small_inputs $(SEED)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
 BENCHMARKS ?= pct optimizer traces pages nodes node_search autoscaler autoscaler_search

@@ -273,3 +273,17 @@ def test_an_init_container_s_extra_cores_come_back_after_a_slow_pull(node):
     node.start("p", [A], main)
     node.pass_time(31)
     assert node.leased() == ["0,128"]
+
+
+def test_idle_device_streams_are_limited(node):
+    eventually(lambda: node.kubelet.devices.get("hp"))
+    plugin, streams = node.kubelet.plugins["hp"], []
+
+    def open_streams():
+        for _ in range(20):
+            streams.append(plugin.ListAndWatch(dp.Empty()))
+            next(streams[-1])
+
+    with refused("RESOURCE_EXHAUSTED", "TOO_MANY_WATCHERS"):
+        open_streams()
+    assert plugin.GetDevicePluginOptions(dp.Empty(), timeout=30).pre_start_required

@@ -12,7 +12,7 @@ from support.scenarios import ENDLESS_SEARCH, optimize_request
 from support.servers import eventually
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
-from turboroom.optimizer.servicer import optimizer_service
+from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.runtime import server, stalls
 from turboroom.runtime.addresses import UnixAddress
 

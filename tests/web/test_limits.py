@@ -11,7 +11,7 @@ import pytest
 from support.scenarios import ENDLESS_SEARCH
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.servicer import optimizer_service
+from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.runtime.addresses import TcpAddress, UnixAddress
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.server import Listener, serving

@@ -16,7 +16,7 @@ from typing import Any
 from turboroom.emulator.platform import Platform
 from turboroom.emulator.registers import State, Switches, power_on
 from turboroom.runtime.cpuset import CpuSet
-from turboroom.runtime.errors import WrongState
+from turboroom.runtime.errors import Invalid, WrongState
 
 FILE_NAME = "emulator.json"
 FORMAT_VERSION = 1
@@ -92,7 +92,7 @@ class StateFile:
                 punit.energy_preferences = found["energy_preferences"]
                 punit.pm_config = found["pm_config"]
             return State(punits, saved["boot_id"], CpuSet.parse(saved["offline"]), saved["msrs"])
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError, Invalid):
             raise self._refusal("is damaged") from None
 
     def _refusal(self, problem: str) -> WrongState:

@@ -42,7 +42,7 @@ DEFAULT_OPTIMIZER_ADDRESS = TcpAddress("127.0.0.1", 50052)
 
 
 def parse_address(text: str, path: str) -> Address:
-    if match := re.fullmatch(r"unix:(?://(?=/))?(.+)", text):
+    if match := re.fullmatch(r"unix:(?://(?=/))?([^\0\n]+)", text):
         socket_path = Path(match[1]).absolute()
         if len(os.fsencode(socket_path)) > _MAX_SOCKET_PATH_BYTES:
             raise bad_value(path, text, f"a path of at most {_MAX_SOCKET_PATH_BYTES} bytes")

@@ -18,8 +18,12 @@ Send = Callable[[HealthCheckResponse | None], None]  # None ends the stream.
 class Health(HealthServicer):
     def __init__(self, service_name: str) -> None:
         self._names = ("", service_name)
-        self._status: HealthCheckResponse.ServingStatus = HealthCheckResponse.SERVING
+        self._is_stopping = False
         self._farewells: set[Callable[[], None]] = set()
+
+    @property
+    def _status(self) -> int:
+        return HealthCheckResponse.NOT_SERVING if self._is_stopping else HealthCheckResponse.SERVING
 
     def Check(
         self, request: HealthCheckRequest, context: grpc.ServicerContext
@@ -51,5 +55,5 @@ class Health(HealthServicer):
             for farewell in list(self._farewells):
                 farewell()
 
-        self._status = HealthCheckResponse.NOT_SERVING
+        self._is_stopping = True
         threading.Thread(target=tell_watchers, daemon=True).start()
