@@ -21,6 +21,7 @@ from turboroom.traces.problems import unreadable
 from turboroom.traces.table import SAMPLE_ROWS, Table
 
 _HEAD_CHARACTERS = 4 << 20
+_ESCAPED_EMOJI = re.compile(r"\\u[dD][89abAB]")
 
 
 class RecordFormat(Protocol):
@@ -49,8 +50,9 @@ def read(source: Source) -> Table:
 
     def held(text: str) -> str:
         """One emoji makes each character of a text take four bytes."""
-        if len(text) > _HEAD_CHARACTERS:
-            allowance.check(sys.getsizeof(text) / 2, TEXT)
+        if len(text) > _HEAD_CHARACTERS and allowance.is_small:
+            size = 4 * len(text) if _ESCAPED_EMOJI.search(text) else sys.getsizeof(text)
+            allowance.check(size / 2, TEXT)
         return text
 
     def records() -> Iterator[Record]:
