@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import signal
 
 import pytest
 from fuzz.expansions import (
@@ -24,6 +25,7 @@ from turboroom.runtime.errors import Invalid
 from turboroom.traces import allowance
 from turboroom.traces.allowance import Allowance
 from turboroom.traces.convert import series
+from turboroom.traces.database import database
 from turboroom.traces.reader import read_trace
 
 CASES = ROOT / "tests/cases/limits"
@@ -137,6 +139,17 @@ def test_text_that_took_quadratic_time():
     assert read(f"time,a\n1,x{' ' * 100_000}1\n").summary.request_count == 1
     content = json.dumps([{"time": 1, "a" * 100_000: {str(key): 1 for key in range(1000)}}])
     assert not read(gzip.compress(content.encode())).summary.unused_columns
+
+
+def test_ctrl_c_during_a_query_stays_ctrl_c(tmp_path):
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt), database(tmp_path, Allowance(0), Interrupt()) as db:  # noqa: PT012
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            db.execute("FROM range(1000000000000) WHERE range < 200000 OR hash(range) = 1")
+            db.fetchnumpy()
+    finally:
+        signal.signal(signal.SIGALRM, previous)
 
 
 def test_an_interrupt_stops_the_loop_over_workloads(monkeypatch, tmp_path):

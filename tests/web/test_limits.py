@@ -9,6 +9,7 @@ import tracemalloc
 import pytest
 
 from support.scenarios import ENDLESS_SEARCH
+from support.servers import eventually
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.service.servicer import optimizer_service
@@ -80,6 +81,18 @@ def test_large_bodies_leave_room_for_small_ones(site, monkeypatch):
     with post(site, "traffic", " " * 2000, missing_bytes=1):
         assert call(site, "simulate", SMALL + " " * 100) == (429, "TOO_MANY_JOBS")
         assert call(site, "simulate", SMALL) == (200, None)
+
+
+def test_a_reply_that_is_never_read_frees_its_body_s_room(site, monkeypatch):
+    content = "time,count\n0,1\n1,1\n9000000,1\n"  # Its reply outgrows the sockets' buffers.
+    monkeypatch.setattr(uploads, "STALL_SECONDS", 0.2)
+    monkeypatch.setattr(uploads, "MAX_HELD_BYTES", len(SMALL))
+    monkeypatch.setattr(uploads, "RESERVED_BYTES", 0)
+    with post(site, "traffic", content) as deaf:
+        response = deaf.getresponse()
+        eventually(lambda: call(site, "simulate", SMALL) == (200, None))
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
 
 
 def test_values_are_counted_but_for_lists_of_numbers(site, monkeypatch):

@@ -6,11 +6,6 @@ import threading
 from collections.abc import Iterator
 
 
-class _Terminated(BaseException):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
 def _ending_signals() -> list[signal.Signals]:
     """Under nohup, a hang-up stays ignored."""
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
@@ -32,19 +27,18 @@ def unwinding_on_signals() -> Iterator[None]:
     """For a command: SIGTERM and SIGHUP leave the block as Ctrl-C does, then end the process."""
     is_main = threading.current_thread() is threading.main_thread()
     numbers = _ending_signals() if is_main else []
+    received: list[int] = []
 
     def unwind(number: int, _: object) -> None:
-        for each in numbers:  # A second signal must not cut the clean-up short.
-            signal.signal(each, lambda *_: None)
-        raise _Terminated(number)
+        received.append(number)
+        if len(received) == 1:  # A second signal must not cut the clean-up short.
+            raise SystemExit(128 + number)
 
     previous = {number: signal.signal(number, unwind) for number in numbers}
     try:
         yield
-    except _Terminated as ending:
-        signal.signal(ending.number, signal.SIG_DFL)
-        signal.raise_signal(ending.number)
-        raise SystemExit(128 + ending.number) from None  # A container's first process survives it.
     finally:
         for number, handler in previous.items():
             signal.signal(number, handler)
+        if received:  # Whichever exception a library has made of it on the way.
+            signal.raise_signal(received[0])
