@@ -26,7 +26,14 @@ from turboroom.traces.inference import filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.reading_plan import plan_reading
 from turboroom.traces.problems import bad_row, counted
-from turboroom.traces.table import MAX_COLUMNS, RowState, Sample, TableLimits, sample
+from turboroom.traces.table import (
+    MAX_COLUMNS,
+    RowState,
+    Sample,
+    StoppableSample,
+    TableLimits,
+    sample,
+)
 from turboroom.traces.unpack import unpack
 from turboroom.traffic.arrivals import check_request_count
 from turboroom.traffic.messages import read_traffic
@@ -91,7 +98,7 @@ def _open(source: Source) -> TableLimits:
 def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResponse, bool]:
     """The reply but for the traffic's shape, and whether the times were taken for seconds."""
     db, table, options, interrupt = source.db, limits.table, source.options, source.interrupt
-    first_rows = _first_rows(db, limits, options)
+    first_rows = StoppableSample(_first_rows(db, limits, options), interrupt)
     formats = ColumnFormats(db, limits, first_rows, options)
     plan, warnings = plan_reading(db, table, first_rows, formats, options)
     scan = Scan(db, table, plan)

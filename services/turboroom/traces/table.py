@@ -2,16 +2,17 @@
 
 import enum
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from turboroom.core.interrupt import Interrupt
 from turboroom.traces.allowance import READ_CELLS, SAMPLED_CELLS, SAMPLED_TEXT, Allowance
 from turboroom.traces.database import Database
 
 SAMPLE_ROWS = 2000
 MAX_COLUMNS = 2000
 
-Sample = dict[str, list[str]]  # The first rows' cells that are not empty, by column.
+Sample = Mapping[str, list[str]]  # The first rows' cells that are not empty, by column.
 
 
 class RowState(enum.IntEnum):
@@ -69,7 +70,7 @@ def sample(
 ) -> Sample:
     query = f"FROM ({table.query(columns)}) WHERE state = {RowState.WHOLE} AND {where}"
     result = db.execute(f"{query} LIMIT {SAMPLE_ROWS}")
-    found: Sample = {name: [] for name in columns}
+    found: dict[str, list[str]] = {name: [] for name in columns}
     cell_count = size = 0
     while row := result.fetchone():
         for name, cell in zip(columns, row[1:], strict=True):
@@ -79,6 +80,23 @@ def sample(
         allowance.check(cell_count, SAMPLED_CELLS)
         allowance.check(size, SAMPLED_TEXT)
     return found
+
+
+class StoppableSample(Sample):
+    """Judging 2,000 columns takes seconds, in many loops. Each goes through here for a column."""
+
+    def __init__(self, cells: Sample, interrupt: Interrupt) -> None:
+        self._cells, self._interrupt = cells, interrupt
+
+    def __getitem__(self, column: str) -> list[str]:
+        self._interrupt.check()
+        return self._cells[column]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._cells)
+
+    def __len__(self) -> int:
+        return len(self._cells)
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:

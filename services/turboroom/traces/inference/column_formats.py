@@ -23,7 +23,7 @@ class ColumnFormats:
     ) -> None:
         self._db, self._limits, self._sample, self._options = db, limits, sample, options
         self._table = table = limits.table
-        cells = (cell for column in sample.values() for cell in column)
+        cells = (cell for column in sample.values() for cell in set(column))
         self.numbers = Numbers.of(cells, options.decimal_mark, table.may_group_by_points)
         self._zone = self._known_zone(options.time_zone) if options.time_zone else None
         self._order: int = options.date_order

@@ -23,7 +23,7 @@ def is_number(cell: str) -> bool:
 
 
 def is_shortened(cell: str) -> bool:
-    return is_number(cell) and bool(re.search(_MULTIPLE, cell))
+    return cell.endswith(tuple(_MULTIPLES)) and is_number(cell)
 
 
 def matches(cell: str, pattern: str) -> str:
@@ -42,11 +42,10 @@ class Numbers:
     @staticmethod
     def of(cells: Iterable[str], stated: int, may_group_by_points: bool) -> "Numbers":
         """The cells of one file share a decimal mark."""
+        bare = (re.sub(_MULTIPLE, "", cell) for cell in cells if "." in cell or "," in cell)
         readings = {
             (bool(re.fullmatch(_WITH_POINT, cell)), bool(re.fullmatch(_WITH_COMMA, cell)))
-            for cell in {
-                re.sub(_MULTIPLE, "", cell) for cell in cells if "." in cell or "," in cell
-            }
+            for cell in bare
         }
         has_point, has_comma = (True, False) in readings, (False, True) in readings
         if stated or has_point != has_comma:
