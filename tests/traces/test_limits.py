@@ -114,7 +114,7 @@ def test_dates_of_the_usual_form_are_not_limited_like_others(tight):
 
 def test_larger_files_leave_the_limits_behind():
     month_of_minutes = 30 * 24 * 60
-    assert Allowance(2 << 20).most_intervals(100_000) > 1001 * month_of_minutes
+    assert Allowance(3 << 20).most_intervals(100_000) > 1001 * month_of_minutes
     assert Allowance(200 << 20).most_intervals(3) < 20_000_000
     assert Allowance(11 << 20).most(allowance.TEXT) > 1032 * (11 << 20)  # The best that gzip does.
 

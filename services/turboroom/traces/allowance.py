@@ -36,7 +36,7 @@ JSON_ROWS = Limit(400_000, "rows")  # Those that pass through Python.
 POD_RECORDS = Limit(150_000, "records")
 DATABASE_BYTES = 400_000_000
 # Of the whole and all its workloads together. These need rows to match, in a file of any size.
-INTERVALS = Limit(16_000_000, "intervals")
+INTERVALS = Limit(10_000_000, "intervals")
 INTERVALS_FOR_A_ROW = 500
 
 

@@ -20,7 +20,7 @@ _SPACE = r"[ \t\n\r]*"
 _SPACES = re.compile(_SPACE)
 # proto3 JSON writes large integers in quotes.
 _NUMBER = r'(?:-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|"-?[0-9]+")'
-_NUMBERS = re.compile(rf"{_NUMBER}(?:{_SPACE},{_SPACE}{_NUMBER}){{7,4095}}")
+_NUMBERS = re.compile(rf"{_NUMBER}(?:{_SPACE},{_SPACE}{_NUMBER}){{7,1023}}")
 
 Check = Callable[[], None]  # Raises if the work is to stop.
 

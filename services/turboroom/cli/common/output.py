@@ -1,10 +1,12 @@
 """Results go to standard output; warnings and progress go to standard error."""
 
 import contextlib
+import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
-from google.protobuf.json_format import MessageToJson
+from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich import box
 from rich.console import Console
@@ -20,7 +22,12 @@ console = Console(
 
 
 def print_json(message: Message) -> None:
-    print(MessageToJson(message, always_print_fields_with_no_presence=True))
+    document = MessageToDict(message, always_print_fields_with_no_presence=True)
+    # In pieces: all those of a long list take twenty times the memory of the message.
+    pieces = json.JSONEncoder(indent=2).iterencode(document)
+    while text := "".join(islice(pieces, 10_000)):
+        sys.stdout.write(text)
+    print()
 
 
 def print_warnings(warnings: Iterable[str]) -> None:
