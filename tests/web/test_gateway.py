@@ -62,6 +62,17 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
     )
 
 
+def test_a_fleet_is_planned_as_by_the_command(site, tmp_path):
+    (tmp_path / "t.csv").write_text(exports.TABLE)
+    _, read = call(site, "traffic?options=" + quote('{"groupBy": "team"}'), exports.TABLE.encode())
+    del read["summary"]
+    settings = {"targets": [{"percentile": 90, "maxLatency": "1s"}]}
+    status, reply = call(site, "optimize-fleet", read | {"settings": settings})
+    printed = run("optimize", tmp_path / "t.csv", "--group-by", "team", "--p90", "1s", "--json")
+    assert (status, reply["plan"]) == (200, json.loads(printed.out))
+    assert [each["name"] for each in reply["plan"]["workloads"]] == ["café", "ops"]
+
+
 @pytest.mark.parametrize(
     ("route", "body", "words"),
     [
@@ -72,6 +83,8 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
         ("simulate", {"packedTraffic": "AAAA"}, "damaged"),
         ("export", {"balloon": {"name": "\ud800"}}, "Unicode"),
         ("optimize", {}, "targets"),
+        ("optimize-fleet", {"workloads": [{"packedTraffic": "AAAA"}]}, "workloads[0].packed"),
+        ("optimize-fleet", {"workloads": [5]}, "workloads[0]"),
         ("traffic", gzip.compress(b"", mtime=0)[:5], "gzip"),
     ],
     ids=lambda value: str(value)[:20],

@@ -67,6 +67,7 @@ class Gateway:
             "export": self._unary("Export", _json_of(pb.ExportRequest)),
             "traffic": self._unary("ReadTraffic", _upload),
             "optimize": self._streaming("Optimize", _json_of(pb.OptimizeRequest)),
+            "optimize-fleet": self._streaming("OptimizeFleet", _json_of(pb.OptimizeFleetRequest)),
         }
         return [
             *(

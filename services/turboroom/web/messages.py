@@ -28,17 +28,43 @@ def from_json(content: bytes | str, message: M, path: str = "", check: Check = l
         raise Invalid("INVALID_FIELD", f"{path or 'the request'} is not JSON") from None
     if not isinstance(document, dict):
         raise Invalid("INVALID_FIELD", f"{path or 'the request'} must be a JSON object")
-    holder: Any = message.scenario if isinstance(message, pb.ExportRequest) else message
-    if hasattr(holder, "traffic") and (packed := document.pop(_PACKED, None)):
-        try:
-            holder.traffic.MergeFromString(base64.b64decode(packed, validate=True))
-        except (ValueError, TypeError, DecodeError):
-            raise bad_field(_PACKED, "the traffic is damaged; read the file again") from None
     try:
-        documents.fill(message, document, path)
+        if isinstance(message, pb.OptimizeFleetRequest):
+            _fill_fleet(message, document)
+        else:
+            _fill(message, document, path)
     except UnicodeError:
         raise Invalid("INVALID_FIELD", "the request holds text that is not Unicode") from None
     return message
+
+
+def _fill(message: Message, document: Any, path: str) -> None:
+    holder: Any = message.scenario if isinstance(message, pb.ExportRequest) else message
+    if hasattr(holder, "traffic") and isinstance(document, dict):
+        _unpack(document.pop(_PACKED, None), holder.traffic, path)
+    documents.fill(message, document, path)
+
+
+def _fill_fleet(request: pb.OptimizeFleetRequest, document: dict[str, Any]) -> None:
+    """It takes `packedTraffic` and `workloads` as the traffic route gives them."""
+    _unpack(document.pop(_PACKED, None), request.shared_traffic, "")
+    if isinstance(document.get("workloads"), list):
+        for index, workload in enumerate(document.pop("workloads")):
+            _fill(request.workloads.add(), workload, f"workloads[{index}]")
+    documents.fill(request, document, "")
+
+
+def _unpack(packed: Any, traffic: pb.Traffic, parent: str) -> None:
+    try:
+        if packed:
+            traffic.MergeFromString(base64.b64decode(packed, validate=True))
+    except (ValueError, TypeError, DecodeError):
+        field = f"{parent}.{_PACKED}" if parent else _PACKED
+        raise bad_field(field, "the traffic is damaged; read the file again") from None
+
+
+def _pack(traffic: pb.Traffic) -> str:
+    return base64.b64encode(traffic.SerializeToString()).decode()
 
 
 def to_dict(message: Message) -> dict[str, Any]:
@@ -47,8 +73,12 @@ def to_dict(message: Message) -> dict[str, Any]:
 
 def to_json(message: Message) -> str:
     if isinstance(message, pb.ReadTrafficResponse):
-        packed = base64.b64encode(message.traffic.SerializeToString()).decode()
-        return json.dumps({_PACKED: packed, "summary": to_dict(message.summary)})
+        reply: dict[str, Any] = {_PACKED: _pack(message.traffic)}
+        reply["summary"] = to_dict(message.summary)
+        reply["workloads"] = [
+            {"name": each.name, _PACKED: _pack(each.traffic)} for each in message.workloads
+        ]
+        return json.dumps(reply)
     return json.dumps(to_dict(message), separators=(",", ":"))
 
 
