@@ -17,11 +17,12 @@ from fuzz.expansions import (
 )
 
 from support.checks import ROOT, refused
-from support.exports import counts, lives, read
+from support.exports import counts, read
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.runtime.errors import Invalid
+from turboroom.runtime.signals import run_stoppably
 from turboroom.traces import allowance
 from turboroom.traces.allowance import Allowance
 from turboroom.traces.convert import series
@@ -83,11 +84,12 @@ def test_each_limit(tight, name, count, options, words):
     [
         (sparse_counts(47_000_000, 1), {}, "47,000,001 intervals"),
         ("time,replicas,workload\n0,0,a\n60,40000000,a\n", BY_WORKLOAD, "rise by 40,000,000"),
+        ("time,replicas\n0,49000000\n1,0\n2,1\n", {}, "starts at 49,000,000"),
         (wide_table(999, "", 110) + "1\n" * 110_000, {}, "100,000,000 cells"),
         (EXPANSIONS["JSON: labels"].make(500), COUNTS, "500 labels"),
         ("time\n1\n", {"where": ["time=1"] * 20_000}, "options"),
     ],
-    ids=["intervals", "levels", "padding", "labels", "filters"],
+    ids=["intervals", "levels", "first level", "padding", "labels", "filters"],
 )
 def test_files_that_are_not_compressed(content, options, words):
     with pytest.raises(Invalid, match=words) as caught:
@@ -131,23 +133,25 @@ def test_many_columns_of_values_are_read_like_few():
     assert counts(read(text, **COUNTS)) == (1, [118, 120, 120])
 
 
-def test_pods_that_ran_at_the_start_are_never_listed():
-    assert lives(read("time,replicas\n0,49000000\n1,0\n2,1\n3,0\n")) == [(2000, 1000)]
-
-
 def test_text_that_took_quadratic_time():
     assert read(f"time,a\n1,x{' ' * 100_000}1\n").summary.request_count == 1
     content = json.dumps([{"time": 1, "a" * 100_000: {str(key): 1 for key in range(1000)}}])
     assert not read(gzip.compress(content.encode())).summary.unused_columns
 
 
-def test_ctrl_c_during_a_query_stays_ctrl_c(tmp_path):
-    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt), database(tmp_path, Allowance(0), Interrupt()) as db:  # noqa: PT012
+def test_ctrl_c_ends_a_query(tmp_path):
+    interrupt = Interrupt()
+
+    def query():
+        with database(tmp_path, Allowance(0), interrupt) as db:
             signal.setitimer(signal.ITIMER_REAL, 0.1)
             db.execute("FROM range(1000000000000) WHERE range < 200000 OR hash(range) = 1")
             db.fetchnumpy()
+
+    previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            run_stoppably(query, interrupt.set)
     finally:
         signal.signal(signal.SIGALRM, previous)
 

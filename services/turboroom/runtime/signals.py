@@ -1,9 +1,14 @@
 """How a process ends on a signal: always through its `with` blocks, which remove what it made."""
 
 import contextlib
+import contextvars
 import signal
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
 def _ending_signals() -> list[signal.Signals]:
@@ -42,3 +47,17 @@ def unwinding_on_signals() -> Iterator[None]:
             signal.signal(number, handler)
         if received:  # Whichever exception a library has made of it on the way.
             signal.raise_signal(received[0])
+
+
+def run_stoppably(job: Callable[[], T], stop: Callable[[], None]) -> T:
+    """Python hears no signal inside a long native call, so the job runs on a thread of its own.
+
+    A signal then calls `stop`, and takes effect once the job has ended.
+    """
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(contextvars.copy_context().run, job)
+        try:
+            return running.result()
+        finally:
+            if not running.done():
+                stop()

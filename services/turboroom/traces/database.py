@@ -55,12 +55,6 @@ def database(folder: Path, allowance: Allowance, interrupt: Interrupt) -> Iterat
         watcher.start()
         try:
             yield db
-        except RuntimeError as error:
-            # How DuckDB reports that a signal's handler raised. It may have lost the exception.
-            if str(error) != "Query interrupted":
-                raise
-            interrupt.check()
-            raise error.__cause__ or KeyboardInterrupt from None
         except duckdb.OutOfMemoryException:
             message = "reading the file takes too much memory; leave out the columns of long values"
             raise Invalid("LIMIT_EXCEEDED", message) from None

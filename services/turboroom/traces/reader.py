@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions
@@ -15,10 +16,11 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
+from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
 from turboroom.traces.convert import summary
 from turboroom.traces.convert.scan import Rows, Scan
-from turboroom.traces.convert.to_traffic import Conversion, conversion
+from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
 from turboroom.traces.formats import open_table
 from turboroom.traces.formats.source import Source
@@ -35,10 +37,9 @@ from turboroom.traces.table import (
     sample,
 )
 from turboroom.traces.unpack import unpack
-from turboroom.traffic.arrivals import check_request_count
+from turboroom.traffic.arrivals import MAX_WORKLOADS, check_request_count
 from turboroom.traffic.messages import read_traffic
 
-MAX_WORKLOADS = 10_000
 MAX_OPTIONS_BYTES = 100_000
 
 
@@ -53,10 +54,15 @@ def read_trace(
     _check_options(options)
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         path = Path(folder, "trace")
+        # On this thread, so that Ctrl-C also ends a wait for input.
         allowance = unpack(stream, path, max_bytes, interrupt)
-        with database(Path(folder), allowance, interrupt) as db:
-            source = Source(path, db, options, max_bytes, allowance, interrupt)
-            reply, has_assumed_seconds = _read_table(source, _open(source))
+
+        def read_file() -> tuple[pb.ReadTrafficResponse, bool]:
+            with database(Path(folder), allowance, interrupt) as db:
+                source = Source(path, db, options, max_bytes, allowance, interrupt)
+                return _read_table(source, _open(source))
+
+        reply, has_assumed_seconds = run_stoppably(read_file, interrupt.set)
 
     if scale is not None:
         for traffic in (reply.traffic, *(each.traffic for each in reply.workloads)):
@@ -65,6 +71,7 @@ def read_trace(
         raise Invalid("NO_REQUESTS", "the file's values amount to no request")
     arrivals, _ = read_traffic(reply.traffic, interrupt)
     summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
+    reply.summary.running_at_start_count = len(arrivals.running_ms)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
     if has_assumed_seconds:
         span = format_ms(reply.summary.span.ToMilliseconds())
@@ -103,7 +110,7 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     plan, warnings = plan_reading(db, table, first_rows, formats, options)
     scan = Scan(db, table, plan)
     scan.check_size(limits)
-    rows, left_out = scan.rows()
+    rows, earlier, left_out = scan.rows()
     left_out += table.left_out
     if not len(rows.times_ns):
         raise summary.nothing_left(left_out, {})
@@ -113,11 +120,13 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     workload_count = _count_workloads(rows, plan.group) if plan.group else 0
     _check_traffic_size(converted, workload_count, rows, source)
     reply = pb.ReadTrafficResponse()
-    workloads = _workloads(rows, scan.group_names()) if plan.group else ()
-    parts = ((reply.workloads.add(name=name).traffic, part) for name, part in workloads)
-    for traffic, part in chain([(reply.traffic, rows)], parts):
+    running = running_at(converted.origin_ns, earlier, ends_are_times=bool(plan.layout.end))
+    workloads = _workloads(rows, running, scan.group_names()) if plan.group else ()
+    parts = ((reply.workloads.add(name=name).traffic, *part) for name, part in workloads)
+    for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], parts):
         interrupt.check()
-        converted.fill(traffic, part)
+        converted.fill(traffic, its_rows)
+        list_running(traffic, its_running, interrupt)
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
 
@@ -185,6 +194,12 @@ def _check_traffic_size(
             "pass a longer --interval, or choose rows with --since, --until or --where"
         )
         raise Invalid("LIMIT_EXCEEDED", message, option="interval")
+    if converted.running_count > most // 4:
+        message = (
+            f"the level starts at {converted.running_count:,} pods, and the limit for this file "
+            f"is {most // 4:,}; check that its values count pods"
+        )
+        raise Invalid("LIMIT_EXCEEDED", message)
     # Each rise is listed with a time and a duration, in the whole and in its workload.
     if workload_count and converted.rise_count > most // 4:
         problem = (
@@ -194,11 +209,18 @@ def _check_traffic_size(
         raise over_limit("--group-by", problem)
 
 
-def _workloads(rows: Rows, names: dict[int, str]) -> Iterator[tuple[str, Rows]]:
+def _workloads(
+    rows: Rows, running: Rows, names: dict[int, str]
+) -> Iterator[tuple[str, tuple[Rows, Rows]]]:
+    """Each workload that has a row, by name, with its rows and its running pods."""
+    places, running_places = _places_by_group(rows), _places_by_group(running)
+    for group in sorted(places, key=names.__getitem__):
+        its_running = running.only(running_places.get(group, np.zeros(0, np.intp)))
+        yield names[group], (rows.only(places[group]), its_running)
+
+
+def _places_by_group(rows: Rows) -> dict[int, NDArray[np.intp]]:
     assert rows.groups is not None
     order = np.argsort(rows.groups, kind="stable")
     hashes, starts = np.unique(rows.groups[order], return_index=True)
-    places = dict(
-        zip(map(names.__getitem__, hashes.tolist()), np.split(order, starts[1:]), strict=True)
-    )
-    return ((name, rows.only(places[name])) for name in sorted(places))
+    return dict(zip(hashes.tolist(), np.split(order, starts)[1:], strict=True))

@@ -10,6 +10,7 @@ from turboroom.core.simulation.scans import sort_by_time
 from turboroom.runtime.errors import Invalid, over_limit
 
 MAX_REQUESTS = 50_000_000
+MAX_WORKLOADS = 10_000
 
 _PIECE = 1 << 20
 

@@ -1,11 +1,9 @@
 """The optimizer's calls, made in this process or on a server. Ctrl-C stops them either way."""
 
 import contextlib
-import contextvars
 import sys
 import time
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -19,21 +17,11 @@ from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.documents import naming_file
 from turboroom.runtime.errors import Invalid, TurboroomError, WrongState
+from turboroom.runtime.signals import run_stoppably
 
 _BUSY_SECONDS = 1
 
-T = TypeVar("T")
 Update = TypeVar("Update", pb.OptimizeResponse, pb.OptimizeFleetResponse)
-
-
-def in_process(job: Callable[[Interrupt], T]) -> T:
-    """Python handles signals on the main thread alone, so the work runs on another."""
-    interrupt = Interrupt()
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            return pool.submit(contextvars.copy_context().run, job, interrupt).result()
-        finally:
-            interrupt.set()
 
 
 def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.SimulateResponse:
@@ -46,7 +34,8 @@ def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.
 
         from turboroom.optimizer.service import calls
 
-        return in_process(lambda interrupt: calls.simulate(request, interrupt, connection.nodes()))
+        interrupt, nodes = Interrupt(), connection.nodes()
+        return run_stoppably(lambda: calls.simulate(request, interrupt, nodes), interrupt.set)
 
 
 def read_traffic(
@@ -64,7 +53,6 @@ def read_traffic(
             if not connection or not connection.server:
                 from turboroom.traces.reader import read_trace
 
-                # On this thread, so that Ctrl-C also ends a wait for input.
                 return read_trace(stream, options, Interrupt(), scale=scale)
             content = stream.read(MAX_MESSAGE_BYTES)
         request = pb.ReadTrafficRequest(content=content, options=options, scale=scale)

@@ -52,6 +52,8 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         "Peak": f"{summary.peak_per_minute:,} a minute",
         "Shape": _sparkline(list(summary.sparkline)),
     }
+    if running := summary.running_at_start_count:
+        facts["At start"] = f"{running:,} already running"
     if names := [each.name for each in reply.workloads]:
         facts["Workloads"] = f"{len(names):,}: {_first_few(names, 8)}"
     print_line("")

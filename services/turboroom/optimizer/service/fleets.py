@@ -2,13 +2,13 @@
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.defaults import MAX_WORKLOADS
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Plan
 from turboroom.optimizer.planning.fleet import Failure, FleetPlan, Workload
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.runtime.errors import Invalid, bad_field, over_limit
+from turboroom.traffic.arrivals import MAX_WORKLOADS
 from turboroom.traffic.messages import describe_traffic
 from turboroom.traffic.sources import Traffic
 

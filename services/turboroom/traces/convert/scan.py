@@ -70,8 +70,8 @@ class Scan:
             query = f"SELECT {' + '.join(counts)} FROM {self._source}"
             limits.allowance.check(self._db.execute(query).fetchall()[0][0], SPELLED_DATES)
 
-    def rows(self) -> tuple[Rows, Counter[str]]:
-        """The usable rows, and how many others there were."""
+    def rows(self) -> tuple[Rows, Rows, Counter[str]]:
+        """The usable rows, those that start before them, and how many are not used, by reason."""
         plan, found = self._plan, self._fetch()
         state, times, end = found["state"], found["time"], found.get("end")
         check_request_count(len(state), "the file")
@@ -118,6 +118,8 @@ class Scan:
             )
         if end is not None and not self._table.layout and np.all(end == BLANK):
             self.warnings.append(f"{show(self._end_column)} is blank throughout, so no pod ends")
+        is_earlier = is_used & (~has_time if plan.since_ns is None else times < plan.since_ns)
+        is_earlier &= False if end is None else end != _BAD
         needs: dict[str, Any] = {"already_running": has_time, "out_of_range": in_range}
         if values is not None:
             needs["blank_value"] = ~np.isnan(values).all(axis=1)
@@ -125,7 +127,7 @@ class Scan:
             left_out[reason] = int((is_used & ~is_met).sum())
             is_used &= is_met
         rows = Rows(times, end, values, found.get("series"), found.get("group"))
-        return rows if is_used.all() else rows.only(is_used), left_out
+        return rows if is_used.all() else rows.only(is_used), rows.only(is_earlier), left_out
 
     def group_names(self) -> dict[int, str]:
         label = filters.as_label(self._cell(self._plan.group))

@@ -144,15 +144,14 @@ def level_totals(samples: Samples) -> tuple[int, int]:
     return running, int(rises.sum()) - running
 
 
-def _repeated(times_ms: Integers, counts: Integers, skipped: int = 0) -> Integers:
-    """Each time as often as its count says, in rising order, without the first `skipped`."""
+def _repeated(times_ms: Integers, counts: Integers) -> Integers:
+    """Each time as often as its count says, in rising order."""
     order = np.argsort(times_ms)
-    totals = np.maximum(np.cumsum(counts[order]) - skipped, 0)
-    return np.repeat(times_ms[order], np.diff(totals, prepend=0))
+    return np.repeat(times_ms[order], counts[order])
 
 
-def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers]:
-    """The arrivals and durations that give a level.
+def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers, Integers]:
+    """The arrivals and durations that give a level, and how long the pods of its start go on.
 
     The oldest pod ends first. A series that starts late rises from 0; one that stops falls to 0.
     """
@@ -166,7 +165,9 @@ def lives(samples: Samples, last_ms: int) -> tuple[Integers, Integers]:
     rises = np.maximum(changes, 0).astype(np.int64)
     falls = np.concatenate([np.maximum(-changes, 0), levels[stops]]).astype(np.int64)
     starts = _repeated(times[~is_initial], rises[~is_initial])
-    ends = _repeated(np.concatenate([times, times[stops] + step]), falls, skipped=running)
-    durations = np.full(len(starts), MAX_MS)
+    ends = _repeated(np.concatenate([times, times[stops] + step]), falls)
+    running_ends, ends = ends[:running], ends[running:]
+    running_ms, durations = np.full(running, MAX_MS), np.full(len(starts), MAX_MS)
+    running_ms[: len(running_ends)] = np.minimum(running_ends, MAX_MS)
     durations[: len(ends)] = np.maximum(ends - starts[: len(ends)], 0)
-    return starts, durations
+    return starts, durations, running_ms

@@ -33,6 +33,7 @@ class Conversion:
     warnings: list[str] = field(default_factory=list)
     interval_count: int = 0  # In the traffic of each part, however few rows it has.
     rise_count: int = 0  # The requests that a level's rows stand for.
+    running_count: int = 0  # The pods at a level's start.
 
 
 def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) -> Conversion:
@@ -61,13 +62,20 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
                 f"{late:,} of the series start late, which counts as a rise from 0; "
                 "if only a label changed, add the series up first"
             )
+
+        def fill_from_level(traffic: pb.Traffic, part: Rows) -> None:
+            times_ms, durations_ms, running_ms = series.lives(samples(part), span_ms)
+            _list(traffic, times_ms, durations_ms, interrupt)
+            _extend(traffic.running_ms, running_ms, interrupt)
+
         return Conversion(
             origin_ns,
-            lambda traffic, part: _list(traffic, *series.lives(samples(part), span_ms), interrupt),
+            fill_from_level,
             f"running pods, of which {running:,} ran at the start",
             Counter(repeated=repeats),
             warnings,
             rise_count=rise_count,
+            running_count=running,
         )
 
     grid = series.Grid.under(whole, interval_ms)
@@ -89,14 +97,36 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
     )
 
 
+def running_at(origin_ns: int, earlier: Rows, ends_are_times: bool) -> Rows:
+    """The earlier pods that have not ended by time 0, with how long each goes on from then."""
+    if earlier.durations_ns is None:
+        return earlier
+    # Beside a blank start, an end is still a time, and a duration counts from time 0.
+    unknown_start_ns = 0 if ends_are_times else origin_ns
+    starts_ns = np.where(earlier.times_ns == BLANK, unknown_start_ns, earlier.times_ns)
+    never_ends = earlier.durations_ns == BLANK
+    left_ns = np.where(never_ends, BLANK, starts_ns - origin_ns + earlier.durations_ns)
+    return earlier._replace(durations_ns=left_ns).only(never_ends | (left_ns > 0))
+
+
+def list_running(traffic: pb.Traffic, running: Rows, interrupt: Interrupt) -> None:
+    if running.durations_ns is not None:
+        _extend(traffic.running_ms, np.sort(_durations_ms(running.durations_ns)), interrupt)
+
+
+def _durations_ms(durations_ns: Integers) -> Integers:
+    durations_ms = np.minimum(durations_ns // 10**6, MAX_MS)
+    durations_ms[durations_ns == BLANK] = MAX_MS
+    return durations_ms
+
+
 def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interrupt) -> None:
     times_ms = (rows.times_ns - origin_ns) // 10**6
     if rows.durations_ns is None:
         times_ms.sort()
         _list(traffic, times_ms, None, interrupt)
         return
-    durations_ms = np.minimum(rows.durations_ns // 10**6, MAX_MS)
-    durations_ms[rows.durations_ns == BLANK] = MAX_MS
+    durations_ms = _durations_ms(rows.durations_ns)
     # By duration too, so that the order of a file's rows never matters.
     durations_ms, by_duration = sort_by_time(durations_ms, times_ms, interrupt)
     assert by_duration is not None

@@ -32,6 +32,10 @@ class _Entry(NamedTuple):
     body: Any
 
 
+# By cluster, namespace and name: each creation or deletion, and the pod as its entry shows it.
+_History = dict[tuple[str, str, str], list[tuple[datetime, Pod]]]
+
+
 def recognizes(first_values: Sequence[Any]) -> bool:
     return any(map(_is_entry, first_values))
 
@@ -47,8 +51,7 @@ def read(records: Iterable[Record], source: Source) -> Table:
 
 def _pods(records: Iterable[Record], notes: ReadingNotes) -> Iterable[Pod]:
     seen: set[object] = set()
-    # By the pod's cluster, namespace and name. A deletion has no Pod.
-    history: dict[tuple[str, str, str], list[tuple[datetime, Pod | None]]] = {}
+    history: _History = {}
     for line, value in records:
         if not isinstance(value, dict):
             notes.bad(line, "it is not a JSON record")
@@ -74,24 +77,24 @@ def _pods(records: Iterable[Record], notes: ReadingNotes) -> Iterable[Pod]:
             notes.left_out["repeated"] += 1
             continue
         seen |= marks
-        pod = _pod(line, time, entry) if entry.verb == "create" else None
-        history.setdefault((entry.cluster, entry.namespace, entry.name), []).append((time, pod))
+        events = history.setdefault((entry.cluster, entry.namespace, entry.name), [])
+        events.append((time, _pod(line, time, entry)))
     return _with_ends(history, notes)
 
 
-def _with_ends(
-    history: dict[tuple[str, str, str], list[tuple[datetime, Pod | None]]], notes: ReadingNotes
-) -> list[Pod]:
+def _with_ends(history: _History, notes: ReadingNotes) -> list[Pod]:
     """A pod ends with the first deletion of its name that follows."""
     pods: list[Pod] = []
+    already_running: list[Pod] = []
     for (_, _, name), events in history.items():
-        events.sort(key=lambda event: (event[0], event[1] is None))
-        notes.left_out["already_running"] += events[0][1] is None
+        events.sort(key=lambda event: (event[0], event[1].created is None))
+        if not events[0][1].created:
+            already_running.append(events[0][1])
         last: Pod | None = None
         for time, pod in events:
             if last and name and not last.ended:
                 last.ended = time  # A name is free again only once its pod has gone.
-            if pod:
+            if pod.created:
                 pods.append(last := pod)
 
     nameless = sum(not pod.fields["name"] and not pod.set_aside for pod in pods)
@@ -103,17 +106,22 @@ def _with_ends(
         notes.warnings.append(
             f"the log has {len(clusters)} clusters; --where cluster=NAME picks one"
         )
+    if notes.has_ends:
+        return pods + already_running  # Last, since the first rows show how times are written.
+    notes.left_out["already_running"] += len(already_running)
     return pods
 
 
 def _pod(line: int, time: datetime, entry: _Entry) -> Pod:
-    pod = describe(line, time, entry.body, entry.namespace, entry.name)
+    created, ended = (time, None) if entry.verb == "create" else (None, time)
+    pod = describe(line, created, entry.body, entry.namespace, entry.name)
+    pod.ended = ended
     if entry.cluster:
         pod.fields["cluster"] = entry.cluster
     # A log without bodies still says who made the pod.
     if entry.user.endswith(":daemon-set-controller"):
         pod.set_aside = "daemon_set"
-    elif entry.user.startswith("system:node:"):
+    elif created and entry.user.startswith("system:node:"):  # A node deletes any of its pods.
         pod.set_aside = "static_pod"
     return pod
 

@@ -24,7 +24,7 @@ _COLUMNS = ("created", "ended", "namespace", "name", "owner", "workload", "node"
 @dataclass
 class Pod:
     line: int
-    created: datetime
+    created: datetime | None  # None: it was already running.
     ended: datetime | None
     fields: dict[str, object]  # For filters and groups.
     set_aside: str | None  # Why it is not a workload's pod: a field of LeftOut.
@@ -55,7 +55,7 @@ def read_time(value: object, name: str) -> datetime:
         raise ValueError(f"{name} is {shown}") from None
 
 
-def describe(line: int, created: datetime, body: Any, namespace: str, name: str) -> Pod:
+def describe(line: int, created: datetime | None, body: Any, namespace: str, name: str) -> Pod:
     """`body` is as much of the Pod object as is known."""
     owner = next(iter(list_at(body, "metadata", "ownerReferences")), None)
     labels = {key: str(value) for key, value in mapping_at(body, "metadata", "labels").items()}
@@ -105,8 +105,9 @@ def pod_table(pods: Iterable[Pod], notes: ReadingNotes, source: Source) -> Table
             continue
         columns.update(dict.fromkeys(pod.fields))
         # The clocks of a node and the API server can differ by a little.
-        ended = max(pod.ended, pod.created).isoformat() if pod.ended else None
-        times = {"created": pod.created.isoformat(), "ended": ended}
+        ended = pod.ended and max(pod.ended, pod.created or pod.ended)
+        times = {"created": pod.created and pod.created.isoformat()}
+        times["ended"] = ended and ended.isoformat()
         records.append(Record(pod.line, pod.fields | times))
     return replace(
         written_table(notes.format, source, records, list(columns)),
