@@ -30,4 +30,4 @@ def print_machine():
 
 
 def row(measure, figure):
-    print(f"{measure:<58}{figure}", flush=True)
+    print(f"{measure:<57} {figure}", flush=True)
