@@ -29,7 +29,7 @@ class Draws:
 @dataclass(eq=False)
 class Pod:
     created: int
-    serves_from: int
+    start_latency: int
     left: int  # The time that it has yet to serve.
     waited: int = 0
     waits_since: int = 0
@@ -80,10 +80,10 @@ class AutoscalerReference:
 
         arrivals, latency = case.arrivals, self.cluster.active_latency_ms
         pairs = zip(arrivals.times_ms.tolist(), arrivals.durations_ms.tolist(), strict=True)
-        self.requests = [Pod(time, time + latency, duration) for time, duration in pairs]
+        self.requests = [Pod(time, latency, duration) for time, duration in pairs]
         self.start(arrivals.running_ms.tolist(), buffers.active)
         self.run(list(reversed(self.requests)))
-        self.latencies = [max(pod.waited, latency) for pod in self.requests]
+        self.latencies = [pod.waited + latency for pod in self.requests]
         assert next(self.choices, None) is None
 
     def start(self, running, active):
@@ -206,7 +206,7 @@ class AutoscalerReference:
         return {node.number: node for node in self.best_nodes()}[next(self.choices)]
 
     def bind(self, pod, node):
-        pod.starts = max(self.now, pod.serves_from)
+        pod.starts = self.now + (0 if pod.was_evicted else pod.start_latency)
         node.pods.append(pod)
         node.has_changed = True
 

@@ -21,6 +21,7 @@ from turboroom.optimizer.domain.cluster import (
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.confirmed_search import search_and_confirm
 from turboroom.optimizer.planning.replicates import draws_for
 from turboroom.optimizer.planning.search import find_buffers
 from turboroom.traffic.arrivals import sorted_arrivals
@@ -179,7 +180,7 @@ def under_an_autoscaler(seed):
 
 
 def plan_with_margin(case, full_grid=False, **work):
-    """The search alone, over the runs that a plan gets by default."""
+    """The search and its check in fresh runs, as a plan gets them by default."""
     draws = draws_for(Traffic(Listed(case.arrivals)), case, None, has_margin=True)
-    runs, work = draws.runs(case, Interrupt()), Work(Interrupt(), **work)
-    return find_buffers(model_for(case.cluster), runs, full_grid, work)
+    model, work = model_for(case.cluster), Work(Interrupt(), **work)
+    return search_and_confirm(model, draws, case, lambda run: run, full_grid, work).found

@@ -84,3 +84,12 @@ def test_they_reach_the_cost_and_the_node_count(tmp_path, model):
     added = beside["outcome"]["cost"]["totalPods"] - alone["outcome"]["cost"]["totalPods"]
     assert added == pytest.approx(8, abs=0.1)
     assert "At start   8 already running" in run("traffic", tmp_path / "t.csv").out
+
+
+def test_a_workload_s_plan_has_its_own_running_pods_and_no_others(tmp_path):
+    (tmp_path / "t.csv").write_text("team,start,end\na,0,0\nb,1,1\n" + "a,,\n" * 5 + "c,,\n")
+    result = run("optimize", tmp_path / "t.csv", "--p90", "1s", "--group-by", "team", "--json")
+    fleet = json.loads(result.out)
+    plans = [each["plan"] for each in (*fleet["workloads"], fleet["shared"])]
+    assert [plan["best"]["cost"]["servingPods"] for plan in plans] == [5, 0, 6]
+    assert "1 of the running pods belong to workloads with no request" in result.err

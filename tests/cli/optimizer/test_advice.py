@@ -49,8 +49,37 @@ def test_an_export_reserves_the_room_that_the_plan_counts_on(format, model):
     )
     assert replicas(shared) == [16]
     assert f"Best plan: {replicas(dedicated)[0]} active" in dedicated.err
-    assert ("--dedicated-nodes" in shared.err) == (replicas(dedicated) != [16])
+    assert "--dedicated-nodes" in shared.err
+    assert "--dedicated-nodes" not in dedicated.err
     assert ("plan with --autoscaler" in shared.err) == (model == GKE)
+
+
+@pytest.mark.parametrize("flags", [[], ["--full-grid"]])
+def test_under_an_autoscaler_the_exported_plan_is_the_one_that_was_checked(flags):
+    model = "--autoscaler", "cluster-autoscaler", "--pods-per-node", 12, *QUICK
+    command = "optimize", CASES / "bursts-of-16.yaml", *model, *TARGETS, *flags, "--emit", "balloon"
+    result = run(*command)
+    assert replicas(result) == [24]
+    assert "Best plan: 24 active" in result.err
+    assert "with 12 active" in run(*command, "--max-active", 23).err
+    assert "unless the nodes are dedicated" in run(*command, "--max-active", 11).err
+
+
+def test_a_saving_is_also_given_for_whole_nodes():
+    flags = *GKE, *TARGETS, "--max-standby", 0, "--current", "16,0"
+    report = run("optimize", CASES / "bursts-of-16.yaml", *flags).out
+    assert "In whole nodes, as an export has it, it costs 0.00 pods" in report
+
+
+@pytest.mark.parametrize("start_seconds", [0, 25, 61])
+def test_under_an_autoscaler_a_start_comes_on_top_of_the_wait(optimizer, start_seconds):
+    cluster = {"autoscaler": "AUTOSCALER_KARPENTER", "scaleUpLatencyMax": "40s"}
+    request = simulate_request(
+        traffic={"arrivals": {"timeMs": [0]}},
+        cluster=cluster | {"activeLatency": f"{start_seconds}s"},
+    )
+    # Karpenter orders after a second.
+    assert optimizer.Simulate(request).outcome.latency.max_seconds == 1 + 40 + start_seconds
 
 
 def test_the_gke_recipe_shows_what_no_scale_down_delay_would_do(tmp_path):

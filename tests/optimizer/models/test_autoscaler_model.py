@@ -154,7 +154,7 @@ def test_only_gke_simulates_or_exports_standby_pods(optimizer):
 def test_the_search_against_the_full_grid(seed):
     """tests/benchmarks/autoscaler_search.py measures this on many more."""
     case = under_an_autoscaler(seed)
-    runs = Draws(count=10, needed=9).runs(case, Interrupt())
+    runs = Draws(count=10, share=0.9).runs(case, Interrupt())
     runs = runs.changed(lambda run: replace(run, bounds=Buffers(150, min(case.bounds.standby, 30))))
     found, grid = (
         find_buffers(model_for(case.cluster), runs, full, Work(Interrupt(), threads=threads))

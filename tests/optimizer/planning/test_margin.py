@@ -13,6 +13,7 @@ from turboroom.runtime.durations import DAY_MS
 
 CLUSTER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER", "nodes": {"podsPerNode": 8}}
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
+LAUNCH = ROOT / "examples/launch.yaml", "--autoscaler", "cluster-autoscaler", "--pods-per-node", 8
 WAVE = ROOT / "tests/recordings/wave-quick/arrivals.csv"
 
 
@@ -62,9 +63,35 @@ def test_a_plan_holds_in_draws_that_it_never_saw_more_often_than_one_without_mar
         "other_placement",
         "no_scale_down_delay",
     ]
-    worst = min(plan.stresses, key=lambda each: each.comparison.met_run_count)
-    assert f"with {worst.title} it holds" in notices_of(plan)["WEAKEST_ASSUMPTION"].message
+    weakest = notices_of(plan)["WEAKEST_ASSUMPTION"].message
+    [named] = [each for each in plan.stresses if f"with {each.title} it holds" in weakest]
+    assert all(
+        named.comparison.met_run_count <= each.comparison.met_run_count for each in plan.stresses
+    )
     assert "NEVER_COMPARED" not in notices_of(plan)
+
+
+def test_a_plan_that_misses_in_fresh_runs_is_searched_for_again():
+    def plan(*flags):
+        return json.loads(run("optimize", *LAUNCH, *flags, "--json").out)
+
+    once, again = plan("--replicates", 100), plan()
+    assert once["replication"]["neededRunCount"] == 94
+    assert once["replication"]["freshMetRunCount"] < 90
+    assert again["replication"]["freshMetRunCount"] >= 180
+    assert again["replication"]["runCount"] == 200
+    assert again["best"]["buffers"]["active"] > once["best"]["buffers"]["active"]
+
+    bounded = run("optimize", *LAUNCH, "--max-active", once["best"]["buffers"]["active"]).out
+    assert "Beware: fewer fresh runs meet the targets" in bounded
+    assert "in doubt" in next(line for line in bounded.splitlines() if line.startswith("Best  "))
+
+
+def test_a_plan_for_pods_that_take_no_time_says_so_first():
+    flags = "--autoscaler", "karpenter", "--p99", "30s", "--replicates", 5
+    verdict = run("optimize", ROOT / "tests/cases/advice/bursts.csv", *flags).out.split("\n\n")[0]
+    assert verdict.split("Beware: ")[1].startswith("pods take no time")
+    assert "with pods that serve for 5m it holds in 0 of 5" in verdict
 
 
 @pytest.mark.parametrize(("count", "needed"), [(20, 20), (40, 39), (100, 94)])

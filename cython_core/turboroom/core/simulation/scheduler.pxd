@@ -32,7 +32,7 @@ cdef class Scheduler:
 
     # For each pod: the requests, and then those that were already running.
     cdef int32_t[::1] node_of, after, before
-    cdef int64_t[::1] waits
+    cdef int64_t[::1] latencies
     cdef int64_t[::1] ends  # With evictable pods. While one waits: the time that it has left.
 
     cdef wide serving_sum
@@ -56,5 +56,4 @@ cdef class Scheduler:
     cdef inline int add_balloon(self, int32_t node) except -1 nogil
     cdef inline int bind(self, int32_t pod, int32_t node, Tier tier, int64_t now) except -1 nogil
     cdef inline void unlink(self, int32_t pod) noexcept nogil
-    cdef inline int64_t serves_from(self, int32_t pod, int64_t now) noexcept nogil
     cdef inline void book(self, int sign, int64_t now, int64_t starts, int64_t ends) noexcept nogil

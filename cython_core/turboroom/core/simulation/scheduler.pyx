@@ -69,7 +69,7 @@ cdef class Scheduler:
         self.last_failure = -1
         count = times.shape[0] + running.shape[0]
         self.node_of, self.after = np.empty(count, np.int32), np.empty(count, np.int32)
-        self.waits = np.zeros(count, np.int64)
+        self.latencies = np.full(count, active_latency_ms, np.int64)
         self.before = np.empty(count if can_evict else 0, np.int32)
         self.ends = np.empty(count if can_evict else 0, np.int64)
         self.retries.after = &self.after[0]
@@ -94,8 +94,7 @@ cdef class Scheduler:
     @property
     def latencies_ms(self):
         """An evicted request's waits add up."""
-        waits = np.asarray(self.waits[:self.times.shape[0]])
-        return np.maximum(waits, self.active_latency, out=waits)
+        return np.asarray(self.latencies[:self.times.shape[0]])
 
     @property
     def requests_by_tier(self):
@@ -155,7 +154,7 @@ cdef class Scheduler:
             begin_round(&self.retries, now)
             while self.pool.free and self.retries.count:
                 pod = take_next(&self.retries)
-                self.waits[pod] += now
+                self.latencies[pod] += now
                 self.bind(pod, self.free_node(), tier, now)
             fail_the_rest(&self.retries, now)
         while self.pool.free and self.pending_balloons:
@@ -176,7 +175,9 @@ cdef class Scheduler:
         while self.pool.nodes[node].first_pod != NONE:
             pod = self.pool.nodes[node].first_pod
             self.unlink(pod)
-            starts = self.serves_from(pod, now)
+            starts = now
+            if pod < self.times.shape[0]:  # It may still be starting.
+                starts = max(now, self.ends[pod] - self.durations[pod])
             self.book(-1, now, starts, self.ends[pod])
             self.ends[pod] -= starts
             self.node_of[pod] = EVICTED
@@ -203,7 +204,7 @@ cdef class Scheduler:
             return self.bind(pod, self.free_node(), FROM_ACTIVE, now)
         if self.placed_balloons:
             return self.bind(pod, self.preempt(now), FROM_ACTIVE, now)
-        self.waits[pod] -= now
+        self.latencies[pod] -= now
         self.last_failure = now
         return add_failed(&self.retries, pod, now)
 
@@ -239,12 +240,13 @@ cdef class Scheduler:
         return append(&self.balloons, Event(0, ticket_of(&self.pool, node)))
 
     cdef inline int bind(self, int32_t pod, int32_t node, Tier tier, int64_t now) except -1 nogil:
-        cdef int64_t starts = self.serves_from(pod, now), ends = starts
+        cdef int64_t starts = now, ends = now
         cdef int32_t newest
         if self.node_of[pod] == EVICTED:
             ends += self.ends[pod]
         elif pod < self.times.shape[0]:
-            ends += self.durations[pod]
+            starts += self.active_latency
+            ends = starts + self.durations[pod]
             self.tiers[<int>tier] += 1
         else:
             ends += self.running[pod - self.times.shape[0]]
@@ -267,11 +269,6 @@ cdef class Scheduler:
             self.after[before] = after
         if after != NONE:
             self.before[after] = before
-
-    cdef inline int64_t serves_from(self, int32_t pod, int64_t now) noexcept nogil:
-        if pod >= self.times.shape[0]:
-            return now
-        return max(now, self.times[pod] + self.active_latency)
 
     cdef inline void book(self, int sign, int64_t now, int64_t starts, int64_t ends) noexcept nogil:
         self.serving_sum += sign * (min(ends, self.window) - min(starts, self.window))

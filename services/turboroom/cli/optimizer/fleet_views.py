@@ -107,4 +107,7 @@ def _show_notices(planned: list[pb.WorkloadPlan], shared: pb.Plan | None) -> Non
                 by_reason.setdefault(notice.reason, {}).setdefault(each.name, notice)
     for notices in sorted(by_reason.values(), key=len, reverse=True):
         name, example = next(iter(notices.items()))
-        show_notice(example, f"in {len(notices):,} of the workloads, such as {name!r}: ")
+        if example.severity == pb.SEVERITY_INFO:  # Each workload has its own such finding.
+            show_notice(example, f"for {name!r}, as an example: ")
+        else:
+            show_notice(example, f"in {len(notices):,} of the workloads, such as {name!r}: ")

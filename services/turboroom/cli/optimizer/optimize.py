@@ -156,6 +156,7 @@ def optimize(
         if dask:
             raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
         request.export_format = (export and export.WhichOneof("format")) or ""
+        request.dedicated_nodes = bool(emitted.dedicated_nodes)
         plan = client.optimize(request, connection)
         if export:
             emit(export, plan, connection)
@@ -189,6 +190,7 @@ def _fleet_request(
     shared = None if lists_requests and not whole.traffic.running_ms else whole.traffic
     request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
     whole.traffic.ClearField("source")
+    whole.traffic.ClearField("running_ms")
     request.settings.CopyFrom(whole)
     return request
 

@@ -78,17 +78,19 @@ def _show_table(title: str, rows: dict[str, pb.Comparison], plan: pb.Plan) -> No
     money = [">Overhead a month", ">Total a month"] if plan.price_per_pod_hour else []
     print_table(
         [title, ">Active", ">Standby", *percentiles, ">Overhead", ">Total", *money, "Targets"],
-        [_row(name, row, bool(money)) for name, row in rows.items() if row.HasField("outcome")],
+        [_row(name, row, plan) for name, row in rows.items() if row.HasField("outcome")],
     )
 
 
-def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
+def _row(name: str, row: pb.Comparison, plan: pb.Plan) -> list[str]:
     buffers, cost = row.outcome.buffers, row.outcome.cost
     costs = [cost.overhead_pods, cost.total_pods]
-    costs += [cost.overhead_per_month, cost.total_per_month] if has_price else []
+    costs += [cost.overhead_per_month, cost.total_per_month] if plan.price_per_pod_hour else []
     verdict = "met" if row.meets_targets else "missed"
     if row.HasField("met_run_count"):
-        verdict += f" (met in {row.met_run_count} of the runs)"
+        verdict += f" (holds in {row.met_run_count} of {plan.replication.run_count})"
+    if name == "Best" and row.outcome == plan.best and _misses_in_fresh_runs(plan):
+        verdict = f"in doubt (holds in {plan.replication.fresh_met_run_count} of the further runs)"
     return [
         name,
         f"{buffers.active:,}",
@@ -97,6 +99,10 @@ def _row(name: str, row: pb.Comparison, has_price: bool) -> list[str]:
         *(f"{each:,.2f}" for each in costs),
         verdict,
     ]
+
+
+def _misses_in_fresh_runs(plan: pb.Plan) -> bool:
+    return any(notice.reason == "MISSED_IN_FRESH_RUNS" for notice in plan.notices)
 
 
 def _show_days(plan: pb.Plan) -> None:
@@ -120,16 +126,25 @@ def _show_savings(plan: pb.Plan) -> None:
     if alone > best.overhead_pods:
         saving = 1 - best.overhead_pods / alone
         print_line(f"The best plan has {saving:.0%} less overhead than active pods alone.")
-    if plan.HasField("current"):
-        today = plan.current.outcome.cost
-        if plan.price_per_pod_hour:
-            change, unit = best.total_per_month - today.total_per_month, "a month"
-        else:
-            change, unit = best.total_pods - today.total_pods, "pods"
-        print_line(
-            f"It costs {abs(change):,.2f} {unit} {'more' if change > 0 else 'less'} than today's "
-            f"setting, which {'meets' if plan.current.meets_targets else 'misses'} the targets."
-        )
+    if not plan.HasField("current"):
+        return
+    verdict = "meets" if plan.current.meets_targets else "misses"
+    print_line(
+        f"It costs {_against_today(best, plan)} than today's setting, which {verdict} the targets."
+    )
+    for each in plan.alternatives:
+        if each.name == "whole_nodes":
+            change = _against_today(each.comparison.outcome.cost, plan)
+            print_line(f"In whole nodes, as an export has it, it costs {change}.")
+
+
+def _against_today(cost: pb.Cost, plan: pb.Plan) -> str:
+    today = plan.current.outcome.cost
+    if plan.price_per_pod_hour:
+        change, unit = cost.total_per_month - today.total_per_month, "a month"
+    else:
+        change, unit = cost.total_pods - today.total_pods, "pods"
+    return f"{abs(change):,.2f} {unit} {'more' if change > 0 else 'less'}"
 
 
 def _show_incidents(whose: str, incidents: pb.Incidents, plan: pb.Plan) -> None:

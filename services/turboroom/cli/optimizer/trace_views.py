@@ -20,7 +20,7 @@ _REASONS = {
     "bad": "cannot be read",
     "filtered": "not matching --where",
     "out_of_range": "outside --since and --until",
-    "already_running": "already running",
+    "already_running": "already running (not requests)",
     "blank_value": "with no value",
     "repeated": "seen before",
     "refused": "refused creates",

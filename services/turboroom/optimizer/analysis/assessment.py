@@ -70,9 +70,11 @@ def assess(model: Model[Any], basis: Basis, known: Iterable[Verdict], work: Work
             job.result()
             work.on_progress(done / len(jobs))
         results = {buffers: job.result() for buffers, job in tried.items()}
+        costs = {buffers: verdict.outcome.total_pods for buffers, (verdict, _) in results.items()}
         comparisons = [
             Comparison(each.name, each.title, results[buffers][0])
             for each, buffers in alternatives.items()
+            if not each.only_if_cheaper or costs[buffers] < costs[basis.best]
         ] + [
             Comparison(each.name, each.title(runs.first.cluster), job.result(), each.assumption)
             for each, job in zip(stresses, stressed, strict=True)

@@ -5,13 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from turboroom.optimizer.domain.cluster import Cluster, Placement
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, in_whole_nodes
+from turboroom.runtime.durations import MINUTE_MS, format_ms
 from turboroom.traffic.arrivals import MAX_REQUESTS, Arrivals
 
 MORE_TRAFFIC = 1.2
 SLOWER_SCALE_UP = 1.5
+LASTING_PODS_MS = 5 * MINUTE_MS
 
 NO_BUFFERS = Buffers(0, 0)
 
@@ -31,6 +35,7 @@ class Alternative(NamedTuple):
     name: str
     title: str
     buffers: Callable[[Basis], Buffers | None]
+    only_if_cheaper: bool = False
 
 
 class Stress(NamedTuple):
@@ -83,6 +88,13 @@ def with_bursts(scenario: Scenario) -> Scenario:
     return replace(scenario, arrivals=at_once, counted_over_ms=None)
 
 
+def _with_lasting_pods(scenario: Scenario) -> Scenario:
+    arrivals = scenario.arrivals
+    durations_ms = np.broadcast_to(LASTING_PODS_MS, len(arrivals))
+    lasting = Arrivals(arrivals.times_ms, durations_ms, arrivals.running_ms)
+    return replace(scenario, arrivals=lasting)
+
+
 def _with_no_scale_down_delay(scenario: Scenario) -> Scenario:
     assert scenario.cluster.nodes
     nodes = replace(scenario.cluster.nodes, scale_down_delay_ms=0)
@@ -124,7 +136,7 @@ def _with_slower_scale_up(scenario: Scenario) -> Scenario:
 
 ALTERNATIVES = (
     Alternative("whole_nodes", "Best, in whole nodes", _whole_nodes),
-    Alternative("no_margin", "No margin", _without_margin),
+    Alternative("no_margin", "No margin", _without_margin, only_if_cheaper=True),
     Alternative("current", "Today", lambda basis: basis.current),
     Alternative("active_only", "Active alone", lambda basis: basis.active_only),
     Alternative("rule_of_thumb", "Rule of thumb", _rule_of_thumb),
@@ -172,6 +184,13 @@ STRESSES = (
         lambda _: "booting standby nodes claimed first",
         partial(_with_rules, claims_booting_first=True),
         _claims_suspended_first,
+    ),
+    Stress(
+        "lasting_pods",
+        "its pods taking no time",
+        lambda _: f"pods that serve for {format_ms(LASTING_PODS_MS)}",
+        _with_lasting_pods,
+        lambda basis: basis.runs.first.frees_room_at_once,
     ),
     Stress(
         "counts_at_once",

@@ -32,6 +32,8 @@ def find_incidents(
         worst_hour = stretch(late[first], late[first] + HOUR_MS - 1, count)
 
     longest_ms = cluster.resume_range_ms[1] if buffers.standby else cluster.active_latency_ms
+    if buffers.standby and cluster.autoscaler:  # There a start comes on top of a resume.
+        longest_ms += cluster.active_latency_ms
     dry = times[latencies_ms > longest_ms]
     firsts = spell_starts(dry, cluster)
     sizes = np.diff(firsts, append=len(dry))

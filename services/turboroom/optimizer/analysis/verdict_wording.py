@@ -19,7 +19,7 @@ def _about_verdict(
 
 
 def replication_notices(runs: Replication) -> Iterator[Notice]:
-    if runs.fresh_met_count < runs.promised_count:
+    if not runs.holds_in_fresh_runs:
         message = (
             f"fewer fresh runs meet the targets than were asked for: {runs.fresh_met_count} of "
             f"{runs.run_count}; more runs, or a higher share, give a safer plan"
@@ -83,8 +83,8 @@ def burst_notices(found: DecidingBursts | None) -> Iterator[Notice]:
     if found:
         bursts = "one burst" if found.burst_count == 1 else f"{found.burst_count} bursts"
         message = (
-            f"the plan rests on only {bursts}, without which {_pair(found.smaller)} would do; the "
-            "next burst may be larger, so give a longer history if you have one"
+            f"the plan rests on only {bursts}, without which even {_pair(found.smaller)} would do "
+            "in one run; the next burst may be larger, so give a longer history if you have one"
         )
         yield _about_verdict(
             "FEW_BURSTS", message, {"burst_count": found.burst_count}, is_warning=True
@@ -113,7 +113,7 @@ def day_notices(days: Sequence[Day], runs: Replication) -> Iterator[Notice]:
     if not days:
         message = "the history is under two days, so the plan was not checked on other days"
         yield _about_verdict("HISTORY_TOO_SHORT", message, {}, is_warning=False)
-    elif bad := [day for day in days if day.met_run_count < runs.promised_count]:
+    elif bad := [day for day in days if day.met_run_count < runs.fresh_needed_count]:
         worst = min(bad, key=lambda day: day.met_run_count)
         number = worst.start_ms // DAY_MS + 1
         message = (
@@ -171,5 +171,5 @@ def _met_count(verdict: Verdict) -> int:
 
 def _pair(buffers: Buffers) -> str:
     if not buffers.standby:
-        return f"{buffers.active:,} active pods"
+        return f"{buffers.active:,} active {'pod' if buffers.active == 1 else 'pods'}"
     return f"{buffers.active:,} active and {buffers.standby:,} standby pods"

@@ -11,11 +11,13 @@ from turboroom.runtime.durations import DAY_MS, format_ms
 
 
 def scenario_notices(scenario: Scenario) -> Iterator[Notice]:
-    if scenario.cluster.reuses_room and not scenario.arrivals.longest_duration_ms:
+    if scenario.frees_room_at_once:
         yield Notice(
             "PODS_TAKE_NO_TIME",
-            "pods take no time, so their room is free again at once; give traffic.pod_duration",
+            "pods take no time, so their room is free again at once, and real pods would wait far "
+            "longer; give traffic.pod_duration",
             fields=("traffic.pod_duration",),
+            is_about_verdict=True,
         )
 
 

@@ -38,8 +38,12 @@ class Replication(NamedTuple):
     needed_count: int
     met_count: int
     fresh_met_count: int
-    promised_count: int  # Of the fresh runs.
+    fresh_needed_count: int
     margin_cost_pods: float | None = None
+
+    @property
+    def holds_in_fresh_runs(self) -> bool:
+        return self.fresh_met_count >= self.fresh_needed_count
 
 
 class Day(NamedTuple):

@@ -26,6 +26,7 @@ class Question:
     replicates: Replicates | None = None
     holdout_share: float = 0
     is_for_export: bool = False  # The plan is then for all the traffic, even with a holdout.
+    fills_whole_nodes: bool = False  # Whether the active buffer must.
     full_grid: bool = False
     supply: PctSupply | None = None
     notices: tuple[Notice, ...] = ()  # About how the request was understood.

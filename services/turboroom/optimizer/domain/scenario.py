@@ -18,6 +18,7 @@ class Buffers(NamedTuple):
 
 
 NO_BOUNDS = Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS)
+SINGLE_PODS = Buffers(1, 1)
 
 
 def in_whole_nodes(buffers: Buffers, cluster: Cluster) -> Buffers:
@@ -46,13 +47,17 @@ class Scenario:
     cluster: Cluster
     targets: tuple[Target, ...] = ()
     bounds: Buffers = NO_BOUNDS  # The largest buffers that a plan may have.
-    counted_over_ms: int | None = (
-        None  # Set: the arrivals' times within such intervals are made up.
-    )
+    # Set: the arrivals' times within such intervals are made up.
+    counted_over_ms: int | None = None
+    fills_whole_nodes: bool = False  # Whether a plan's active buffer must.
 
     @property
     def may_hide_bursts(self) -> bool:
         return (self.counted_over_ms or 0) > self.cluster.scale_up_latency_ms
+
+    @property
+    def frees_room_at_once(self) -> bool:
+        return self.cluster.reuses_room and not self.arrivals.longest_duration_ms
 
     @functools.cached_property
     def running_pod_ms(self) -> int:

@@ -19,7 +19,9 @@ EXPORTS: dict[str, type[Export]] = {
 }
 
 
-def fitted_to(export: type[Export], question: Question, chosen: Container[str]) -> Question:
+def fitted_to(
+    export: type[Export], question: Question, chosen: Container[str], has_dedicated_nodes: bool
+) -> Question:
     """The question whose answer this export can express.
 
     `chosen` names the cluster's settings that the user gave.
@@ -40,10 +42,28 @@ def fitted_to(export: type[Export], question: Question, chosen: Container[str]) 
             raise bad_value("max_standby", max_standby, f"0, since {export.why_no_standby}")
         max_standby, message = 0, f"planning with no standby tier, since {export.why_no_standby}"
         notices.append(Notice("NO_STANDBY_FOR_EXPORT", message, severity=Severity.INFO))
+    # The older models keep their released plans, which the export then rounds.
+    fills_whole_nodes = bool(rules) and export.rounds_to_whole_nodes and not has_dedicated_nodes
+    if fills_whole_nodes:
+        notices.append(_about_whole_nodes(question))
     return replace(
         question,
         cluster=cluster,
         max_standby=max_standby,
         is_for_export=True,
+        fills_whole_nodes=fills_whole_nodes,
         notices=tuple(notices),
     )
+
+
+def _about_whole_nodes(question: Question) -> Notice:
+    assert question.cluster.nodes
+    slots = question.cluster.nodes.pods_per_node
+    if question.max_active and question.max_active < slots:
+        accepted = f"0 or at least a node's {slots:,} pods, unless the nodes are dedicated"
+        raise bad_value("max_active", question.max_active, accepted)
+    message = (
+        "planning the active buffer in whole nodes, since other pods could take the rest of one; "
+        "if none can, say so with dedicated_nodes"
+    )
+    return Notice("WHOLE_NODES_FOR_EXPORT", message, {}, ("dedicated_nodes",), Severity.INFO)

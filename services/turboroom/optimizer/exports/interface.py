@@ -31,6 +31,7 @@ class Export(abc.ABC):
     # What it can express.
     dispatch: ClassVar[Dispatch | None] = None  # None: any rule.
     buffer_kind: ClassVar[BufferKind | None] = None  # None: any.
+    rounds_to_whole_nodes: ClassVar[bool] = False  # Unless the nodes are dedicated.
     why_no_standby: ClassVar[str | None] = None  # None: it has a standby tier.
 
     @abc.abstractmethod

@@ -26,6 +26,7 @@ class KubernetesExport(Export):
     dedicated_nodes: bool = False
 
     dispatch = Dispatch.FIRST_READY
+    rounds_to_whole_nodes = True
 
     @abc.abstractmethod
     def objects(self, advice: Advice) -> list[Object]: ...

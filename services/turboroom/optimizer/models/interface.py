@@ -11,7 +11,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.results import Verdict
-from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
+from turboroom.optimizer.domain.scenario import SINGLE_PODS, Buffers, Runs, Scenario
 from turboroom.optimizer.models.work import OnProgress
 from turboroom.traffic.arrivals import Milliseconds
 
@@ -82,6 +82,6 @@ class Model(abc.ABC, Generic[E]):
     def notices(self, cluster: Cluster) -> list[Notice]:
         return []
 
-    def standby_step(self, cluster: Cluster) -> int:
-        """Only its multiples are worth trying as standby counts."""
-        return 1
+    def strides(self, scenario: Scenario) -> Buffers:
+        """A search tries only the multiples of these counts."""
+        return SINGLE_PODS

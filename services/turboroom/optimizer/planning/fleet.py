@@ -70,6 +70,13 @@ def plan_fleet(
         message = f"{idle_count:,} of the workloads have no request, and need no buffer"
         figures = {"workload_count": idle_count}
         notices.append(Notice("IDLE_WORKLOADS", message, figures, severity=Severity.INFO))
+    if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each in busy)) > 0:
+        message = (
+            f"{stray:,} of the running pods belong to workloads with no request, so they are in "
+            "the shared buffer's total and not in the sum"
+        )
+        figures = {"pod_count": stray}
+        notices.append(Notice("IDLE_WORKLOADS_PODS", message, figures, severity=Severity.INFO))
     named = [(name, plan) for (name, _), plan in zip(busy, plans, strict=True)]
     return FleetPlan(named, shared_plan, node_count, notices)
 

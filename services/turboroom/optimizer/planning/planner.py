@@ -19,6 +19,7 @@ from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning import checks
+from turboroom.optimizer.planning.confirmed_search import search_and_confirm
 from turboroom.optimizer.planning.holdout import (
     cut_at_a_day,
     cut_at_share,
@@ -26,9 +27,9 @@ from turboroom.optimizer.planning.holdout import (
     has_both_parts,
     on_the_rest,
 )
-from turboroom.optimizer.planning.replicates import check_in_fresh_runs, draws_for
+from turboroom.optimizer.planning.replicates import draws_for
 from turboroom.optimizer.planning.scenarios import scenario_of
-from turboroom.optimizer.planning.search import Searched, find_buffers
+from turboroom.optimizer.planning.search import Searched
 from turboroom.traffic.sources import Traffic
 
 _tracer = trace.get_tracer(__name__)
@@ -40,6 +41,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         scenario_of(traffic, question.cluster, interrupt),
         targets=question.targets,
         bounds=question.bounds,
+        fills_whole_nodes=question.fills_whole_nodes,
     )
     holdout_ms, backtest_ms = _cuts(model, question, whole.window_ms)
 
@@ -47,8 +49,6 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         return run if holdout_ms is None else earlier_part(run, holdout_ms)
 
     draws = draws_for(traffic, whole, question.replicates, model.plans_with_margin)
-    whole_runs = draws.runs(whole, interrupt)
-    runs = whole_runs.changed(planned_part)
     searching, comparing, backtesting, for_bursts = work.parts(
         3,
         2 if model.plans_with_margin else 0.1,
@@ -56,10 +56,11 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         3 if whole.may_hide_bursts else 0,
     )
 
-    found = find_buffers(model, runs, question.full_grid, searching)
+    whole_runs, runs, found, replication, days = search_and_confirm(
+        model, draws, whole, planned_part, question.full_grid, searching
+    )
     with _tracer.start_as_current_span("search.compare"):
         assessment = _assess(model, runs, found, question, comparing)
-        replication, days = check_in_fresh_runs(model, draws, whole, planned_part, found.best, work)
         plan = Plan(
             question=question,
             window_ms=runs.first.window_ms,
@@ -114,7 +115,7 @@ def _with_margin_cost(
     if not replication or not found.without_margin:
         return replication
     without = assessment.verdict_of("no_margin") or found.best
-    cost = max(found.best.outcome.total_pods - without.outcome.total_pods, 0)
+    cost = found.best.outcome.total_pods - without.outcome.total_pods
     return replication._replace(margin_cost_pods=cost)
 
 

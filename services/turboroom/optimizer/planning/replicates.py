@@ -22,6 +22,8 @@ from turboroom.traffic.sources import Traffic, seed_of_run
 
 # Without a count: as many runs as take this many steps, within these limits.
 _STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 20, 100
+# The same limits for a search that is repeated, since its plan missed in the fresh runs.
+_MOST_STEPS_DOUBLED, _MOST_RUNS_DOUBLED = 25_000_000, 400
 # How often a plan that only just holds in the promised share may pass its runs by luck.
 _LUCK = 1 / 8
 
@@ -32,12 +34,27 @@ class Draws:
 
     random_traffic: Traffic | None = None  # None: all have the first run's arrivals.
     count: int = 1
-    needed: int = 1  # Of those that the search sees.
-    promised: int = 1  # Of as many fresh ones.
+    share: float = 1  # Of other runs, in which the plan is to hold.
+    has_margin: bool = False
+    most_count: int = 1  # The count may be doubled up to here.
+
+    @property
+    def needed_in_fresh_runs(self) -> int:
+        return rank(round(self.share * 100, 9), self.count)
+
+    @property
+    def needed_in_search(self) -> int:
+        if self.has_margin:
+            return needed_to_be_sure(self.count, self.share)
+        return self.needed_in_fresh_runs
+
+    def doubled(self) -> "Draws | None":
+        """With what were the fresh runs, too. None if that would take too long."""
+        return replace(self, count=2 * self.count) if 2 * self.count <= self.most_count else None
 
     def runs(self, first: Scenario, interrupt: Interrupt) -> Runs:
         others = [self.run(first, number, interrupt) for number in range(1, self.count)]
-        return Runs([first, *others], self.needed)
+        return Runs([first, *others], self.needed_in_search)
 
     def run(self, first: Scenario, number: int, interrupt: Interrupt) -> Scenario:
         traffic = self.random_traffic
@@ -63,12 +80,12 @@ def draws_for(
     if is_too_much and given_count:
         problem = f"{count * each:,} requests in all; the limit is {MAX_REQUESTS:,}"
         raise over_limit("replicates.count", problem)
-    promised = rank(round(share * 100, 9), count)
     return Draws(
         traffic if traffic.source.is_random and not is_too_much else None,
         count,
-        promised if replicates else needed_to_be_sure(count, share),
-        promised,
+        share,
+        has_margin,
+        given_count or min(_MOST_STEPS_DOUBLED // max(step_count(first), each), _MOST_RUNS_DOUBLED),
     )
 
 
@@ -107,5 +124,7 @@ def check_in_fresh_runs(
         results = list(pool.map(check, range(draws.count, 2 * draws.count)))
     met_count = sum(is_met for is_met, _ in results)
     by_day = [each for _, each in results if each]
-    replication = Replication(draws.count, draws.needed, best.runs[0], met_count, draws.promised)
+    replication = Replication(
+        draws.count, draws.needed_in_search, best.runs[0], met_count, draws.needed_in_fresh_runs
+    )
     return replication, days_of(by_day) if by_day else []

@@ -38,10 +38,10 @@ def find_buffers(model: Model[Any], runs: Runs, full_grid: bool, work: Work) -> 
     with work.pool() as pool:
         with _tracer.start_as_current_span("search.prepare"):
             evaluator, peak = model.evaluator(runs, pool, work.interrupt)
-        step, bounds = model.standby_step(scenario.cluster), scenario.bounds
-        most = Buffers(min(peak, bounds.active), min(-(-peak // step) * step, bounds.standby))
+        strides = model.strides(scenario)
+        most = _largest_to_try(peak, strides, scenario.bounds)
         if full_grid:
-            found = search_grid(evaluator, most, work.on_progress, step)
+            found = search_grid(evaluator, most, work.on_progress, strides)
         else:
             found = model.search(evaluator, most, runs, work.on_progress)
     return Searched(
@@ -53,3 +53,9 @@ def find_buffers(model: Model[Any], runs: Runs, full_grid: bool, work: Work) -> 
         peak,
         evaluator.simulation_count,
     )
+
+
+def _largest_to_try(peak: int, strides: Buffers, bounds: Buffers) -> Buffers:
+    active, standby = (-(-peak // step) * step for step in strides)
+    most_active = bounds.active // strides.active * strides.active
+    return Buffers(min(active, most_active), min(standby, bounds.standby))

@@ -58,7 +58,7 @@ def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> C
     nodes = _read_nodes(message, preset.nodes, pct_pods_per_node)
     dispatch = known_enum(message, "dispatch", "cluster")
     if nodes and dispatch == pb.DISPATCH_TIERED:
-        problem = "nodes, ranges of latency and PCT cores need first-ready, not tiered"
+        problem = "nodes, autoscalers, ranges of latency and PCT cores need first-ready, not tiered"
         raise bad_field("cluster.dispatch", problem)
     cost = message.standby_cost if message.HasField("standby_cost") else preset.standby_cost
     return Cluster(
@@ -99,38 +99,36 @@ def _read_latencies(
         return duration_ms(message, name, "cluster", positive=name != "active_latency")
 
     def read_range(name: str, default: Sequence[int]) -> tuple[int, int]:
-        least = given(name) or default[0]
         most = given(f"{name}_max") or given(name) or default[1]
+        # As released, the older models refuse a slowest scale-up that is below the default.
+        gives_way = preset.autoscaler or name == "resume_latency"
+        least = given(name) or (min(default[0], most) if gives_way else default[0])
         _check_order(name, least, f"{name}_max", most)
         return least, most
 
     active_ms, usual = given("active_latency"), preset.scale_up_range_ms
-    if active_ms and active_ms > usual[0]:  # Such a start comes on top of the usual scale-up.
-        usual = usual[0] + active_ms, usual[1] + active_ms
+    # In the autoscaler model, a start comes after a resume or a scale-up. Elsewhere it is a part.
+    part_ms = 0 if preset.autoscaler else active_ms or 0
+    if part_ms > usual[0]:
+        usual = usual[0] + part_ms, usual[1] + part_ms
     scale_up = read_range("scale_up_latency", usual)
-    resume_most = given("resume_latency_max") or scale_up[0]
-    resume = read_range(
-        "resume_latency",
-        [
-            min(max(ms, active_ms or 0), most)
-            for ms, most in zip(
-                preset.resume_range_ms, (min(resume_most, scale_up[0]), scale_up[1]), strict=True
-            )
-        ],
-    )
+    pairs = zip(preset.resume_range_ms, scale_up, strict=True)
+    resume = read_range("resume_latency", [min(max(ms, part_ms), most) for ms, most in pairs])
     if active_ms is None:
         active_ms = min(preset.active_latency_ms, resume[0])
-    _check_order("active_latency", active_ms, "scale_up_latency", scale_up[0])
-    _check_order("active_latency", active_ms, "resume_latency", resume[0])
-    _check_order("resume_latency", resume[0], "scale_up_latency", scale_up[0])
-    _check_order("resume_latency_max", resume[1], "scale_up_latency_max", scale_up[1])
+    _check_order("active_latency", part_ms, "scale_up_latency", scale_up[0])
+    _check_order("active_latency", part_ms, "resume_latency", resume[0])
+    if preset.has_standby_tier:
+        _check_order("resume_latency", resume[0], "scale_up_latency", scale_up[0])
+        _check_order("resume_latency_max", resume[1], "scale_up_latency_max", scale_up[1])
     return active_ms, resume, scale_up
 
 
 def _read_autoscaler(message: pb.Cluster, preset: Autoscaler | None) -> Autoscaler | None:
     for name, systems in _SYSTEMS_OF_FIELD.items():
         if getattr(message, name) and not (preset and preset.system in systems):
-            names = " or ".join(system.value for system in System if system in systems)
+            *others, last = (system.value for system in System if system in systems)
+            names = f"{', '.join(others)} or {last}" if others else last
             raise bad_field(f"cluster.{name}", f"it needs cluster.autoscaler to be {names}")
     if not preset:
         return None

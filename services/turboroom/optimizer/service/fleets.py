@@ -14,8 +14,9 @@ from turboroom.traffic.sources import Traffic
 
 
 def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> list[Workload]:
-    if source := request.settings.traffic.WhichOneof("source"):
-        raise bad_field(f"settings.traffic.{source}", "a fleet's traffic is that of its workloads")
+    settings = request.settings.traffic
+    if field := settings.WhichOneof("source") or ("running_ms" if settings.running_ms else None):
+        raise bad_field(f"settings.traffic.{field}", "a fleet's traffic is that of its workloads")
     if not request.workloads:
         raise bad_field("workloads", "give at least one")
     if (count := len(request.workloads)) > MAX_WORKLOADS:
@@ -26,7 +27,7 @@ def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> li
         path = f"workloads[{index}].traffic"
         if each.traffic.start_time != request.workloads[0].traffic.start_time:
             raise bad_field(f"{path}.start_time", "all workloads must have the same time 0")
-        traffic = _read_traffic(each.traffic, request.settings.traffic, path, interrupt)
+        traffic = _read_traffic(each.traffic, settings, path, interrupt)
         workloads.append(Workload(each.name, traffic))
     return workloads
 

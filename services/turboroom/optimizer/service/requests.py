@@ -54,7 +54,7 @@ def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
     if request.export_format not in EXPORTS:
         raise bad_value("export_format", request.export_format, " or ".join(EXPORTS))
     chosen = {field.name for field, value in request.cluster.ListFields() if value}
-    return fitted_to(EXPORTS[request.export_format], question, chosen)
+    return fitted_to(EXPORTS[request.export_format], question, chosen, request.dedicated_nodes)
 
 
 def read_cluster_and_supply(

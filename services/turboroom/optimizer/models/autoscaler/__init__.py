@@ -45,6 +45,7 @@ class AutoscalerModel(Model[DrawEvaluator]):
         self, runs: Runs, pool: Executor, interrupt: Interrupt
     ) -> tuple[DrawEvaluator, int]:
         cluster = runs.first.cluster
+        assert cluster.nodes
         distinct = {id(run.arrivals): run.arrivals.times_ms for run in runs.scenarios}.values()
 
         def most_within(length_ms: int) -> int:
@@ -52,19 +53,19 @@ class AutoscalerModel(Model[DrawEvaluator]):
 
         longest_ms = cluster.scale_up_range_ms[1] + _REACTION_MS
         peak = most_within(longest_ms)
-        if further_loops := peak // (_NODES_A_LOOP * self.standby_step(cluster)):
+        if further_loops := peak // (_NODES_A_LOOP * cluster.nodes.pods_per_node):
             peak = most_within(longest_ms + further_loops * _LOOP_MS)
         return DrawEvaluator(runs, pool, interrupt), peak
 
     def search(
         self, evaluator: DrawEvaluator, most: Buffers, runs: Runs, on_progress: OnProgress
     ) -> Found:
-        step = self.standby_step(runs.first.cluster)
-        return search_lattices(evaluator, most, runs, step, on_progress)
+        return search_lattices(evaluator, most, runs, self.strides(runs.first), on_progress)
 
-    def standby_step(self, cluster: Cluster) -> int:
-        assert cluster.nodes
-        return cluster.nodes.pods_per_node
+    def strides(self, scenario: Scenario) -> Buffers:
+        assert scenario.cluster.nodes
+        slots = scenario.cluster.nodes.pods_per_node
+        return Buffers(slots if scenario.fills_whole_nodes else 1, slots)
 
     def assumptions(self, scenario: Scenario) -> list[str]:
         cluster = scenario.cluster
@@ -78,7 +79,7 @@ class AutoscalerModel(Model[DrawEvaluator]):
             f"{format_range(cluster.scale_up_range_ms)} after their order, and never run out. Each "
             f"holds {nodes.pods_per_node:,} of these pods and no others.",
             f"The scheduler takes the {where} node, and the active buffer is {kind}. A start takes "
-            f"at least {format_ms(cluster.active_latency_ms)}.",
+            f"{format_ms(cluster.active_latency_ms)}, after any wait for a slot.",
             f"The scale-down delay is {format_ms(nodes.scale_down_delay_ms or 0)}, and pods "
             f"{'can' if rules.can_evict else 'cannot'} be evicted to empty a node.",
             f"The run starts with {len(scenario.arrivals.running_ms):,} pods running.",

@@ -19,7 +19,7 @@ from turboroom.optimizer.models.autoscaler.evaluator import DrawEvaluator, Tally
 from turboroom.optimizer.models.interface import Found
 from turboroom.optimizer.models.search.conclusions import judged
 from turboroom.optimizer.models.search.contour import cheapest, spread
-from turboroom.optimizer.models.search.grid import last_resort, standby_counts
+from turboroom.optimizer.models.search.grid import counts_to_try, last_resort
 from turboroom.optimizer.models.work import OnProgress, part_of
 
 _LATTICE_STEPS = 4_000_000  # What the first draws of one lattice may take.
@@ -33,10 +33,10 @@ _tracer = trace.get_tracer(__name__)
 
 
 def search_lattices(
-    evaluator: DrawEvaluator, most: Buffers, runs: Runs, standby_step: int, on_progress: OnProgress
+    evaluator: DrawEvaluator, most: Buffers, runs: Runs, strides: Buffers, on_progress: OnProgress
 ) -> Found:
     steps = step_count(runs.first)
-    actives, standbys = range(most.active + 1), standby_counts(most, standby_step)
+    actives, standbys = counts_to_try(most, strides)
     point_count, middle = _LATTICE_STEPS // steps, 0.3 if most.standby else 1
     with _tracer.start_as_current_span("search.lattice"):
         lines = max(point_count, _LEAST_LINES[0]), 1
@@ -46,7 +46,7 @@ def search_lattices(
             lines = max(point_count // across, _LEAST_LINES[1]), across
             found += [_zoom(evaluator, (actives, standbys), lines, part_of(on_progress, middle, 1))]
     if not any(found):
-        return last_resort(evaluator, most, _LAST_RESORT_STEPS // steps, on_progress, standby_step)
+        return last_resort(evaluator, most, _LAST_RESORT_STEPS // steps, on_progress, strides)
     return _conclude(evaluator)
 
 
@@ -75,7 +75,7 @@ def _zoom(
         moves = moves + 1 if is_at_an_edge and moves < _MOST_MOVES else 0
         if moves:
             reaches = [(high - low + 1) // 2 for low, high in spans]
-        elif max(gaps) <= max(1, _TOLERANCE * best.outcome.overhead_pods):
+        elif max(gaps) <= max(1, _TOLERANCE * best.outcome.overhead_pods / _stride(axes[0])):
             return best
         else:
             # The span at least halves, but keeps as much of its surroundings as the lines allow.
@@ -88,6 +88,10 @@ def _zoom(
             (max(at - reach, 0), min(at + reach, len(axis) - 1))
             for at, reach, axis in zip(centre, reaches, axes, strict=True)
         ]
+
+
+def _stride(counts: Sequence[int]) -> int:
+    return counts[1] - counts[0] if len(counts) > 1 else 1
 
 
 def _lines_within(low: int, high: int, count: int) -> list[int]:
