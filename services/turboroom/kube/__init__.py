@@ -1,1 +1,1 @@
-"""What several packages need to know of Kubernetes."""
+"""What several packages need to know of Kubernetes: objects, sizes, and the lives of pods."""

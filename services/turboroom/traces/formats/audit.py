@@ -10,7 +10,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from turboroom.traces.formats.json_records import Record, dig, mapping_at, text_at
+from turboroom.kube.objects import dig, mapping_at, text_at
+from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.pods import Pod, ReadingNotes, describe, pod_table, read_time
 from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import counted

@@ -10,11 +10,12 @@ from typing import Any, Protocol
 
 import duckdb
 
+from turboroom.kube.objects import list_at, text_at
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import JSON_VALUES, LINES, POD_RECORDS, TEXT
 from turboroom.traces.database import Database, literal
 from turboroom.traces.formats import audit, pod_list, prometheus
-from turboroom.traces.formats.json_records import Record, Walker, line_records, list_at, text_at
+from turboroom.traces.formats.json_records import Record, Walker, line_records
 from turboroom.traces.formats.json_table import json_table, written_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import unreadable

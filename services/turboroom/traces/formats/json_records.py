@@ -105,25 +105,3 @@ def line_records(lines: Iterator[str]) -> Iterator[Record]:
                 yield Record(number, json.loads(line))
             except (ValueError, RecursionError):
                 yield Record(number, None)
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """None where the path ends early."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def text_at(value: Any, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
-
-
-def list_at(value: Any, *keys: str) -> list[Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, list) else []
-
-
-def mapping_at(value: Any, *keys: str) -> dict[str, Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, dict) else {}

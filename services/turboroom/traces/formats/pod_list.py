@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime, timedelta
 from typing import Any
 
+from turboroom.kube.objects import dig, list_at, text_at
 from turboroom.runtime.errors import show
-from turboroom.traces.formats.json_records import Record, dig, list_at, text_at
+from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.pods import Pod, ReadingNotes, describe, pod_table, read_time
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference.names import listing

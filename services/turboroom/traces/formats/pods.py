@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from typing import Any
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
+from turboroom.kube.objects import dig, list_at, mapping_at, text_at
 from turboroom.kube.quantities import parse_quantity
 from turboroom.runtime.errors import show
-from turboroom.traces.formats.json_records import Record, dig, list_at, mapping_at, text_at
+from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.json_table import written_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import bad_row

@@ -6,9 +6,10 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.kube.objects import dig, list_at, mapping_at, text_at
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import POD_RECORDS
-from turboroom.traces.formats.json_records import Record, dig, list_at, mapping_at, text_at
+from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.json_table import MAX_COLUMNS, written_table
 from turboroom.traces.formats.pods import set_aside
 from turboroom.traces.formats.source import Source

@@ -1,0 +1,34 @@
+"""What is known of a cluster's past."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from turboroom.kube.lives import NodeLife, PodLife, Time
+
+
+class Gap(NamedTuple):
+    """Nothing was recorded, so pods that came and went in this time are missing."""
+
+    start: Time
+    end: Time
+
+
+class Caveat(NamedTuple):
+    """What a source cannot know. It becomes a notice beside every plan that is made from it."""
+
+    reason: str  # docs/api.md lists them.
+    message: str  # Without a capital or a full stop.
+    is_warning: bool = True
+
+
+@dataclass(frozen=True)
+class History:
+    source: str  # For people, such as "Prometheus".
+    pods: Sequence[PodLife]
+    nodes: Sequence[NodeLife] = ()
+    # The time that was recorded, if that is known. Pods from before it were already running.
+    start: float | None = None
+    end: float | None = None
+    gaps: Sequence[Gap] = ()
+    caveats: Sequence[Caveat] = ()

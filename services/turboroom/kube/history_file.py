@@ -1,0 +1,96 @@
+"""The history file: JSON Lines, with a header and then a line for each node and pod."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeVar
+
+import msgspec
+
+from turboroom.kube.history import Caveat, Gap, History
+from turboroom.kube.lives import NodeLife, PodLife, Time
+from turboroom.kube.objects import dig
+from turboroom.runtime.errors import Invalid, show
+
+FORMAT_VERSION = 1
+_KIND = "TurboroomHistory"
+
+T = TypeVar("T")
+
+
+class _Header(msgspec.Struct):
+    kind: str
+    version: int
+    source: str
+    start: Time | None
+    end: Time | None
+    gaps: list[Gap]
+    caveats: list[Caveat]
+    line_count: int  # After this one, so that a file that is cut short is noticed.
+
+
+class _Line(msgspec.Struct, omit_defaults=True):
+    pod: PodLife | None = None
+    node: NodeLife | None = None
+
+
+def to_lines(history: History) -> Iterator[bytes]:
+    header = _Header(
+        _KIND,
+        FORMAT_VERSION,
+        history.source,
+        history.start,
+        history.end,
+        list(history.gaps),
+        list(history.caveats),
+        len(history.nodes) + len(history.pods),
+    )
+    yield msgspec.json.encode(header) + b"\n"
+    yield from (msgspec.json.encode(_Line(node=node)) + b"\n" for node in history.nodes)
+    yield from (msgspec.json.encode(_Line(pod=pod)) + b"\n" for pod in history.pods)
+
+
+def is_header(value: Any) -> bool:
+    return bool(dig(value, "kind") == _KIND)
+
+
+def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
+    """Takes each line's number and its parsed JSON."""
+    rest = iter(lines)
+    header = _header(*next(rest))
+    pods: list[PodLife] = []
+    nodes: list[NodeLife] = []
+    for number, value in rest:
+        if is_header(value):
+            raise _damaged(f"line {number}: a second history begins; give one at a time")
+        line = _checked(number, value, _Line)
+        pods += [line.pod] if line.pod else []
+        nodes += [line.node] if line.node else []
+    if (count := len(pods) + len(nodes)) != header.line_count:
+        raise _damaged(
+            f"the history was saved with {header.line_count:,} pods and nodes, and has {count:,}; "
+            "it is cut short or was edited (--where chooses pods)"
+        )
+    return History(
+        header.source, pods, nodes, header.start, header.end, header.gaps, header.caveats
+    )
+
+
+def _header(number: int, value: Any) -> _Header:
+    if (version := dig(value, "version")) not in range(1, FORMAT_VERSION + 1):
+        raise _damaged(
+            f"the history is of version {show(version)}, and this release of Turboroom reads up "
+            f"to {FORMAT_VERSION}"
+        )
+    return _checked(number, value, _Header)
+
+
+def _checked(number: int, value: Any, shape: type[T]) -> T:
+    if value is None:
+        raise _damaged(f"line {number} is not JSON; the history is cut short or damaged")
+    try:
+        return msgspec.convert(value, shape)
+    except (msgspec.ValidationError, UnicodeError) as error:
+        raise _damaged(f"line {number}: the history is damaged: {str(error)[:200]}") from None
+
+
+def _damaged(message: str) -> Invalid:
+    return Invalid("INVALID_FILE", message)

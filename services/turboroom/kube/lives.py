@@ -1,0 +1,120 @@
+"""The record of one pod's life, and of one node's, whatever the source.
+
+Times are seconds since the epoch. None means that it has not happened, or that the source does not
+say. The fields are also those of the history file, so none may be renamed.
+"""
+
+import enum
+import re
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+
+from turboroom.kube.objects import LATEST_TIME
+
+Time = Annotated[float, msgspec.Meta(gt=0, lt=LATEST_TIME)]
+Amounts = dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e150)]]
+
+_PLACEHOLDER = re.compile(r"balloon|placeholder|overprovision")
+_PAUSE_IMAGE = re.compile(r"(?:.*/)?pause(?:-\w+)?(?:[:@].*)?", re.DOTALL)
+# Kubernetes makes its hashes without vowels, and without digits that look like vowels.
+_TEMPLATE_HASH = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{6,10}$")
+
+
+class Role(enum.Enum):
+    """The values are fields of LeftOut."""
+
+    DAEMON_SET = "daemon_set"
+    STATIC_POD = "static_pod"
+    KUBE_SYSTEM = "kube_system"
+    PLACEHOLDER = "placeholder"
+
+
+class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+    cluster: str = ""
+
+    created: Time | None = None  # None: before the history began.
+    unschedulable: Time | None = None  # It first found no room.
+    scheduled: Time | None = None
+    ready: Time | None = None  # For the first time.
+    finished: Time | None = None  # Its last container ended, for good.
+    deleted: Time | None = None  # It was gone, or at the latest its grace period was over.
+
+    size: Amounts = {}
+    owner_kind: str = ""
+    owner_name: str = ""
+    name_prefix: str = ""  # From which its name was generated.
+    node: str = ""
+    priority_class: str = ""
+    labels: dict[str, str] = {}
+    runs_only_pause: bool | None = None
+
+    @property
+    def ended(self) -> float | None:
+        """When its room was free again."""
+        times = [time for time in (self.finished, self.deleted) if time]
+        if not times:
+            return None
+        # The clocks of a node and the API server can differ by a little.
+        return max(times[0], self.scheduled or self.created or 0)
+
+    @property
+    def workload(self) -> str:
+        name = self.owner_name or self.name_prefix.rstrip("-") or self.name
+        if self.owner_kind == "Job":
+            name = re.sub(r"-[0-9]{8,}$", "", name)  # A CronJob's runs.
+        if template_hash := self.labels.get("pod-template-hash"):
+            name = name.removesuffix(f"-{template_hash}")
+        elif self.owner_kind == "ReplicaSet":
+            name = _TEMPLATE_HASH.sub("", name)
+        return f"{self.namespace}/{name}"
+
+    @property
+    def role(self) -> Role | None:
+        """None for a workload's pod."""
+        if self.owner_kind in ("DaemonSet", "Node"):
+            return Role.STATIC_POD if self.owner_kind == "Node" else Role.DAEMON_SET
+        if self.namespace == "kube-system":
+            return Role.KUBE_SYSTEM
+        return Role.PLACEHOLDER if self.is_placeholder else None
+
+    @property
+    def is_placeholder(self) -> bool:
+        marks = f"{self.priority_class} {self.labels.get('component')}"
+        if self.runs_only_pause is None:  # A name proves little, so it is the last resort.
+            marks += f" {self.name}"
+        return bool(self.runs_only_pause or _PLACEHOLDER.search(marks))
+
+
+class NodeLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    name: str = ""
+    cluster: str = ""
+    created: Time | None = None  # Its kubelet registered, which is late in a scale-up.
+    ready: Time | None = None
+    retired: Time | None = None  # The autoscaler began to remove it.
+    deleted: Time | None = None
+    allocatable: Amounts = {}
+
+
+Life = TypeVar("Life", PodLife, NodeLife)
+
+
+def is_pause_image(image: str) -> bool:
+    return bool(_PAUSE_IMAGE.fullmatch(image))
+
+
+def merged(known: Life, seen: Life) -> Life:
+    """What two sightings say together: the earlier of each time, and else the second's word."""
+    pairs = zip(msgspec.structs.astuple(known), msgspec.structs.astuple(seen), strict=True)
+    return type(known)(*(_merged_field(*pair) for pair in pairs))
+
+
+def _merged_field(known: Any, seen: Any) -> Any:
+    if isinstance(known, float) and isinstance(seen, float):
+        # Objects have whole seconds, and a log may know the fraction.
+        is_same_second = int(known) == int(seen) and int(known) in (known, seen)
+        return max(known, seen) if is_same_second else min(known, seen)
+    return seen if seen or known is None else known

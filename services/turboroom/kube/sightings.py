@@ -1,0 +1,84 @@
+"""What one look at a Pod or a Node object says of its life. A bad time raises ValueError."""
+
+from typing import Any
+
+from turboroom.kube.lives import NodeLife, PodLife, is_pause_image
+from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at, time_at
+from turboroom.kube.sizes import pod_size, read_size
+
+# Its value is the time at which the Cluster Autoscaler set it.
+REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
+
+
+def pod_life(body: Any) -> PodLife:
+    """`body` is as much of the object as is known."""
+    metadata, spec = mapping_at(body, "metadata"), mapping_at(body, "spec")
+    owners = list_at(metadata, "ownerReferences")
+    owner = next(
+        (each for each in owners if dig(each, "controller")), owners[0] if owners else None
+    )
+    images = [text_at(each, "image") for each in list_at(spec, "containers")]
+    conditions = _conditions(body)
+    placement = conditions.get("PodScheduled")
+    has_no_room = text_at(placement, "reason") == "Unschedulable"
+    return PodLife(
+        namespace=text_at(metadata, "namespace"),
+        name=text_at(metadata, "name"),
+        uid=text_at(metadata, "uid"),
+        created=time_at(metadata, "creationTimestamp"),
+        unschedulable=time_at(placement, "lastTransitionTime") if has_no_room else None,
+        scheduled=_true_since(placement),
+        ready=None if _has_restarted(body) else _true_since(conditions.get("Ready")),
+        finished=_finished(body),
+        deleted=time_at(metadata, "deletionTimestamp"),
+        size=pod_size(spec),
+        owner_kind=text_at(owner, "kind"),
+        owner_name=text_at(owner, "name"),
+        name_prefix=text_at(metadata, "generateName"),
+        node=text_at(spec, "nodeName"),
+        priority_class=text_at(spec, "priorityClassName"),
+        labels={key: str(value) for key, value in mapping_at(metadata, "labels").items()},
+        runs_only_pause=all(map(is_pause_image, images)) if images else None,
+    )
+
+
+def node_life(body: Any) -> NodeLife:
+    taints = {text_at(each, "key"): each for each in list_at(body, "spec", "taints")}
+    tainted = text_at(taints.get(REMOVAL_TAINT), "value")
+    is_time = tainted.isdecimal() and 0 < float(tainted) < LATEST_TIME
+    return NodeLife(
+        name=text_at(body, "metadata", "name"),
+        created=time_at(body, "metadata", "creationTimestamp"),
+        ready=_true_since(_conditions(body).get("Ready")),
+        # Karpenter deletes the object first, and its finalizer keeps it until the machine is gone.
+        retired=float(tainted) if is_time else time_at(body, "metadata", "deletionTimestamp"),
+        allocatable=read_size(mapping_at(body, "status", "allocatable")),
+    )
+
+
+def _conditions(body: Any) -> dict[str, Any]:
+    return {text_at(each, "type"): each for each in list_at(body, "status", "conditions")}
+
+
+def _true_since(condition: Any) -> float | None:
+    return time_at(condition, "lastTransitionTime") if dig(condition, "status") == "True" else None
+
+
+def _has_restarted(body: Any) -> bool:
+    return any(dig(each, "restartCount") for each in list_at(body, "status", "containerStatuses"))
+
+
+def _finished(body: Any) -> float | None:
+    statuses = list_at(body, "status", "containerStatuses")
+    ends = [time_at(each, "state", "terminated", "finishedAt") for each in statuses]
+    is_over = dig(body, "status", "phase") in ("Succeeded", "Failed")
+    # Otherwise a container that has ended may start again.
+    if not is_over and not (dig(body, "metadata", "deletionTimestamp") and all(ends)):
+        return None
+    if any(ends):  # Sidecars end after the others.
+        sidecars = list_at(body, "status", "initContainerStatuses")
+        ends += [time_at(each, "state", "terminated", "finishedAt") for each in sidecars]
+    elif is_over:  # An evicted pod's containers may have no such time.
+        ends = [time_at(each, "lastTransitionTime") for each in _conditions(body).values()]
+        ends.append(time_at(body, "metadata", "creationTimestamp"))
+    return max(filter(None, ends), default=None)
