@@ -32,3 +32,8 @@ class History:
     end: float | None = None
     gaps: Sequence[Gap] = ()
     caveats: Sequence[Caveat] = ()
+    scrape_seconds: float = 0  # Set: a deletion may be off by so much.
+
+    def arrival_of(self, pod: PodLife) -> float | None:
+        """None if it was already there."""
+        return pod.created if pod.created and pod.created >= (self.start or 0) else None

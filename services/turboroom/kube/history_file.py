@@ -1,7 +1,7 @@
 """The history file: JSON Lines, with a header and then a line for each node and pod."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -25,6 +25,7 @@ class _Header(msgspec.Struct):
     gaps: list[Gap]
     caveats: list[Caveat]
     line_count: int  # After this one, so that a file that is cut short is noticed.
+    scrape_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)] = 0
 
 
 class _Line(msgspec.Struct, omit_defaults=True):
@@ -42,6 +43,7 @@ def to_lines(history: History) -> Iterator[bytes]:
         list(history.gaps),
         list(history.caveats),
         len(history.nodes) + len(history.pods),
+        history.scrape_seconds,
     )
     yield msgspec.json.encode(header) + b"\n"
     yield from (msgspec.json.encode(_Line(node=node)) + b"\n" for node in history.nodes)
@@ -70,7 +72,14 @@ def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
             "it is cut short or was edited (--where chooses pods)"
         )
     return History(
-        header.source, pods, nodes, header.start, header.end, header.gaps, header.caveats
+        header.source,
+        pods,
+        nodes,
+        header.start,
+        header.end,
+        header.gaps,
+        header.caveats,
+        header.scrape_seconds,
     )
 
 

@@ -146,6 +146,7 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
+    found.warnings.extend(each.message for each in table.caveats if each.is_warning)
     found.warnings.extend([*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     if not plan.group and not plan.layout.values:
         found.warnings.extend(summary.size_warnings(first_rows))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.kube.history import Caveat, History
+from turboroom.kube.lives import PodLife
 from turboroom.traces.allowance import READ_CELLS, SAMPLED_CELLS, SAMPLED_TEXT, Allowance
 from turboroom.traces.database import Database
 
@@ -50,6 +52,9 @@ class Table:
     layout: Layout | None = None
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: Sequence[str] = ()
+    caveats: Sequence[Caveat] = ()
+    history: History | None = None  # With the pods that were set aside, and the nodes.
+    pods: Sequence[PodLife] = ()  # Of the history, one for each row.
 
 
 @dataclass(frozen=True)

@@ -48,7 +48,7 @@ def test_a_watch_counts_a_pod_once_and_a_reused_name_twice():
     leaving = pod("db-0", 0)
     leaving["metadata"] |= {"deletionTimestamp": at(50), "deletionGracePeriodSeconds": 30}
     reply = read(json_lines([pod("db-0", 0), leaving, pod("db-0", 60)]))
-    assert (lives(reply), left_out(reply)) == ([(0, 20_000), (60_000, FOR_EVER)], {"repeated": 1})
+    assert (lives(reply), left_out(reply)) == ([(0, 50_000), (60_000, FOR_EVER)], {"repeated": 1})
 
 
 def test_pods_are_chosen_and_grouped_by_what_they_are():

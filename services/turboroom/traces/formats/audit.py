@@ -1,191 +1,222 @@
 """Audit logs: Kubernetes' own, and Google's Cloud Logging.
 
-Entries hold addresses and environment values. Nothing but what `Pod` needs is kept.
+Entries hold addresses and environment values. Nothing but a pod's or a node's life is kept.
 """
 
-import contextlib
-import json
-import re
-from collections.abc import Iterable, Sequence
-from datetime import datetime
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from typing import Any, Generic, NamedTuple
 
-from turboroom.kube.objects import dig, mapping_at, text_at
+from msgspec.structs import replace
+
+from turboroom.kube.history import Caveat, History
+from turboroom.kube.lives import Life, NodeLife, PodLife, merged
+from turboroom.kube.objects import dig, list_at, read_time, text_at
+from turboroom.kube.sightings import node_life, pod_life
+from turboroom.traces.formats.audit_entries import (
+    Entry,
+    is_entry,
+    is_from_cloud_logging,
+    read_entry,
+)
 from turboroom.traces.formats.json_records import Record
-from turboroom.traces.formats.pods import Pod, ReadingNotes, describe, pod_table, read_time
+from turboroom.traces.formats.pods import ReadingNotes, finish_unknown, pod_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import counted
 from turboroom.traces.table import Table
 
-_METHOD = re.compile(r"io\.k8s\.core\.v1\.pods\.(create|delete|deletecollection|eviction\.create)")
-_RESOURCE = re.compile(r"core/v1/namespaces/([^/]+)/pods(?:/([^/]+))?")
+# A log without bodies still says who made a pod.
+_OWNER_BY_CREATOR = {
+    "daemon-set-controller": "DaemonSet",
+    "replicaset-controller": "ReplicaSet",
+    "statefulset-controller": "StatefulSet",
+    "job-controller": "Job",
+}
+_NODE_USER = "system:node:"
+_LONGEST_GRACE_SECONDS = 10**8
+_IN_BULK = Caveat("ENDS_UNKNOWN", "pods that were deleted in bulk may count as still running")
 
 
-class _Entry(NamedTuple):
-    id: str
-    verb: str
-    time: Any
-    cluster: str
-    namespace: str
-    name: str
-    is_refused: bool
-    user: str
-    body: Any
+class _Event(NamedTuple, Generic[Life]):
+    time: float
+    action: str
+    sighting: Life
+    has_status: bool
 
 
-# By cluster, namespace and name: each creation or deletion, and the pod as its entry shows it.
-_History = dict[tuple[str, str, str], list[tuple[datetime, Pod]]]
+_Events = dict[tuple[str, str, str], list[_Event[Life]]]  # By cluster, namespace and name.
 
 
 def recognizes(first_values: Sequence[Any]) -> bool:
-    return any(map(_is_entry, first_values))
-
-
-def _is_entry(value: Any) -> bool:
-    return bool(_payload(value) or dig(value, "auditID") or dig(value, "objectRef"))
+    return any(map(is_entry, first_values))
 
 
 def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
-    return pod_table(_pods(records, notes), notes, source)
+    pod_events: _Events[PodLife] = {}
+    node_events: _Events[NodeLife] = {}
+    for line, time, entry in _entries(records, notes):
+        key = entry.cluster, entry.namespace, entry.name
+        try:
+            if entry.is_node:
+                node_events.setdefault(key, []).append(_node_event(time, entry))
+            else:
+                pod_events.setdefault(key, []).append(_pod_event(time, entry))
+        except ValueError as error:
+            notes.bad(line, error)
+
+    nodes = [_joined(life) for events in node_events.values() for life in _lives(events)]
+    pods = _pods(pod_events, notes)
+    if len(clusters := {cluster for cluster, _, _ in pod_events}) > 1:
+        notes.warnings.append(
+            f"the log has {len(clusters)} clusters; --where cluster=NAME picks one"
+        )
+    end = max((each.time for events in pod_events.values() for each in events), default=None)
+    history = History(notes.format, pods, nodes, end=end, caveats=notes.caveats)
+    return pod_table(history, notes, source)
 
 
-def _pods(records: Iterable[Record], notes: ReadingNotes) -> Iterable[Pod]:
+def _entries(records: Iterable[Record], notes: ReadingNotes) -> Iterator[tuple[int, float, Entry]]:
+    """Those that changed something, each once, with their lines and times."""
     seen: set[object] = set()
-    history: _History = {}
     for line, value in records:
         if not isinstance(value, dict):
             notes.bad(line, "it is not a JSON record")
             continue
-        is_cloud = bool(_payload(value))
+        is_cloud = is_from_cloud_logging(value)
         notes.format = "Cloud Logging audit log" if is_cloud else "Kubernetes audit log"
-        entry = _cloud_entry(value) if is_cloud else _kubernetes_entry(value)
+        entry = read_entry(value)
+        action = entry.action if entry and not entry.is_node else ""
         if not entry or entry.is_refused:
-            notes.left_out["refused" if entry and entry.verb == "create" else "other_entry"] += 1
-            continue
-        if entry.verb == "deletecollection":
-            notes.left_out["other_entry"] += 1
-            notes.warnings[:] = ["pods that were deleted in bulk may count as still running"]
+            notes.left_out["refused" if action == "create" else "other_entry"] += 1
             continue
         try:
             time = read_time(entry.time, "the entry's time")
         except ValueError as error:
             notes.bad(line, error)
             continue
-        uid = text_at(entry.body, "metadata", "uid") if entry.verb == "create" else ""
+        uid = text_at(entry.body, "metadata", "uid") if action == "create" else ""
         marks = {uid, entry.id and (entry.id, time, entry.name)} - {""}
         if marks & seen:
             notes.left_out["repeated"] += 1
             continue
         seen |= marks
-        events = history.setdefault((entry.cluster, entry.namespace, entry.name), [])
-        events.append((time, _pod(line, time, entry)))
-    return _with_ends(history, notes)
+        notes.left_out["other_entry"] += action not in ("create", "delete")
+        if action != "deletecollection":
+            yield line, time, entry
+        elif dig(entry.response, "items") is None and _IN_BULK not in notes.caveats:
+            notes.caveats.append(_IN_BULK)
+        for pod in list_at(entry.response, "items"):
+            name = text_at(pod, "metadata", "name")
+            yield line, time, entry._replace(action="delete", name=name, response=pod)
 
 
-def _with_ends(history: _History, notes: ReadingNotes) -> list[Pod]:
-    """A pod ends with the first deletion of its name that follows."""
-    pods: list[Pod] = []
-    already_running: list[Pod] = []
-    for (_, _, name), events in history.items():
-        events.sort(key=lambda event: (event[0], event[1].created is None))
-        if not events[0][1].created:
-            already_running.append(events[0][1])
-        last: Pod | None = None
-        for time, pod in events:
-            if last and name and not last.ended:
-                last.ended = time  # A name is free again only once its pod has gone.
-            if pod.created:
-                pods.append(last := pod)
-
-    nameless = sum(not pod.fields["name"] and not pod.set_aside for pod in pods)
-    notes.has_ends = any(pod.ended for pod in pods) and not nameless
-    if not notes.has_ends:
-        why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
-        notes.warnings.append(f"the log {why}, so pods serve for --pod-duration")
-    if len(clusters := {cluster for cluster, _, _ in history}) > 1:
-        notes.warnings.append(
-            f"the log has {len(clusters)} clusters; --where cluster=NAME picks one"
-        )
-    if notes.has_ends:
-        return pods + already_running  # Last, since the first rows show how times are written.
-    notes.left_out["already_running"] += len(already_running)
-    return pods
+def _pod_event(time: float, entry: Entry) -> _Event[PodLife]:
+    seen = pod_life(entry.body)
+    facts: dict[str, Any] = {
+        "cluster": entry.cluster,
+        "namespace": entry.namespace,
+        "name": entry.name,
+        "created": None,
+    }
+    if seen.ready == int(time):
+        facts["ready"] = time
+    if entry.action == "create":
+        is_mirror = entry.user.startswith(_NODE_USER)
+        by_creator = "Node" if is_mirror else _OWNER_BY_CREATOR.get(entry.user.split(":")[-1], "")
+        facts |= {"created": time, "owner_kind": seen.owner_kind or by_creator}
+    elif entry.action == "bind":
+        facts |= {"scheduled": time, "node": text_at(entry.request, "target", "name")}
+    elif entry.action == "delete":
+        grace = _grace_seconds(entry)
+        facts["deleted"] = None if grace is None else time + grace
+    has_status = bool(dig(entry.body, "status", "phase"))
+    return _Event(time, entry.action, replace(seen, **facts), has_status)
 
 
-def _pod(line: int, time: datetime, entry: _Entry) -> Pod:
-    created, ended = (time, None) if entry.verb == "create" else (None, time)
-    pod = describe(line, created, entry.body, entry.namespace, entry.name)
-    pod.ended = ended
-    if entry.cluster:
-        pod.fields["cluster"] = entry.cluster
-    # A log without bodies still says who made the pod.
-    if entry.user.endswith(":daemon-set-controller"):
-        pod.set_aside = "daemon_set"
-    elif created and entry.user.startswith("system:node:"):  # A node deletes any of its pods.
-        pod.set_aside = "static_pod"
-    return pod
-
-
-def _payload(value: Any) -> dict[str, Any]:
-    return mapping_at(value, "protoPayload") or mapping_at(value, "protopayload_auditlog")
-
-
-def _cloud_entry(value: Any) -> _Entry | None:
-    payload = _payload(value)
-    if not (method := _METHOD.fullmatch(text_at(payload, "methodName"))):
-        return None
-    resource = _RESOURCE.search(text_at(payload, "resourceName"))
-    body = _body(_embedded(payload, "response"), _embedded(payload, "request"))
-    return _Entry(
-        id=text_at(value, "insertId"),
-        verb="delete" if "eviction" in method[1] else method[1],
-        time=value.get("timestamp"),
-        cluster=text_at(value, "resource", "labels", "cluster_name"),
-        namespace=resource[1] if resource else text_at(body, "metadata", "namespace"),
-        name=text_at(body, "metadata", "name") or _whole_name(resource[2] if resource else ""),
-        is_refused=dig(payload, "status", "code") not in (None, 0, "0"),
-        user=text_at(payload, "authenticationInfo", "principalEmail"),
-        body=body,
-    )
-
-
-def _embedded(payload: dict[str, Any], key: str) -> Any:
-    """BigQuery keeps a body as text."""
-    with contextlib.suppress(ValueError, RecursionError):
-        return payload.get(key) or json.loads(text_at(payload, f"{key}Json"))
-    return None
-
-
-def _kubernetes_entry(value: Any) -> _Entry | None:
-    target, verb = mapping_at(value, "objectRef"), text_at(value, "verb")
-    is_eviction = (verb, target.get("subresource")) == ("create", "eviction")
-    if (
-        verb not in ("create", "delete", "deletecollection")
-        or target.get("resource") != "pods"
-        or (target.get("subresource") and not is_eviction)
-        or value.get("stage") not in ("ResponseComplete", None)
-        or "dryRun=" in text_at(value, "requestURI")
+def _grace_seconds(entry: Entry) -> int | None:
+    """How much longer a deleted pod may hold its room, if the entry says."""
+    for stated in (
+        dig(entry.response, "metadata", "deletionGracePeriodSeconds"),
+        dig(entry.request, "gracePeriodSeconds"),
+        dig(entry.request, "deleteOptions", "gracePeriodSeconds"),
     ):
-        return None
-    body = _body(value.get("responseObject"), value.get("requestObject"))
-    return _Entry(
-        id=text_at(value, "auditID"),
-        verb="delete" if is_eviction else verb,
-        time=value.get("requestReceivedTimestamp") or value.get("stageTimestamp"),
-        cluster="",
-        namespace=text_at(target, "namespace"),
-        name=text_at(body, "metadata", "name") or _whole_name(text_at(target, "name")),
-        is_refused=not str(dig(value, "responseStatus", "code") or 200).startswith("2"),
-        user=text_at(value, "user", "username"),
-        body=body,
+        if str(stated).isdecimal():
+            return min(int(stated), _LONGEST_GRACE_SECONDS)
+    # A kubelet deletes a pod once it has stopped. A pod that is returned unmarked is gone.
+    is_gone = entry.user.startswith(_NODE_USER) or text_at(entry.response, "metadata", "name")
+    return 0 if is_gone else None
+
+
+def _node_event(time: float, entry: Entry) -> _Event[NodeLife]:
+    seen = replace(
+        node_life(entry.body),
+        cluster=entry.cluster,
+        name=entry.name,
+        deleted=time if entry.action == "delete" else None,
     )
+    if entry.action == "create":
+        seen = replace(seen, created=time)
+    return _Event(time, entry.action, seen, False)
 
 
-def _whole_name(name: str | None) -> str:
-    """A create may be logged under the prefix from which its pod's name was generated."""
-    return "" if not name or name.endswith("-") else name
+def _lives(events: list[_Event[Life]]) -> list[list[_Event[Life]]]:
+    """The events of one name. Each creation begins a life; what comes before is an older one."""
+    lives: list[list[_Event[Life]]] = []
+    for event in sorted(events, key=lambda event: (event.time, event.action != "create")):
+        if event.action == "create" or not lives:
+            lives.append([])
+        lives[-1].append(event)
+    return lives
 
 
-def _body(response: Any, request: Any) -> Any:
-    return response if dig(response, "metadata") else request
+def _joined(life: list[_Event[Life]]) -> Life:
+    return reduce(merged, (event.sighting for event in life))
+
+
+def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> list[PodLife]:
+    pods: list[PodLife] = []
+    unseen_ends: list[PodLife] = []
+    unseen_grace_count = 0
+    for (_, _, name), events in events_by_name.items():
+        lives = _lives(events)
+        for life, successor in zip(lives, [*lives[1:], None], strict=True):
+            pod = _joined(life)
+            if _is_buffer_dry_run(pod, life):
+                notes.left_out["other_entry"] += 1
+                continue
+            deletions = [event for event in life if event.action == "delete"]
+            if deletions and not pod.ended:
+                pod = replace(pod, deleted=deletions[0].time)
+                unseen_grace_count += not pod.role
+            if successor and name:  # A name is free again only once its pod has gone.
+                pod = merged(pod, PodLife(deleted=successor[0].time))
+            if pod.ended and not pod.finished and not any(each.has_status for each in deletions):
+                unseen_ends.append(pod)
+            pods.append(pod)
+
+    nameless = sum(not pod.name and not pod.role for pod in pods)
+    notes.has_ends = any(pod.created and pod.ended for pod in pods) and not nameless
+    if notes.has_ends:
+        notes.caveats += [*finish_unknown(unseen_ends), *_grace_unknown(unseen_grace_count)]
+        return pods
+    why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
+    message = f"the log {why}, so it cannot say how long pods held their room"
+    notes.caveats.append(Caveat("ENDS_UNKNOWN", message))
+    notes.left_out["already_running"] += sum(not pod.created for pod in pods)
+    return [pod for pod in pods if pod.created]
+
+
+def _is_buffer_dry_run(pod: PodLife, life: list[_Event[PodLife]]) -> bool:
+    """The CapacityBuffer controller makes one on each reconcile. Older entries have no mark."""
+    is_only_created = bool(pod.created) and (len(life) == 1 or not pod.name)
+    return is_only_created and (pod.name or pod.name_prefix).startswith("fake-pod-")
+
+
+def _grace_unknown(count: int) -> Iterator[Caveat]:
+    if count:
+        message = (
+            f"the log does not show the grace period of {counted(count, 'deleted pod')}, so their "
+            "room counts as free from the moment of the request"
+        )
+        yield Caveat("GRACE_PERIOD_UNKNOWN", message, is_warning=False)

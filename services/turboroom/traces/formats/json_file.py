@@ -14,7 +14,7 @@ from turboroom.kube.objects import list_at, text_at
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import JSON_VALUES, LINES, POD_RECORDS, TEXT
 from turboroom.traces.database import Database, literal
-from turboroom.traces.formats import audit, pod_list, prometheus
+from turboroom.traces.formats import audit, pod_list, prometheus, saved_history
 from turboroom.traces.formats.json_records import Record, Walker, line_records
 from turboroom.traces.formats.json_table import json_table, written_table
 from turboroom.traces.formats.source import Source
@@ -31,7 +31,7 @@ class RecordFormat(Protocol):
 
 
 # The first that recognizes a file's records reads them. Any other records are a plain table.
-RECORD_FORMATS: tuple[RecordFormat, ...] = (prometheus, audit, pod_list)
+RECORD_FORMATS: tuple[RecordFormat, ...] = (saved_history, prometheus, audit, pod_list)
 
 
 def recognizes(head: bytes) -> bool:

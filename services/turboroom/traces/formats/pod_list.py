@@ -1,20 +1,33 @@
-"""`kubectl get pods -o json`, with or without `--watch`."""
+"""`kubectl get pods,nodes -o json`, and the same for one kind with `--watch`."""
 
-from collections.abc import Iterable, Sequence
-from datetime import datetime, timedelta
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from turboroom.kube.objects import dig, list_at, text_at
+from msgspec.structs import replace
+
+from turboroom.kube.history import Caveat, History
+from turboroom.kube.lives import NodeLife, PodLife, merged
+from turboroom.kube.objects import dig, read_time, text_at
+from turboroom.kube.sightings import node_life, pod_life
 from turboroom.runtime.errors import show
 from turboroom.traces.formats.json_records import Record
-from turboroom.traces.formats.pods import Pod, ReadingNotes, describe, pod_table, read_time
+from turboroom.traces.formats.pods import ReadingNotes, pod_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference.names import listing
+from turboroom.traces.problems import counted
 from turboroom.traces.table import Table
 
-_MISSING = (
+# A watch's first new pod may come this long after its start, and its listing still be trusted.
+_LEAD_SECONDS = 600
+_ONLY_SURVIVORS = Caveat(
+    "DELETED_PODS_MISSING",
     "a pod list lacks the pods that were deleted before it was made or its watch began, so it "
-    "shows too few requests; an audit log has them all"
+    "shows too few requests; an audit log has them all",
+)
+_INTERRUPTED = Caveat(
+    "GAP_IN_HISTORY",
+    "the watch was interrupted, so pods that came and went meanwhile are missing, and those that "
+    "ended meanwhile count as still running",
 )
 
 
@@ -32,54 +45,100 @@ def _is_entry(value: Any) -> bool:
 
 def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
-    return pod_table(_pods(records, notes), notes, source)
-
-
-def _pods(records: Iterable[Record], notes: ReadingNotes) -> Iterable[Pod]:
-    notes.format = "pod list"
-    notes.warnings.append(_MISSING)
-    pods: dict[object, Pod] = {}
+    stream = _Stream()
     other_kinds: set[str] = set()
     for line, value in records:
-        body = dig(value, "object") or value
+        body, event = dig(value, "object") or value, text_at(value, "type")
+        kind = text_at(body, "kind") or "Pod"
         if not isinstance(body, dict):
             notes.bad(line, "it is not a JSON record")
-        elif text_at(value, "type") in ("BOOKMARK", "ERROR"):
+        elif event in ("BOOKMARK", "ERROR"):
             notes.left_out["other_entry"] += 1
-        elif (kind := text_at(body, "kind")) not in ("Pod", ""):
+            stream.was_interrupted |= event == "ERROR"
+        elif kind not in ("Pod", "Node"):
             notes.left_out["other_entry"] += 1
             other_kinds.add(kind)
         else:
-            namespace, name = (text_at(body, "metadata", key) for key in ("namespace", "name"))
             try:
-                created = read_time(dig(body, "metadata", "creationTimestamp"), "creationTimestamp")
-                pod = describe(line, created, body, namespace, name)
-                pod.ended = _end(body)
-            except (ValueError, OverflowError) as error:
-                notes.bad(line, f"pod {show(name)}: {error}")
-                continue
-            # StatefulSets reuse names.
-            identity = text_at(body, "metadata", "uid") or (namespace, name or object(), created)
-            if before := pods.get(identity):
-                notes.left_out["repeated"] += 1
-                pod.ended = min(filter(None, [pod.ended, before.ended]), default=None)
-            pods[identity] = pod
+                if kind == "Node":
+                    stream.add_node(body, event)
+                else:
+                    notes.left_out["repeated"] += stream.add_pod(body, event)
+            except ValueError as error:
+                notes.bad(line, f"{kind.lower()} {show(dig(body, 'metadata', 'name'))}: {error}")
     if other_kinds:
         notes.warnings.append(f"objects of kind {listing(sorted(other_kinds))} are left out")
-    return pods.values()
+    return pod_table(stream.history(), notes, source)
 
 
-def _end(body: Any) -> datetime | None:
-    if dig(body, "status", "phase") in ("Succeeded", "Failed"):
-        statuses = list_at(body, "status", "containerStatuses")
-        times = [dig(each, "state", "terminated", "finishedAt") for each in statuses]
-        # An evicted pod's containers may have no such time.
-        conditions = list_at(body, "status", "conditions")
-        times = [*filter(None, times)] or [dig(each, "lastTransitionTime") for each in conditions]
-        known = [*filter(None, times)] or [dig(body, "metadata", "creationTimestamp")]
-        return max(read_time(time, "finishedAt") for time in known)
-    if deadline := dig(body, "metadata", "deletionTimestamp"):
+class _Stream:
+    """Objects in the order in which they were seen. They carry no time of their own."""
+
+    def __init__(self) -> None:
+        self.was_interrupted = False
+        self._pods: dict[object, PodLife] = {}
+        self._nodes: dict[object, NodeLife] = {}
+        self._now = 0.0  # The latest time that any pod has shown.
+        self._listed_at: float | None = None  # The same when a watch's first listing was over.
+        self._first_new: float | None = None
+        self._untimed_count = 0
+
+    def add_pod(self, body: Any, event: str) -> bool:
+        """Returns whether it was seen before."""
+        created = read_time(dig(body, "metadata", "creationTimestamp"), "creationTimestamp")
+        pod = pod_life(body)
+        # StatefulSets reuse names.
+        identity = pod.uid or (pod.namespace, pod.name or object(), created)
+        before = self._pods.get(identity)
+        is_new = event == "ADDED" and _is_untouched(body)
+        if self._listed_at is None and (is_new or event in ("MODIFIED", "DELETED")):
+            self._listed_at = self._now
+        if is_new and self._first_new is None:
+            self._first_new = created
+        self.was_interrupted |= bool(before) and event == "ADDED"
+
         grace = dig(body, "metadata", "deletionGracePeriodSeconds")
-        seconds = grace if isinstance(grace, int) else 0
-        return read_time(deadline, "deletionTimestamp") - timedelta(seconds=seconds)
-    return None
+        asked = pod.deleted and pod.deleted - (grace if isinstance(grace, int) else 0)
+        self._now = max(self._now, created, *filter(None, [pod.ready, pod.finished, asked]))
+        pod = merged(before, pod) if before else pod
+        if event == "DELETED" and not pod.ended:
+            pod = replace(pod, deleted=self._now)
+            self._untimed_count += 1
+        self._pods[identity] = pod
+        return bool(before)
+
+    def add_node(self, body: Any, event: str) -> None:
+        node = node_life(body)
+        identity = node.name, node.created
+        node = merged(self._nodes.get(identity, node), node)
+        self._nodes[identity] = replace(node, deleted=node.retired) if event == "DELETED" else node
+
+    def history(self) -> History:
+        start = None
+        if self._first_new is not None:
+            start = min(max(self._listed_at or 0, self._first_new - _LEAD_SECONDS), self._first_new)
+        return History(
+            "pod list" if self._listed_at is None else "watch of pods",
+            list(self._pods.values()),
+            list(self._nodes.values()),
+            start,
+            self._now or None,
+            caveats=list(self._caveats()),
+        )
+
+    def _caveats(self) -> Iterator[Caveat]:
+        if self._first_new is None:
+            yield _ONLY_SURVIVORS
+        if self.was_interrupted:
+            yield _INTERRUPTED
+        if self._untimed_count:
+            message = (
+                f"the watch gives no time for the deletion of {counted(self._untimed_count, 'pod')}"
+                ", so each ends at the last time that was seen before it, which may be too early"
+            )
+            yield Caveat("ENDS_UNKNOWN", message)
+
+
+def _is_untouched(body: Any) -> bool:
+    """As a pod is when a watch sees it being created."""
+    return dig(body, "status", "phase") == "Pending" and not dig(body, "status", "conditions")

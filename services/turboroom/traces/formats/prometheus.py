@@ -1,17 +1,22 @@
 """Replies of Prometheus' query API."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
-from turboroom.kube.objects import dig, list_at, mapping_at, text_at
+from turboroom.kube.history import Caveat, Gap, History
+from turboroom.kube.lives import PodLife
+from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import POD_RECORDS
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.json_table import MAX_COLUMNS, written_table
-from turboroom.traces.formats.pods import set_aside
+from turboroom.traces.formats.pods import ReadingNotes, finish_unknown, pod_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference.layout import unknown_kind
 from turboroom.traces.problems import unreadable
@@ -19,6 +24,11 @@ from turboroom.traces.table import Layout, Table
 
 _FORMAT = "Prometheus reply"
 _MAX_LABELS = MAX_COLUMNS - 2
+_EPOCH_SECONDS = re.compile(r"[0-9]{1,10}(?:\.[0-9]{1,15})?(?:e\+0?9)?")
+_LOOKBACK_SECONDS = 300  # A pod that is older at the first sample was already running.
+_BETWEEN_SAMPLES = Caveat(
+    "SHORT_PODS_MISSED", "pods that lived between two samples of the query are missing"
+)
 
 
 class _Series(NamedTuple):
@@ -34,13 +44,21 @@ def recognizes(first_values: Sequence[Any]) -> bool:
 
 def read(records: Iterable[Record], source: Source) -> Table:
     options = source.options
-    series = [each for line, reply in records for each in _series(line, reply, source)]
+    series: list[_Series] = []
+    complaints: list[Any] = []
+    for line, reply in records:
+        series += _series(line, reply, source)
+        complaints += list_at(reply, "warnings")
+    caveats = [
+        Caveat("PARTIAL_REPLY", f"the reply may lack data, since Prometheus warned: {show(text)}")
+        for text in complaints[:3]
+    ]
     if not series:
         raise unreadable("the Prometheus reply has no series: the query matched nothing")
     labels = tuple({name: None for each in series for name in each.labels})
     if options.kind in (pb.ROW_KIND_UNSPECIFIED, pb.ROW_KIND_ARRIVALS):
         if options.kind or all(map(_holds_a_creation_time, series)):
-            return _pods(series, labels, source)
+            return _pods(series, caveats, source)
         name = series[0].labels.get("__name__", "")
         raise unknown_kind(f"the numbers of {show(name) if name else 'this Prometheus reply'}")
     if len(labels) > _MAX_LABELS:
@@ -52,7 +70,8 @@ def read(records: Iterable[Record], source: Source) -> Table:
         for time, value in each.samples
     )
     table = written_table(_FORMAT, source, rows, ("time", "value", *labels))
-    return replace(table, layout=Layout(options.kind, "time", values=("value",), labels=labels))
+    layout = Layout(options.kind, "time", values=("value",), labels=labels)
+    return replace(table, layout=layout, caveats=caveats)
 
 
 def _series(line: int, reply: Any, source: Source) -> Iterable[_Series]:
@@ -87,37 +106,74 @@ def _holds_a_creation_time(series: _Series) -> bool:
     )
 
 
-def _pods(series: list[_Series], labels: tuple[str, ...], source: Source) -> Table:
+class _Sampled(NamedTuple):
+    created: float
+    labels: dict[str, str]
+    times: list[float]
+
+
+def _pods(series: list[_Series], caveats: list[Caveat], source: Source) -> Table:
     """A pod ends at about its last sample."""
-    left_out: Counter[str] = Counter()
-    pods: dict[tuple[str, ...], tuple[_Series, float]] = {}
+    notes = ReadingNotes(source.options.skip_bad_rows)
+    sampled = _by_pod(series, notes, source)
+    if not sampled:
+        raise unreadable("the Prometheus reply has no creation time that can be read")
+    times = np.unique(np.concatenate([each.times for each in sampled]))
+    steps = np.concatenate([np.diff(np.unique(each.times)) for each in sampled])
+    step = float(np.median(steps)) if len(steps) else 0
+    gaps = _gaps(sampled, times, step)
+    gap_ends = {gap.start: gap.end for gap in gaps}
+
+    def life(each: _Sampled) -> PodLife:
+        last, label = max(each.times), each.labels.get
+        # Series are scraped at different moments.
+        is_alive = last == times[-1] or times[-1] - last < step
+        return PodLife(
+            namespace=label("namespace", ""),
+            name=label("pod", ""),
+            created=each.created,
+            deleted=None if is_alive else gap_ends.get(last, last),
+            owner_kind=label("created_by_kind", ""),
+            owner_name=label("created_by_name", ""),
+            priority_class=label("priority_class", ""),
+        )
+
+    pods = list(map(life, sampled))
+    start = float(times[0]) - max(step, _LOOKBACK_SECONDS)
+    has_start = step and any(each.created >= start for each in sampled)
+    caveats += [_BETWEEN_SAMPLES, *finish_unknown(pod for pod in pods if pod.deleted)]
+    history = History(
+        _FORMAT, pods, (), start if has_start else None, float(times[-1]), gaps, caveats
+    )
+    return pod_table(history, notes, source, [each.labels for each in sampled])
+
+
+def _by_pod(series: list[_Series], notes: ReadingNotes, source: Source) -> list[_Sampled]:
+    pods: dict[tuple[object, ...], _Sampled] = {}
     for each in series:
         source.interrupt.check()
-        if not all(isinstance(time, int | float) for time, _ in each.samples):
-            raise unreadable(f"the times of pod {show(each.labels.get('pod'))} are not numbers")
         # A pod that takes over a name takes over its series too.
-        for created, last in {str(value): time for time, value in each.samples}.items():
-            key = (*(each.labels.get(name, "") for name in ("namespace", "pod", "uid")), created)
-            left_out["repeated"] += key in pods
-            pods[key] = each, max(last, pods.get(key, (each, last))[1])
+        times_by_value: dict[str, list[float]] = {}
+        for time, value in each.samples:
+            if not isinstance(time, int | float) or not 0 < time < LATEST_TIME:
+                raise unreadable(f"the times of pod {show(each.labels.get('pod'))} are not numbers")
+            times_by_value.setdefault(str(value), []).append(float(time))
+        for value, times in times_by_value.items():
+            if not _EPOCH_SECONDS.fullmatch(value) or not 0 < float(value) < LATEST_TIME:
+                notes.bad(each.line, f"a creation time is {show(value)}, which is not a time")
+                continue
+            key = (*map(each.labels.get, ("cluster", "namespace", "pod", "uid")), value)
+            notes.left_out["repeated"] += key in pods
+            pods.setdefault(key, _Sampled(float(value), each.labels, [])).times.extend(times)
+    return list(pods.values())
 
-    newest = max(last for _, last in pods.values())
 
-    def records() -> Iterator[Record]:
-        for (namespace, _, _, created), (each, last) in pods.items():
-            reason = set_aside(namespace, each.labels.get("created_by_kind", ""))
-            if reason and not source.options.all_pods:
-                left_out[reason] += 1
-            else:
-                times = {"created": created, "ended": None if last == newest else last}
-                yield Record(each.line, each.labels | times)
-
-    return replace(
-        written_table(_FORMAT, source, records(), ("created", "ended", *labels)),
-        layout=Layout(pb.ROW_KIND_ARRIVALS, "created", end="ended"),
-        left_out=left_out,
-        warnings=[
-            "pods that lived between two samples, or ended before the first, are missing; "
-            "pass the query's start as --since"
-        ],
-    )
+def _gaps(sampled: list[_Sampled], times: NDArray[np.float64], step: float) -> list[Gap]:
+    """Where there is no sample at all, though some pod is there both before and after."""
+    bridges = np.zeros(len(times))
+    for each in sampled:
+        first, last = np.searchsorted(times, [min(each.times), max(each.times)])
+        bridges[first] += 1
+        bridges[last] -= 1
+    is_gap = (np.diff(times) > 2.5 * step) & (np.cumsum(bridges)[:-1] > 0)
+    return [Gap(float(times[at]), float(times[at + 1])) for at in np.flatnonzero(is_gap)]
