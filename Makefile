@@ -4,7 +4,7 @@ RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
-.PHONY: soak fidelity fuzz bench lint format
+.PHONY: test-prometheus soak fidelity fuzz bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -23,6 +23,10 @@ test-checked: | $(UV)
 # The pages in a real Chromium, which must be on the PATH.
 test-browser: | $(UV)
 	$(RUN) pytest tests/browser
+
+# Against a real Prometheus on loopback. It and promtool must be on the PATH.
+test-prometheus: | $(UV)
+	$(RUN) pytest tests/prometheus
 
 # Each way to install, then the demo from outside the checkout.
 test-install: | $(UV)
@@ -65,7 +69,7 @@ fuzz: | $(UV)
 	cd tests && $(RUN) $(CAPPED) python -m fuzz.small_inputs $(SEED)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces pages nodes node_search autoscaler autoscaler_search
+BENCHMARKS ?= pct optimizer traces prometheus pages nodes node_search autoscaler autoscaler_search
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 

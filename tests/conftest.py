@@ -15,7 +15,8 @@ settings.register_profile("longer", derandomize=True, max_examples=200, **_COMMO
 settings.register_profile("deep", derandomize=False, max_examples=5000, **_COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "seeded"))
 
-collect_ignore = ["browser", "cluster", "sst"]  # These need other programs: see the Makefile.
+# These need other programs: see the Makefile.
+collect_ignore = ["browser", "cluster", "prometheus", "sst"]
 
 # Under nohup or in a background job these are ignored, which our child processes would inherit.
 for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):

@@ -9,6 +9,7 @@ from turboroom.cli.common.connection import PlanningConnection
 from turboroom.cli.common.options import AsJson, flag, with_flag_groups
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.emit import EmitFlags, emit
+from turboroom.cli.optimizer.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.scenario_flags import POD_COUNT, File, ScenarioFlags, load_scenario
 from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
 from turboroom.optimizer.domain import defaults
@@ -113,7 +114,7 @@ class QuestionFlags:
 
 @with_flag_groups
 def optimize(
-    file: File,
+    file: File = None,
     *,
     targets: TargetFlags,
     question: QuestionFlags,
@@ -121,6 +122,7 @@ def optimize(
     flags: ScenarioFlags,
     trace: TraceFlags,
     group_by: GroupBy = None,
+    prometheus: PrometheusFlags,
     dask: Annotated[
         str | None, flag("--dask", "ADDRESS", "A Dask scheduler to plan the workloads on.")
     ] = None,
@@ -131,17 +133,21 @@ def optimize(
 
     A duration D is typed as 500ms, 30s, 5m, 1h30m or plain seconds.
     """
-    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest
+    from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest, Scenario
     from turboroom.cli.common import output
     from turboroom.cli.optimizer import client, plan_views
 
     # Flags first: a typing mistake should not have to wait for a long trace.
     limits_ms, export = targets.limits_ms(), emitted.export_request()
+    if prometheus.prometheus and not file:
+        request_for(Scenario(), limits_ms)
     question.lay_over(OptimizeRequest())
     _refuse_both("--emit", export, "--json", as_json)
     _refuse_both("--dask", dask, "--server", connection.server)
     with traced("optimize"):
-        scenario, workloads, lists_requests = load_scenario(file, flags, trace, group_by)
+        scenario, workloads, lists_requests = load_scenario(
+            file, flags, trace, group_by, prometheus
+        )
         request = request_for(scenario, limits_ms)
         del scenario  # It holds a second copy of the traffic.
         question.lay_over(request)

@@ -10,6 +10,7 @@ import typer
 
 from turboroom.cli.common.options import flag
 from turboroom.cli.optimizer.field_flags import FIELD_OF_FLAG, flag_named
+from turboroom.cli.optimizer.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.trace_flags import TraceFlags
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import format_ms
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
 POD_COUNT = {"min": 0, "max": defaults.MAX_BUFFER_PODS}
 
 File = Annotated[
-    Path, typer.Argument(metavar="FILE", help="A trace (- for standard input), or a YAML scenario.")
+    Path | None,
+    typer.Argument(metavar="FILE", help="A trace (- for standard input), or a YAML scenario."),
 ]
 
 
@@ -157,7 +159,11 @@ class Loaded(NamedTuple):
 
 
 def load_scenario(
-    file: Path, flags: ScenarioFlags, trace: TraceFlags, group_by: str | None = None
+    file: Path | None,
+    flags: ScenarioFlags,
+    trace: TraceFlags,
+    group_by: str | None = None,
+    prometheus: PrometheusFlags | None = None,
 ) -> Loaded:
     """The file's scenario with its trace read in and the flags laid over it, and its workloads."""
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
@@ -165,14 +171,13 @@ def load_scenario(
     from turboroom.cli.common.output import print_warnings
     from turboroom.cli.optimizer import trace_views
     from turboroom.cli.optimizer.client import read_traffic
-    from turboroom.optimizer.service import scenario_file
+    from turboroom.cli.optimizer.sources import scenario_and_trace
 
     flags.lay_over(Scenario())  # A typing mistake should not have to wait for a long trace.
-    scenario, trace_path = scenario_file.load(file)
+    with scenario_and_trace(file, trace, group_by, prometheus) as (scenario, path):
+        reply = read_traffic(path, scenario.trace, scenario.traffic) if path else None
     loaded = Loaded(scenario)
-    trace.lay_over(scenario, group_by)
-    if trace_path:
-        reply = read_traffic(trace_path, scenario.trace, scenario.traffic)
+    if reply:
         trace_views.report_briefly(reply.summary)
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
             print_warnings(["--pod-duration has no effect: the file has ends (see --end-column)"])

@@ -5,13 +5,14 @@ from typing import Annotated
 from turboroom.cli.common.connection import PlanningConnection
 from turboroom.cli.common.options import AsJson, flag, with_flag_groups
 from turboroom.cli.common.tracing import traced
+from turboroom.cli.optimizer.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.scenario_flags import POD_COUNT, File, ScenarioFlags, load_scenario
 from turboroom.cli.optimizer.trace_flags import TraceFlags
 
 
 @with_flag_groups
 def simulate(
-    file: File,
+    file: File = None,
     *,
     active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **POD_COUNT)] = None,
     standby: Annotated[
@@ -19,6 +20,7 @@ def simulate(
     ] = None,
     flags: ScenarioFlags,
     trace: TraceFlags,
+    prometheus: PrometheusFlags,
     connection: PlanningConnection,
     as_json: AsJson = False,
 ) -> None:
@@ -32,7 +34,7 @@ def simulate(
     from turboroom.cli.optimizer import client, notice_views, simulation_views
 
     with traced("simulate"):
-        scenario = load_scenario(file, flags, trace).scenario
+        scenario = load_scenario(file, flags, trace, prometheus=prometheus).scenario
         request = SimulateRequest(
             traffic=scenario.traffic, cluster=scenario.cluster, buffers=scenario.buffers
         )

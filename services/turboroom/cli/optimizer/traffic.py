@@ -3,6 +3,7 @@
 from turboroom.cli.common.connection import OptimizerConnection
 from turboroom.cli.common.options import AsJson, with_flag_groups
 from turboroom.cli.common.tracing import traced
+from turboroom.cli.optimizer.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.scenario_flags import File
 from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
 from turboroom.runtime.errors import Invalid
@@ -10,23 +11,25 @@ from turboroom.runtime.errors import Invalid
 
 @with_flag_groups
 def traffic(
-    file: File,
+    file: File = None,
     *,
     trace: TraceFlags,
     group_by: GroupBy = None,
+    prometheus: PrometheusFlags,
     connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
     """Show how a trace is read."""
     from turboroom.cli.common import output
     from turboroom.cli.optimizer import client, trace_views
-    from turboroom.optimizer.service import scenario_file
+    from turboroom.cli.optimizer.sources import scenario_and_trace
 
-    with traced("traffic"):
-        scenario, path = scenario_file.load(file)
+    with (
+        traced("traffic"),
+        scenario_and_trace(file, trace, group_by, prometheus) as (scenario, path),
+    ):
         if not path:
             raise Invalid("INVALID_FILE", f"{file} is a scenario that names no trace")
-        trace.lay_over(scenario, group_by)
         reply = client.read_traffic(path, scenario.trace, scenario.traffic, connection)
     if as_json:
         output.print_json(reply)

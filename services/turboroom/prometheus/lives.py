@@ -1,0 +1,84 @@
+"""Makes the lives of pods and nodes of what was gathered."""
+
+from collections import defaultdict
+
+from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.kube.sizes import size_of_parts
+from turboroom.prometheus import queries
+from turboroom.prometheus.coverage import Coverage
+from turboroom.prometheus.queries import Metric
+from turboroom.prometheus.records import NodeRecord, PodRecord, Record
+
+
+def pod_life(pod: PodRecord, coverage: Coverage) -> PodLife:
+    gone = coverage.gone(pod)
+    return PodLife(
+        **pod.key._asdict(),
+        created=pod.created,
+        unschedulable=_unschedulable(pod, coverage),
+        scheduled=pod.times.get(queries.SCHEDULED_TIME),
+        ready=pod.times.get(queries.READY_TIME),
+        finished=_finished(pod, coverage),
+        deleted=gone and min(gone, pod.times.get(queries.POD_DEADLINE, gone)),
+        size=_size(pod),
+        owner_kind=pod.owner[0],
+        owner_name=pod.owner[1],
+        node=pod.node,
+        priority_class=pod.priority_class,
+        labels=pod.labels or {},
+        runs_only_pause=pod.runs_only_pause,
+    )
+
+
+def node_life(node: NodeRecord, coverage: Coverage) -> NodeLife:
+    # The autoscaler takes its taint off again when it cannot empty the node.
+    stayed_tainted = node.last_seen - node.taint_last_seen < coverage.interval_of(node)
+    first_ready = node.times.get(queries.NODE_READY)
+    earliest = first_ready and coverage.began(node, first_ready)
+    return NodeLife(
+        name=node.key.name,
+        cluster=node.key.cluster,
+        created=node.created,
+        ready=round((earliest + first_ready) / 2, 3) if earliest and first_ready else None,
+        retired=node.tainted if stayed_tainted else node.times.get(queries.NODE_DELETION),
+        deleted=coverage.gone(node),
+        allocatable=_by_container(node, queries.ALLOCATABLE)[""],
+    )
+
+
+def _unschedulable(pod: PodRecord, coverage: Coverage) -> float | None:
+    if not (flagged := pod.times.get(queries.UNSCHEDULABLE)):
+        return None  # The condition's time alone may be that of a scheduling gate.
+    # The scheduler tries a pod at once, so the earliest possible time is the likeliest.
+    earliest = coverage.began(pod, flagged)
+    stated = pod.times.get(queries.UNSCHEDULED_TIME, 0)
+    return max(earliest or pod.created, stated)
+
+
+def _finished(pod: PodRecord, coverage: Coverage) -> float | None:
+    if not pod.is_over:
+        return None  # A container that has ended may start again.
+    if completed := pod.times.get(queries.COMPLETION_TIME):
+        return completed
+    if not (first_seen := pod.times.get(queries.FINAL_PHASE)):
+        return None
+    return round(((coverage.began(pod, first_seen) or first_seen) + first_seen) / 2, 3)
+
+
+def _size(pod: PodRecord) -> dict[str, float]:
+    starting = [
+        (size, container in pod.sidecars)
+        for container, size in _by_container(pod, queries.INIT_REQUESTS).items()
+    ]
+    # The series do not tell the order. With the sidecars first, no pod seems smaller than it is.
+    starting.sort(key=lambda each: not each[1])
+    overhead = _by_container(pod, queries.CPU_OVERHEAD, queries.MEMORY_OVERHEAD)[""]
+    return size_of_parts(_by_container(pod, queries.REQUESTS).values(), starting, {}, overhead)
+
+
+def _by_container(record: Record, *metrics: Metric) -> dict[str, dict[str, float]]:
+    sizes: dict[str, dict[str, float]] = defaultdict(dict)
+    for (metric, container, resource), amount in record.amounts.items():
+        if metric in metrics:
+            sizes[container][resource] = amount
+    return sizes

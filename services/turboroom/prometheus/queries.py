@@ -1,0 +1,132 @@
+"""The series that are asked for, and the PromQL that asks for them.
+
+It keeps to what all servers take: exact names, no subquery, and no function newer than 2.26.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from turboroom.kube.sightings import REMOVAL_TAINT
+from turboroom.runtime.errors import bad_value
+
+_POD_LABELS = ("namespace", "pod", "uid")
+_MATCHER = re.compile(
+    r"""\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,"'{}]+)\s*(?:,|$)""",
+    re.ASCII,
+)
+
+
+class Matcher(NamedTuple):
+    label: str
+    operator: str
+    quoted_value: str
+
+    def __str__(self) -> str:
+        return "".join(self)
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    name: str
+    # How the server makes one value of a series' samples. None: their times count, so send all.
+    summary: Literal["min", "max"] | None
+    labels: Sequence[str] | None = ()  # Those that count beside the object's own. None: all.
+    only: str = ""
+
+    @property
+    def is_of_nodes(self) -> bool:
+        return self.name.startswith("kube_node_")
+
+
+POD_CREATED = Metric("kube_pod_created", None)
+UNSCHEDULABLE = Metric("kube_pod_status_unschedulable", None)
+UNSCHEDULED_TIME = Metric("kube_pod_status_unscheduled_time", "min")
+SCHEDULED_TIME = Metric("kube_pod_status_scheduled_time", "min")
+READY_TIME = Metric("kube_pod_status_ready_time", "min")
+COMPLETION_TIME = Metric("kube_pod_completion_time", "max")
+FINAL_PHASE = Metric("kube_pod_status_phase", "max", only='phase=~"Succeeded|Failed"')
+POD_DEADLINE = Metric("kube_pod_deletion_timestamp", "min")
+INFO = Metric(
+    "kube_pod_info", "max", ("node", "priority_class", "created_by_kind", "created_by_name")
+)
+OWNER = Metric("kube_pod_owner", "max", ("owner_kind", "owner_name", "owner_is_controller"))
+REQUESTS = Metric("kube_pod_container_resource_requests", "max", ("container", "resource"))
+INIT_REQUESTS = Metric(
+    "kube_pod_init_container_resource_requests", "max", ("container", "resource")
+)
+SIDECARS = Metric("kube_pod_init_container_info", "max", ("container",), 'restart_policy="Always"')
+CPU_OVERHEAD = Metric("kube_pod_overhead_cpu_cores", "max")
+MEMORY_OVERHEAD = Metric("kube_pod_overhead_memory_bytes", "max")
+IMAGES = Metric("kube_pod_container_info", "max", ("image", "image_spec"))
+LABELS = Metric("kube_pod_labels", "max", None)
+POD_DETAILS = (
+    *(UNSCHEDULABLE, UNSCHEDULED_TIME, SCHEDULED_TIME, READY_TIME),
+    *(COMPLETION_TIME, FINAL_PHASE, POD_DEADLINE),
+    *(INFO, OWNER, IMAGES, LABELS),
+    *(REQUESTS, INIT_REQUESTS, SIDECARS, CPU_OVERHEAD, MEMORY_OVERHEAD),
+)
+
+NODE_CREATED = Metric("kube_node_created", None)
+NODE_READY = Metric("kube_node_status_condition", None, only='condition="Ready",status="true"')
+NODE_TAINT = Metric("kube_node_spec_taint", None, only=f'key="{REMOVAL_TAINT}"')
+NODE_DELETION = Metric("kube_node_deletion_timestamp", "min")
+ALLOCATABLE = Metric("kube_node_status_allocatable", "max", ("resource",))
+NODE_DETAILS = (NODE_READY, NODE_TAINT, NODE_DELETION, ALLOCATABLE)
+
+
+@dataclass(frozen=True)
+class Query:
+    metric: Metric
+    matchers: Sequence[Matcher] = ()
+    every_sample: bool = False  # Even if the metric has a summary.
+
+    @property
+    def summary(self) -> str | None:
+        return None if self.every_sample else self.metric.summary
+
+    def over(self, seconds: int) -> str:
+        metric = self.metric
+        # A choice of pods says nothing about nodes, and would match none.
+        matchers = [
+            str(each)
+            for each in self.matchers
+            if not (metric.is_of_nodes and each.label.removeprefix("exported_") in _POD_LABELS)
+        ]
+        inside = ",".join(filter(None, [metric.only, *matchers]))
+        samples = f"{metric.name}{{{inside}}}[{seconds}s]"
+        if not self.summary:
+            return samples
+        each_series = f"{self.summary}_over_time({samples})"
+        if metric.labels is None:
+            return each_series
+        # This also makes one series of those that replicas repeat.
+        own = [*(("node",) if metric.is_of_nodes else _POD_LABELS), *metric.labels]
+        kept = ",".join(["cluster", *own, *(f"exported_{each}" for each in own)])
+        return f"{self.summary} by ({kept}) ({each_series})"
+
+
+def own_label(labels: Mapping[str, str], name: str) -> str:
+    """Where the scrape's target has a label of the same name, Prometheus renames the series'."""
+    return labels.get(f"exported_{name}") or labels.get(name, "")
+
+
+def one_of(label: str, values: Iterable[str]) -> Matcher:
+    return Matcher(label, "=~", json.dumps("|".join(map(re.escape, values))))
+
+
+def read_selector(text: str) -> list[Matcher]:
+    """As in PromQL, but the braces and the quotes may be left out."""
+    rest = text.strip().removeprefix("{").removesuffix("}").strip()
+    matchers = []
+    while rest:
+        if not (found := _MATCHER.match(rest)) or found[1] == "__name__":
+            raise bad_value("--selector", text, "labels such as cluster=prod,namespace=~'ci-.*'")
+        label, operator, value = found.groups()
+        is_quoted = value.startswith('"')
+        quoted = value if is_quoted else json.dumps(value.strip("'"), ensure_ascii=False)
+        matchers.append(Matcher(label, operator, quoted))
+        rest = rest[found.end() :]
+    return matchers
