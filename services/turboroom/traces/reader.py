@@ -22,6 +22,7 @@ from turboroom.traces.convert import summary
 from turboroom.traces.convert.scan import Rows, Scan
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
+from turboroom.traces.decoding import Decoder
 from turboroom.traces.formats import open_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference import filters
@@ -52,10 +53,11 @@ def read_trace(
     max_bytes: int | None = None,
 ) -> pb.ReadTrafficResponse:
     _check_options(options)
+    decoder = Decoder(options.encoding)
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         path = Path(folder, "trace")
         # On this thread, so that Ctrl-C also ends a wait for input.
-        allowance = unpack(stream, path, max_bytes, interrupt)
+        allowance = unpack(stream, path, decoder, max_bytes, interrupt)
 
         def read_file() -> tuple[pb.ReadTrafficResponse, bool]:
             with database(Path(folder), allowance, interrupt) as db:
@@ -73,6 +75,7 @@ def read_trace(
     summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
     reply.summary.running_at_start_count = len(arrivals.running_ms)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
+    reply.summary.warnings.extend(decoder.warnings)
     if has_assumed_seconds:
         span = format_ms(reply.summary.span.ToMilliseconds())
         warning = f"the times have no unit; as seconds they span {span} (see --time-unit)"

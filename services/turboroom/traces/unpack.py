@@ -1,9 +1,7 @@
 """Copies a stream to a file that is Parquet, or UTF-8 with plain line ends."""
 
-import codecs
 import gzip
 import io
-import json
 import zlib
 from collections.abc import Iterator
 from functools import partial
@@ -11,11 +9,10 @@ from itertools import chain
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.allowance import TEXT, Allowance
+from turboroom.traces.decoding import Decoder
 from turboroom.traces.problems import unreadable
 
 PARQUET_MARK = b"PAR1"
@@ -29,9 +26,6 @@ _OTHER_FORMATS = {
     b"\xfd7zX": "compressed with xz",
     b"BZh9": "compressed with bzip2",
 }
-# A byte that is not UTF-8 is decoded as this plus its value, and then taken for Windows text.
-_ESCAPE = 0xDC00
-_WINDOWS = np.array([ord(bytes([byte]).decode("cp1252", "replace")) for byte in range(256)])
 
 
 class _Counted:
@@ -52,7 +46,7 @@ class _Counted:
 
 
 def unpack(
-    stream: IO[bytes], target: Path, max_bytes: int | None, interrupt: Interrupt
+    stream: IO[bytes], target: Path, decoder: Decoder, max_bytes: int | None, interrupt: Interrupt
 ) -> Allowance:
     given = _Counted(stream)
     chunks = _chunks(given, max_bytes, interrupt)
@@ -61,7 +55,7 @@ def unpack(
         raise unreadable(f"the file is {other}; unpack it, or save it as CSV")
     with target.open("wb") as file:
         whole = chain([head], chunks)
-        for chunk in whole if head.startswith(PARQUET_MARK) else _utf8(whole, head):
+        for chunk in whole if head.startswith(PARQUET_MARK) else decoder.utf8(whole):
             file.write(chunk)
             given.allowance.check(file.tell(), TEXT)
     return given.allowance
@@ -84,27 +78,3 @@ def _chunks(given: _Counted, max_bytes: int | None, interrupt: Interrupt) -> Ite
             yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise unreadable("the gzip file is cut short or damaged") from None
-
-
-def _utf8(chunks: Iterator[bytes], head: bytes) -> Iterator[bytes]:
-    encoding = json.detect_encoding(head)
-    errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
-    decoder = codecs.getincrementaldecoder(encoding)(errors)
-    lines = io.IncrementalNewlineDecoder(decoder, translate=True)
-    for chunk in chain(chunks, [b""]):
-        is_clean = chunk.isascii() and b"\r" not in chunk and b"\0" not in chunk
-        if is_clean and encoding == "utf-8" and lines.getstate() == (b"", 0):
-            yield chunk
-            continue
-        # Joined files have a byte-order mark in the middle, and padded ones have NULs.
-        yield _encode(lines.decode(chunk, final=not chunk).replace("\ufeff", "").replace("\0", ""))
-
-
-def _encode(text: str) -> bytes:
-    try:
-        return text.encode()
-    except UnicodeEncodeError:
-        codes = np.array([text]).view(np.uint32)
-        is_escaped = codes >> 8 == _ESCAPE >> 8
-        codes[is_escaped] = _WINDOWS[codes[is_escaped] - _ESCAPE]
-        return str(codes.view(f"U{len(text)}")[0]).encode()

@@ -34,6 +34,14 @@ class TraceFlags:
         list[str] | None,
         flag("--value-column", "NAME", "A column of counts or levels; repeatable."),
     ] = None
+    event_column: Annotated[
+        str | None,
+        flag("--event-column", "NAME", "The column that tells starts from stops, or none."),
+    ] = None
+    name_column: Annotated[
+        list[str] | None,
+        flag("--name-column", "NAME", "A column that pairs a start with its stop; repeatable."),
+    ] = None
     time_unit: Annotated[
         str | None,
         flag("--time-unit", "UNIT", "Of times that are numbers: ns, us, ms, s, m, h, d."),
@@ -48,6 +56,9 @@ class TraceFlags:
         str | None, flag("--date-order", "ORDER", "day-first or month-first.")
     ] = None
     decimal_mark: Annotated[str | None, flag("--decimal-mark", "MARK", "point or comma.")] = None
+    encoding: Annotated[
+        str | None, flag("--encoding", "NAME", "Of the file's text, such as windows-1251.")
+    ] = None
     interval: Annotated[str | None, flag("--interval", "D", "What one count covers.")] = None
     where: Annotated[
         list[str] | None,

@@ -24,12 +24,15 @@ const OPTIONS = {
   end_column: { help: "Or none." },
   duration_column: {},
   value_column: {},
+  event_column: { help: "Tells starts from stops; or none." },
+  name_column: { help: "Pairs a start with its stop." },
   interval: { help: "What one count covers." },
   time_unit: { choices: units },
   duration_unit: { choices: units },
   time_zone: { placeholder: "UTC" },
   date_order: { choices: menu("day-first", "month-first") },
   decimal_mark: { choices: menu("point", "comma") },
+  encoding: { help: "Such as windows-1251." },
   all_pods: { choices: yesOrNo, help: "Also system pods." },
   since: {},
   until: {},
@@ -164,6 +167,7 @@ async function readFile(file, settings, signal) {
     ...options,
     where: listOf(options.where),
     value_column: listOf(options.value_column),
+    name_column: listOf(options.name_column),
   };
   const { packedTraffic, summary } = await api.readTraffic(file, given, signal);
   const id = await remember(packedTraffic);
