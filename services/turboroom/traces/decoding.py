@@ -1,6 +1,7 @@
 """Turns a file's bytes into UTF-8 with plain line ends."""
 
 import codecs
+import contextlib
 import encodings.aliases
 import io
 import re
@@ -50,6 +51,15 @@ class Decoder:
         except UnicodeError as error:
             raise self._misfit(line, error) from None
 
+    @contextlib.contextmanager
+    def noted_in_errors(self) -> Iterator[None]:
+        """A garbled name may be why a column or a value is not found."""
+        try:
+            yield
+        except Invalid as error:
+            error.args = ("; ".join([str(error), *self.warnings]),)
+            raise
+
     def _recognize(self, chunk: bytes) -> None:
         import chardet  # It takes a while to load, and most files are ASCII.
 
@@ -73,13 +83,14 @@ class Decoder:
 
 
 def _sample(chunk: bytes) -> bytes:
-    """The first cells that are not ASCII. Among digits and dates, a few names would be drowned."""
+    """The first cells that are not ASCII, once each. Digits and repeats would drown a few names."""
     first = re.search(rb"[\0\x80-\xff]", chunk)
     start = max(first.start() - 1024, 0) if first else 0
     part = chunk[start - start % 4 :][:_SAMPLE_BYTES]
     if b"\0" in part:  # A separator may be more than one byte.
         return part
-    return b" ".join(cell for cell in re.split(rb'[,;|"\t\r\n]', part) if not cell.isascii()) + b" "
+    cells = dict.fromkeys(re.split(rb'[,;|"\t\r\n]', part))
+    return b"".join(cell + b"\n" for cell in cells if not cell.isascii())
 
 
 def _text_encoding(stated: str) -> str:
@@ -92,4 +103,6 @@ def _text_encoding(stated: str) -> str:
             f"--encoding is {show(stated)}; it must be a text encoding such as utf-8, utf-16, "
             "windows-1251 or shift_jis"
         )
-        raise Invalid("INVALID_FIELD", message, field="options.encoding", option="encoding") from None
+        raise Invalid(
+            "INVALID_FIELD", message, field="options.encoding", option="encoding"
+        ) from None

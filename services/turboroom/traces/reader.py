@@ -1,5 +1,6 @@
 """The one reader, behind the command line and ReadTraffic."""
 
+import copy
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
@@ -19,14 +20,16 @@ from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
 from turboroom.traces.convert import summary
+from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
 from turboroom.traces.decoding import Decoder
 from turboroom.traces.formats import open_table
 from turboroom.traces.formats.source import Source
-from turboroom.traces.inference import filters
+from turboroom.traces.inference import filters, idle_filters
 from turboroom.traces.inference.column_formats import ColumnFormats
+from turboroom.traces.inference.late_columns import with_late_cells
 from turboroom.traces.inference.reading_plan import plan_reading
 from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import (
@@ -64,11 +67,10 @@ def read_trace(
                 source = Source(path, db, options, max_bytes, allowance, interrupt)
                 return _read_table(source, _open(source))
 
-        reply, has_assumed_seconds = run_stoppably(read_file, interrupt.set)
+        with decoder.noted_in_errors():
+            reply, has_assumed_seconds = run_stoppably(read_file, interrupt.set)
 
-    if scale is not None:
-        for traffic in (reply.traffic, *(each.traffic for each in reply.workloads)):
-            traffic.scale = scale
+    set_scale([reply.traffic, *(each.traffic for each in reply.workloads)], scale, interrupt)
     if not reply.traffic.arrivals.time_ms and not any(reply.traffic.counts.counts):
         raise Invalid("NO_REQUESTS", "the file's values amount to no request")
     arrivals, _ = read_traffic(reply.traffic, interrupt)
@@ -88,8 +90,9 @@ def _check_options(options: TraceOptions) -> None:
         known_enum(options, name, "options")
     if options.ByteSize() > MAX_OPTIONS_BYTES:
         raise over_limit("options", f"they take more than {MAX_OPTIONS_BYTES:,} bytes")
-    if len(options.value_column) > MAX_COLUMNS:
-        raise over_limit("options.value_column", f"the limit is {MAX_COLUMNS:,} columns")
+    for name in ("value_column", "name_column"):
+        if len(getattr(options, name)) > MAX_COLUMNS:
+            raise over_limit(f"options.{name}", f"the limit is {MAX_COLUMNS:,} columns")
 
 
 def _open(source: Source) -> TableLimits:
@@ -107,11 +110,14 @@ def _open(source: Source) -> TableLimits:
 
 def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResponse, bool]:
     """The reply but for the traffic's shape, and whether the times were taken for seconds."""
-    db, table, options, interrupt = source.db, limits.table, source.options, source.interrupt
+    db, table, interrupt = source.db, limits.table, source.interrupt
+    options = copy.copy(source.options)
+    options.where[:], filter_warnings = idle_filters.settle(db, limits, options.where)
     first_rows = StoppableSample(_first_rows(db, limits, options), interrupt)
     formats = ColumnFormats(db, limits, first_rows, options)
-    plan, warnings = plan_reading(db, table, first_rows, formats, options)
-    scan = Scan(db, table, plan)
+    plan, warnings = plan_reading(db, limits, first_rows, formats, options)
+    warnings += filter_warnings
+    scan = Scan(db, table, plan, interrupt)
     scan.check_size(limits)
     rows, earlier, left_out = scan.rows()
     left_out += table.left_out
@@ -164,7 +170,7 @@ def _first_rows(db: Database, limits: TableLimits, options: TraceOptions) -> Sam
     limits.check_reading(filtered, len(filtered))
     found = sample(db, table, table.columns, allowance, filters.condition(chosen, table.columns))
     if any(found.values()):
-        return found
+        return with_late_cells(db, limits, found, options)
     states = db.execute(f"SELECT state FROM ({table.query(table.columns[:1])})").fetchnumpy()
     is_broken = np.asarray(states["state"]) == RowState.BROKEN
     if is_broken.any() and not options.skip_bad_rows:

@@ -34,6 +34,8 @@ class Layout:
     duration: str | None = None
     values: tuple[str, ...] = ()
     labels: tuple[str, ...] = ()  # Rows that agree in these are one series.
+    event: str | None = None  # Says whether a row is a start or a stop.
+    names: tuple[str, ...] = ()  # A start and its stop agree in these.
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_however_a_table_is_saved(form):
     reply = read(SAVED[form])
-    assert (lives(reply), left_out(reply), warnings(reply)) == (TABLE_LIVES, {}, "")
+    assert (lives(reply), left_out(reply)) == (TABLE_LIVES, {})
+    assert ["--encoding" in each for each in reply.summary.warnings] == [True] * (form == "windows")
     assert (reply.traffic.start_time.seconds, reply.summary.still_running_count) == (EPOCH, 1)
     assert times(read(SAVED[form], where=["Team=CAFE\u0301"])) == [0, 104_430_000]
 

@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
+from turboroom.traces.convert import pairing
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters
+from turboroom.traces.inference.events import Event, event_sql
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
-from turboroom.traces.problems import bad_row
+from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
@@ -42,12 +45,12 @@ class Rows(NamedTuple):
 
 
 class Scan:
-    def __init__(self, db: Database, table: Table, plan: ReadingPlan) -> None:
-        self._db, self._table, self._plan = db, table, plan
+    def __init__(self, db: Database, table: Table, plan: ReadingPlan, interrupt: Interrupt) -> None:
+        self._db, self._table, self._plan, self._interrupt = db, table, plan, interrupt
         layout = plan.layout
         self._end_column = layout.end or layout.duration
         wanted = [layout.time, layout.clock, self._end_column, *layout.values, *layout.labels]
-        wanted += [plan.group, *(each.column for each in plan.filters)]
+        wanted += [layout.event, *layout.names, plan.group, *(each.column for each in plan.filters)]
         self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
         self.warnings: list[str] = []
         self._source = f"({table.query(self._columns)})"
@@ -75,6 +78,7 @@ class Scan:
         plan, found = self._plan, self._fetch()
         state, times, end = found["state"], found["time"], found.get("end")
         check_request_count(len(state), "the file")
+        unpaired = self._pair(found) if plan.layout.event else Counter()
         names = [f"value{index}" for index in range(len(plan.layout.values))]
         values = np.stack([found.pop(name) for name in names], axis=1) if names else None
 
@@ -109,6 +113,7 @@ class Scan:
             raise bad_row(self._table.place(row), problem)
 
         left_out = Counter(bad=int(is_bad.sum()), filtered=int((state == _FILTERED).sum()))
+        left_out += unpaired
         is_used = is_whole & ~is_bad
         is_timeless = is_used & ~has_time & (True if end is None else end == BLANK)
         if is_timeless.any():  # A row of totals or of units looks like this.
@@ -134,6 +139,38 @@ class Scan:
         query = f"SELECT DISTINCT hash({label}), {label} FROM {self._source}"
         return dict(self._db.execute(query).fetchall())
 
+    def _pair(self, found: dict[str, Any]) -> Counter[str]:
+        """Leaves a row with a start and an end for each pod, and counts those of no use."""
+        state, times, events, end = found["state"], found["time"], found["event"], found.get("end")
+        is_read = np.isin(state, (RowState.WHOLE, _FILTERED))
+        is_event = is_read & (events != Event.OTHER)
+        is_nameless = is_event & ~found["has_name"]
+        if (is_bad := is_nameless & (state == RowState.WHOLE)).any():
+            if not self._plan.skip_bad_rows:
+                problem = f"{show(self._plan.layout.names[0])} is blank, so it cannot be paired"
+                raise bad_row(self._table.place(int(is_bad.argmax())), problem)
+            state[is_bad] = RowState.BROKEN
+        times[is_event & (times == BLANK)] = _BAD
+        # A stop ends its pod whatever the filters say: it may lack the columns that they look at.
+        is_usable = is_event & ~is_nameless & (times != _BAD)
+        rows = np.flatnonzero(is_usable)
+        pairs = pairing.pair(rows, found["name"], times, events, self._interrupt)
+
+        is_pod = pairs.is_start
+        if end is not None:
+            end[:] = np.where(pairs.end_row == pairing.NO_ROW, BLANK, times[pairs.end_row])
+            end[pairs.is_lone_stop], times[pairs.is_lone_stop] = times[pairs.is_lone_stop], BLANK
+            is_pod = is_pod | pairs.is_lone_stop
+        is_spare = (is_usable & ~is_pod) | (is_read & ~is_event)
+        is_other = is_spare & ~pairs.is_stop & (state == RowState.WHOLE)
+        state[is_other | pairs.is_stop] = RowState.EMPTY
+        if pairs.restart_count:
+            self.warnings.append(
+                f"a name starts again with no stop between {counted(pairs.restart_count, 'time')}, "
+                "which ends its earlier pod; if pods share it, pass --name-column"
+            )
+        return Counter(other_entry=int(is_other.sum()))
+
     def _cell(self, column: str | None) -> str:
         return f"c{self._columns.index(column or '')}"
 
@@ -158,7 +195,13 @@ class Scan:
             "state": f"if(state = {RowState.WHOLE} AND NOT {is_kept}, {_FILTERED}, state)::TINYINT",
             "time": read(time, plan.start.sql(time), _NO_TIME, BLANK, _BAD),
         }
-        if plan.end:
+        if event := plan.layout.event:
+            name = [filters.as_label(self._cell(column)) for column in plan.layout.names]
+            wanted["event"] = f"({event_sql(event, plan.filters, self._columns)})::TINYINT"
+            wanted |= {"name": f"hash({', '.join(name)})", "has_name": f"{name[0]} <> ''"}
+            if plan.end:
+                wanted["end"] = f"{BLANK}::BIGINT"
+        elif plan.end:
             cell = self._cell(self._end_column)
             wanted["end"] = read(cell, plan.end.sql(cell), _NO_VALUE, BLANK, _BAD)
         source, cells = self._source, list(map(self._cell, plan.layout.values))

@@ -14,6 +14,7 @@ from turboroom.traffic.arrivals import MAX_REQUESTS, check_request_count
 
 # How far a sample may be off its place, as a share of the interval.
 _JITTER = 0.2
+_MOST_BEFORE_SCALING = 2**53  # Up to here, sums are exact.
 
 
 class Samples(NamedTuple):
@@ -104,7 +105,8 @@ def counts(samples: Samples, kind: int, grid: Grid) -> Integers:
         amounts = np.bincount(places, values * grid.interval_ms / 1000, grid.length)
     else:
         amounts = np.bincount(places, values, grid.length)
-    check_request_count(float(amounts.sum()), "the file")
+    if amounts.sum() > _MOST_BEFORE_SCALING:
+        check_request_count(float(amounts.sum()), "the file")
     wholes: Integers = np.diff(np.floor(np.cumsum(amounts) + 0.5), prepend=0).astype(np.int64)
     return wholes
 

@@ -26,11 +26,15 @@ def column_uses(plan: ReadingPlan, value_read_as: str) -> Iterator[pb.ColumnUse]
     yield pb.ColumnUse(name=layout.time, role="time", read_as=plan.start.read_as)
     if layout.clock:
         yield pb.ColumnUse(name=layout.clock, role="time", read_as="the time of day")
-    if plan.end:
+    if plan.end and not layout.event:
         role = "end" if layout.end else "duration"
         yield pb.ColumnUse(
             name=layout.end or layout.duration or "", role=role, read_as=plan.end.read_as
         )
+    if layout.event:
+        yield pb.ColumnUse(name=layout.event, role="event", read_as="starts and stops")
+    for name in layout.names:
+        yield pb.ColumnUse(name=name, role="name", read_as="pairs a start with its stop")
     for name in layout.values:
         yield pb.ColumnUse(name=name, role="value", read_as=value_read_as)
 

@@ -14,8 +14,12 @@ from turboroom.traces.inference.times import epoch_unit, is_clock, is_date, most
 from turboroom.traces.problems import unreadable, unsettled
 from turboroom.traces.table import Layout, Sample
 
-_NO_COLUMN = "none"
+NO_COLUMN = "none"
 _LEAST_ROWS_TO_JUDGE = 50
+_AUDIT_LOG = (
+    "this looks like an audit log, whose rows are not all requests; "
+    "export it as JSON, or choose the successful creates with --where"
+)
 
 
 def unknown_kind(what: str) -> Invalid:
@@ -30,7 +34,7 @@ def unknown_kind(what: str) -> Invalid:
 def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | None]:
     """The column of times, and that of the time of day if the first has only dates."""
     columns = list(sample)
-    _refuse_audit_log(sample)
+    _refuse_audit_log(sample, options)
     if options.time_column:
         time = names.find_column(options.time_column, columns, "time_column")
     else:
@@ -49,13 +53,22 @@ def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | N
     return time, clocks[0] if clocks and _has_only_dates(sample[time]) else None
 
 
-def _refuse_audit_log(sample: Sample) -> None:
+def _refuse_audit_log(sample: Sample, options: pb.TraceOptions) -> None:
+    """One that could not be read as such, and whose rows would pass for requests."""
+    for name, cells in sample.items():
+        has_events = any("auditID" in cell and "objectRef" in cell for cell in cells)
+        if has_events and not options.kind:
+            question = (
+                f"{show(name)} holds audit events, but not as whole JSON in a JSON or CSV file"
+            )
+            raise unsettled("kind", question, "arrivals if each row is one request")
+    is_flattened = any(re.search(r"(?i)objectRef[._]", name) for name in sample)
+    verbs = {cell for name in sample if names.words(name) == "verb" for cell in sample[name]}
+    if is_flattened and verbs - {"create"}:
+        raise unreadable(_AUDIT_LOG)
     for name in names.named_like([re.compile("method ?name")], list(sample)):
         if not all(cell.endswith("pods.create") for cell in sample[name]):
-            raise unreadable(
-                "this looks like an audit log, whose rows are not all requests; "
-                "export it as JSON, or choose the successful creates with --where"
-            )
+            raise unreadable(_AUDIT_LOG)
 
 
 def find_layout(
@@ -72,7 +85,7 @@ def find_layout(
     numeric = [name for name in filled if _are(_is_amount, sample[name])]
     numeric = [name for name in numeric if not names.named_like(names.IDENTITY, [name])]
     stated = names.find_columns(options.value_column, list(sample), "value_column")
-    named = _plainly_named(names.COUNT, others) + _plainly_named(names.LEVEL, others)
+    named = counts_pods(others, sample)
     values = stated or named or _plainly_named(names.VALUE, numeric)
     if not options.kind and not stated:
         doubtful = [name for name in numeric if not names.SIZE.fullmatch(names.words(name))]
@@ -105,6 +118,16 @@ def find_layout(
     if not stated and (unused := [name for name in numeric if name not in values]):
         warnings.append(f"the numbers in {names.listing(unused)} are not used (see --value-column)")
     return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
+
+
+def counts_pods(columns: Sequence[str], sample: Sample) -> list[str]:
+    """The columns that are named like a count or a level. A log's `level` holds words, though."""
+    found = _plainly_named(names.COUNT, columns) + _plainly_named(names.LEVEL, columns)
+    return [name for name in found if not _are(_is_wording, sample[name])]
+
+
+def _is_wording(cell: str) -> bool:
+    return not re.match(r"(?i)[^a-z/]|(?:null|none|nan|n/?a|undefined)$", cell)
 
 
 def _arrival_warnings(layout: Layout, sample: Sample, unused: Sequence[str]) -> list[str]:
@@ -166,17 +189,20 @@ def _are_minutes(times_ms: Sequence[int]) -> bool:
 def _as_arrivals(
     layout: Layout, sample: Sample, others: list[str], options: pb.TraceOptions
 ) -> Layout:
-    if options.end_column.lower() == _NO_COLUMN:
-        return layout
-    if options.end_column:
+    has_no_ends = options.end_column.lower() == NO_COLUMN
+    if options.end_column and not has_no_ends:
         return replace(layout, end=names.find_column(options.end_column, others, "end_column"))
     if options.duration_column:
         duration = names.find_column(options.duration_column, others, "duration_column")
         return replace(layout, duration=duration)
+    if has_no_ends:
+        return layout
     # `completed` may well hold yes or no.
     timed = [n for n in others if not sample[n] or any(re.search("[0-9]", c) for c in sample[n])]
     for role, patterns in (("end", names.END), ("duration", names.DURATION)):
         found = names.named_like(patterns, timed)
+        if role == "duration":  # An `execution_time` may say when, and not for how long.
+            found = [name for name in found if not _are(is_date, sample[name])]
         if len(found) > 1:
             question = f"cannot tell which of {names.listing(found)} holds the {role}s"
             raise unsettled(f"{role}_column", question, "NAME")

@@ -34,7 +34,10 @@ END = (
     _names("end|ended|finish|finished|completion|completed|stop|stopped|terminated|termination"),
     _names("deletion|deleted?"),
 )
-DURATION = (_names("duration|run time|runtime|life time|lifetime|elapsed"),)
+DURATION = (
+    _names("duration|run time|runtime|life time|lifetime|elapsed"),
+    _names("(?:exec|execution|wall) ?(?:time|duration)"),
+)
 _OF_PODS = r"(?:(?:num|number of|n) )?(?:{})(?: count)?"
 COUNT = (
     re.compile(_OF_PODS.format("counts?|requests?|arrivals?|(?:new|created) pods|pods created")),
@@ -70,6 +73,13 @@ def named_like(patterns: Iterable[re.Pattern[str]], columns: Sequence[str]) -> l
         if found := [name for name in columns if pattern.fullmatch(stems[name])]:
             return found
     return []
+
+
+def may_hold_times(columns: Sequence[str], stated: Iterable[str]) -> list[str]:
+    """Those that the user names, or that are named like a time, an end or a duration."""
+    wanted = {words(name) for name in stated if name}
+    patterns = (*TIME, *END, *DURATION)
+    return [name for name in columns if words(name) in wanted or named_like(patterns, [name])]
 
 
 def find_column(wanted: str, columns: Sequence[str], option: str) -> str:

@@ -8,11 +8,12 @@ from turboroom.runtime.errors import show
 from turboroom.traces.database import Database, literal
 from turboroom.traces.inference import filters, layout, names
 from turboroom.traces.inference.column_formats import ColumnFormats, Times, rounding_warnings
+from turboroom.traces.inference.events import EventFinder
 from turboroom.traces.inference.filters import Filter
 from turboroom.traces.inference.numbers import Numbers, is_shortened
 from turboroom.traces.inference.times import Durations
 from turboroom.traces.problems import unsettled
-from turboroom.traces.table import Layout, Sample, Table
+from turboroom.traces.table import Layout, Sample, TableLimits
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,14 @@ class ReadingPlan:
 
 
 def plan_reading(
-    db: Database, table: Table, sample: Sample, formats: ColumnFormats, options: pb.TraceOptions
+    db: Database,
+    limits: TableLimits,
+    sample: Sample,
+    formats: ColumnFormats,
+    options: pb.TraceOptions,
 ) -> tuple[ReadingPlan, list[str]]:
     """With warnings."""
+    table = limits.table
     warnings: list[str] = []
     if table.layout:
         found = layout.with_stated_end(table.layout, sample, options)
@@ -42,9 +48,11 @@ def plan_reading(
         cells = sample[time]
         if clock:
             cells = [f"{day} {hour}" for day, hour in zip(cells, sample[clock], strict=False)]
-        found, warnings = layout.find_layout(
-            sample, options, time, clock, _read_times_ms(db, cells, start)
-        )
+        if paired := EventFinder(db, limits, sample, options).layout(time, clock):
+            found = paired
+        else:
+            times_ms = _read_times_ms(db, cells, start)
+            found, warnings = layout.find_layout(sample, options, time, clock, times_ms)
 
     end: Times | Durations | None = None
     if found.end:

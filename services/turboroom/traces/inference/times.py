@@ -30,6 +30,11 @@ _SPELLED = (
     r"(?:(?:utc|gmt)?([+-])([0-9]{1,2})(?::?([0-9]{2}))?(?: [a-z]{3,4})?"
     f"|({'|'.join(_ZONE_HOURS)}))?)?$"
 )
+# As C's ctime and `date` write it, with the year last: Mon Mar  2 09:00:00 UTC 2026.
+_YEAR_LAST = (
+    r"(?i)^(?:[a-z]{3} )?([a-z]{3}) +([0-9]{1,2}) ([0-9:.]{5,18}(?: [^ ]+){0,2}) ([0-9]{4})$"
+)
+_YEAR_BEFORE_TIME = r"\1 \2 \4 \3"
 _ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,%d})?"
 _ISO_ZONE = r"(?:Z|[+-][0-9]{2}(?::[0-9]{2})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -56,7 +61,7 @@ _WORDED_DURATION = (
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < 80 and bool(_DATE.fullmatch(cell))
+    return len(cell) < 80 and bool(_DATE.fullmatch(_year_before_time(cell)))
 
 
 def is_clock(cell: str) -> bool:
@@ -64,8 +69,12 @@ def is_clock(cell: str) -> bool:
 
 
 def has_zone(cell: str) -> bool:
-    parts = re.match(_SPELLED, cell) if len(cell) < 80 else None
+    parts = re.match(_SPELLED, _year_before_time(cell)) if len(cell) < 80 else None
     return bool(parts and (parts[7] or parts[10]))
+
+
+def _year_before_time(cell: str) -> str:
+    return re.sub(_YEAR_LAST, _YEAR_BEFORE_TIME, cell)
 
 
 def mostly(found: int, cells: Sequence[str]) -> bool:
@@ -121,7 +130,8 @@ class Dates:
 
     def sql(self, cell: str) -> str:
         """The usual spelling is read by a cast, which is many times quicker."""
-        general = f"""list_transform([regexp_extract({trimmed(cell)}, {literal(_SPELLED)},
+        text = f"regexp_replace({trimmed(cell)}, {literal(_YEAR_LAST)}, '{_YEAR_BEFORE_TIME}')"
+        general = f"""list_transform([regexp_extract({text}, {literal(_SPELLED)},
             {list(_PARTS)})], lambda p: {self._from_parts()})[1]"""
         nanoseconds = f"epoch_ns(try_cast({cell} AS TIMESTAMP_NS))"
         if self.are_zoned:
