@@ -1,8 +1,10 @@
 """What is known of a cluster's past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
+
+import msgspec
 
 from turboroom.kube.lives import NodeLife, PodLife, Time
 
@@ -33,6 +35,20 @@ class History:
     gaps: Sequence[Gap] = ()
     caveats: Sequence[Caveat] = ()
     scrape_seconds: float = 0  # Set: a deletion may be off by so much.
+
+    def between(self, since: float | None, until: float | None) -> "History":
+        """As if it had been recorded only then, but for the ends of its pods."""
+        part = replace(self, start=max(since or 0, self.start or 0) or None)
+        if until is None:
+            return part
+        nodes = [
+            msgspec.structs.replace(node, retired=None, deleted=None)
+            if (node.retired or node.deleted or 0) >= until
+            else node
+            for node in self.nodes
+        ]
+        pods = [pod for pod in self.pods if (pod.created or 0) < until]
+        return replace(part, pods=pods, nodes=nodes)
 
     def arrival_of(self, pod: PodLife) -> float | None:
         """None if it was already there."""

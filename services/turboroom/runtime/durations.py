@@ -41,3 +41,16 @@ def format_ms(ms: int) -> str:
         count, ms = divmod(ms, _UNIT_MS[unit])
         text += f"{count}{unit}" if count else ""
     return text + (f"{ms / SECOND_MS:g}s" if ms else "")
+
+
+def format_range(range_ms: tuple[int, int]) -> str:
+    return " to ".join(map(format_ms, sorted(set(range_ms))))
+
+
+def rounded_ms(ms: float) -> int:
+    """For what was measured: tenths of a second, and from 10 s on whole ones."""
+    return int(round(ms, -3 if ms >= 10 * SECOND_MS else -2))
+
+
+def format_rounded(ms: float) -> str:
+    return format_ms(rounded_ms(ms))

@@ -19,7 +19,8 @@ from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
-from turboroom.traces.convert import summary
+from turboroom.traces.convert import hindsight, summary
+from turboroom.traces.convert.outcomes import outcomes_of
 from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
@@ -119,7 +120,8 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     warnings += filter_warnings
     scan = Scan(db, table, plan, interrupt)
     scan.check_size(limits)
-    rows, earlier, left_out = scan.rows()
+    outcomes = outcomes_of(db, limits, plan)
+    rows, earlier, left_out = scan.rows(with_places=bool(outcomes))
     left_out += table.left_out
     if not len(rows.times_ns):
         raise summary.nothing_left(left_out, {})
@@ -138,6 +140,11 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
         list_running(traffic, its_running, interrupt)
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
+        if outcomes:
+            hindsight.list_waits(traffic, its_rows, outcomes, plan, converted.origin_ns)
+    if outcomes:
+        hindsight.add_measurements(reply.traffic, rows, earlier, outcomes, plan, interrupt)
+    hindsight.add_caveats(reply, table, rows)
 
     if left_out["bad"]:
         warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")
@@ -151,11 +158,11 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     found = reply.summary
     found.format, found.kind = table.format, RowKind.ValueType(plan.layout.kind)
     found.columns.extend(summary.column_uses(plan, converted.value_read_as))
+    found.columns.extend(outcomes.columns if outcomes else ())
     used = {column.name for column in found.columns}
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
-    found.warnings.extend(each.message for each in table.caveats if each.is_warning)
     found.warnings.extend([*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     if not plan.group and not plan.layout.values:
         found.warnings.extend(summary.size_warnings(first_rows))

@@ -17,7 +17,7 @@ from turboroom.traffic.arrivals import (
     check_request_count,
     sorted_arrivals,
 )
-from turboroom.traffic.sources import Counted, Generated, Listed, Source, Traffic
+from turboroom.traffic.sources import Counted, Generated, Listed, Observed, Source, Traffic
 
 MAX_PATTERNS = 1000
 MAX_RATE_PER_SECOND = 10**9
@@ -55,7 +55,7 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
     start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
     check_request_count(len(traffic.running_ms), "traffic.running_ms")
     running_ms = _column(traffic.running_ms, "traffic.running_ms", MAX_MS, _UP_TO_10_YEARS)
-    return Traffic(source, scale, window_ms or length_ms, start_ns, running_ms)
+    return Traffic(source, scale, window_ms or length_ms, start_ns, running_ms, _observed(traffic))
 
 
 def extend(field: Any, values: Milliseconds) -> None:
@@ -64,10 +64,10 @@ def extend(field: Any, values: Milliseconds) -> None:
         field.extend(values[start : start + _CHUNK].tolist())
 
 
-def _column(values: object, path: str, most: int, accepted: str) -> Milliseconds:
+def _column(values: object, path: str, most: int, accepted: str, least: int = 0) -> Milliseconds:
     column = np.asarray(values, np.int64)
-    if len(column) and not 0 <= column.min() <= column.max() <= most:
-        index = int(np.argmax((column < 0) | (column > most)))
+    if len(column) and not least <= column.min() <= column.max() <= most:
+        index = int(np.argmax((column < least) | (column > most)))
         raise bad_value(f"{path}[{index}]", int(column[index]), accepted)
     return column
 
@@ -83,6 +83,28 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrival
     )
     durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, _UP_TO_10_YEARS)
     return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
+
+
+def _observed(traffic: pb.Traffic) -> Observed | None:
+    history, count = traffic.history, len(traffic.arrivals.time_ms)
+    if not history.wait_ms:
+        return None
+    order = np.argsort(np.asarray(traffic.arrivals.time_ms), kind="stable")
+
+    def by_time(name: str) -> Milliseconds:
+        values, path = getattr(history, name), f"traffic.history.{name}"
+        if len(values) != count:
+            problem = f"{len(values):,} values for {count:,} arrivals; give none or one each"
+            raise bad_field(path, problem)
+        return _column(values, path, MAX_MS, f"-1, or {_UP_TO_10_YEARS}", least=-1)[order]
+
+    node_count = in_range(history.mean_node_count, "traffic.history.mean_node_count", 0, 10**9)
+    return Observed(
+        by_time("wait_ms"),
+        by_time("start_ms") if history.start_ms else None,
+        history.durations_include_waits and bool(traffic.arrivals.duration_ms),
+        node_count or None,
+    )
 
 
 def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Counted, int]:

@@ -31,12 +31,36 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
+class Observed:
+    """What really happened to each of the arrivals, before any scale. -1 is not known."""
+
+    waits_ms: Milliseconds
+    starts_ms: Milliseconds | None
+    durations_include_waits: bool
+    mean_node_count: float | None
+
+
+@dataclass(frozen=True)
 class Traffic:
     source: Source
     scale: float = 1
     window_ms: int | None = None
     start_time_ns: int | None = None
     running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
+    observed: Observed | None = None  # Only for listed arrivals.
+
+    def without_waits(self, start_ms: int) -> "Traffic":
+        """For a model that simulates the waits and the starts which the durations include."""
+        if not self.observed or not self.observed.durations_include_waits:
+            return self
+        assert isinstance(self.source, Listed)
+        listed = self.source.listed
+        serving_ms = listed.durations_ms - self.observed.waits_ms.clip(min=0) - start_ms
+        return replace(
+            self,
+            source=Listed(Arrivals(listed.times_ms, serving_ms.clip(min=0))),
+            observed=replace(self.observed, durations_include_waits=False),
+        )
 
     @property
     def request_count(self) -> float:

@@ -5,6 +5,7 @@ travels as `packedTraffic`, the Traffic message in base64, which is small and qu
 """
 
 import base64
+import copy
 import json
 from typing import Any, TypeVar
 
@@ -67,6 +68,13 @@ def _pack(traffic: pb.Traffic) -> str:
     return base64.b64encode(traffic.SerializeToString()).decode()
 
 
+def _without_history(traffic: pb.Traffic) -> pb.Traffic:
+    """Links name a file by a checksum of this, which must stay as more is read from a file."""
+    bare = copy.copy(traffic)
+    bare.ClearField("history")
+    return bare
+
+
 def to_dict(message: Message) -> dict[str, Any]:
     return MessageToDict(message, always_print_fields_with_no_presence=True)
 
@@ -74,6 +82,8 @@ def to_dict(message: Message) -> dict[str, Any]:
 def to_json(message: Message) -> str:
     if isinstance(message, pb.ReadTrafficResponse):
         reply: dict[str, Any] = {_PACKED: _pack(message.traffic)}
+        if message.traffic.HasField("history"):
+            reply["packedRequests"] = _pack(_without_history(message.traffic))
         reply["summary"] = to_dict(message.summary)
         reply["workloads"] = [
             {"name": each.name, _PACKED: _pack(each.traffic)} for each in message.workloads

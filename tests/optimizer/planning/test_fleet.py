@@ -121,5 +121,9 @@ def test_a_worker_starts_no_thread(monkeypatch):
     request = optimize_request(targets=TARGETS, current={"active": 3})
     traffic = describe_traffic(request.traffic, Interrupt())
     monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
-    plan = make_plan(traffic, read_question(request, PctNodes()), Work(Interrupt(), threads=1))
+    plan = make_plan(
+        traffic,
+        read_question(request, request.traffic.history, PctNodes()),
+        Work(Interrupt(), threads=1),
+    )
     assert plan.best.outcome.buffers == (1, 0)

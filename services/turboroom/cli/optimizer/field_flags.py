@@ -14,6 +14,7 @@ FIELD_OF_FLAG = {
     "scale_down_delay": "cluster.nodes.scale_down_delay",
     "pct_class": "cluster.pct.class_name",
     "pct_cores": "cluster.pct.cores_per_pod",
+    "current": "current",
     "price": "price_per_pod_hour",
     "max_active": "max_active",
     "max_standby": "max_standby",
@@ -44,7 +45,10 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except TurboroomError as error:
-        for path in (error.details.get("field", ""), "cluster.autoscaler"):
+        advised = ["cluster.autoscaler"]
+        if error.reason == "TARGET_UNREACHABLE":
+            advised.append("cluster.active_latency")
+        for path in (error.details.get("field", ""), *advised):
             if (flag := flag_of(path)) and flag not in str(error):
                 error.args = (str(error).replace(path, f"{path} ({flag})", 1),)
         raise

@@ -4,7 +4,8 @@ from itertools import compress
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table, print_warnings
-from turboroom.cli.optimizer.notice_views import show_notice
+from turboroom.cli.optimizer.history_views import show_history_check, show_settings
+from turboroom.cli.optimizer.notice_views import CHECK_REASONS, show_notice
 from turboroom.cli.optimizer.plan_views import goals
 from turboroom.cli.optimizer.simulation_views import COST_NOTE, describe, show_supply
 
@@ -47,6 +48,8 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
             )
             rows.append(row(name, shared.current.outcome, None))
 
+    if shared:
+        show_history_check(shared)
     print_line(
         f"{len(fleet.workloads):,} workloads, each for {wanted}",
         "bold",
@@ -65,6 +68,7 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
             f"One shared buffer has {abs(change):.0%} {'more' if change > 0 else 'less'} overhead. "
             "It needs pods of one size, and its targets hold only for all requests together."
         )
+    show_settings(example)
     print_line("\nAssumptions", "bold")
     for assumption in example.assumptions:
         print_line(f"- {assumption}")
@@ -73,6 +77,8 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
 
 def _check(plan: pb.Plan) -> str:
     """How the plan fared on traffic that it was not made for."""
+    if plan.doubt:
+        return f"in doubt ({plan.doubt})"
     if plan.HasField("holdout"):
         return f"{'met' if plan.holdout.best.meets_targets else 'missed'} on the later traffic"
     runs = plan.replication
@@ -99,7 +105,8 @@ def show_failures(fleet: pb.FleetPlan) -> int:
 def _show_notices(planned: list[pb.WorkloadPlan], shared: pb.Plan | None) -> None:
     common = shared.notices if shared else ()
     for notice in common:
-        show_notice(notice, "shared buffer: ")
+        if notice.reason not in CHECK_REASONS:
+            show_notice(notice, "shared buffer: ")
     by_reason: dict[str, dict[str, pb.Notice]] = {}
     for each in planned:
         for notice in each.plan.notices:

@@ -6,13 +6,20 @@ from turboroom.cli.optimizer.field_flags import flag_of
 
 Reply = pb.Plan | pb.SimulateResponse | pb.ExportResponse
 
+# These stand above the plan, with the check against its history.
+CHECK_REASONS = ("AGREES_WITH_HISTORY", "DISAGREES_WITH_HISTORY")
+
 
 def show_beside_verdict(plan: pb.Plan) -> None:
     for notice in plan.notices:
-        if notice.is_about_verdict:
-            text = _with_flags(notice)
-            is_warning = notice.severity == pb.SEVERITY_WARNING
-            print_line(f"Beware: {text}." if is_warning else f"{text[0].upper()}{text[1:]}.")
+        if notice.is_about_verdict and notice.reason not in CHECK_REASONS:
+            show_as_sentence(notice)
+
+
+def show_as_sentence(notice: pb.Notice) -> None:
+    text = _with_flags(notice)
+    is_warning = notice.severity == pb.SEVERITY_WARNING
+    print_line(f"Beware: {text}." if is_warning else f"{text[:1].upper()}{text[1:]}.")
 
 
 def show_notices(reply: Reply, has_shown_verdict: bool = False) -> None:

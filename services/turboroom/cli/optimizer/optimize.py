@@ -193,10 +193,11 @@ def _fleet_request(
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeFleetRequest
 
     # Listed requests add up to the whole exactly, so they need not be sent twice.
-    shared = None if lists_requests and not whole.traffic.running_ms else whole.traffic
+    has_more = whole.traffic.running_ms or whole.traffic.HasField("history")
+    shared = None if lists_requests and not has_more else whole.traffic
     request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
-    whole.traffic.ClearField("source")
-    whole.traffic.ClearField("running_ms")
+    for name in ("source", "running_ms", "history"):
+        whole.traffic.ClearField(name)
     request.settings.CopyFrom(whole)
     return request
 

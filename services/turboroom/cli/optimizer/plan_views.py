@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
+from turboroom.cli.optimizer.history_views import show_history_check, show_settings
 from turboroom.cli.optimizer.notice_views import show_beside_verdict, show_notices
 from turboroom.cli.optimizer.simulation_views import (
     COST_NOTE,
@@ -26,6 +27,7 @@ def goals(targets: list[pb.Target]) -> str:
 
 
 def show_plan(plan: pb.Plan) -> None:
+    show_history_check(plan)
     buffers = plan.best.buffers
     print_line(f"Best plan: {buffers.active:,} active and {buffers.standby:,} standby pods", "bold")
     print_line(
@@ -38,9 +40,10 @@ def show_plan(plan: pb.Plan) -> None:
         runs = plan.replication
         best.met_run_count = runs.met_run_count
         print_line(
-            f"It meets the targets in {runs.met_run_count} of {runs.run_count} runs, where "
-            f"{runs.needed_run_count} must, and in {runs.fresh_met_run_count} of {runs.run_count} "
-            "further runs that it was not planned on."
+            f"{'In the model it' if plan.doubt else 'It'} meets the targets in "
+            f"{runs.met_run_count} of {runs.run_count} runs, where {runs.needed_run_count} must, "
+            f"and in {runs.fresh_met_run_count} of {runs.run_count} further runs that it was not "
+            "planned on."
         )
     if plan.HasField("holdout"):
         print_line("That window is the earlier part of the traffic; the rest is held out.")
@@ -63,6 +66,7 @@ def show_plan(plan: pb.Plan) -> None:
     _show_incidents("the best plan", plan.incidents, plan)
     if plan.HasField("current_incidents"):
         _show_incidents("today's setting", plan.current_incidents, plan)
+    show_settings(plan)
     print_line("\nAssumptions", "bold")
     for assumption in plan.assumptions:
         print_line(f"- {assumption}")
@@ -89,7 +93,9 @@ def _row(name: str, row: pb.Comparison, plan: pb.Plan) -> list[str]:
     verdict = "met" if row.meets_targets else "missed"
     if row.HasField("met_run_count"):
         verdict += f" (holds in {row.met_run_count} of {plan.replication.run_count})"
-    if name == "Best" and row.outcome == plan.best and _misses_in_fresh_runs(plan):
+    if plan.doubt and row.meets_targets:
+        verdict = f"in doubt ({plan.doubt})"
+    elif name == "Best" and row.outcome == plan.best and _misses_in_fresh_runs(plan):
         verdict = f"in doubt (holds in {plan.replication.fresh_met_run_count} of the further runs)"
     return [
         name,
@@ -129,8 +135,10 @@ def _show_savings(plan: pb.Plan) -> None:
     if not plan.HasField("current"):
         return
     verdict = "meets" if plan.current.meets_targets else "misses"
+    where = " in the model" if plan.doubt else ""
     print_line(
-        f"It costs {_against_today(best, plan)} than today's setting, which {verdict} the targets."
+        f"It costs {_against_today(best, plan)} than today's setting, which {verdict} the "
+        f"targets{where}."
     )
     for each in plan.alternatives:
         if each.name == "whole_nodes":

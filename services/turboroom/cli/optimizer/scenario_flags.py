@@ -178,7 +178,7 @@ def load_scenario(
         reply = read_traffic(path, scenario.trace, scenario.traffic) if path else None
     loaded = Loaded(scenario)
     if reply:
-        trace_views.report_briefly(reply.summary)
+        trace_views.report_briefly(reply)
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
             print_warnings(["--pod-duration has no effect: the file has ends (see --end-column)"])
         scenario.traffic.MergeFrom(reply.traffic)

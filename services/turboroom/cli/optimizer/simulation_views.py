@@ -2,6 +2,7 @@
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
+from turboroom.cli.optimizer.history_views import show_settings
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms
 
@@ -78,3 +79,4 @@ def show_simulation(response: pb.SimulateResponse) -> None:
     }
     print_table(["Pod state", ">Cost"], [(state, f"{pods:,.2f}") for state, pods in states.items()])
     print_line(COST_NOTE)
+    show_settings(response)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.cli.common.output import print_line, print_note, print_table, print_warnings
+from turboroom.cli.optimizer.history_views import show_measurements
 from turboroom.runtime.durations import format_ms
 
 _KINDS = {
@@ -54,22 +55,27 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
     }
     if running := summary.running_at_start_count:
         facts["At start"] = f"{running:,} already running"
+    if waits := reply.traffic.history.wait_ms:
+        facts["Waits"] = f"known for {sum(wait >= 0 for wait in waits):,} of {len(waits):,}"
     if names := [each.name for each in reply.workloads]:
         facts["Workloads"] = f"{len(names):,}: {_first_few(names, 8)}"
     print_line("")
     for name, fact in facts.items():
         print_line(f"{name:<11}{fact}")
+    if reply.traffic.history.HasField("measured"):
+        show_measurements(reply.traffic.history.measured)
 
 
-def report_briefly(summary: trace_pb2.TraceSummary) -> None:
-    """On standard error, before another command's result."""
+def report_briefly(reply: pb.ReadTrafficResponse) -> None:
+    """On standard error, before another command's result, which has the history's notices."""
+    summary, later = reply.summary, {each.message for each in reply.traffic.history.notices}
     columns = ", ".join(f"{each.role} {each.name!r}" for each in summary.columns)
     left_out = f"; left out: {found}" if (found := _left_out(summary)) else ""
     print_note(
         f"read {summary.request_count:,} requests{_still_running(summary)} over "
         f"{format_ms(summary.span.ToMilliseconds())}: {_KINDS[summary.kind]} ({columns}){left_out}"
     )
-    print_warnings(summary.warnings)
+    print_warnings(each for each in summary.warnings if each not in later)
 
 
 def _first_few(names: Sequence[str], count: int) -> str:

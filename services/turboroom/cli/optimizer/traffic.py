@@ -36,3 +36,6 @@ def traffic(
     else:
         trace_views.show_trace(reply)
     output.print_warnings(reply.summary.warnings)
+    for notice in reply.traffic.history.notices:
+        if notice.message not in reply.summary.warnings:
+            output.print_note(notice.message)

@@ -96,9 +96,7 @@ def _with_lasting_pods(scenario: Scenario) -> Scenario:
 
 
 def _with_no_scale_down_delay(scenario: Scenario) -> Scenario:
-    assert scenario.cluster.nodes
-    nodes = replace(scenario.cluster.nodes, scale_down_delay_ms=0)
-    return replace(scenario, cluster=replace(scenario.cluster, nodes=nodes))
+    return replace(scenario, cluster=scenario.cluster.with_nodes(scale_down_delay_ms=0))
 
 
 def _other_placement(cluster: Cluster) -> Placement:
@@ -111,9 +109,7 @@ def _with_other_placement(scenario: Scenario) -> Scenario:
 
 
 def _with_rules(scenario: Scenario, **changes: Any) -> Scenario:
-    assert scenario.cluster.autoscaler
-    rules = replace(scenario.cluster.autoscaler, **changes)
-    return replace(scenario, cluster=replace(scenario.cluster, autoscaler=rules))
+    return replace(scenario, cluster=scenario.cluster.with_rules(**changes))
 
 
 def _with_more_traffic(scenario: Scenario) -> Scenario:
@@ -127,11 +123,7 @@ def _with_other_dispatch(scenario: Scenario) -> Scenario:
 
 
 def _with_slower_scale_up(scenario: Scenario) -> Scenario:
-    least_ms, most_ms = (int(ms * SLOWER_SCALE_UP) for ms in scenario.cluster.scale_up_range_ms)
-    cluster = replace(
-        scenario.cluster, scale_up_latency_ms=least_ms, scale_up_spread_ms=most_ms - least_ms
-    )
-    return replace(scenario, cluster=cluster)
+    return replace(scenario, cluster=scenario.cluster.with_scale_up_times(SLOWER_SCALE_UP))
 
 
 ALTERNATIVES = (

@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass, replace
+from typing import Any
 
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import MINUTE_MS
@@ -65,6 +66,7 @@ class Cluster:
     scale_up_spread_ms: int = 0
     seed: int = 0
     autoscaler: Autoscaler | None = None  # Set: the autoscaler model.
+    first_start_extra_ms: int = 0  # The part of a scale-up that is a slower start on the new node.
 
     @property
     def has_standby_tier(self) -> bool:
@@ -85,6 +87,20 @@ class Cluster:
     @property
     def scale_up_range_ms(self) -> tuple[int, int]:
         return self.scale_up_latency_ms, self.scale_up_latency_ms + self.scale_up_spread_ms
+
+    def with_scale_up(self, least_ms: int, most_ms: int) -> "Cluster":
+        return replace(self, scale_up_latency_ms=least_ms, scale_up_spread_ms=most_ms - least_ms)
+
+    def with_scale_up_times(self, factor: float) -> "Cluster":
+        return self.with_scale_up(*(max(int(ms * factor), 1) for ms in self.scale_up_range_ms))
+
+    def with_nodes(self, **changes: Any) -> "Cluster":
+        assert self.nodes
+        return replace(self, nodes=replace(self.nodes, **changes))
+
+    def with_rules(self, **changes: Any) -> "Cluster":
+        assert self.autoscaler
+        return replace(self, autoscaler=replace(self.autoscaler, **changes))
 
 
 # Saved scenarios name this preset, so its values must stay. They are from GKE's documentation.

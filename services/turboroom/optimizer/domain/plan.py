@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.question import Question
-from turboroom.optimizer.domain.results import Latency, Outcome, Verdict
+from turboroom.optimizer.domain.results import Latency, Outcome, TargetResult, Verdict
 
 
 class Stretch(NamedTuple):
@@ -59,6 +59,37 @@ class Holdout(NamedTuple):
     current: Verdict | None
 
 
+class Waits(NamedTuple):
+    late_share: float
+    p90_ms: float
+    p99_ms: float
+    mean_ms: float
+    node_count: float  # 0: not known.
+
+
+class Suspect(NamedTuple):
+    field: str
+    change: str  # Such as "scale-ups of 60s to 120s".
+    would_agree: bool
+
+
+class HistoryCheck(NamedTuple):
+    request_count: int
+    run_count: int
+    late_after_ms: int
+    observed: Waits
+    predicted: Waits
+    least: Waits
+    most: Waits
+    off_figures: list[str]  # Those of Waits in which the model is too far from what happened.
+    wrongly_met: list[TargetResult]  # As they really were missed.
+    suspect: Suspect | None = None
+
+    @property
+    def agrees(self) -> bool:
+        return not self.off_figures and not self.wrongly_met
+
+
 @dataclass(frozen=True)
 class Plan:
     question: Question
@@ -79,4 +110,6 @@ class Plan:
     holdout: Holdout | None = None
     backtest: Holdout | None = None
     plan_for_bursts: Verdict | None = None
+    history_check: HistoryCheck | None = None
+    doubt: str = ""
     notices: Sequence[Notice] = ()

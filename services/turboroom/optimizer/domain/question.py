@@ -8,6 +8,7 @@ from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.scenario import Buffers, Target
+from turboroom.optimizer.domain.settings import Setting
 
 
 class Replicates(NamedTuple):
@@ -29,6 +30,7 @@ class Question:
     fills_whole_nodes: bool = False  # Whether the active buffer must.
     full_grid: bool = False
     supply: PctSupply | None = None
+    settings: tuple[Setting, ...] = ()
     notices: tuple[Notice, ...] = ()  # About how the request was understood.
 
     @property

@@ -23,6 +23,7 @@ class Advice:
     price: float
     misses_in_whole_nodes: bool = False
     holdout_is_met: bool | None = None  # Set: the plan is for the earlier traffic alone.
+    is_in_doubt: bool = False
 
 
 class Export(abc.ABC):

@@ -48,6 +48,9 @@ class KubernetesExport(Export):
         return yaml.dump_all(self.objects(advice), Dumper=_Dumper, sort_keys=False)
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
+        if advice.is_in_doubt:
+            message = "the plan's own history contradicts it; settle that before you apply these"
+            yield Notice("PLAN_IN_DOUBT", message)
         if advice.cluster.dispatch is not self.dispatch:
             message = "the plan is for tiered dispatch, but first-ready is nearer to the scheduler"
             yield Notice("PLANNED_FOR_OTHER_DISPATCH", message)

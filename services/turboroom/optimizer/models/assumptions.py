@@ -1,7 +1,7 @@
 """Sentences that several models say of themselves."""
 
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.durations import format_ms, format_range
 
 
 def about_latencies(cluster: Cluster) -> str:
@@ -21,7 +21,3 @@ def about_standby(cluster: Cluster) -> str:
         f"A suspended pod costs {cluster.standby_cost * 100:.3g}% of a running one, and is "
         f"suspended after {format_ms(cluster.idle_timeout_ms)} idle."
     )
-
-
-def format_range(range_ms: tuple[int, int]) -> str:
-    return " to ".join(map(format_ms, sorted(set(range_ms))))

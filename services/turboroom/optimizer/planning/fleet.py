@@ -12,6 +12,7 @@ from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.plan import Plan
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.hindsight import DISAGREEMENT
 from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.planning.scenarios import scenario_of
 from turboroom.runtime.errors import Invalid, TurboroomError
@@ -77,8 +78,22 @@ def plan_fleet(
         )
         figures = {"pod_count": stray}
         notices.append(Notice("IDLE_WORKLOADS_PODS", message, figures, severity=Severity.INFO))
-    named = [(name, plan) for (name, _), plan in zip(busy, plans, strict=True)]
+    named = [
+        (name, _as_a_part(plan, shared_plan)) for (name, _), plan in zip(busy, plans, strict=True)
+    ]
     return FleetPlan(named, shared_plan, node_count, notices)
+
+
+def _as_a_part(plan: Plan | Failure, whole: Plan | Failure) -> Plan | Failure:
+    """Today's buffers are those of the whole, so its check against history speaks for all."""
+    if isinstance(plan, Failure):
+        return plan
+    check = whole.history_check if isinstance(whole, Plan) else None
+    return replace(
+        plan,
+        doubt=DISAGREEMENT if check and not check.agrees else plan.doubt,
+        notices=[each for each in plan.notices if each.reason != "NOT_CHECKED_AGAINST_HISTORY"],
+    )
 
 
 def _plan_one(

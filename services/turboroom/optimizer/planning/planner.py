@@ -20,6 +20,7 @@ from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning import checks
 from turboroom.optimizer.planning.confirmed_search import search_and_confirm
+from turboroom.optimizer.planning.hindsight import look_back, refuse_targets_below_the_start
 from turboroom.optimizer.planning.holdout import (
     cut_at_a_day,
     cut_at_share,
@@ -37,6 +38,7 @@ _tracer = trace.get_tracer(__name__)
 
 def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
     model, interrupt = model_for(question.cluster), work.interrupt
+    refuse_targets_below_the_start(question)
     whole = replace(
         scenario_of(traffic, question.cluster, interrupt),
         targets=question.targets,
@@ -49,13 +51,15 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         return run if holdout_ms is None else earlier_part(run, holdout_ms)
 
     draws = draws_for(traffic, whole, question.replicates, model.plans_with_margin)
-    searching, comparing, backtesting, for_bursts = work.parts(
+    checking, searching, comparing, backtesting, for_bursts = work.parts(
+        1 if traffic.observed and question.current else 0,
         3,
         2 if model.plans_with_margin else 0.1,
         0 if backtest_ms is None else 2.5,
         3 if whole.may_hide_bursts else 0,
     )
 
+    hindsight = look_back(model, traffic, question, checking)
     whole_runs, runs, found, replication, days = search_and_confirm(
         model, draws, whole, planned_part, question.full_grid, searching
     )
@@ -76,6 +80,8 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             current_incidents=assessment.current.incidents if assessment.current else None,
             replication=_with_margin_cost(replication, found, assessment),
             days=days,
+            history_check=hindsight.check,
+            doubt=hindsight.doubt,
             assumptions=[
                 *model.assumptions(runs.first),
                 *wording.common_assumptions(runs, question.price),
@@ -87,7 +93,8 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             plan = replace(plan, backtest=checks.backtest(model, runs, backtest_ms, backtesting))
         if whole.may_hide_bursts:
             plan = replace(plan, plan_for_bursts=checks.plan_for_bursts(model, runs, for_bursts))
-        return replace(plan, notices=[*_notices(model, runs.first, plan, assessment, interrupt)])
+        notices = [*hindsight.notices, *_notices(model, runs.first, plan, assessment, interrupt)]
+        return replace(plan, notices=notices)
 
 
 def _cuts(model: Model[Any], question: Question, window_ms: int) -> tuple[int | None, int | None]:

@@ -13,6 +13,8 @@ _tracer = trace.get_tracer(__name__)
 
 
 def scenario_of(traffic: Traffic, cluster: Cluster, interrupt: Interrupt) -> Scenario:
+    if cluster.autoscaler:
+        traffic = traffic.without_waits(cluster.active_latency_ms)
     with _tracer.start_as_current_span("traffic.prepare") as span:
         arrivals = traffic.arrivals(interrupt)
         span.set_attribute("request_count", len(arrivals))

@@ -16,7 +16,8 @@ from turboroom.optimizer.planning.fleet import plan_fleet
 from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.planning.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
-from turboroom.optimizer.service.clusters import check_standby, cluster_notices
+from turboroom.optimizer.service.clusters import check_standby
+from turboroom.optimizer.service.setup import read_setup
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.executors import Submit
 from turboroom.runtime.pct_nodes import PctNodes
@@ -38,20 +39,20 @@ def simulate(
 ) -> pb.SimulateResponse:
     buffers = requests.read_buffers(request.buffers)
     points, part_ms = requests.read_timeline_points(request), requests.read_timeline_part(request)
-    cluster, supply = requests.read_cluster_and_supply(request.cluster, nodes)
+    cluster, supply, settings, notices = read_setup(request.cluster, request.traffic.history, nodes)
     check_standby(buffers.standby, "buffers.standby", cluster)
     traffic = describe_traffic(request.traffic, interrupt)
     simulated = simulate_buffers(traffic, cluster, supply, buffers, points, part_ms, interrupt)
     _count_simulations(1, cluster)
-    notices = [*cluster_notices(request.cluster), *simulated.notices]
-    return replies.simulate_response(simulated._replace(notices=notices), cluster, supply)
+    simulated = simulated._replace(notices=[*notices, *simulated.notices])
+    return replies.simulate_response(simulated, cluster, supply, settings)
 
 
 def optimize(
     request: pb.OptimizeRequest, interrupt: Interrupt, nodes: PctNodes = NO_NODES
 ) -> Generator[pb.OptimizeResponse, None, None]:
     def job(work: Work) -> pb.Plan:
-        question = requests.read_question(request, nodes)
+        question = requests.read_question(request, request.traffic.history, nodes)
         plan = make_plan(describe_traffic(request.traffic, interrupt), question, work)
         _count_simulations(plan.simulation_count, question.cluster)
         return replies.plan_message(plan)
@@ -63,7 +64,7 @@ def optimize_fleet(
     request: pb.OptimizeFleetRequest, interrupt: Interrupt, nodes: PctNodes, submit: Submit
 ) -> Generator[pb.OptimizeFleetResponse, None, None]:
     def job(work: Work) -> pb.FleetPlan:
-        question = requests.read_question(request.settings, nodes)
+        question = requests.read_question(request.settings, request.shared_traffic.history, nodes)
         workloads = fleets.read_workloads(request, interrupt)
         shared = fleets.read_shared_traffic(request, interrupt)
         fleet = plan_fleet(workloads, shared, question, submit, work)

@@ -16,8 +16,7 @@ from turboroom.optimizer.domain.cluster import (
     Placement,
     System,
 )
-from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE, PODS_PER_NODE
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
@@ -32,7 +31,7 @@ _SYSTEMS: dict[int, System] = {
     pb.AUTOSCALER_GKE: System.GKE,
     pb.AUTOSCALER_KARPENTER: System.KARPENTER,
 }
-_PLACEMENTS: dict[int, Placement] = {
+PLACEMENTS: dict[int, Placement] = {
     pb.PLACEMENT_SPREAD: Placement.SPREAD,
     pb.PLACEMENT_PACK: Placement.PACK,
 }
@@ -78,14 +77,6 @@ def read_cluster(message: pb.Cluster, pct_pods_per_node: int | None = None) -> C
         seed=message.seed,
         autoscaler=_read_autoscaler(message, preset.autoscaler),
     )
-
-
-def cluster_notices(message: pb.Cluster) -> tuple[Notice, ...]:
-    if not message.autoscaler or message.nodes.pods_per_node or message.HasField("pct"):
-        return ()
-    path = "cluster.nodes.pods_per_node"
-    text = f"a node is taken to hold {PODS_PER_NODE} of the pods; give your own figure as {path}"
-    return (Notice("ASSUMED_PODS_PER_NODE", text, {"pods_per_node": PODS_PER_NODE}, (path,)),)
 
 
 def _read_latencies(
@@ -136,7 +127,7 @@ def _read_autoscaler(message: pb.Cluster, preset: Autoscaler | None) -> Autoscal
     buffer_kind = known_enum(message, "buffer_kind", "cluster")
     return Autoscaler(
         preset.system,
-        _PLACEMENTS.get(placement, preset.placement),
+        PLACEMENTS.get(placement, preset.placement),
         _BUFFER_KINDS.get(buffer_kind, preset.buffer_kind),
         can_evict=message.evictable,
         has_frequent_loops=message.frequent_loops
@@ -189,7 +180,7 @@ def cluster_message(cluster: Cluster) -> pb.Cluster:
         message.seed = cluster.seed
     if rules := cluster.autoscaler:
         message.autoscaler = _number_of(rules.system, _SYSTEMS)
-        message.placement = _number_of(rules.placement, _PLACEMENTS)
+        message.placement = _number_of(rules.placement, PLACEMENTS)
         message.buffer_kind = _number_of(rules.buffer_kind, _BUFFER_KINDS)
         message.evictable, message.frequent_loops = rules.can_evict, rules.has_frequent_loops
         message.booting_standby_first = rules.claims_booting_first

@@ -44,6 +44,7 @@ def _read_advice(plan: pb.Plan) -> Advice:
         price=plan.price_per_pod_hour,
         misses_in_whole_nodes=any(not each.meets_targets for each in rounded),
         holdout_is_met=plan.holdout.best.meets_targets if plan.HasField("holdout") else None,
+        is_in_doubt=bool(plan.doubt),
     )
 
 

@@ -15,8 +15,10 @@ from turboroom.traffic.sources import Traffic
 
 def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> list[Workload]:
     settings = request.settings.traffic
-    if field := settings.WhichOneof("source") or ("running_ms" if settings.running_ms else None):
-        raise bad_field(f"settings.traffic.{field}", "a fleet's traffic is that of its workloads")
+    for field, _ in settings.ListFields():
+        if field.name in (settings.WhichOneof("source"), "running_ms", "history"):
+            problem = "a fleet's traffic is that of its workloads"
+            raise bad_field(f"settings.traffic.{field.name}", problem)
     if not request.workloads:
         raise bad_field("workloads", "give at least one")
     if (count := len(request.workloads)) > MAX_WORKLOADS:

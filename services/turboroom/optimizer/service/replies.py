@@ -7,7 +7,16 @@ from turboroom.optimizer.analysis.timeline import PodStates
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.plan import Day, Holdout, Incidents, Plan, Replication, Stretch
+from turboroom.optimizer.domain.plan import (
+    Day,
+    HistoryCheck,
+    Holdout,
+    Incidents,
+    Plan,
+    Replication,
+    Stretch,
+    Waits,
+)
 from turboroom.optimizer.domain.results import (
     Latency,
     Outcome,
@@ -15,6 +24,7 @@ from turboroom.optimizer.domain.results import (
     Verdict,
     per_month,
 )
+from turboroom.optimizer.domain.settings import Setting
 from turboroom.optimizer.planning.simulator import Simulated
 from turboroom.optimizer.service.clusters import DISPATCH, cluster_message
 from turboroom.optimizer.service.pct_nodes import supply_message
@@ -30,7 +40,7 @@ _FLAGS_IN_WARNINGS = {
 
 
 def simulate_response(
-    simulated: Simulated, cluster: Cluster, supply: PctSupply | None
+    simulated: Simulated, cluster: Cluster, supply: PctSupply | None, settings: Iterable[Setting]
 ) -> pb.SimulateResponse:
     report = simulated.report
     points = [
@@ -55,6 +65,7 @@ def simulate_response(
         timeline=pb.Timeline(step=to_duration(report.step_ms), points=points),
         cluster=cluster_message(cluster),
         window=to_duration(simulated.window_ms),
+        settings=map(_setting, settings),
     )
     add_notices(reply, simulated.notices)
     return reply
@@ -83,6 +94,9 @@ def plan_message(plan: Plan) -> pb.Plan:
         backtest=_holdout(plan.backtest, price) if plan.backtest else None,
         days=map(_day, plan.days),
         plan_for_bursts=_comparison(plan.plan_for_bursts, price) if plan.plan_for_bursts else None,
+        settings=map(_setting, question.settings),
+        history_check=_history_check(plan.history_check) if plan.history_check else None,
+        doubt=plan.doubt,
     )
     if plan.start_time_ns is not None:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
@@ -116,6 +130,40 @@ def notice_message(notice: Notice) -> pb.Notice:
         figures=[pb.Figure(name=name, value=value) for name, value in notice.figures.items()],
         fields=notice.fields,
         is_about_verdict=notice.is_about_verdict,
+    )
+
+
+def _setting(setting: Setting) -> pb.Setting:
+    return pb.Setting(
+        field=setting.field,
+        title=setting.title,
+        value=setting.value,
+        origin=pb.Origin.Value(f"ORIGIN_{setting.origin.name}"),
+        sample_count=setting.sample_count,
+    )
+
+
+def _history_check(check: HistoryCheck) -> pb.HistoryCheck:
+    return pb.HistoryCheck(
+        agrees=check.agrees,
+        request_count=check.request_count,
+        run_count=check.run_count,
+        late_after=to_duration(check.late_after_ms),
+        observed=_waits(check.observed),
+        predicted=_waits(check.predicted),
+        least=_waits(check.least),
+        most=_waits(check.most),
+        likeliest_field=check.suspect.field if check.suspect else "",
+    )
+
+
+def _waits(waits: Waits) -> pb.Waits:
+    return pb.Waits(
+        late_share=waits.late_share,
+        p90_seconds=waits.p90_ms / 1000,
+        p99_seconds=waits.p99_ms / 1000,
+        mean_seconds=waits.mean_ms / 1000,
+        mean_node_count=waits.node_count or None,
     )
 
 

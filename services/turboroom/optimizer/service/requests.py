@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.defaults import (
     MAX_BUFFER_PODS,
     MAX_PRICE,
@@ -14,26 +13,25 @@ from turboroom.optimizer.domain.defaults import (
     REPLICATE_SHARE,
     TIMELINE_POINTS,
 )
-from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.question import Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.exports import EXPORTS, fitted_to
-from turboroom.optimizer.service.clusters import check_standby, cluster_notices, read_cluster
-from turboroom.optimizer.service.pct_nodes import ask_for_supply
+from turboroom.optimizer.service.clusters import check_standby
+from turboroom.optimizer.service.setup import read_setup
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range
 from turboroom.runtime.pct_nodes import PctNodes
 
 
-def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
+def read_question(request: pb.OptimizeRequest, history: pb.History, nodes: PctNodes) -> Question:
     def bound(name: Any) -> int | None:
         if not request.HasField(name):
             return None
         return in_range(int(getattr(request, name)), name, 0, MAX_BUFFER_PODS)
 
     targets = read_targets(request.targets)
-    cluster, supply = read_cluster_and_supply(request.cluster, nodes)
+    cluster, supply, settings, notices = read_setup(request.cluster, history, nodes)
     check_standby(request.max_standby, "max_standby", cluster)
     check_standby(request.current.standby, "current.standby", cluster)
     question = Question(
@@ -47,7 +45,8 @@ def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
         replicates=_read_replicates(request),
         full_grid=request.full_grid,
         supply=supply,
-        notices=cluster_notices(request.cluster),
+        settings=settings,
+        notices=notices,
     )
     if not request.export_format:
         return question
@@ -55,13 +54,6 @@ def read_question(request: pb.OptimizeRequest, nodes: PctNodes) -> Question:
         raise bad_value("export_format", request.export_format, " or ".join(EXPORTS))
     chosen = {field.name for field, value in request.cluster.ListFields() if value}
     return fitted_to(EXPORTS[request.export_format], question, chosen, request.dedicated_nodes)
-
-
-def read_cluster_and_supply(
-    message: pb.Cluster, nodes: PctNodes
-) -> tuple[Cluster, PctSupply | None]:
-    supply = ask_for_supply(message, nodes)
-    return read_cluster(message, supply.pods_per_node if supply else None), supply
 
 
 def read_buffers(message: pb.Buffers, path: str = "buffers") -> Buffers:

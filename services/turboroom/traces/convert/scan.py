@@ -39,6 +39,7 @@ class Rows(NamedTuple):
     values: NDArray[np.float64] | None  # A column for each of the layout's; NaN is blank.
     series: NDArray[np.uint64] | None  # Hashes of the labels.
     groups: NDArray[np.uint64] | None
+    places: NDArray[np.intp] | None = None  # In the table.
 
     def only(self, wanted: Mask | NDArray[np.intp]) -> "Rows":
         return Rows(*(None if column is None else column[wanted] for column in self))  # type: ignore[arg-type]
@@ -73,7 +74,7 @@ class Scan:
             query = f"SELECT {' + '.join(counts)} FROM {self._source}"
             limits.allowance.check(self._db.execute(query).fetchall()[0][0], SPELLED_DATES)
 
-    def rows(self) -> tuple[Rows, Rows, Counter[str]]:
+    def rows(self, with_places: bool) -> tuple[Rows, Rows, Counter[str]]:
         """The usable rows, those that start before them, and how many are not used, by reason."""
         plan, found = self._plan, self._fetch()
         state, times, end = found["state"], found["time"], found.get("end")
@@ -131,7 +132,8 @@ class Scan:
         for reason, is_met in needs.items():
             left_out[reason] = int((is_used & ~is_met).sum())
             is_used &= is_met
-        rows = Rows(times, end, values, found.get("series"), found.get("group"))
+        places = np.arange(len(times)) if with_places else None
+        rows = Rows(times, end, values, found.get("series"), found.get("group"), places)
         return rows if is_used.all() else rows.only(is_used), rows.only(is_earlier), left_out
 
     def group_names(self) -> dict[int, str]:

@@ -111,10 +111,10 @@ def running_at(origin_ns: int, earlier: Rows, ends_are_times: bool) -> Rows:
 
 def list_running(traffic: pb.Traffic, running: Rows, interrupt: Interrupt) -> None:
     if running.durations_ns is not None:
-        _extend(traffic.running_ms, np.sort(_durations_ms(running.durations_ns)), interrupt)
+        _extend(traffic.running_ms, np.sort(durations_in_ms(running.durations_ns)), interrupt)
 
 
-def _durations_ms(durations_ns: Integers) -> Integers:
+def durations_in_ms(durations_ns: Integers) -> Integers:
     durations_ms = np.minimum(durations_ns // 10**6, MAX_MS)
     durations_ms[durations_ns == BLANK] = MAX_MS
     return durations_ms
@@ -126,7 +126,7 @@ def _arrivals(traffic: pb.Traffic, rows: Rows, origin_ns: int, interrupt: Interr
         times_ms.sort()
         _list(traffic, times_ms, None, interrupt)
         return
-    durations_ms = _durations_ms(rows.durations_ns)
+    durations_ms = durations_in_ms(rows.durations_ns)
     # By duration too, so that the order of a file's rows never matters.
     durations_ms, by_duration = sort_by_time(durations_ms, times_ms, interrupt)
     assert by_duration is not None

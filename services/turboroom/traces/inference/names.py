@@ -38,6 +38,9 @@ DURATION = (
     _names("duration|run time|runtime|life time|lifetime|elapsed"),
     _names("(?:exec|execution|wall) ?(?:time|duration)"),
 )
+SCHEDULED = (_names("scheduled|bound"), _names("start|started"))
+READY = (_names("ready"),)
+NODE = (re.compile("node(?: name)?"),)
 _OF_PODS = r"(?:(?:num|number of|n) )?(?:{})(?: count)?"
 COUNT = (
     re.compile(_OF_PODS.format("counts?|requests?|arrivals?|(?:new|created) pods|pods created")),

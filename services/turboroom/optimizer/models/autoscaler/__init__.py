@@ -7,13 +7,13 @@ from turboroom.optimizer.domain.cluster import BufferKind, Cluster, Placement, S
 from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
-from turboroom.optimizer.models.assumptions import about_standby, format_range
+from turboroom.optimizer.models.assumptions import about_standby
 from turboroom.optimizer.models.autoscaler.evaluator import DrawEvaluator
 from turboroom.optimizer.models.autoscaler.search import search_lattices
 from turboroom.optimizer.models.autoscaler.simulation import simulate_autoscaler
 from turboroom.optimizer.models.interface import Found, Model, Simulation
 from turboroom.optimizer.models.work import OnProgress
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.durations import format_ms, format_range
 from turboroom.traffic.arrivals import fullest_stretch
 
 # The longest that a missing slot goes unordered: a loop or two, and Karpenter's batch.

@@ -169,8 +169,8 @@ async function readFile(file, settings, signal) {
     value_column: listOf(options.value_column),
     name_column: listOf(options.name_column),
   };
-  const { packedTraffic, summary } = await api.readTraffic(file, given, signal);
-  const id = await remember(packedTraffic);
+  const { packedTraffic, packedRequests, summary } = await api.readTraffic(file, given, signal);
+  const id = await remember(packedTraffic, packedRequests);
   signal.throwIfAborted();
   return { id, name: file.name, about: describe(summary), warnings: summary.warnings, options };
 }

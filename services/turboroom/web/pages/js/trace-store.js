@@ -37,9 +37,9 @@ export async function recall(id, fromLink) {
   if (packed) inMemory.set(id, packed);
 }
 
-/** Returns its id, which is the same wherever the same traffic is read. */
-export async function remember(packed) {
-  const id = checksum(packed);
+/** Returns its id, which is the same wherever the same requests are read. */
+export async function remember(packed, requests = packed) {
+  const id = checksum(requests);
   inMemory.set(id, packed);
   await withShelf("readwrite", async (shelf) => {
     shelf.put({ packed, at: Date.now() }, id);

@@ -1,0 +1,90 @@
+"""The cluster to simulate, from the request, the PCT nodes and the traffic's history."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.optimizer.analysis.history_wording import setting_notices
+from turboroom.optimizer.domain import settings
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
+from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.settings import MeasuredTime, Measurements, Setting
+from turboroom.optimizer.service.clusters import PLACEMENTS, read_cluster
+from turboroom.optimizer.service.pct_nodes import ask_for_supply
+from turboroom.runtime.errors import bad_field, over_limit
+from turboroom.runtime.fields import duration_ms, in_range
+from turboroom.runtime.pct_nodes import PctNodes
+
+MAX_NOTICES = 64
+_MAX_NOTICE_CHARACTERS = 1000
+_PATH = "traffic.history.measured"
+
+
+class Setup(NamedTuple):
+    cluster: Cluster
+    supply: PctSupply | None
+    settings: tuple[Setting, ...]
+    notices: tuple[Notice, ...]
+
+
+def read_setup(message: pb.Cluster, history: pb.History, nodes: PctNodes) -> Setup:
+    supply = ask_for_supply(message, nodes)
+    cluster = read_cluster(message, supply.pods_per_node if supply else None)
+    found: tuple[Setting, ...] = ()
+    if cluster.autoscaler:
+        cluster, found = settings.settle(cluster, _given(message), _measurements(history.measured))
+    return Setup(cluster, supply, found, (*_caveats(history), *setting_notices(found)))
+
+
+def _given(message: pb.Cluster) -> list[str]:
+    is_given = {
+        settings.START: message.HasField("active_latency"),
+        settings.SCALE_UP: message.HasField("scale_up_latency")
+        or message.HasField("scale_up_latency_max"),
+        settings.PODS_PER_NODE: message.nodes.pods_per_node or message.HasField("pct"),
+        settings.PLACEMENT: message.placement,
+        settings.SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
+    }
+    return [field for field, is_set in is_given.items() if is_set]
+
+
+def _measurements(message: pb.Measurements) -> Measurements:
+    count, choice = message.pods_per_node, message.placement
+    slots = placement = None
+    if count.sample_count > 0:
+        path = f"{_PATH}.pods_per_node.value"
+        slots = in_range(count.value, path, 1, MAX_PODS_PER_NODE), count.sample_count
+    if choice.sample_count > 0 and choice.value in PLACEMENTS:
+        placement = PLACEMENTS[choice.value], choice.sample_count
+    return Measurements(
+        _time(message, "scale_up"),
+        _time(message, "warm_start"),
+        _time(message, "new_node_start"),
+        _time(message, "scale_down_delay"),
+        slots,
+        placement,
+    )
+
+
+def _time(measured: Any, name: str) -> MeasuredTime | None:
+    message, path = getattr(measured, name), f"{_PATH}.{name}"
+    if message.sample_count <= 0:
+        return None
+    low, median, high = (duration_ms(message, key, path) for key in ("low", "median", "high"))
+    if low > high:
+        raise bad_field(f"{path}.low", "it is above `high`")
+    return MeasuredTime(low, median, high, message.sample_count, message.is_upper_bound)
+
+
+def _caveats(history: pb.History) -> Iterator[Notice]:
+    if len(history.notices) > MAX_NOTICES:
+        raise over_limit("traffic.history.notices", f"the limit is {MAX_NOTICES}")
+    for each in history.notices:
+        yield Notice(
+            each.reason[:_MAX_NOTICE_CHARACTERS],
+            each.message[:_MAX_NOTICE_CHARACTERS],
+            severity=Severity.INFO if each.severity == pb.SEVERITY_INFO else Severity.WARNING,
+            is_about_verdict=True,
+        )

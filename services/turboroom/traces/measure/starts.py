@@ -1,0 +1,31 @@
+"""How long a pod takes from its scheduling until it is ready."""
+
+from turboroom.traces.measure.estimates import Spread, Unknown, spread_of
+from turboroom.traces.measure.pool import Node, Pool
+
+_LEAST_SAMPLES = 3
+
+
+def start_time(pool: Pool, on_new_node: bool) -> Spread:
+    samples = [
+        seconds for node in pool.nodes for is_new, seconds in _starts(node) if is_new == on_new_node
+    ]
+    if len(samples) < _LEAST_SAMPLES:
+        raise Unknown("too few such pods show when they were ready")
+    return spread_of(samples, 10, 90)
+
+
+def _starts(node: Node) -> list[tuple[bool, float]]:
+    """A node is new to them until one has started there, which pulls the image."""
+    timed = [
+        (stay.since, stay.pod.ready)
+        for stay in node.stays
+        if stay.is_chosen and stay.pod.scheduled and stay.pod.ready
+    ]
+    if not timed:
+        return []
+    warm_from = min(ready for _, ready in timed)
+    return [
+        (node.is_new and (since < warm_from or since == timed[0][0]), max(ready - since, 0))
+        for since, ready in timed
+    ]
