@@ -198,9 +198,9 @@ class Scan:
             "time": read(time, plan.start.sql(time), _NO_TIME, BLANK, _BAD),
         }
         if event := plan.layout.event:
-            name = [filters.as_label(self._cell(column)) for column in plan.layout.names]
+            key = [filters.as_label(self._cell(column)) for column in plan.layout.names]
             wanted["event"] = f"({event_sql(event, plan.filters, self._columns)})::TINYINT"
-            wanted |= {"name": f"hash({', '.join(name)})", "has_name": f"{name[0]} <> ''"}
+            wanted |= {"name": f"hash({', '.join(key)})", "has_name": f"{key[0]} <> ''"}
             if plan.end:
                 wanted["end"] = f"{BLANK}::BIGINT"
         elif plan.end:
