@@ -25,7 +25,6 @@ from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
-from turboroom.traces.decoding import Decoder
 from turboroom.traces.formats import open_table
 from turboroom.traces.formats.source import Source
 from turboroom.traces.inference import filters, idle_filters
@@ -41,7 +40,8 @@ from turboroom.traces.table import (
     TableLimits,
     sample,
 )
-from turboroom.traces.unpack import unpack
+from turboroom.traces.unpack.decoding import Decoder
+from turboroom.traces.unpack.stream import unpack
 from turboroom.traffic.arrivals import MAX_WORKLOADS, check_request_count
 from turboroom.traffic.messages import read_traffic
 

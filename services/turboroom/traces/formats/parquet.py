@@ -8,7 +8,7 @@ from turboroom.traces.allowance import TEXT, Limit
 from turboroom.traces.database import identifier, literal
 from turboroom.traces.formats.source import Source
 from turboroom.traces.table import MAX_COLUMNS, RowState, Table
-from turboroom.traces.unpack import PARQUET_MARK, too_large
+from turboroom.traces.unpack.stream import PARQUET_MARK, too_large
 from turboroom.traffic.arrivals import check_request_count
 
 _FOOTER = Limit(2_000_000, "bytes of metadata")

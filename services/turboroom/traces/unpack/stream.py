@@ -12,8 +12,8 @@ from typing import IO
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.allowance import TEXT, Allowance
-from turboroom.traces.decoding import Decoder
 from turboroom.traces.problems import unreadable
+from turboroom.traces.unpack.decoding import Decoder
 
 PARQUET_MARK = b"PAR1"
 
