@@ -33,6 +33,8 @@ def fetch_history(
         pods, nodes = Records(PodRecord), Records(NodeRecord)
         for day in asked.pieces(DAY):
             seen = fetcher.gather(pods, queries.POD_CREATED, queries.POD_DETAILS, day)
+            if seen and queries.INFO not in pods.metrics_found:  # It names the owner too.
+                fetcher.note(pods, queries.OWNER, day)
             # An evicted pod may have no completion time, and stay for days.
             unended = filter(_lacks_its_end, seen)
             fetcher.look_closer(pods, unended, [queries.FINAL_PHASE], day)
@@ -58,12 +60,15 @@ class _Fetcher:
         readings = self._readings(Query(creation, self._selector), day)
         seen = {record for each in readings if (record := records.see(each))}
         for metric in details if seen else ():
-            for reading in self._readings(Query(metric, self._selector), day):
-                records.note(metric, reading)
+            self.note(records, metric, day)
         uses = Counter(each.key for each in seen)
         namesakes = (each for each in seen if uses[each.key] > 1)
         self.look_closer(records, namesakes, [each for each in details if each.summary], day)
         return seen
+
+    def note(self, records: Records[R], metric: Metric, day: TimeRange) -> None:
+        for reading in self._readings(Query(metric, self._selector), day):
+            records.note(metric, reading)
 
     def look_closer(
         self, records: Records[R], chosen: Iterable[R], metrics: Sequence[Metric], day: TimeRange

@@ -52,7 +52,7 @@ def _unschedulable(pod: PodRecord, coverage: Coverage) -> float | None:
     # The scheduler tries a pod at once, so the earliest possible time is the likeliest.
     earliest = coverage.began(pod, flagged)
     stated = pod.times.get(queries.UNSCHEDULED_TIME, 0)
-    return max(earliest or pod.created, stated)
+    return max(float(int(earliest or pod.created)), stated)  # In whole seconds, like its creation.
 
 
 def _finished(pod: PodRecord, coverage: Coverage) -> float | None:

@@ -90,7 +90,11 @@ def _failure(reply: Reply, body: _Body | None, access: Access) -> TurboroomError
     status = reply.status
     answered = f"{access.name} answered {status}"
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.PROXY_AUTHENTICATION_REQUIRED):
-        problem = "the credentials are wrong or have expired" if access.headers else "log in"
+        problem = (
+            "the credentials are wrong or have expired"
+            if access.headers
+            else "it asks for credentials"
+        )
         return Denied(
             "PROMETHEUS_DENIED",
             f"{answered}: {problem}; see --prometheus-token-file, --prometheus-auth-file and, "

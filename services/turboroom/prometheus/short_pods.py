@@ -1,21 +1,21 @@
 """Estimates the share of pods that came and went between two scrapes.
 
 With a scrape every s seconds, a pod that exists for d < s is seen with chance d / s. Its d is not
-known, but its age at the first scrape is. A pod that is made up to w seconds before a scrape is
-seen however short it is, if w is small, and such pods are w / s of all. So:
+known, but its age at the first scrape is. A pod that is made just before a scrape is seen however
+short it is, so the youngest pods are a fair sample of all:
 
-    pods with d < s       = s / w * (those seen once, and younger than w)
-    pods with s < d < 2s  = s / w * (those seen twice, and younger than w at first)
+    pods with d < s       = s * (the density at age 0 of those that were seen once)
+    pods with s < d < 2s  = s * (the density at age 0 of those that were seen twice)
 
 About half of the second kind are seen once. The rest of the pods that were seen once are of the
 first kind, and what remains of that kind was missed.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-_ENOUGH_PODS = 50
-_NARROWEST_SECONDS = 2
+_ENOUGH_PODS = 500
+_NARROWEST_SECONDS = 4
 _ROUNDING_SECONDS = 0.5  # Creation times are cut to whole seconds, so pods seem this much older.
 
 
@@ -26,14 +26,21 @@ class Glimpse(NamedTuple):
 
 def share_missed(glimpses: Iterable[Glimpse], interval: float) -> float:
     seen = list(glimpses)
-    once = sorted(each.age for each in seen if each.scrapes == 1)
+    once, twice = (
+        sorted(each.age - _ROUNDING_SECONDS for each in seen if each.scrapes == count)
+        for count in (1, 2)
+    )
     if not once:
         return 0
-    # A narrow window misses fewer of the shortest pods, and a wide one is less noisy.
-    enough = once[_ENOUGH_PODS] if len(once) > _ENOUGH_PODS else interval
-    window = max(_NARROWEST_SECONDS, min(enough, interval / 3))
-    weight = interval / (window - _ROUNDING_SECONDS)
-    short = weight * sum(age < window for age in once)
-    longer = weight * sum(each.scrapes == 2 and each.age < window for each in seen)
+    short = interval * _density_at_zero(once, interval)
+    longer = interval * _density_at_zero(twice, interval)
     missed = min(max(short - (len(once) - longer / 2), 0), short)
     return missed / (missed + len(seen))
+
+
+def _density_at_zero(ages: Sequence[float], interval: float) -> float:
+    """Where a straight line through the density of the youngest meets age 0. `ages` are sorted."""
+    # A narrow window misses fewer of the shortest pods, and a wide one is less noisy.
+    enough = ages[_ENOUGH_PODS] if len(ages) > _ENOUGH_PODS else interval
+    window = max(_NARROWEST_SECONDS, min(enough, interval * 2 / 3))
+    return max(sum(4 - 6 * age / window for age in ages if age < window) / window, 0)
