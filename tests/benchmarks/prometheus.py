@@ -10,12 +10,9 @@ from benchmarks.report import row, timed
 
 from support.kube_state_metrics import Target, series_of
 from support.made_up_cluster import made_up_history
-from support.prometheus import backfill, serving
+from support.prometheus import DAY, END, START, backfill, serving
 from support.servers import TURBOROOM
 
-DAY = 86400
-START = 1767571200
-END = START + 14 * DAY
 PODS = 100_000
 TARGET = Target(60, labels={"job": "kube-state-metrics", "instance": "10.8.0.12:8080"})
 

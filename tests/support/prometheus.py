@@ -13,7 +13,12 @@ from turboroom.prometheus.access import access_to
 from turboroom.prometheus.client import connect
 from turboroom.prometheus.fetch import fetch_history
 from turboroom.prometheus.queries import read_selector
-from turboroom.prometheus.time_range import TimeRange
+from turboroom.prometheus.time_range import DAY, TimeRange
+
+HOUR = 3600
+START = 1767571200
+END = START + 14 * DAY
+OUTAGE = (START + 3 * DAY - HOUR, START + 3 * DAY + 2 * HOUR)
 
 
 def scraped(history, target, start, end, extra_series=()):
