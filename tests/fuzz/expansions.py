@@ -155,6 +155,18 @@ GZIP = {
         lambda n: packed('{"time":1,"a":[', '{"a":{"a":{"a":"bc"}}},', n, "1]}"), 10_000_000
     ),
     "pods": Expansion(lambda n: packed("", pod({}) + "\n", n), 2_500_000),
+    "lines before an event": Expansion(
+        lambda n: packed("", '1 {"a":{"b":"c"}}\n', n, '"objectRef"'), 5_000_000
+    ),
+    "JSON in a text": Expansion(lambda n: packed('1 {"objectRef":[', "{},", n, "1]}"), 30_000_000),
+    "wrapped pods": Expansion(lambda n: packed("", f"1 {pod({})}\n", n), 900_000),
+    "starts and stops": Expansion(
+        lambda n: packed("time,event,pod,id,uid\n", "1,add,a,a,a\n2,end,a,a,a\n", n), 4_000_000
+    ),
+    "spaced rows": Expansion(lambda n: packed("time a\n", "1 x\n", n), 25_000_000),
+    "an access log": Expansion(
+        lambda n: packed("", 'a - - [13/Jan/2026:10:00:00 +0000] "GET /" 200 1\n', n), 2_000_000
+    ),
     "Prometheus samples": Expansion(packed_prometheus, 60_000_000, COUNTS),
 }
 PARQUET = {

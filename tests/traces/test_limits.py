@@ -65,6 +65,7 @@ def tight(monkeypatch):
         ("gzip: JSON numbers", 10_000, {}, "JSON values"),
         ("gzip: JSON numbers", 1000, {}, "rows"),
         ("gzip: pods", 200, {}, "records"),
+        ("gzip: lines before an event", 500, {}, "values to search"),
         ("gzip: spelled dates", 450, {}, "ISO 8601"),
         ("Parquet: runs", 200_000, {}, "cells"),
         ("Parquet: runs", 2000, {}, "cells in its first rows"),

@@ -33,6 +33,7 @@ CELLS_FOR_A_NUMBER = 4
 SPELLED_DATES = Limit(800_000, "dates that are not written as in ISO 8601")
 JSON_VALUES = Limit(6_000_000, "JSON values")
 JSON_ROWS = Limit(400_000, "rows")  # Those that pass through Python.
+SEARCHED_VALUES = Limit(600_000, "values to search for events")
 POD_RECORDS = Limit(150_000, "records")
 DATABASE_BYTES = 400_000_000
 # Of the whole and all its workloads together. These need rows to match, in a file of any size.

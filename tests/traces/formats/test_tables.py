@@ -274,7 +274,7 @@ def test_a_bad_row_is_named_or_skipped(text, message):
         ("time\n1\n", {"time_zone": "Mars"}, "--time-zone is 'Mars'"),
         (TABLE, {"where": ["team"]}, "COLUMN=VALUE"),
         (TABLE, {"where": ["team=none"]}, "3 filtered; 'team' has values such as 'café', 'ops'"),
-        ("NAME    CREATED\na       2026-01-13T10:00:00Z\n", {}, "-o json"),
+        ("NAME    RESTARTS   AGE\na       0          5m\n", {}, "-o json"),
         (TABLE, {"since": "yesterday"}, "--since is 'yesterday'"),
         ("time\n46035.41667\n46035.5\n", {}, "day numbers, such as 46035.41667; pass --time-unit"),
         ("time,count\n1,\n2,\n", {}, "2 blank value"),

@@ -3,20 +3,22 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 import duckdb
 
-from turboroom.kube.objects import list_at, text_at
+from turboroom.kube.objects import dig, text_at
 from turboroom.runtime.errors import Invalid, show
-from turboroom.traces.allowance import JSON_VALUES, LINES, POD_RECORDS, TEXT
+from turboroom.traces.allowance import JSON_VALUES, LINES, TEXT
 from turboroom.traces.database import Database, literal
-from turboroom.traces.formats import audit, pod_list, prometheus, saved_history
+from turboroom.traces.formats import envelopes, json_shapes, other_files
 from turboroom.traces.formats.json_records import Record, Walker, line_records
 from turboroom.traces.formats.json_table import json_table, written_table
+from turboroom.traces.formats.record_formats import RECORD_FORMATS, within_allowance
 from turboroom.traces.formats.source import Source
 from turboroom.traces.problems import unreadable
 from turboroom.traces.table import SAMPLE_ROWS, Table
@@ -25,71 +27,100 @@ _HEAD_CHARACTERS = 4 << 20
 _ESCAPED_EMOJI = re.compile(r"\\u[dD][89abAB]")
 
 
-class RecordFormat(Protocol):
-    def recognizes(self, first_values: Sequence[Any]) -> bool: ...
-    def read(self, records: Iterable[Record], source: Source) -> Table: ...
-
-
-# The first that recognizes a file's records reads them. Any other records are a plain table.
-RECORD_FORMATS: tuple[RecordFormat, ...] = (saved_history, prometheus, audit, pod_list)
-
-
 def recognizes(head: bytes) -> bool:
     return bool(re.match(rb'\s*(?:\{\s*["}]|\[\s*(?:[-{\["\]0-9]|null))', head))
 
 
-def read(source: Source) -> Table:
-    db, path, allowance = source.db, source.path, source.allowance
-    if allowance.is_small:
-        allowance.check(source.count(b"\n"), LINES)
-        # An object takes twice the memory of other values.
-        value_count = source.count(b",") + source.count(b"[") + 2 * source.count(b"{")
-        allowance.check(value_count, JSON_VALUES)
-    with path.open(encoding="utf-8") as file:
-        head = file.read(_HEAD_CHARACTERS)
-    has_lines = _has_a_record_a_line(head)
+class _File:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        with source.path.open(encoding="utf-8") as file:
+            self.head = file.read(_HEAD_CHARACTERS)
+        self.has_lines = _has_a_record_a_line(self.head)
+        self._last_page: Any = None
 
-    def held(text: str) -> str:
+    def records(self) -> Iterator[Record]:
+        with self._source.path.open(encoding="utf-8") as file:
+            walker = None if self.has_lines else Walker(self._held(file.read()))
+            for record in walker.records() if walker else line_records(map(self._held, file)):
+                self._source.interrupt.check()
+                self._last_page = record.value
+                yield record
+        self._last_page = (walker and walker.last_wrapper) or self._last_page
+
+    def first_records(self) -> list[Record]:
+        lines = iter(self.head.split("\n"))
+        records = line_records(lines) if self.has_lines else _leading(self.head)
+        return [each for each in islice(records, SAMPLE_ROWS) if each.value is not None]
+
+    def noting_more_pages(self, table: Table, record_count: int | None = None) -> Table:
+        """Once all the records were read."""
+        warnings = json_shapes.cut_short_warnings(self._last_page, record_count)
+        return replace(table, warnings=[*warnings, *table.warnings])
+
+    def _held(self, text: str) -> str:
         """One emoji makes each character of a text take four bytes."""
-        if len(text) > _HEAD_CHARACTERS and allowance.is_small:
+        if len(text) > _HEAD_CHARACTERS and self._source.allowance.is_small:
             size = 4 * len(text) if _ESCAPED_EMOJI.search(text) else sys.getsizeof(text)
-            allowance.check(size / 2, TEXT)
+            self._source.allowance.check(size / 2, TEXT)
         return text
 
-    def records() -> Iterator[Record]:
-        with path.open(encoding="utf-8") as file:
-            for record in (
-                line_records(map(held, file)) if has_lines else Walker(held(file.read())).records()
-            ):
-                source.interrupt.check()
-                yield record
 
-    everything = records()
-    head_records = line_records(iter(head.split("\n"))) if has_lines else _leading(head)
-    first = [each.value for each in islice(head_records, SAMPLE_ROWS) if each.value is not None]
-    if not first:  # The first record is a long one, so it is not parsed again.
+def read(source: Source) -> Table:
+    _check_size(source)
+    file = _File(source)
+    everything, leading = file.records(), file.first_records()
+    if not leading:  # The first record is a long one, so it is not parsed again.
         leading = list(islice(everything, SAMPLE_ROWS))
-        first, everything = [each.value for each in leading], chain(leading, everything)
-    if not first:
+        everything = chain(leading, everything)
+    if not (first := [each.value for each in leading]):
         raise Invalid("NO_REQUESTS", "the file holds no record")
 
-    for format in RECORD_FORMATS:
+    # Loki's reply of log lines is shaped like one of Prometheus.
+    for format in () if dig(first[0], "data", "resultType") == "streams" else RECORD_FORMATS:
         if format.recognizes(first):
-            return format.read(_within_allowance(everything, source), source)
+            return file.noting_more_pages(format.read(within_allowance(everything, source), source))
     if text_at(first[0], "apiVersion") and (kind := text_at(first[0], "kind")):
         raise unreadable(f"the file holds objects of kind {show(kind)}; export pods instead")
+    other_files.refuse_json_scenario(first[0])
 
-    if has_lines:
-        return json_table("JSON Lines", path, False, first, records)
-    if head.lstrip().startswith("[") and _is_one_array(db, path):
-        return json_table("JSON", path, True, first, records)
-    return written_table("JSON", source, _rows(everything))
+    wrapped = envelopes.format_at_start(leading, source)
+    if not wrapped and envelopes.mentions_audit_events(source):
+        wrapped = envelopes.format_anywhere(file.records(), source)
+    if wrapped:
+        return file.noting_more_pages(*envelopes.read(wrapped, everything, source))
+    return _plain_table(file, first, everything, source)
 
 
-def _within_allowance(records: Iterator[Record], source: Source) -> Iterator[Record]:
-    for count, record in enumerate(records, 1):
-        source.allowance.check(count, POD_RECORDS)
-        yield record
+def _plain_table(
+    file: _File, first: Sequence[Any], everything: Iterator[Record], source: Source
+) -> Table:
+    is_array = file.head.lstrip().startswith("[")
+    path = json_shapes.path_to_rows(first[0], is_alone=len(first) == 1 and not is_array)
+    has_more = len(first) > SAMPLE_ROWS // 2 or len(file.head) == _HEAD_CHARACTERS
+    if file.has_lines and not path:
+        return json_table("JSON Lines", source, source.path, first, has_more, file.records)
+    if is_array and not path and _is_one_array(source.db, source.path):
+        return json_table("JSON", source, source.path, first, has_more, file.records, is_array=True)
+
+    row_count = 0
+
+    def rows() -> Iterator[Record]:
+        nonlocal row_count
+        for row in json_shapes.rows(everything, path):
+            row_count += 1
+            yield row
+
+    table = written_table("JSON", source, rows())
+    return file.noting_more_pages(table, row_count)
+
+
+def _check_size(source: Source) -> None:
+    if source.allowance.is_small:
+        source.allowance.check(source.count(b"\n"), LINES)
+        # An object takes twice the memory of other values.
+        value_count = source.count(b",") + source.count(b"[") + 2 * source.count(b"{")
+        source.allowance.check(value_count, JSON_VALUES)
 
 
 def _has_a_record_a_line(head: str) -> bool:
@@ -117,26 +148,3 @@ def _is_one_array(db: Database, path: Path) -> bool:
     except duckdb.InvalidInputException:
         return False
     return True
-
-
-def _rows(records: Iterator[Record]) -> Iterator[Record]:
-    """One object can hold a whole table, in the ways that pandas writes it."""
-    for line, value in records:
-        rows = _table_in(value)
-        for row in chain([next(rows, value)], rows):
-            yield Record(line, row)
-
-
-def _table_in(value: Any) -> Iterator[dict[str, Any]]:
-    """A row at a time, since each repeats all the columns' names."""
-    if not isinstance(value, dict) or not value:
-        return
-    titles, rows = list_at(value, "columns"), list_at(value, "data")
-    columns = list(value.values())
-    if titles and all(isinstance(row, list) and len(row) == len(titles) for row in rows):
-        names = list(map(str, titles))
-        yield from (dict(zip(names, row, strict=True)) for row in rows)
-    elif all(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns):
-        yield from ({name: each.get(key) for name, each in value.items()} for key in columns[0])
-    elif all(isinstance(each, list) and len(each) == len(columns[0]) for each in columns):
-        yield from (dict(zip(value, row, strict=True)) for row in zip(*columns, strict=True))

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Generator, Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from turboroom.traces.problems import unreadable
@@ -10,6 +11,7 @@ from turboroom.traces.problems import unreadable
 # The keys under which an object holds the records.
 _WRAPPERS = {"items", "entries", "records", "rows", "results", "data"}
 _SPACE = re.compile(r"\s*")
+_NESTED_RECORDS = re.compile(r"\[\s*(?:\[\s*)?\{")
 _DECODER = json.JSONDecoder()
 
 
@@ -18,12 +20,27 @@ class Record(NamedTuple):
     value: Any
 
 
+class _Listed(list[Any]):
+    """An array that knows on which line each of its items starts."""
+
+    def __init__(self) -> None:
+        self.lines: list[int] = []
+
+
+def records_of(items: list[Any], line: int) -> Iterator[Record]:
+    """Of an array within the record of this line."""
+    lines = items.lines if isinstance(items, _Listed) else repeat(line)
+    return map(Record, lines, items)
+
+
 class Walker:
     """Takes an array, a wrapped array, one value, or several of these in a row."""
 
     def __init__(self, text: str) -> None:
         self._text, self._counted, self._line = text, 0, 1
         self._is_wrapped = False
+        # The last object whose records were walked, with its array left empty.
+        self.last_wrapper: dict[str, Any] | None = None
 
     def records(self) -> Iterator[Record]:
         at = first = self._skip(0)
@@ -56,7 +73,7 @@ class Walker:
 
     def _object(self, at: int) -> Generator[Record, None, int]:
         line, is_wrapper = self._line_at(at), False
-        members = {}
+        members: dict[str, Any] = {}
         at = self._skip(at + 1)
         while not self._text.startswith("}", at):
             key, at = _DECODER.raw_decode(self._text, at)
@@ -66,13 +83,27 @@ class Walker:
             at = self._skip(at + 1)
             if key in _WRAPPERS and self._starts_records(at):
                 is_wrapper = self._is_wrapped = True
+                members[key] = []
                 at = yield from self._array(at)
+            elif _NESTED_RECORDS.match(self._text, at):
+                members[key], at = self._listed(at)
             else:
                 members[key], at = _DECODER.raw_decode(self._text, at)
             at = self._after_item(at, "}")
+        self.last_wrapper = members if is_wrapper else None
         if not is_wrapper:
             yield Record(line, members)
         return self._skip(at + 1)
+
+    def _listed(self, at: int) -> tuple[_Listed, int]:
+        items, records = _Listed(), self._array(at)
+        try:
+            while True:
+                line, value = next(records)
+                items.append(value)
+                items.lines.append(line)
+        except StopIteration as end:
+            return items, end.value
 
     def _starts_records(self, at: int) -> bool:
         return self._text.startswith("[", at) and self._text.startswith(

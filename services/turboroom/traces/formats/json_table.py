@@ -1,6 +1,8 @@
 """Tables of JSON records."""
 
+import contextlib
 import json
+import re
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -8,13 +10,17 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from turboroom.runtime.errors import show
 from turboroom.traces.allowance import JSON_ROWS, JSON_VALUES, TEXT
 from turboroom.traces.database import literal
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.source import Source
+from turboroom.traces.inference import names
 from turboroom.traces.table import RowState, Table
 
 MAX_COLUMNS = 500
+_MAX_KEYS = 10_000  # That are looked at.
+_MAX_SHAPES = 20_000
 _MAX_DEPTH = 4
 # Each column repeats the keys above it.
 _MAX_NAME_CHARACTERS = 1000
@@ -23,19 +29,18 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False)
 
 def json_table(
     format: str,
+    source: Source,
     path: Path,
-    is_array: bool,
     first_values: Sequence[Any],
+    has_more: bool,
     records: Callable[[], Iterator[Record]],
+    is_array: bool = False,
 ) -> Table:
-    """Over a file that is one array, or has one record a line."""
-    pointers: dict[str, str] = {}
-    for name, pointer in chain.from_iterable(map(_fields, first_values)):
-        pointers.setdefault(name, pointer)
-        if len(pointers) == MAX_COLUMNS:
-            break
+    """Over a file that is one array, or has one record a line. Later records may add keys."""
     layout = "'array'" if is_array else "'newline_delimited', ignore_errors = true"
-    source = f"read_json_objects({literal(path)}, format = {layout})"
+    objects = f"read_json_objects({literal(path)}, format = {layout})"
+    later = _shapes(source, objects) if has_more else ()
+    pointers, warnings = _columns(chain(first_values, later), source)
     is_whole = (
         "json IS NOT NULL" if "" in pointers.values() else "left(json::VARCHAR, 1) IN ('{', '[')"
     )
@@ -45,19 +50,53 @@ def json_table(
         cells = ", ".join(f"cells[{index + 1}] AS c{index}" for index in range(len(wanted)))
         return f"""SELECT state, {cells} FROM (SELECT
             if({is_whole}, {RowState.WHOLE}, {RowState.BROKEN}) AS state,
-            json_extract_string(json, [{paths}]) AS cells FROM {source})"""
+            json_extract_string(json, [{paths}]) AS cells FROM {objects})"""
 
     def place(row: int) -> str:
         line = next(islice(records(), row, None), Record(0, None)).line
         return f"line {line}, record {row + 1}" if is_array else f"line {line}"
 
-    return Table(format, list(pointers), query, place, why_broken="it is not a JSON record")
+    why_broken = "it is not a JSON record"
+    return Table(format, list(pointers), query, place, why_broken, warnings=warnings)
+
+
+def _shapes(source: Source, objects: str) -> Iterator[Any]:
+    """The different records, with a type in place of each value."""
+    shapes = source.db.execute(f"""
+        SELECT DISTINCT json_structure(json) FROM {objects}
+        WHERE starts_with(json, '{{') LIMIT {_MAX_SHAPES}""").fetchall()
+    for (shape,) in sorted(shapes):
+        with contextlib.suppress(ValueError, RecursionError):
+            yield json.loads(shape)
+
+
+def _columns(values: Iterable[Any], source: Source) -> tuple[dict[str, str], list[str]]:
+    """Names with their JSON pointers, and warnings."""
+    pointers: dict[str, str] = {}
+    for value in values:
+        source.interrupt.check()
+        for name, pointer in islice(_fields(value), _MAX_KEYS):
+            pointers.setdefault(name, pointer)
+        if len(pointers) >= _MAX_KEYS:
+            break
+    if len(pointers) <= MAX_COLUMNS:
+        return pointers, []
+    options, found = source.options, list(pointers)
+    stated = [options.time_column, options.end_column, options.duration_column, options.group_by]
+    stated += [options.event_column, *options.name_column, *options.value_column]
+    stated += [re.split("!?=", condition)[0] for condition in options.where]
+    telling = names.may_hold_times(found[MAX_COLUMNS:], stated)[:MAX_COLUMNS]
+    warning = (
+        f"the records have more than {MAX_COLUMNS} keys; of those from {show(found[MAX_COLUMNS])} "
+        "on, only times, durations and the columns that a flag names are read"
+    )
+    return {name: pointers[name] for name in found[:MAX_COLUMNS] + telling}, [warning]
 
 
 def written_table(
     format: str, source: Source, records: Iterable[Record], columns: Sequence[str] | None = None
 ) -> Table:
-    """Over records that are written to a file first. Without `columns`, the first ones tell."""
+    """Over records that are written to a file first. Without `columns`, their keys tell."""
     lines = array("q")
     first_values: list[Any] = []
     path, allowance, size, value_count = source.scratch, source.allowance, 0, 0
@@ -73,7 +112,8 @@ def written_table(
             allowance.check(value_count, JSON_VALUES)
             allowance.check(size, TEXT)
     shown = first_values if columns is None else [dict.fromkeys(columns)]
-    table = json_table(format, path, False, shown, lambda: iter(()))
+    has_more = columns is None and len(lines) > len(first_values)
+    table = json_table(format, source, path, shown, has_more, lambda: iter(()))
     return replace(table, place=lambda row: f"line {lines[row]}, record {row + 1}")
 
 

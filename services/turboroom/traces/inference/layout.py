@@ -47,6 +47,9 @@ def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | N
             found = usable
         if len(found) != 1:
             question = f"cannot tell which of {names.listing(found or columns)} holds the times"
+            if all(map(str.isdecimal, columns)):
+                answers = "NUMBER, and --end-column or --duration-column NUMBER if one has those"
+                raise unsettled("time_column", f"{question}, as there is no header", answers)
             raise unsettled("time_column", question, "NAME")
         time = found[0]
     clocks = [n for n in columns if _are(is_clock, sample[n]) and names.named_like(names.TIME, [n])]
