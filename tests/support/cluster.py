@@ -45,6 +45,18 @@ CLAIM_TEMPLATE = {
     "spec": {"spec": ONE_CORE},
 }
 
+AUDIT_POLICY = {
+    "apiVersion": "audit.k8s.io/v1",
+    "kind": "Policy",
+    "rules": [
+        {
+            "level": "RequestResponse",
+            "verbs": ["create", "update", "patch", "delete", "deletecollection"],
+            "resources": [{"group": "", "resources": ["pods", "pods/*", "nodes", "nodes/*"]}],
+        }
+    ],
+}
+
 # The first line of its log shows where its first instruction ran.
 _REPORT = "grep Cpus_allowed_list /proc/self/status | cut -f2; "
 _WAIT = "until [ -e /tmp/end ]; do sleep 0.2; done"
@@ -161,11 +173,16 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(kubelet_config=""):
+def cluster(kubelet_config="", audits=False):
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         made = Cluster(Path(folder))
         try:
             env = made.env | {"KUBELET_EXTRA_CONFIG": kubelet_config}
+            if audits:
+                (made.folder / "policy.json").write_text(json.dumps(AUDIT_POLICY))
+                env["API_SERVER_FLAGS"] = (
+                    f"--audit-policy-file={folder}/policy.json --audit-log-path={folder}/audit.log"
+                )
             subprocess.run(made.command("up"), env=env, check=True)
             yield made
         finally:

@@ -1,11 +1,14 @@
 """Histories whose truth is known: the recordings', and those of the reference autoscaler."""
 
-import csv
+import functools
 import random
 
 from msgspec.structs import replace
 
 from support.autoscaler_reference import AutoscalerReference
+from support.checks import ROOT
+from support.exports import read
+from support.recordings import rows
 from turboroom.kube import history_file
 from turboroom.kube.history import History
 from turboroom.kube.lives import NodeLife, PodLife
@@ -18,9 +21,10 @@ def saved(history):
     return b"".join(history_file.to_lines(history))
 
 
-def rows(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
+@functools.cache
+def real_export(name):
+    """The reply for the audit log or the watch of the recording ci-balloon."""
+    return read((ROOT / "tests/recordings/ci-balloon" / name).read_bytes())
 
 
 def _at(seconds):

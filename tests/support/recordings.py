@@ -33,9 +33,13 @@ def folders():
     return [found[name] for name in sorted(found)]
 
 
-def _rows(path):
+def rows(path):
     with path.open() as file:
         return list(csv.DictReader(file))
+
+
+def run_of(folder):
+    return json.loads((folder / "run.json").read_text())
 
 
 def _figures(cost, waits):
@@ -45,40 +49,24 @@ def _figures(cost, waits):
 
 
 def recorded(folder):
-    run = json.loads((folder / "run.json").read_text())
+    run = run_of(folder)
     window = run["window_s"]
     lives = [
         np.clip([float(node["ordered_s"]), float(node["deleted_s"] or window)], 0, window)
-        for node in _rows(folder / "nodes.csv")
+        for node in rows(folder / "nodes.csv")
     ]
-    waits = [float(pod["bound_s"]) - float(pod["created_s"]) for pod in _rows(folder / "pods.csv")]
+    waits = [float(pod["bound_s"]) - float(pod["created_s"]) for pod in rows(folder / "pods.csv")]
     return _figures(np.diff(lives).sum() * run["pods_per_node"] / window, waits)
 
 
 def modelled(folder):
     """The median of each figure over the seeds."""
-    run, rows = json.loads((folder / "run.json").read_text()), _rows(folder / "arrivals.csv")
-    times, lives = ([round(1000 * float(row[key])) for row in rows] for key in rows[0])
-    traffic = pb.Traffic(
-        arrivals={"time_ms": times, "duration_ms": lives}, window={"seconds": run["window_s"]}
-    )
-    cluster = pb.Cluster(
-        autoscaler=pb.AUTOSCALER_CLUSTER_AUTOSCALER,
-        placement=f"PLACEMENT_{run['placement'].upper()}",
-        nodes={
-            "pods_per_node": run["pods_per_node"],
-            "scale_down_delay": {"seconds": run["scale_down_s"]},
-        },
-        active_latency={},
-        scale_up_latency={"seconds": run["boot_s"][0]},
-        scale_up_latency_max={"seconds": run["boot_s"][1]},
-    )
+    run = run_of(folder)
+    cluster = true_cluster(run)
 
     def draw(seed):
         cluster.seed = seed
-        case = scenario_of(
-            describe_traffic(traffic, Interrupt()), read_cluster(cluster), Interrupt()
-        )
+        case = scenario(folder, cluster)
         found = model_for(case.cluster).simulate(case, Buffers(run["active"], 0), Interrupt())
         return _figures(found.verdict.outcome.total_pods, found.latencies_ms / 1000)
 
@@ -97,3 +85,28 @@ def beyond_bounds(real, model):
         for name, bound in bounds.items()
         if abs(getattr(model, name) - getattr(real, name)) > bound
     ]
+
+
+def true_cluster(run, scale_up_factor=1):
+    least, most = ({"seconds": int(seconds * scale_up_factor)} for seconds in run["boot_s"])
+    return pb.Cluster(
+        autoscaler=pb.AUTOSCALER_CLUSTER_AUTOSCALER,
+        placement=f"PLACEMENT_{run['placement'].upper()}",
+        nodes={
+            "pods_per_node": run["pods_per_node"],
+            "scale_down_delay": {"seconds": run["scale_down_s"]},
+        },
+        active_latency={},
+        scale_up_latency=least,
+        scale_up_latency_max=most,
+    )
+
+
+def scenario(folder, cluster):
+    arrivals = rows(folder / "arrivals.csv")
+    times, lives = ([round(1000 * float(row[key])) for row in arrivals] for key in arrivals[0])
+    traffic = pb.Traffic(
+        arrivals={"time_ms": times, "duration_ms": lives},
+        window={"seconds": run_of(folder)["window_s"]},
+    )
+    return scenario_of(describe_traffic(traffic, Interrupt()), read_cluster(cluster), Interrupt())

@@ -39,11 +39,11 @@ def test_a_plan_for_an_export_says_what_that_changed(optimizer):
 
 
 def test_the_docs_list_every_reason():
-    sources = (ROOT / "services/turboroom/optimizer").rglob("*.py")
+    sources = (ROOT / "services/turboroom").rglob("*.py")
     made = {
         r
         for path in sources
-        for r in re.findall(r'(?:Notice|_about_verdict)\(\s*"(\w+)"', path.read_text())
+        for r in re.findall(r'(?:Notice|Caveat|_about_verdict)\(\s*"(\w+)"', path.read_text())
     }
     section = (ROOT / "docs/api.md").read_text().split("## Notices")[1].split("\n## ")[0]
     assert made == set(re.findall(r"(?m)^\| `([A-Z_]+)`", section))

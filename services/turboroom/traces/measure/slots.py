@@ -16,6 +16,7 @@ T = TypeVar("T")
 _MOST_PODS = 100_000  # On a node, in any model.
 _MOST_MOMENTS = 1000
 _REAL_WAIT_SECONDS = 5 * NO_WAIT_SECONDS
+_LEAST_WAITS = 5  # A pod or two may have waited for something else, such as a volume.
 _LEAST_CHOICES = 20
 _CLEAR_SHARE = 2 / 3
 _ROUNDING = 1e-6
@@ -64,6 +65,8 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
         if stay.is_chosen or stay.is_placeholder
     ]
     waits = [stay for stay in waits if stay.pod.unschedulable] or waits
+    if len(waits) < _LEAST_WAITS:
+        return []
     moments = np.array([stay.since - stay.wait / 2 for stay in _evenly(waits)])
     counts = []
     # A log may lack the oldest pods of an older node.

@@ -20,7 +20,8 @@ export function showPlan(plan, onChoose) {
   const goals = plan.targets.map(
     ({ target }) => `P${target.percentile} ≤ ${duration(seconds(target.maxLatency))}`,
   );
-  byId("headline").textContent = headline(plan);
+  byId("headline").textContent =
+    (plan.doubt ? `This plan is in doubt, since ${plan.doubt}. ` : "") + headline(plan);
   byId("context").textContent = `For ${goals.join(" and ")}, with ${context(plan.best, plan)}.`;
   byId("warnings").replaceChildren(...items(plan.warnings.map(sentence)));
   say(byId("supply"), supply(plan));
@@ -76,13 +77,14 @@ function comparison(plan, onChoose) {
   };
   const costs = { "Overhead (pods)": "overheadPods", "Total (pods)": "totalPods" };
   if (plan.pricePerPodHour) costs["Total a month"] = "totalPerMonth";
+  const verdict = (isMet) => (!isMet ? "✗ missed" : plan.doubt ? "? in doubt" : "✓ met");
   const row = ([name, { outcome, targets, meetsTargets }]) => [
     name,
     whole(outcome.buffers.active),
     whole(outcome.buffers.standby),
     ...targets.map((result) => duration(result.latencySeconds)),
     ...Object.values(costs).map((key) => amount(outcome.cost[key])),
-    h("span", { class: !meetsTargets && "missed" }, meetsTargets ? "✓ met" : "✗ missed"),
+    h("span", { class: (!meetsTargets || plan.doubt) && "missed" }, verdict(meetsTargets)),
     name in settings &&
       button("Simulate", () => onChoose(outcome.buffers), { "aria-label": `Simulate: ${name}` }),
   ];

@@ -1,0 +1,215 @@
+"""Measured settings in the model, and the model beside what happened."""
+
+import json
+
+import pytest
+
+from support import recordings
+from support.checks import ROOT, refused
+from support.commands import run
+from support.exports import read
+from support.histories import recorded_history, saved
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.hindsight import look_back
+from turboroom.optimizer.service.requests import read_question
+from turboroom.runtime.pct_nodes import PctNodes
+from turboroom.traffic.messages import describe_traffic
+
+RECORDINGS = ROOT / "tests/recordings"
+TARGETS = [
+    {"percentile": 90, "max_latency": {"seconds": 1}},
+    {"percentile": 99, "max_latency": {"seconds": 30}},
+]
+AUTOSCALER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"}
+
+
+def checked(traffic, cluster, active, targets=TARGETS):
+    request = pb.OptimizeRequest(cluster=cluster, targets=targets, current={"active": active})
+    question, interrupt = read_question(request, traffic.history, PctNodes()), Interrupt()
+    described = describe_traffic(traffic, interrupt)
+    return look_back(model_for(question.cluster), described, question, Work(interrupt)).check
+
+
+def recording(name):
+    folder = RECORDINGS / name
+    return read(saved(recorded_history(folder))).traffic, recordings.run_of(folder)
+
+
+@pytest.mark.parametrize("folder", recordings.folders(), ids=lambda folder: folder.name)
+def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(folder):
+    truth, traffic = recordings.run_of(folder), read(saved(recorded_history(folder))).traffic
+    right = checked(traffic, recordings.true_cluster(truth), truth["active"])
+    assert right.agrees
+    assert right.observed.p99_ms == pytest.approx(1000 * recordings.recorded(folder).p99, abs=2)
+    assert right.predicted.node_count == pytest.approx(right.observed.node_count, rel=0.1)
+    wrong = checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"])
+    assert (wrong.agrees, wrong.suspect.field) == (False, "cluster.scale_up_latency")
+
+
+def test_wrong_buffers_are_suspected_where_the_rest_is_measured():
+    traffic, _ = recording("ci-none")
+    assert checked(traffic, AUTOSCALER, 0).agrees
+    assert checked(traffic, AUTOSCALER, 37).suspect == ("current", "0 active", True)
+
+
+def test_a_scale_and_the_order_of_the_arrivals_change_nothing():
+    traffic, _ = recording("ci-none")
+    other = pb.Traffic(history=traffic.history, scale=2, arrivals=traffic.arrivals)
+    # Equal times keep their order, so only the first arrival moves.
+    for listed in (other.arrivals.time_ms, other.arrivals.duration_ms, other.history.wait_ms):
+        listed.append(listed.pop(0))
+    assert checked(other, AUTOSCALER, 0) == checked(traffic, AUTOSCALER, 0)
+
+
+def steady(count=100, wait_ms=0, **history):
+    arrivals = {"time_ms": range(0, 60_000 * count, 60_000), "duration_ms": [50_000] * count}
+    history = {"wait_ms": [wait_ms] * count} | history
+    return pb.Traffic(arrivals=arrivals, history=history)
+
+
+def test_a_target_that_was_really_missed_is_never_called_met():
+    check = checked(steady(wait_ms=1500), AUTOSCALER | {"active_latency": {}}, 8)
+    assert (check.off_figures, check.agrees) == ([], False)
+    assert checked(steady(wait_ms=1000), AUTOSCALER | {"active_latency": {}}, 8).agrees
+
+
+def time(low, median, high, count=10, **more):
+    times = {"low": low, "median": median, "high": high}
+    return {"sample_count": count} | {k: {"seconds": v} for k, v in times.items()} | more
+
+
+MEASURED = {
+    "scale_up": time(40, 50, 70),
+    "warm_start": time(2, 3, 5),
+    "new_node_start": time(20, 23, 30),
+    "scale_down_delay": time(120, 200, 300, is_upper_bound=True),
+    "pods_per_node": {"sample_count": 4, "value": 6},
+}
+
+
+def simulate(optimizer, cluster, **history):
+    traffic = steady(**{"measured": MEASURED} | history)
+    return optimizer.Simulate(
+        pb.SimulateRequest(traffic=traffic, cluster=cluster, buffers={"active": 6})
+    )
+
+
+def origins(reply):
+    return [(each.value, pb.Origin.Name(each.origin)[7:].lower()) for each in reply.settings]
+
+
+def test_each_figure_is_given_measured_or_assumed(optimizer):
+    reply = simulate(optimizer, AUTOSCALER | {"nodes": {"pods_per_node": 12}})
+    assert origins(reply) == [
+        ("40s to 70s", "measured"),
+        ("5s", "measured"),
+        ("12", "given"),
+        ("spread", "assumed"),
+        ("120s", "measured"),
+        ("20s", "measured"),
+    ]
+    assert (reply.cluster.scale_up_latency.seconds, reply.outcome.latency.p50_seconds) == (60, 5)
+    assert [notice.reason for notice in reply.notices] == ["DIFFERS_FROM_MEASURED"]
+
+    quick = simulate(optimizer, {"autoscaler": "AUTOSCALER_KARPENTER", "active_latency": {}})
+    assert origins(quick) == [
+        ("45s to 75s", "measured"),
+        ("0s", "given"),
+        ("6", "measured"),
+        ("spread", "assumed"),
+        ("0s", "assumed"),
+    ]
+
+
+@pytest.mark.parametrize("cluster", [{}, {"preset": "PRESET_GKE"}])
+def test_the_older_models_keep_their_answers(optimizer, cluster):
+    reply = simulate(optimizer, cluster, wait_ms=9000, durations_include_waits=True)
+    bare = pb.Traffic(arrivals=steady().arrivals)
+    request = pb.SimulateRequest(traffic=bare, cluster=cluster, buffers={"active": 6})
+    assert reply == optimizer.Simulate(request)
+
+
+def test_a_wait_and_a_start_are_not_counted_twice(optimizer):
+    whole, less = (
+        simulate(optimizer, AUTOSCALER, wait_ms=20_000, durations_include_waits=includes)
+        for includes in (False, True)
+    )
+    assert less.outcome.cost.serving_pods == pytest.approx(whole.outcome.cost.serving_pods / 2)
+
+
+def plan(optimizer, traffic, limit_seconds, **more):
+    targets = [{"percentile": 99, "max_latency": {"seconds": limit_seconds}}]
+    request = pb.OptimizeRequest(
+        traffic=traffic, cluster=AUTOSCALER, targets=targets, replicates={"count": 2}, **more
+    )
+    return list(optimizer.Optimize(request))[-1].plan
+
+
+def test_starts_that_no_buffer_can_shorten(optimizer):
+    traffic = steady(measured=MEASURED, start_ms=[3000] * 95 + [25_000] * 5)
+    with refused("FAILED_PRECONDITION", "TARGET_UNREACHABLE", "history's pods", "active_latency"):
+        plan(optimizer, traffic, 4)
+    doubtful = plan(optimizer, traffic, 10)
+    assert doubtful.doubt
+    assert [each.reason for each in doubtful.notices[:2]] == [
+        "NOT_CHECKED_AGAINST_HISTORY",
+        "STARTS_MISS_TARGET",
+    ]
+    export = optimizer.Export(pb.ExportRequest(plan=doubtful, balloon={}))
+    assert "PLAN_IN_DOUBT" in [each.reason for each in export.notices]
+    assert not plan(optimizer, traffic, 30).doubt
+
+
+def test_the_check_is_in_the_reply(optimizer):
+    found = plan(optimizer, steady(wait_ms=40_000), 30, current={"active": 8})
+    check = found.history_check
+    assert (check.agrees, check.request_count, check.late_after.seconds) == (False, 100, 29)
+    assert (check.observed.late_share, check.observed.p99_seconds) == (1, 40)
+    assert (check.predicted.late_share, found.notices[0].reason) == (0, "DISAGREES_WITH_HISTORY")
+    unknown = steady(wait_ms=-1)
+    assert not plan(optimizer, unknown, 30, current={}).HasField("history_check")
+
+
+@pytest.mark.parametrize(
+    ("history", "path"),
+    [
+        ({"start_ms": [1]}, "history.start_ms"),
+        ({"wait_ms": -2}, "history.wait_ms[0]"),
+        ({"mean_node_count": float("nan")}, "history.mean_node_count"),
+        ({"measured": {"scale_up": time(9, 5, 1)}}, "measured.scale_up.low"),
+        ({"measured": {"pods_per_node": {"sample_count": 1}}}, "pods_per_node.value"),
+    ],
+)
+def test_a_bad_history_is_refused(optimizer, history, path):
+    with refused("INVALID_ARGUMENT", "INVALID_FIELD", path):
+        simulate(optimizer, AUTOSCALER, **history)
+
+
+COMMAND = ["optimize", RECORDINGS / "ci-none/pods.csv", "--autoscaler", "cluster-autoscaler"]
+COMMAND += ["--p99", "30s", "--current", "0,0", "--replicates", 2]
+TOO_QUICK = ["--scale-up-latency", "30s", "--scale-up-latency-max", "60s"]
+
+
+def test_the_report_opens_with_the_check():
+    agreeing, objecting = run(*COMMAND).out, run(*COMMAND, *TOO_QUICK).out
+    assert (
+        agreeing.index("The model agrees") < agreeing.index("Best plan") < agreeing.index(" met ")
+    )
+    assert "measured (17 samples)" in agreeing
+    assert objecting.index("likeliest cause is --scale-up-latency") < objecting.index("Best plan")
+    assert " met " not in objecting
+    assert "in doubt" in objecting
+
+
+def test_a_fleet_shares_the_measurements_and_the_doubt(tmp_path):
+    header, *lines = COMMAND[1].read_text().splitlines()
+    rows = [f"{header},team", *(f"{line},{number % 2}" for number, line in enumerate(lines))]
+    (tmp_path / "pods.csv").write_text("\n".join(rows))
+    flags = [*COMMAND[2:], *TOO_QUICK, "--group-by", "team", "--json"]
+    fleet = json.loads(run("optimize", tmp_path / "pods.csv", *flags).out)
+    plans = [each["plan"] for each in (fleet["shared"], *fleet["workloads"])]
+    assert ["historyCheck" in plan for plan in plans] == [True, False, False]
+    assert all(plan["doubt"] and plan["settings"] == plans[0]["settings"] for plan in plans)

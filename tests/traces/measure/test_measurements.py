@@ -1,0 +1,119 @@
+"""The estimates beside the truth: that of the recordings, and that of the reference autoscaler."""
+
+import dataclasses
+
+import pytest
+from msgspec.structs import replace
+
+from support import recordings
+from support.checks import ROOT
+from support.commands import run
+from support.exports import read
+from support.histories import ZERO, real_export, recorded_history, saved, simulated_history
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube.history import Caveat, History
+from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.optimizer.domain.scenario import Buffers
+
+RECORDINGS = ROOT / "tests/recordings"
+
+
+def measured(history, **options):
+    return read(saved(history), **options).traffic.history.measured
+
+
+def seconds(time):
+    return [each.ToMilliseconds() / 1000 for each in (time.low, time.high)]
+
+
+def near(truth):
+    return pytest.approx(truth, rel=0.15)
+
+
+def simulated(name="ci-packed", active=51, **changes):
+    cluster = recordings.true_cluster(recordings.run_of(RECORDINGS / name))
+    cluster.MergeFrom(pb.Cluster(**changes))
+    return simulated_history(recordings.scenario(RECORDINGS / name, cluster), Buffers(active, 0))
+
+
+@pytest.mark.parametrize("name", ["audit.jsonl.gz", "watch.json.gz"])
+def test_the_real_exports(name):
+    history = real_export(name).traffic.history
+    found = history.measured
+    assert seconds(found.scale_up) == near([60, 120])
+    assert max(history.wait_ms) < 40_000  # So no pod's own wait shows it.
+    assert (found.pods_per_node.value, found.placement.value) == (8, pb.PLACEMENT_SPREAD)
+    assert seconds(found.warm_start)[1] <= 1
+    if name.startswith("audit"):
+        assert seconds(found.scale_down_delay)[0] == near(600)
+        assert not found.scale_down_delay.is_upper_bound
+    else:
+        assert "when nodes were removed" in found.scale_down_delay.why_unknown
+
+
+def test_a_table_with_nodes():
+    path = RECORDINGS / "ci-none/pods.csv"
+    found = read(path.read_text()).traffic.history.measured
+    assert (seconds(found.scale_up), found.pods_per_node.value) == (near([60, 120]), 8)
+    lines = [line.split()[:5] for line in run("traffic", path).out.splitlines()]
+    assert ["Pods", "a", "node", str(found.pods_per_node.sample_count), "8"] in lines
+    assert not read(path.read_text(), where=["name=job-1*"]).traffic.history.HasField("measured")
+
+
+@pytest.mark.parametrize("folder", recordings.folders(), ids=lambda folder: folder.name)
+def test_a_history_that_lacks_its_balloons_gives_no_wrong_figure(folder):
+    run, found = recordings.run_of(folder), measured(recorded_history(folder))
+    assert found.pods_per_node.value in (0, run["pods_per_node"])
+    if run["active"]:
+        assert (found.scale_up.sample_count, found.placement.sample_count) == (0, 0)
+    delay = found.scale_down_delay
+    if delay.sample_count >= 5:
+        assert seconds(delay)[0] == near(run["scale_down_s"])
+    else:
+        assert delay.is_upper_bound
+        assert seconds(delay)[0] >= run["scale_down_s"]
+
+
+def test_a_cluster_unlike_the_defaults():
+    history = simulated(
+        nodes={"pods_per_node": 5},
+        active_latency={"seconds": 7},
+        scale_up_latency={"seconds": 150},
+        scale_up_latency_max={"seconds": 200},
+    )
+    found = measured(history)
+    assert (seconds(found.scale_up), seconds(found.warm_start)) == (near([150, 200]), [7, 7])
+    assert (found.pods_per_node.value, found.placement.value) == (5, pb.PLACEMENT_PACK)
+    assert seconds(found.scale_down_delay)[0] == near(120)
+
+    early = measured(history, until="2026-12-26T08:50:00Z")
+    assert 0 < early.scale_up.sample_count < found.scale_up.sample_count
+    for reason in ("DELETED_PODS_MISSING", "FINISH_UNKNOWN"):
+        partial = measured(dataclasses.replace(history, caveats=[Caveat(reason, "")]))
+        assert (partial.pods_per_node.sample_count, partial.scale_down_delay.sample_count) == (0, 0)
+
+
+def test_nodes_that_no_pod_waited_for_give_no_scale_up():
+    found = measured(simulated(buffer_kind=pb.BUFFER_KIND_CAPACITY_BUFFER))
+    assert "CapacityBuffer" in found.scale_up.why_unknown
+
+
+def test_nodes_that_were_asleep_give_no_scale_up():
+    history = simulated(active=0)
+    asleep = [replace(node, created=ZERO + 1) for node in history.nodes]
+    assert measured(history).scale_up.sample_count
+    assert not measured(dataclasses.replace(history, nodes=asleep)).scale_up.sample_count
+
+
+def test_a_node_s_room_and_its_first_starts():
+    size, pods, nodes = {"cpu": 0.5, "memory": 3.0}, [], []
+    for number in range(4):
+        name, joined = f"n{number}", ZERO + 1000 * (number + 1)
+        nodes.append(NodeLife(name, created=joined, allocatable={"cpu": 8.0, "memory": 32.0}))
+        pods.append(PodLife(owner_kind="DaemonSet", node=name, size={"memory": 4.0}))
+        for at, start in ((10, 40), (20, 30), (100, 2), (200, 3)):
+            at += joined
+            pods.append(PodLife(created=at, scheduled=at, ready=at + start, node=name, size=size))
+    found = measured(History("test", pods, nodes, ZERO))
+    assert (found.pods_per_node.value, found.pods_per_node.sample_count) == (9, 4)
+    assert (seconds(found.warm_start), seconds(found.new_node_start)) == ([2, 3], [30, 40])
