@@ -38,13 +38,14 @@ def exports():
             with_spec(prompt, terminationGracePeriodSeconds=300, initContainers=[sidecar]),
             pod("huge", resources={"requests": {"cpu": "1000"}}),
         )
+        created = time.monotonic()
         cluster.run("kubectl", "create", "--dry-run=server", "-f-", input=json.dumps(pod("dry")))
         cluster.wait_for("job", "Succeeded")
         held = {"job": (0, time.monotonic() - started)}
         cluster.wait_for("stubborn")
         cluster.wait_for("prompt")
         for name, least in (("prompt", 0), ("stubborn", 15)):
-            asked = time.monotonic() - started
+            asked = time.monotonic() - created
             cluster.delete("pod", name)
             held[name] = asked + least, time.monotonic() - started
         cluster.delete("pod", "job", "huge")
@@ -61,7 +62,7 @@ def test_pods_end_when_they_free_their_room(exports, source):
     files, held = exports
     for name, (least, most) in held.items():
         [(_, ms)] = lives(read(files[source], where=[f"name={name}"]))
-        assert least - 3 <= ms / 1000 <= most + 1, name
+        assert least - 2 <= ms / 1000 <= most + 1, name
     assert read(files[source]).summary.request_count == 4
     assert not read(files[source]).traffic.history.notices
 
