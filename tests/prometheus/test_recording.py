@@ -3,11 +3,14 @@
 from unittest import mock
 
 import pytest
+from google.protobuf.json_format import Parse
 
 from support.checks import ROOT
-from support.histories import ZERO, rows
+from support.commands import run
+from support.histories import ZERO, rows, saved
 from support.kube_state_metrics import Target
 from support.prometheus import backfill, fetch, scraped, serving
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.lives import Role
@@ -72,3 +75,15 @@ def test_the_nodes_are_those_that_ran(history):
         gone = nodes[name].deleted - ZERO if nodes[name].deleted else float("inf")
         assert nodes[name].created - ZERO == pytest.approx(seconds(row, "ready_s"), abs=1.05)
         assert gone == pytest.approx(seconds(row, "deleted_s"), abs=16)
+
+
+def test_the_delays_are_measured_and_the_model_agrees(history, tmp_path):
+    (path := tmp_path / "history.jsonl").write_bytes(saved(history))
+    flags = "--autoscaler", "cluster-autoscaler", "--p99", "30s", "--current", "37,0", "--json"
+    plan = Parse(run("optimize", path, *flags).out, pb.Plan())
+    assert {each.origin for each in plan.settings} == {pb.ORIGIN_MEASURED}
+    cluster = plan.cluster
+    times = cluster.scale_up_latency, cluster.scale_up_latency_max, cluster.nodes.scale_down_delay
+    assert [each.seconds for each in times] == pytest.approx([60, 120, 600], rel=0.15)
+    assert (cluster.nodes.pods_per_node, cluster.placement) == (8, pb.PLACEMENT_SPREAD)
+    assert plan.history_check.agrees

@@ -10,7 +10,7 @@ from typing import IO, TypeVar
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.cli.common.connection import OptimizerConnection, PlanningConnection
-from turboroom.cli.common.output import print_note, progress_bar
+from turboroom.cli.common.output import print_note, print_warnings, progress_bar
 from turboroom.cli.optimizer.field_flags import naming_flags
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
@@ -29,7 +29,7 @@ def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.
         if connection.server:
             with connection.stub() as stub:
                 reply = stub.Simulate(request)
-                _check_model(request.cluster, reply.cluster)
+                _check_age(request, reply)
                 return reply
 
         from turboroom.optimizer.service import calls
@@ -77,7 +77,7 @@ def optimize(request: pb.OptimizeRequest, connection: PlanningConnection) -> pb.
         if connection.server:
             with connection.stub() as stub:
                 plan = _last(stub.Optimize(request), advance).plan
-                _check_model(request.cluster, plan.cluster)
+                _check_age(request, plan)
                 return plan
 
         from turboroom.optimizer.service import calls
@@ -125,10 +125,14 @@ def _fleet_on_server(
         time.sleep(_BUSY_SECONDS)
 
 
-def _check_model(asked: pb.Cluster, simulated: pb.Cluster) -> None:
-    """An older server would pass over the field that it does not know, and use another model."""
-    if asked.autoscaler != simulated.autoscaler:
+def _check_age(
+    request: pb.SimulateRequest | pb.OptimizeRequest, reply: pb.SimulateResponse | pb.Plan
+) -> None:
+    """An older server passes over the fields that it does not know."""
+    if request.cluster.autoscaler != reply.cluster.autoscaler:
         raise WrongState("OLDER_SERVER", "the server is too old for --autoscaler; update it")
+    if not reply.notices:
+        print_warnings(each.message for each in request.traffic.history.notices)
 
 
 def _say_no_worker() -> None:

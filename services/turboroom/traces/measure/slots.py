@@ -14,7 +14,7 @@ from turboroom.traces.measure.pool import NO_WAIT_SECONDS, Node, Pool, Stay
 T = TypeVar("T")
 
 _MOST_PODS = 100_000  # On a node, in any model.
-_MOST_MOMENTS = 1000
+_MOST_SAMPLES = 1000  # Of moments, and of nodes.
 _REAL_WAIT_SECONDS = 5 * NO_WAIT_SECONDS
 _LEAST_WAITS = 5  # A pod or two may have waited for something else, such as a volume.
 _LEAST_CHOICES = 20
@@ -70,7 +70,7 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
     moments = np.array([stay.since - stay.wait / 2 for stay in _evenly(waits)])
     counts = []
     # A log may lack the oldest pods of an older node.
-    for node in [node for node in pool.nodes if node.is_new] or pool.nodes:
+    for node in _evenly([node for node in pool.nodes if node.is_new] or pool.nodes):
         interrupt.check()
         its_moments = moments[(moments > node.stays[0].since) & (moments < node.gone)]
         if len(its_moments):
@@ -82,9 +82,10 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
 
 def placement(pool: Pool, slots: int, slack_seconds: float, interrupt: Interrupt) -> Choice:
     """From the pods that could choose. A pod's end may be off by the slack."""
+    nodes = sorted(pool.nodes, key=lambda node: node.stays[0].since)[-_MOST_SAMPLES:]
     arrivals = [
         (stay, number)
-        for number, node in enumerate(pool.nodes)
+        for number, node in enumerate(nodes)
         for stay in node.stays
         if stay.is_chosen and stay.pod.scheduled and stay.wait <= NO_WAIT_SECONDS
     ]
@@ -94,7 +95,7 @@ def placement(pool: Pool, slots: int, slack_seconds: float, interrupt: Interrupt
     # Each node's load before that moment is at least the first, and at most the second.
     own_least, own_most, fullest = (np.zeros(len(moments)) for _ in range(3))
     emptiest = np.full(len(moments), np.inf)
-    for number, node in enumerate(pool.nodes):
+    for number, node in enumerate(nodes):
         interrupt.check()
         sizes = [stay.slots for stay in node.stays]
         least = _load_at(moments - _ROUNDING, node.stays, sizes, -slack_seconds)
@@ -124,4 +125,4 @@ def _load_at(
 
 
 def _evenly(items: list[T]) -> list[T]:
-    return items[:: len(items) // _MOST_MOMENTS + 1]
+    return items[:: len(items) // _MOST_SAMPLES + 1]
