@@ -31,6 +31,7 @@ SAMPLED_TEXT = Limit(25_000_000, "characters in its first rows")
 READ_CELLS = Limit(16_000_000, "cells to read")
 CELLS_FOR_A_NUMBER = 4
 SPELLED_DATES = Limit(800_000, "dates that are not written as in ISO 8601")
+LOG_LINES = Limit(400_000, "lines of an access log")
 JSON_VALUES = Limit(6_000_000, "JSON values")
 JSON_ROWS = Limit(400_000, "rows")  # Those that pass through Python.
 SEARCHED_VALUES = Limit(600_000, "values to search for events")

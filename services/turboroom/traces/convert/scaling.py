@@ -18,7 +18,8 @@ def set_scale(parts: Sequence[pb.Traffic], scale: float | None, interrupt: Inter
     if total > MAX_REQUESTS and (scale is None or total * scale > MAX_REQUESTS):
         fitting = 10.0 ** np.floor(np.log10(MAX_REQUESTS / total))
         message = (
-            f"the file: {total * (scale or 1):,.0f} requests; the limit is {MAX_REQUESTS:,}; pass "
+            f"the counts come to {total * (scale or 1):,.0f} requests;"
+            f" the limit is {MAX_REQUESTS:,}; pass "
             f"--scale {np.format_float_positional(fitting, 12)}, or choose rows with --since, "
             "--until or --where"
         )

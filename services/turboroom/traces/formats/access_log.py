@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
+from turboroom.traces.allowance import LOG_LINES
 from turboroom.traces.database import literal
 from turboroom.traces.formats import lines
 from turboroom.traces.formats.source import Source
@@ -28,6 +29,8 @@ def recognizes(head: bytes) -> bool:
 
 
 def read(source: Source) -> Table:
+    if source.allowance.is_small:
+        source.allowance.check(source.count(b"\n"), LOG_LINES)
     parts = f"regexp_extract(line, {literal(_LINE)}, {list(_COLUMNS)})"
     rows = f"SELECT line, {parts} AS parts FROM ({lines.lines_query(source, 0)})"
     state = lines.state_sql("parts.time <> ''")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.runtime.errors import show
+from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
 from turboroom.traces.inference.layout import NO_COLUMN, counts_pods
@@ -64,6 +65,7 @@ class EventFinder:
     ) -> None:
         self._db, self._limits, self._sample, self._options = db, limits, sample, options
         self._filters = filters.read_filters(options.where, limits.table.columns)
+        self._cells_a_row = 0  # In all the passes so far.
 
     def layout(self, time: str, clock: str | None) -> Layout | None:
         """None if the rows are something else."""
@@ -127,7 +129,8 @@ class EventFinder:
     def _tally(self, event: str, key: Sequence[str]) -> tuple[int, int, int, int]:
         """The starts, the stops, the pairs among them, and the names that have a pair."""
         columns = [event, *key]
-        self._limits.check_reading(columns, len(columns))
+        self._cells_a_row += CELLS_FOR_A_NUMBER + len(key)
+        self._limits.check_reading(columns, self._cells_a_row)
         labels = [filters.as_label(f"c{index + 1}") for index in range(len(key))] or ["'all'"]
         [(starts, stops, pairs, name_count)] = self._db.execute(f"""
             SELECT sum(starts), sum(stops), sum(least(starts, stops)),
@@ -142,6 +145,22 @@ class EventFinder:
                     WHERE state = {RowState.WHOLE} AND {labels[0]} <> '')
                 WHERE event <> {Event.OTHER} GROUP BY name)""").fetchall()
         return starts or 0, stops or 0, pairs or 0, name_count or 0
+
+
+def event_warnings(layout: Layout, sample: Sample, options: pb.TraceOptions) -> list[str]:
+    """A word that is not known may well mean a start or a stop."""
+    if layout.event:
+        words = dict.fromkeys(sample[layout.event])
+        if not (unknown := [word for word in words if not _ANY_WORD.fullmatch(word)]):
+            return []
+        return [f"events that are no start or stop are left out: {names.listing(unknown)}"]
+    if options.kind or options.event_column or layout.values or layout.end or layout.duration:
+        return []
+    return [
+        f"each row is one request, whatever {show(name)} says (see --where)"
+        for name in filter(_is_named_event, sample)
+        if len(words := dict.fromkeys(sample[name])) > 1 and any(map(_ANY_WORD.fullmatch, words))
+    ]
 
 
 def _is_named_event(column: str) -> bool:

@@ -6,30 +6,26 @@ from collections.abc import Sequence
 from turboroom.runtime.errors import show
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
-from turboroom.traces.table import RowState, TableLimits
+from turboroom.traces.table import SAMPLE_ROWS, RowState, TableLimits
 
-_MOST_CHECKED = 10  # Each may take a pass over the file.
+_MOST_CHECKED = 10
 
 
 def settle(db: Database, limits: TableLimits, texts: Sequence[str]) -> tuple[list[str], list[str]]:
     """The conditions, and warnings. Commas join conditions, unless a row has the whole value."""
     columns = limits.table.columns
     known = {names.words(name) for name in columns} if texts else set()
-    settled: list[str] = []
+    parts = {text: _conditions_in(text, known) for text in texts}
+    joined = [text for text in texts if len(parts[text]) > 1][:_MOST_CHECKED]
+    whole = set(joined) - set(_idle(db, limits, joined))
+    settled = [part for text in texts for part in ([text] if text in whole else parts[text])]
     warnings = []
-    for text in texts:
-        parts = _conditions_in(text, known)
-        if len(parts) > 1 and len(settled) < _MOST_CHECKED and _is_in_a_row(db, limits, text):
-            parts = [text]
-        settled += parts
-    for text in settled[:_MOST_CHECKED]:
-        if not _is_in_a_row(db, limits, text):
-            [idle] = filters.read_filters([text], columns)
-            hint = "; repeat --where for each value" if "," in idle.pattern else ""
-            warnings.append(
-                f"--where {show(text)} does nothing, since no row has that value "
-                f"in {show(idle.column)}{hint}"
-            )
+    for text, idle in _idle(db, limits, settled[:_MOST_CHECKED]).items():
+        hint = "; repeat --where for each value" if "," in idle.pattern else ""
+        warnings.append(
+            f"--where {show(text)} does nothing, since no row has that value "
+            f"in {show(idle.column)}{hint}"
+        )
     return settled, warnings
 
 
@@ -43,10 +39,19 @@ def _conditions_in(text: str, column_words: set[str]) -> list[str]:
     return [text[a:b].strip() for a, b in zip([0, *starts], [*ends, len(text)], strict=True)]
 
 
-def _is_in_a_row(db: Database, limits: TableLimits, text: str) -> bool:
-    [chosen] = filters.read_filters([text], limits.table.columns)
-    column = [chosen.column]
-    limits.check_reading(column, 1)
-    has_value = filters.condition([chosen._replace(is_wanted=True)], column)
-    rows = f"({limits.table.query(column)}) WHERE state = {RowState.WHOLE}"
-    return bool(db.execute(f"SELECT 1 FROM {rows} AND {has_value} LIMIT 1").fetchall())
+def _idle(db: Database, limits: TableLimits, texts: Sequence[str]) -> dict[str, filters.Filter]:
+    idle = dict(zip(texts, filters.read_filters(texts, limits.table.columns), strict=True))
+    for extent in (f"LIMIT {SAMPLE_ROWS}", ""):  # Most are found without a pass over the file.
+        if not idle:
+            break
+        columns = list(dict.fromkeys(each.column for each in idle.values()))
+        limits.check_reading(columns, len(columns))
+        tests = [
+            f"bool_or({filters.condition([each._replace(is_wanted=True)], columns)})"
+            for each in idle.values()
+        ]
+        rows = f"FROM ({limits.table.query(columns)}) WHERE state = {RowState.WHOLE} {extent}"
+        query = f"SELECT {', '.join(tests)} FROM (SELECT DISTINCT * FROM ({rows}))"
+        [are_found] = db.execute(query).fetchall()
+        idle = {text: idle[text] for text, found in zip(idle, are_found, strict=True) if not found}
+    return idle

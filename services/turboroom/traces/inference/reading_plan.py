@@ -8,7 +8,7 @@ from turboroom.runtime.errors import show
 from turboroom.traces.database import Database, literal
 from turboroom.traces.inference import filters, layout, names
 from turboroom.traces.inference.column_formats import ColumnFormats, Times, rounding_warnings
-from turboroom.traces.inference.events import EventFinder
+from turboroom.traces.inference.events import EventFinder, event_warnings
 from turboroom.traces.inference.filters import Filter
 from turboroom.traces.inference.numbers import Numbers, is_shortened
 from turboroom.traces.inference.times import Durations
@@ -53,6 +53,7 @@ def plan_reading(
         else:
             times_ms = _read_times_ms(db, cells, start)
             found, warnings = layout.find_layout(sample, options, time, clock, times_ms)
+        warnings += event_warnings(found, sample, options)
 
     end: Times | Durations | None = None
     if found.end:
