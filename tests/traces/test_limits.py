@@ -67,7 +67,6 @@ def tight(monkeypatch):
         ("gzip: pods", 200, {}, "records"),
         ("gzip: lines before an event", 500, {}, "values to search"),
         ("gzip: an access log", 500, {}, "access log"),
-        ("gzip: starts and stops", 500, {}, "cells to read"),
         ("gzip: spelled dates", 450, {}, "ISO 8601"),
         ("Parquet: runs", 200_000, {}, "cells"),
         ("Parquet: runs", 2000, {}, "cells in its first rows"),

@@ -12,6 +12,7 @@ from turboroom.traces.problems import unreadable
 _WRAPPERS = {"items", "entries", "records", "rows", "results", "data"}
 _SPACE = re.compile(r"\s*")
 _NESTED_RECORDS = re.compile(r"\[\s*(?:\[\s*)?\{")
+_MOST_LISTED = 100_000  # A longer array is decoded at once, which is quicker but loses the lines.
 _DECODER = json.JSONDecoder()
 
 
@@ -95,15 +96,16 @@ class Walker:
             yield Record(line, members)
         return self._skip(at + 1)
 
-    def _listed(self, at: int) -> tuple[_Listed, int]:
+    def _listed(self, at: int) -> tuple[list[Any], int]:
         items, records = _Listed(), self._array(at)
         try:
-            while True:
+            while len(items) < _MOST_LISTED:
                 line, value = next(records)
                 items.append(value)
                 items.lines.append(line)
         except StopIteration as end:
             return items, end.value
+        return _DECODER.raw_decode(self._text, at)
 
     def _starts_records(self, at: int) -> bool:
         return self._text.startswith("[", at) and self._text.startswith(

@@ -20,6 +20,7 @@ from turboroom.traces.table import RowState, Table
 
 MAX_COLUMNS = 500
 _MAX_KEYS = 10_000  # That are looked at.
+_FEW_KEYS = 20
 _MAX_SHAPES = 20_000
 _MAX_DEPTH = 4
 # Each column repeats the keys above it.
@@ -39,7 +40,8 @@ def json_table(
     """Over a file that is one array, or has one record a line. Later records may add keys."""
     layout = "'array'" if is_array else "'newline_delimited', ignore_errors = true"
     objects = f"read_json_objects({literal(path)}, format = {layout})"
-    later = _shapes(source, objects) if has_more else ()
+    has_new_keys = has_more and _may_have_other_keys(replace(source, path=path), first_values)
+    later = _shapes(source, objects) if has_new_keys else ()
     pointers, warnings = _columns(chain(first_values, later), source)
     is_whole = (
         "json IS NOT NULL" if "" in pointers.values() else "left(json::VARCHAR, 1) IN ('{', '[')"
@@ -58,6 +60,21 @@ def json_table(
 
     why_broken = "it is not a JSON record"
     return Table(format, list(pointers), query, place, why_broken, warnings=warnings)
+
+
+def _may_have_other_keys(source: Source, first_values: Sequence[Any]) -> bool:
+    """Counting a few keys' bytes is many times quicker than parsing."""
+    text = _ENCODER.encode(first_values).encode(errors="replace")
+    known = set(re.findall(rb'"[\w.@ -]{1,100}":', text))
+    if len(known) > _FEW_KEYS:
+        return True
+    rest = b""
+    for chunk in chain(source.chunks(), [b","]):
+        whole, _, rest = (rest + chunk).rpartition(b",")  # So that no key is cut in two.
+        key_count = whole.count(b'":') + whole.count(b" :")
+        if key_count != sum(map(whole.count, known)) or len(rest) > len(chunk):
+            return True
+    return False
 
 
 def _shapes(source: Source, objects: str) -> Iterator[Any]:
