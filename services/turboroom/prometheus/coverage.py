@@ -22,7 +22,7 @@ class Coverage:
     holes: Sequence[Gap]  # In order. Those of different shards may overlap.
 
     def interval_of(self, record: Record) -> float:
-        return max(record.stretches(), key=lambda each: each.last).interval or self.interval
+        return record.interval or self.interval
 
     def is_there_at_end(self, record: Record) -> bool:
         return record.last_seen + _LATE_INTERVALS * self.interval_of(record) > self.end
@@ -61,7 +61,8 @@ def coverage_of(pods: Sequence[Record], nodes: Sequence[Record], asked: TimeRang
     holes = set(holes_between(scraped))
     # A pod that goes and comes back shows that its own shard or cluster was out.
     for pod in pods:
-        holes.update(holes_between(joined(pod.stretches(), interval)))
+        if len(seen := pod.stretches()) > 1:
+            holes.update(holes_between(joined(seen, interval)))
     first, last, late = scraped[0].first, scraped[-1].last, _LATE_INTERVALS * interval
     return Coverage(
         start=asked.start if first - asked.start < late else first,

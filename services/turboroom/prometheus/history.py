@@ -15,7 +15,7 @@ from turboroom.prometheus.time_range import TimeRange
 def history_of(pods: Records[PodRecord], nodes: Records[NodeRecord], asked: TimeRange) -> History:
     """There must be a pod."""
     coverage = coverage_of(pods.all, nodes.all, asked)
-    records = sorted(pods.all, key=lambda pod: (pod.created, pod.key))
+    records = sorted(pods.all, key=lambda pod: (pod.created, pod.key.name))
     lives = [pod_life(pod, coverage) for pod in records]
     glimpses = (
         glimpse
@@ -29,7 +29,7 @@ def history_of(pods: Records[PodRecord], nodes: Records[NodeRecord], asked: Time
         pods=lives,
         nodes=[
             node_life(node, coverage)
-            for node in sorted(nodes.all, key=lambda node: (node.created, node.key))
+            for node in sorted(nodes.all, key=lambda node: (node.created, node.key.name))
         ],
         start=coverage.start,
         end=coverage.end,

@@ -1,26 +1,32 @@
 """Makes the lives of pods and nodes of what was gathered."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 from turboroom.kube.lives import NodeLife, PodLife
 from turboroom.kube.sizes import size_of_parts
 from turboroom.prometheus import queries
 from turboroom.prometheus.coverage import Coverage
 from turboroom.prometheus.queries import Metric
-from turboroom.prometheus.records import NodeRecord, PodRecord, Record
+from turboroom.prometheus.records import NodeRecord, PodRecord
+
+_Amounts = tuple[tuple[tuple[Metric, str, str], float], ...]
 
 
 def pod_life(pod: PodRecord, coverage: Coverage) -> PodLife:
     gone = coverage.gone(pod)
     return PodLife(
-        **pod.key._asdict(),
+        namespace=pod.key.namespace,
+        name=pod.key.name,
+        uid=pod.key.uid,
+        cluster=pod.key.cluster,
         created=pod.created,
         unschedulable=_unschedulable(pod, coverage),
         scheduled=pod.times.get(queries.SCHEDULED_TIME),
         ready=pod.times.get(queries.READY_TIME),
         finished=_finished(pod, coverage),
         deleted=gone and min(gone, pod.times.get(queries.POD_DEADLINE, gone)),
-        size=_size(pod),
+        size=_size(tuple(pod.amounts.items()), pod.sidecars),
         owner_kind=pod.owner[0],
         owner_name=pod.owner[1],
         node=pod.node,
@@ -42,7 +48,7 @@ def node_life(node: NodeRecord, coverage: Coverage) -> NodeLife:
         ready=round((earliest + first_ready) / 2, 3) if earliest and first_ready else None,
         retired=node.tainted if stayed_tainted else node.times.get(queries.NODE_DELETION),
         deleted=coverage.gone(node),
-        allocatable=_by_container(node, queries.ALLOCATABLE)[""],
+        allocatable=_by_container(tuple(node.amounts.items()), queries.ALLOCATABLE)[""],
     )
 
 
@@ -65,20 +71,21 @@ def _finished(pod: PodRecord, coverage: Coverage) -> float | None:
     return round(((coverage.began(pod, first_seen) or first_seen) + first_seen) / 2, 3)
 
 
-def _size(pod: PodRecord) -> dict[str, float]:
+@lru_cache(maxsize=10_000)  # Most pods are like many others.
+def _size(amounts: _Amounts, sidecars: tuple[str, ...]) -> dict[str, float]:
     starting = [
-        (size, container in pod.sidecars)
-        for container, size in _by_container(pod, queries.INIT_REQUESTS).items()
+        (size, container in sidecars)
+        for container, size in _by_container(amounts, queries.INIT_REQUESTS).items()
     ]
     # The series do not tell the order. With the sidecars first, no pod seems smaller than it is.
     starting.sort(key=lambda each: not each[1])
-    overhead = _by_container(pod, queries.CPU_OVERHEAD, queries.MEMORY_OVERHEAD)[""]
-    return size_of_parts(_by_container(pod, queries.REQUESTS).values(), starting, {}, overhead)
+    overhead = _by_container(amounts, queries.CPU_OVERHEAD, queries.MEMORY_OVERHEAD)[""]
+    return size_of_parts(_by_container(amounts, queries.REQUESTS).values(), starting, {}, overhead)
 
 
-def _by_container(record: Record, *metrics: Metric) -> dict[str, dict[str, float]]:
+def _by_container(amounts: _Amounts, *metrics: Metric) -> dict[str, dict[str, float]]:
     sizes: dict[str, dict[str, float]] = defaultdict(dict)
-    for (metric, container, resource), amount in record.amounts.items():
+    for (metric, container, resource), amount in amounts:
         if metric in metrics:
             sizes[container][resource] = amount
     return sizes

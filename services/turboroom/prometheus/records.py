@@ -3,10 +3,12 @@
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
+
+import msgspec
 
 from turboroom.kube.lives import is_pause_image
 from turboroom.kube.objects import LATEST_TIME
@@ -20,7 +22,7 @@ MAX_RECORDS = 1_000_000
 _NO_OWNER = ("", "<none>")
 
 
-class Key(NamedTuple):
+class Key(msgspec.Struct, frozen=True, gc=False):
     """Without a uid, which nodes never have, several objects may have had the same key in turn."""
 
     cluster: str
@@ -37,6 +39,7 @@ class Record:
     seen_by_series: dict[int, list[Stretch]] = field(default_factory=dict)
     first_seen: float = math.inf
     last_seen: float = 0
+    interval: float = 0  # Between its last scrapes, if there were enough to tell.
     times: dict[Metric, float] = field(default_factory=dict)
     # By metric, container and resource.
     amounts: dict[tuple[Metric, str, str], float] = field(default_factory=dict)
@@ -45,10 +48,12 @@ class Record:
         series = hash(frozenset(reading.labels.items()))
         self.seen_by_series[series] = joined([*self.seen_by_series.get(series, ()), reading.seen])
         self.first_seen = min(self.first_seen, reading.seen.first)
-        self.last_seen = max(self.last_seen, reading.seen.last)
+        if reading.seen.last > self.last_seen:
+            self.last_seen = reading.seen.last
+            self.interval = reading.seen.interval or self.interval
 
-    def stretches(self) -> Iterable[Stretch]:
-        return (each for stretches in self.seen_by_series.values() for each in stretches)
+    def stretches(self) -> list[Stretch]:
+        return [each for stretches in self.seen_by_series.values() for each in stretches]
 
     def note(self, metric: Metric, reading: Reading) -> None:
         raise NotImplementedError
