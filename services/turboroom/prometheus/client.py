@@ -38,6 +38,8 @@ class Client:
             try:
                 return self._query_once(expression, at)
             except Passing as error:
+                if self._http.is_closed:  # Another thread has given up.
+                    raise
                 if (delay := next(delays, None)) is None:
                     message = f"{error}; gave up after {len(BACKOFF_SECONDS) + 1} tries"
                     raise Unavailable(error.reason, message) from None

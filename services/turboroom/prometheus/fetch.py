@@ -10,9 +10,10 @@ from turboroom.prometheus import queries
 from turboroom.prometheus.client import Client
 from turboroom.prometheus.history import history_of
 from turboroom.prometheus.queries import Matcher, Metric, Query
+from turboroom.prometheus.read_ahead import read_ahead
 from turboroom.prometheus.readings import Reading, readings_of
 from turboroom.prometheus.records import NodeRecord, PodRecord, R, Records
-from turboroom.prometheus.replies import TooMuch, TooSlow, not_prometheus
+from turboroom.prometheus.replies import Series, TooMuch, TooSlow, not_prometheus
 from turboroom.prometheus.time_range import DAY, TimeRange
 from turboroom.runtime.errors import WrongState
 
@@ -20,6 +21,7 @@ SAMPLES_AT_ONCE_SECONDS = 6 * 3600
 SHORTEST_SECONDS = 60
 MAX_TIMEOUTS_IN_A_ROW = 5
 _NAMES_AT_ONCE = 200
+_REPLIES_AHEAD = 3
 
 
 def fetch_history(
@@ -34,7 +36,7 @@ def fetch_history(
         for day in asked.pieces(DAY):
             seen = fetcher.gather(pods, queries.POD_CREATED, queries.POD_DETAILS, day)
             if seen and queries.INFO not in pods.metrics_found:  # It names the owner too.
-                fetcher.note(pods, queries.OWNER, day)
+                fetcher.note(pods, [queries.OWNER], day)
             # An evicted pod may have no completion time, and stay for days.
             unended = filter(_lacks_its_end, seen)
             fetcher.look_closer(pods, unended, [queries.FINAL_PHASE], day)
@@ -57,17 +59,19 @@ class _Fetcher:
         self, records: Records[R], creation: Metric, details: Sequence[Metric], day: TimeRange
     ) -> set[R]:
         """Returns the records of the objects that existed on that day."""
-        readings = self._readings(Query(creation, self._selector), day)
-        seen = {record for each in readings if (record := records.see(each))}
-        for metric in details if seen else ():
-            self.note(records, metric, day)
+        readings = self._readings([Query(creation, self._selector)], day)
+        seen = {record for _, each in readings if (record := records.see(each))}
+        if seen:
+            self.note(records, details, day)
         uses = Counter(each.key for each in seen)
         namesakes = (each for each in seen if uses[each.key] > 1)
         self.look_closer(records, namesakes, [each for each in details if each.summary], day)
         return seen
 
-    def note(self, records: Records[R], metric: Metric, day: TimeRange) -> None:
-        for reading in self._readings(Query(metric, self._selector), day):
+    def note(self, records: Records[R], metrics: Sequence[Metric], day: TimeRange) -> None:
+        for metric, reading in self._readings(
+            [Query(each, self._selector) for each in metrics], day
+        ):
             records.note(metric, reading)
 
     def look_closer(
@@ -78,11 +82,23 @@ class _Fetcher:
         for at in range(0, len(names), _NAMES_AT_ONCE):
             for label in sorted(records.name_labels):
                 matchers = [*self._selector, queries.one_of(label, names[at : at + _NAMES_AT_ONCE])]
-                for metric in metrics:
-                    for reading in self._readings(Query(metric, matchers, every_sample=True), day):
-                        records.note(metric, reading)
+                asked = [Query(each, matchers, every_sample=True) for each in metrics]
+                for metric, reading in self._readings(asked, day):
+                    records.note(metric, reading)
 
-    def _readings(self, query: Query, day: TimeRange) -> Iterator[Reading]:
+    def _readings(self, asked: Sequence[Query], day: TimeRange) -> Iterator[tuple[Metric, Reading]]:
+        replies = (reply for query in asked for reply in self._replies(query, day))
+        for metric, piece, found in read_ahead(replies, _REPLIES_AHEAD):
+            try:
+                yield from (
+                    (metric, each) for series in found for each in readings_of(series, piece)
+                )
+            except ValueError:
+                raise not_prometheus(self._client.access) from None
+
+    def _replies(
+        self, query: Query, day: TimeRange
+    ) -> Iterator[tuple[Metric, TimeRange, list[Series]]]:
         kind = query.metric, query.summary
         start, timeouts = day.start, 0
         while start < day.end:
@@ -100,11 +116,7 @@ class _Fetcher:
                     ) from None
                 self._longest[kind] = max((piece.seconds + 1) // 2, SHORTEST_SECONDS)
                 continue
-            try:
-                for series in found:
-                    yield from readings_of(series, piece)
-            except ValueError:
-                raise not_prometheus(self._client.access) from None
+            yield query.metric, piece, found
             start, timeouts = piece.end, 0
 
 
