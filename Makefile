@@ -13,7 +13,10 @@ up: | $(UV)
 	$(RUN) --no-dev turboroom up
 
 test: | $(UV)
-	$(RUN) pytest $(PARALLEL)
+	$(RUN) pytest $(PARALLEL) -m "not slow"
+
+test-slow: | $(UV)
+	$(RUN) pytest $(PARALLEL) -m slow
 
 # The tests of the compiled code again, with bounds and overflow checks on.
 test-checked: | $(UV)

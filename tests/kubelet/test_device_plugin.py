@@ -184,6 +184,7 @@ def test_a_reconnection_repairs_everything_and_reports_a_late_pin(node):
     eventually(lambda: node.api.events == [("late", "PinnedLate")])
 
 
+@pytest.mark.slow
 def test_a_move_that_the_runtime_fails_is_reported_and_tried_again(node):
     plain = node.runtime.run("plain")
     node.runtime.stuck.add(plain)

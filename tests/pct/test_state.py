@@ -28,6 +28,7 @@ def daemon(folder, *more):
     return Daemon("pct", "serve", *XEON, "--state-dir", folder, *more)
 
 
+@pytest.mark.slow
 def test_kill_9_amid_calls_loses_no_acknowledged_lease(tmp_path):
     held, in_doubt, numbers = {}, set(), itertools.count()
     for calls_before_kill in (3, 11, 20, 0):
@@ -58,6 +59,7 @@ def test_kill_9_amid_calls_loses_no_acknowledged_lease(tmp_path):
                         held[id] = pct.lease(id, 4)
 
 
+@pytest.mark.slow
 def test_an_upgrade_then_a_reboot(tmp_path):
     with daemon(tmp_path, "--config", NODE_FILE) as served, served.channel() as channel:
         pct = Client(channel)

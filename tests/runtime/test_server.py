@@ -48,6 +48,7 @@ def test_health_reflection_and_a_clean_stop(command, service, tmp_path):
     assert not path.exists()
 
 
+@pytest.mark.slow
 def test_sigterm_ends_a_running_search():
     with Daemon("optimizer", "serve") as daemon, daemon.channel() as channel:
         search = OptimizerServiceStub(channel).Optimize(optimize_request(**ENDLESS_SEARCH))

@@ -72,6 +72,7 @@ def test_otlp_over_http_and_another_service_name():
     assert collector.ancestry(collector.span("/Active")) == ["n1 Active"]
 
 
+@pytest.mark.slow
 def test_prometheus_metrics_while_the_collector_never_answers():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         env = {"OTEL_EXPORTER_OTLP_ENDPOINT": f"http://127.0.0.1:{silent.getsockname()[1]}"}

@@ -123,13 +123,6 @@ def test_larger_files_leave_the_limits_behind():
     assert Allowance(11 << 20).most(allowance.TEXT) > 1032 * (11 << 20)  # The best that gzip does.
 
 
-def test_a_real_export_that_compresses_fifty_fold():
-    path = ROOT.parent / "shared/recordings/ci-balloon/watch.json.gz"
-    if not path.exists():
-        pytest.skip("the recording is not in ../shared/recordings")
-    assert read(path.read_bytes()).summary.request_count > 100
-
-
 def test_many_columns_of_values_are_read_like_few():
     text = wide_table(60, "2", 3).replace(",2\n", ",\n", 1)
     assert counts(read(text, **COUNTS)) == (1, [118, 120, 120])

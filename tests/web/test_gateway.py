@@ -147,6 +147,7 @@ def test_pages_beyond_loopback_need_a_flag():
     assert (result.returncode, "--insecure" in result.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_up_serves_everything_until_ctrl_c(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     command = [*TURBOROOM, "up", "--http", "127.0.0.1:0"]

@@ -113,6 +113,7 @@ def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(server, tmp_path, r
         eventually(lambda: any(entry.get("code") == "CANCELLED" for entry in server.logs()))
 
 
+@pytest.mark.slow
 def test_the_demo(tmp_path):
     result = turboroom("demo", cwd=tmp_path, env={"TMPDIR": str(tmp_path)})
     assert result.returncode == 0, result.stderr

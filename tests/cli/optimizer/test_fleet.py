@@ -73,6 +73,7 @@ def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     assert "workload 'large', the shared buffer: no buffer reaches P99 <= 1s" in result.err
 
 
+@pytest.mark.slow
 def test_dask_gives_the_same_though_a_worker_is_killed(trace, locally, tmp_path):
     settings = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": "tcp://"}
     with (
@@ -118,6 +119,7 @@ def test_dask_gives_the_same_though_a_worker_is_killed(trace, locally, tmp_path)
     assert json.loads(job.result().out) == locally
 
 
+@pytest.mark.slow
 def test_dask_says_when_no_worker_is_left_and_ctrl_c_stops_its_jobs(tmp_path):
     # Its full grid would take hours.
     rows = [f"a,{minute * 60},3000" for minute in range(300)]

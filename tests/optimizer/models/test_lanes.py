@@ -67,6 +67,7 @@ def test_long_traffic_that_laps_the_rings(build, dispatch, seed):
 
 
 @each_rule
+@pytest.mark.slow
 def test_an_excerpt_has_the_same_late_requests(dispatch):
     shortened = 0
     for seed in range(300):

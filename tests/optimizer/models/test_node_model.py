@@ -149,6 +149,7 @@ def test_bad_clusters(optimizer, cluster, words):
         optimizer.Simulate(simulate_request(cluster=cluster))
 
 
+@pytest.mark.slow
 def test_the_search_against_the_full_grid():
     """tests/benchmarks/node_search.py measures this on a thousand cases."""
     excesses = []

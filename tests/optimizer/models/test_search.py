@@ -24,6 +24,7 @@ def scalar(case, *buffers):
 
 @settings(max_examples=settings().max_examples // 2)
 @given(scenarios(most_clumps=6, largest_clump=7, with_targets=True))
+@pytest.mark.slow
 def test_both_searches_against_the_scalar_kernel_on_every_pair(case):
     plan, grid_plan = plan_for(case), plan_for(case, full_grid=True)
     span = range(plan.peak + 1)
@@ -119,6 +120,7 @@ def test_an_interrupt_stops_the_search_midway(dispatch):
         plan_for(bursty(5, dispatch), interrupt=interrupt, on_progress=lambda _: interrupt.set())
 
 
+@pytest.mark.slow
 def test_a_dip_in_a_flat_cost_curve_is_found_between_the_points():
     def total_pods(tried):
         return [a + s - 0.5 * (a == 15_008) for a, s in tried]

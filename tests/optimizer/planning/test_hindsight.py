@@ -204,6 +204,7 @@ def test_the_report_opens_with_the_check():
     assert "in doubt" in objecting
 
 
+@pytest.mark.slow
 def test_a_fleet_shares_the_measurements_and_the_doubt(tmp_path):
     header, *lines = COMMAND[1].read_text().splitlines()
     rows = [f"{header},team", *(f"{line},{number % 2}" for number, line in enumerate(lines))]

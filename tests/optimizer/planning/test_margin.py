@@ -71,6 +71,7 @@ def test_a_plan_holds_in_draws_that_it_never_saw_more_often_than_one_without_mar
     assert "NEVER_COMPARED" not in notices_of(plan)
 
 
+@pytest.mark.slow
 def test_a_plan_that_misses_in_fresh_runs_is_searched_for_again():
     def plan(*flags):
         return json.loads(run("optimize", *LAUNCH, *flags, "--json").out)

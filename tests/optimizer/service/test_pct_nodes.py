@@ -108,6 +108,7 @@ def test_a_demand_that_cannot_be_met(nodes):
             optimizer.Simulate(simulate_request(**demand))
 
 
+@pytest.mark.slow
 def test_one_trace_spans_the_command_the_optimizer_and_the_node(nodes):
     collector, demand = Collector(), ("--pct-class", "hp", "--pct-cores", 2, "--json")
     with (

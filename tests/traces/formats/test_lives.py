@@ -128,6 +128,13 @@ def test_a_dry_run_is_no_pod(dry_run):
     assert (lives(reply), left_out(reply)) == ([(0, 9000)], {"other_entry": 1})
 
 
+def test_pods_of_several_clusters():
+    other = cloud_entry("create", "b", 5) | {"resource": {"labels": {"cluster_name": "two"}}}
+    log = [cloud_entry("create", "a", 0), other]
+    assert "SEVERAL_CLUSTERS" in reasons(read(log))
+    assert "SEVERAL_CLUSTERS" not in reasons(read(log, where=["cluster=two"]))
+
+
 def event(kind, body):
     return {"type": kind, "object": body}
 

@@ -60,8 +60,6 @@ def _fetch_into(path: Path, flags: PrometheusFlags, options: TraceOptions) -> No
             history = fetch_history(client, asked, selector, advance)
         with _naming_failures(path), draft.open("wb") as file:
             file.writelines(history_file.to_lines(history))
-    if len(clusters := {pod.cluster for pod in history.pods}) > 1:
-        print_note(f"the server has {len(clusters)} clusters; --selector cluster=NAME picks one")
     if flags.save:
         print_note(f"saved {len(history.pods):,} pods in {flags.save}")
 

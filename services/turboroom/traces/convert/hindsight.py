@@ -64,8 +64,12 @@ def add_measurements(
 
 
 def add_caveats(reply: pb.ReadTrafficResponse, table: Table, rows: Rows) -> None:
-    gaps = _gap_caveats(table.history, rows) if table.history else ()
-    for each in [*gaps, *table.caveats][:_MOST_CAVEATS]:
+    of_rows = (
+        [*_cluster_caveats(table, rows), *_gap_caveats(table.history, rows)]
+        if table.history
+        else []
+    )
+    for each in [*of_rows, *table.caveats][:_MOST_CAVEATS]:
         reason, message = (text.encode(errors="replace").decode() for text in each[:2])
         severity = pb.SEVERITY_WARNING if each.is_warning else pb.SEVERITY_INFO
         reply.traffic.history.notices.add(
@@ -73,6 +77,16 @@ def add_caveats(reply: pb.ReadTrafficResponse, table: Table, rows: Rows) -> None
         )
         if each.is_warning:
             reply.summary.warnings.append(message)
+
+
+def _cluster_caveats(table: Table, rows: Rows) -> Iterator[Caveat]:
+    assert rows.places is not None
+    if (count := len({table.pods[place].cluster for place in rows.places.tolist()})) > 1:
+        yield Caveat(
+            "SEVERAL_CLUSTERS",
+            f"the pods are from {count:,} clusters, which cannot share nodes as they do here; "
+            "choose one by the column 'cluster'",
+        )
 
 
 def _gap_caveats(history: History, rows: Rows) -> Iterator[Caveat]:

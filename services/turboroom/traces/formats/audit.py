@@ -67,10 +67,6 @@ def read(records: Iterable[Record], source: Source) -> Table:
 
     nodes = [_joined(life) for events in node_events.values() for life in _lives(events)]
     pods = _pods(pod_events, notes)
-    if len(clusters := {cluster for cluster, _, _ in pod_events}) > 1:
-        notes.warnings.append(
-            f"the log has {len(clusters)} clusters; --where cluster=NAME picks one"
-        )
     end = max((each.time for events in pod_events.values() for each in events), default=None)
     history = History(notes.format, pods, nodes, end=end, caveats=notes.caveats)
     return pod_table(history, notes, source)
