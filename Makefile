@@ -4,7 +4,7 @@ RUN := $(UV) run
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
-.PHONY: test-prometheus soak fidelity fuzz bench lint format
+.PHONY: test-slow test-prometheus soak fidelity fuzz bench lint format
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo

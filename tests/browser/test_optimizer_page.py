@@ -4,8 +4,12 @@ import pytest
 from playwright.sync_api import expect
 
 from support.commands import run
+from support.histories import ZERO
+from support.histories import saved as saved_history
 from support.pages import control, settled
 from support.servers import eventually
+from turboroom.kube.history import Caveat, History
+from turboroom.kube.lives import PodLife
 
 
 def saved(page, title, folder):
@@ -98,3 +102,19 @@ def test_replicates_on_nodes_are_those_of_the_command(visit, tmp_path):
     report = run("optimize", saved(settled(page), "Scenario", tmp_path)).out
     assert re.search(r"Best plan: (.*)", report)[1] in page.inner_text("#headline")
     assert page.inner_text("#runs") in report
+
+
+def test_a_history_that_contradicts_the_model_puts_the_plan_in_doubt(visit, tmp_path):
+    pods = [PodLife(created=ZERO + 60 * n, scheduled=ZERO + 60 * n + 500) for n in range(30)]
+    caveat = Caveat("SHORT_PODS_MISSED", "some pods are missing")
+    (path := tmp_path / "history.json").write_bytes(
+        saved_history(History("test", pods, caveats=[caveat]))
+    )
+    page = settled(visit("optimizer.html"))
+    page.set_input_files("#file", path)
+    expect(page.locator("#warnings")).to_contain_text("Some pods are missing")
+    page.get_by_text("Today's setting, and bounds").click()
+    control(page, "Active today").fill("20")
+    expect(page.locator("#headline")).to_contain_text("This plan is in doubt")
+    expect(page.locator("#warnings")).to_contain_text("disagrees with what happened")
+    expect(page.locator("#comparison")).not_to_contain_text("✓ met")

@@ -19,7 +19,7 @@ from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
-from turboroom.traces.convert import hindsight, summary
+from turboroom.traces.convert import summary, to_history
 from turboroom.traces.convert.outcomes import outcomes_of
 from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
@@ -134,6 +134,7 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     running = running_at(converted.origin_ns, earlier, ends_are_times=bool(plan.layout.end))
     workloads = _workloads(rows, running, scan.group_names()) if plan.group else ()
     parts = ((reply.workloads.add(name=name).traffic, *part) for name, part in workloads)
+    measurable = []
     for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], parts):
         interrupt.check()
         converted.fill(traffic, its_rows)
@@ -141,10 +142,10 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
         if outcomes:
-            hindsight.list_waits(traffic, its_rows, outcomes, plan, converted.origin_ns)
-    if outcomes:
-        hindsight.add_measurements(reply.traffic, rows, earlier, outcomes, plan, interrupt)
-    hindsight.add_caveats(reply, table, rows)
+            to_history.list_waits(traffic, its_rows, outcomes, plan, converted.origin_ns)
+            measurable.append(to_history.Part(traffic, its_rows, its_running))
+    caveats = to_history.add_measurements(measurable, outcomes, plan, interrupt) if outcomes else []
+    to_history.add_caveats(reply, [*caveats, *to_history.caveats_of(table, rows, outcomes)])
 
     if left_out["bad"]:
         warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")

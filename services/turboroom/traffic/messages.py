@@ -104,6 +104,8 @@ def _observed(traffic: pb.Traffic) -> Observed | None:
         by_time("start_ms") if history.start_ms else None,
         history.durations_include_waits and bool(traffic.arrivals.duration_ms),
         node_count or None,
+        in_range(history.node_count_at_start, "traffic.history.node_count_at_start", 0, 10**9),
+        in_range(history.other_pods_share, "traffic.history.other_pods_share", 0, 1),
     )
 
 

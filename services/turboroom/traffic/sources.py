@@ -38,6 +38,13 @@ class Observed:
     starts_ms: Milliseconds | None
     durations_include_waits: bool
     mean_node_count: float | None
+    node_count_at_start: int
+    other_pods_share: float
+
+    @property
+    def shares_nodes(self) -> bool:
+        """With so much else that they cannot be compared with the model's."""
+        return self.other_pods_share > 0.2
 
 
 @dataclass(frozen=True)

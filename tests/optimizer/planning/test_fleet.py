@@ -16,7 +16,6 @@ from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.service.requests import read_question
 from turboroom.optimizer.service.servicer import optimizer_service
-from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.traffic.messages import describe_traffic
 
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}]
@@ -123,7 +122,7 @@ def test_a_worker_starts_no_thread(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
     plan = make_plan(
         traffic,
-        read_question(request, request.traffic.history, PctNodes()),
+        read_question(request, request.traffic.history, None),
         Work(Interrupt(), threads=1),
     )
     assert plan.best.outcome.buffers == (1, 0)

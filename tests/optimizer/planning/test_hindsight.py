@@ -1,7 +1,5 @@
 """Measured settings in the model, and the model beside what happened."""
 
-import json
-
 import pytest
 
 from support import recordings
@@ -15,7 +13,6 @@ from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning.hindsight import look_back
 from turboroom.optimizer.service.requests import read_question
-from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.traffic.messages import describe_traffic
 
 RECORDINGS = ROOT / "tests/recordings"
@@ -28,9 +25,9 @@ AUTOSCALER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"}
 
 def checked(traffic, cluster, active, targets=TARGETS):
     request = pb.OptimizeRequest(cluster=cluster, targets=targets, current={"active": active})
-    question, interrupt = read_question(request, traffic.history, PctNodes()), Interrupt()
+    question, interrupt = read_question(request, traffic.history, None), Interrupt()
     described = describe_traffic(traffic, interrupt)
-    return look_back(model_for(question.cluster), described, question, Work(interrupt)).check
+    return look_back(model_for(question.cluster), described, question, None, Work(interrupt)).check
 
 
 def recording(name):
@@ -160,6 +157,7 @@ def test_starts_that_no_buffer_can_shorten(optimizer):
     ]
     export = optimizer.Export(pb.ExportRequest(plan=doubtful, balloon={}))
     assert "PLAN_IN_DOUBT" in [each.reason for each in export.notices]
+    assert export.content.startswith("# In doubt")
     assert not plan(optimizer, traffic, 30).doubt
 
 
@@ -204,13 +202,54 @@ def test_the_report_opens_with_the_check():
     assert "in doubt" in objecting
 
 
+def test_each_workload_has_its_own_settings_and_the_doubt_of_the_whole(optimizer):
+    sizes = [{"pods_per_node": {"sample_count": 4, "value": value}} for value in (3, 5)]
+    request = pb.OptimizeFleetRequest(
+        workloads=[{"traffic": steady(measured=each)} for each in (*sizes, {})],
+        shared_traffic=steady(wait_ms=40_000, measured=MEASURED),
+        settings={
+            "cluster": AUTOSCALER,
+            "targets": TARGETS[1:],
+            "current": {"active": 8},
+            "replicates": {"count": 2},
+        },
+    )
+    fleet = list(optimizer.OptimizeFleet(request))[-1].plan
+    plans = [each.plan for each in (fleet.shared, *fleet.workloads)]
+    assert [plan.cluster.nodes.pods_per_node for plan in plans] == [6, 3, 5, 8]
+    assert [plan.HasField("history_check") for plan in plans] == [True, False, False, False]
+    assert all(plan.doubt for plan in plans)
+
+
 @pytest.mark.slow
-def test_a_fleet_shares_the_measurements_and_the_doubt(tmp_path):
-    header, *lines = COMMAND[1].read_text().splitlines()
-    rows = [f"{header},team", *(f"{line},{number % 2}" for number, line in enumerate(lines))]
-    (tmp_path / "pods.csv").write_text("\n".join(rows))
-    flags = [*COMMAND[2:], *TOO_QUICK, "--group-by", "team", "--json"]
-    fleet = json.loads(run("optimize", tmp_path / "pods.csv", *flags).out)
-    plans = [each["plan"] for each in (fleet["shared"], *fleet["workloads"])]
-    assert ["historyCheck" in plan for plan in plans] == [True, False, False]
-    assert all(plan["doubt"] and plan["settings"] == plans[0]["settings"] for plan in plans)
+def test_a_history_that_begins_in_a_running_cluster():
+    content = (RECORDINGS / "ci-balloon/audit.jsonl.gz").read_bytes()
+    traffic = read(content, since="2026-12-26T08:55Z").traffic
+    assert checked(traffic, AUTOSCALER, 37).agrees
+    traffic.history.node_count_at_start = 0
+    assert not checked(traffic, AUTOSCALER, 37).agrees
+
+
+def test_the_node_model_s_nodes_are_not_compared():
+    check = checked(recording("ci-balloon")[0], {"preset": "PRESET_GKE"}, 37)
+    assert (check.agrees, check.predicted.node_count) == (True, 0)
+
+
+def test_other_pods_on_the_nodes_are_named(optimizer):
+    found = plan(optimizer, steady(wait_ms=40_000, other_pods_share=0.5), 30, current={"active": 8})
+    assert "likeliest cause is the other pods" in found.notices[0].message
+    assert found.notices[1].reason == "NODES_ARE_SHARED"
+
+
+@pytest.mark.parametrize(
+    ("cluster", "is_in_doubt"),
+    [
+        ({}, True),
+        (AUTOSCALER | {"active_latency": {"seconds": 2}}, True),
+        (AUTOSCALER | {"active_latency": {}}, False),
+    ],
+)
+def test_real_starts_count_unless_the_targets_are_for_the_wait(optimizer, cluster, is_in_doubt):
+    traffic = steady(start_ms=[60_000] * 100)
+    request = pb.OptimizeRequest(traffic=traffic, cluster=cluster, targets=TARGETS[1:])
+    assert bool(list(optimizer.Optimize(request))[-1].plan.doubt) == is_in_doubt

@@ -177,6 +177,19 @@ def test_waits_and_starts_follow_their_pods():
     ]
 
 
+@pytest.mark.parametrize(
+    ("facts", "outcome"),
+    [({}, (500_000, -1)), ({"scheduled": 5e8 + 2, "node": "n"}, (2000, 498_000))],
+)
+def test_pods_that_never_ran_are_named(facts, outcome):
+    usual = PodLife(created=5e8, scheduled=5e8, ready=5e8 + 1, deleted=5e8 + 99, node="n")
+    reply = read(
+        saved(History("test", [*[usual] * 9, PodLife(created=5e8, deleted=5e8 + 500, **facts)]))
+    )
+    assert (reply.traffic.history.wait_ms[-1], reply.traffic.history.start_ms[-1]) == outcome
+    assert "1 of the pods (10.0%) never found room or never became ready" in warnings(reply)
+
+
 def created(name, seconds, samples):
     labels = {"__name__": "kube_pod_created", "namespace": "shop", "pod": name}
     return {"metric": labels, "values": [[EPOCH + t, str(EPOCH + seconds)] for t in samples]}

@@ -1,17 +1,19 @@
 """The estimates beside the truth: that of the recordings, and that of the reference autoscaler."""
 
 import dataclasses
+import gzip
+import json
 
 import pytest
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from support import recordings
 from support.checks import ROOT
 from support.commands import run
-from support.exports import read
+from support.exports import json_lines, read
 from support.histories import ZERO, real_export, recorded_history, saved, simulated_history
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.kube.history import Caveat, History
+from turboroom.kube.history import History
 from turboroom.kube.lives import NodeLife, PodLife
 from turboroom.optimizer.domain.scenario import Buffers
 
@@ -88,9 +90,63 @@ def test_a_cluster_unlike_the_defaults():
 
     early = measured(history, until="2026-12-26T08:50:00Z")
     assert 0 < early.scale_up.sample_count < found.scale_up.sample_count
-    for reason in ("DELETED_PODS_MISSING", "FINISH_UNKNOWN"):
-        partial = measured(dataclasses.replace(history, caveats=[Caveat(reason, "")]))
-        assert (partial.pods_per_node.sample_count, partial.scale_down_delay.sample_count) == (0, 0)
+
+
+def test_a_source_that_lacks_pods_or_ends_gives_no_figure_that_needs_them():
+    log = gzip.decompress((RECORDINGS / "ci-balloon/audit.jsonl.gz").read_bytes()).splitlines()
+    events = [json.loads(line) for line in log[:1500]]
+    without_bodies = [e | {"responseObject": None} if e["verb"] == "delete" else e for e in events]
+    bodies = [e["responseObject"] for e in events if e["objectRef"].get("subresource") == "status"]
+    for content, has_scale_up in ((without_bodies, True), (bodies, False)):
+        found = read(json_lines(content)).traffic.history.measured
+        assert (found.placement.sample_count, bool(found.scale_up.sample_count)) == (
+            0,
+            has_scale_up,
+        )
+
+
+def renamed(history, name, slower=1):
+    """The same once more, in a pool of its own."""
+
+    def changed(life, **names):
+        times = {key: value for key, value in asdict(life).items() if isinstance(value, float)}
+        return replace(life, **names, **{k: ZERO + slower * (v - ZERO) for k, v in times.items()})
+
+    pods = [changed(pod, namespace=name, node=name + pod.node) for pod in history.pods]
+    return pods, [changed(node, name=name + node.name) for node in history.nodes]
+
+
+def test_each_pool_is_measured_alone():
+    history = simulated()
+    pods, nodes = renamed(history, "slow", slower=3)
+    both = History("test", [*history.pods, *pods], [*history.nodes, *nodes], ZERO)
+    reply = read(saved(both), group_by="namespace")
+    assert not reply.traffic.history.measured.scale_up.sample_count
+    assert [notice.reason for notice in reply.traffic.history.notices] == ["SEVERAL_POOLS"]
+    found = [seconds(each.traffic.history.measured.scale_up) for each in reply.workloads]
+    assert found == [near([60, 120]), near([180, 360])]
+
+
+def test_what_has_other_causes_does_not_spoil_the_figures():
+    history = simulated()
+    pods = [
+        replace(p, unschedulable=p.created) if p.scheduled > p.created else p for p in history.pods
+    ]
+    gated = [
+        replace(pod, created=pod.created - 200) if n % 7 == 0 and not pod.unschedulable else pod
+        for n, pod in enumerate(pods)
+    ]
+    flapped = PodLife(
+        "shop", created=ZERO - 9000, scheduled=ZERO - 9000, ready=ZERO - 7000, node="node-0"
+    )
+    on_spot = PodLife("shop", created=ZERO, scheduled=ZERO, deleted=ZERO + 1, node="spot")
+    spots = [NodeLife("spot", created=ZERO - 99, deleted=ZERO + 30)]
+    noisy = History(
+        "test", [*gated, *[flapped] * 99, on_spot], [*history.nodes, *spots], ZERO - 300
+    )
+    found = measured(noisy)
+    assert (seconds(found.scale_up), seconds(found.warm_start)) == (near([60, 120]), [0, 0])
+    assert seconds(found.scale_down_delay)[0] == near(120)
 
 
 def test_nodes_that_no_pod_waited_for_give_no_scale_up():

@@ -4,7 +4,11 @@ from itertools import compress
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table, print_warnings
-from turboroom.cli.optimizer.history_views import show_history_check, show_settings
+from turboroom.cli.optimizer.history_views import (
+    show_history_check,
+    show_settings,
+    show_settings_of_each,
+)
 from turboroom.cli.optimizer.notice_views import CHECK_REASONS, show_notice
 from turboroom.cli.optimizer.plan_views import goals
 from turboroom.cli.optimizer.simulation_views import COST_NOTE, describe, show_supply
@@ -15,6 +19,7 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
     shared = fleet.shared.plan if fleet.shared.HasField("plan") else None
     if not (example := shared or next((each.plan for each in planned), None)):
         return
+    example_name = "the shared buffer" if shared else repr(planned[0].name)
     is_shown = {
         **dict.fromkeys(["Workload", ">Requests", ">Active", ">Standby"], True),
         ">Peak nodes": example.HasField("peak_node_count"),
@@ -68,8 +73,12 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
             f"One shared buffer has {abs(change):.0%} {'more' if change > 0 else 'less'} overhead. "
             "It needs pods of one size, and its targets hold only for all requests together."
         )
-    show_settings(example)
-    print_line("\nAssumptions", "bold")
+    if all(each.plan.settings == example.settings for each in planned):
+        show_settings(example)
+        print_line("\nAssumptions", "bold")
+    else:
+        show_settings_of_each(planned)
+        print_line(f"\nAssumptions, with the settings of {example_name}", "bold")
     for assumption in example.assumptions:
         print_line(f"- {assumption}")
     _show_notices(planned, shared)

@@ -1,5 +1,7 @@
 """What a history says, for people: its measurements, and the model beside what happened."""
 
+from collections.abc import Sequence
+
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
 from turboroom.cli.optimizer.field_flags import flag_of
@@ -52,6 +54,20 @@ def show_settings(reply: pb.Plan | pb.SimulateResponse) -> None:
             ["Setting", "Value", "Origin", "Flag"],
             [(s.title, s.value, origin(s), flag_of(s.field) or "") for s in reply.settings],
         )
+
+
+def show_settings_of_each(workloads: Sequence[pb.WorkloadPlan]) -> None:
+    titles = list(dict.fromkeys(s.title for each in workloads for s in each.plan.settings))
+
+    def cells(plan: pb.Plan) -> list[str]:
+        found = {
+            each.title: f"{each.value} ({short_enum_name(pb.Origin.DESCRIPTOR, each.origin)})"
+            for each in plan.settings
+        }
+        return [found.get(title, "") for title in titles]
+
+    rows = [(each.name or "(blank)", *cells(each.plan)) for each in workloads]
+    print_table(["Settings of", *titles], rows)
 
 
 def show_history_check(plan: pb.Plan) -> None:

@@ -4,8 +4,9 @@ The history is one draw of chance, so it is compared with the range of many runs
 for room alone: the time to start is the same whatever the buffers are.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,9 @@ _LEAST_LATE_AFTER_MS = 2000
 # A figure may lie outside the runs' range by this much, or by this share of itself.
 _SLACK = Waits(late_share=0.005, p90_ms=3000, p99_ms=3000, mean_ms=100, node_count=0.5)
 _SLACK_SHARE = Waits(late_share=0.2, p90_ms=0.2, p99_ms=0.2, mean_ms=0.2, node_count=0.1)
+_MOST_SLOTS_AT_START = 1_000_000
+
+T = TypeVar("T")
 
 
 class _Run(NamedTuple):
@@ -54,14 +58,13 @@ class Replay:
     @property
     def node_count(self) -> float:
         """Only the autoscaler model has nodes that can be compared with real ones."""
-        return (self.scenario.cluster.autoscaler and self.observed.mean_node_count) or 0
+        can_compare = self.scenario.cluster.autoscaler and not self.observed.shares_nodes
+        return (self.observed.mean_node_count or 0) if can_compare else 0
 
     def check(self, scenario: Scenario, buffers: Buffers, run_count: int) -> HistoryCheck:
         waits_ms = self.observed.waits_ms
         real = self._summed_up(np.where(waits_ms > _NO_WAIT_MS, waits_ms, 0), self.node_count)
-        numbers = range(run_count if scenario.cluster.is_random else 1)
-        with self.work.pool(RUNS_AT_ONCE) as pool:
-            runs = list(pool.map(lambda number: self._run(scenario, buffers, number), numbers))
+        runs = self._in_each_run(self._run, scenario, buffers, run_count)
         figures = np.array([run.waits for run in runs])
         least, most = Waits(*figures.min(axis=0).tolist()), Waits(*figures.max(axis=0).tolist())
         return HistoryCheck(
@@ -80,14 +83,55 @@ class Replay:
             ],
         )
 
-    def _run(self, scenario: Scenario, buffers: Buffers, number: int) -> _Run:
-        cluster = replace(scenario.cluster, seed=seed_of_run(scenario.cluster.seed, number))
-        step_ms = scenario.window_ms if self.node_count else None
-        simulation = self.model.simulate(
-            replace(scenario, cluster=cluster), buffers, self.work.interrupt, step_ms
-        )
+    def missed_with_real_starts(self, buffers: Buffers, run_count: int) -> list[TargetResult]:
+        """The targets that are met with one time to start for all, but not with each pod's own."""
+        assert self.observed.starts_ms is not None
+        starts_ms, targets = self.observed.starts_ms, self.scenario.targets
+        extra_ms = np.where(starts_ms < 0, 0, starts_ms - self.scenario.cluster.active_latency_ms)
+
+        def run(scenario: Scenario, buffers: Buffers) -> list[list[int]]:
+            latencies_ms = self.model.simulate(scenario, buffers, self.work.interrupt).latencies_ms
+            both = np.sort(latencies_ms), np.sort(latencies_ms + extra_ms)
+            return [[_at(each, target.percentile) for each in both] for target in targets]
+
+        usual = np.median(self._in_each_run(run, self.scenario, buffers, run_count), axis=0)
+        return [
+            TargetResult(target, int(real_ms))
+            for target, (model_ms, real_ms) in zip(targets, usual.tolist(), strict=True)
+            if model_ms <= target.max_latency_ms < real_ms
+        ]
+
+    def _in_each_run(
+        self, job: Callable[[Scenario, Buffers], T], first: Scenario, buffers: Buffers, count: int
+    ) -> list[T]:
+        first = self._with_real_nodes(first, buffers)
+
+        def run(number: int) -> T:
+            cluster = replace(first.cluster, seed=seed_of_run(first.cluster.seed, number))
+            return job(replace(first, cluster=cluster), buffers)
+
+        with self.work.pool(RUNS_AT_ONCE) as pool:
+            return list(pool.map(run, range(count if first.cluster.is_random else 1)))
+
+    def _with_real_nodes(self, scenario: Scenario, buffers: Buffers) -> Scenario:
+        """The model packs its first pods. Pods that end at once spread them over the real nodes."""
+        cluster, running_ms = scenario.cluster, scenario.arrivals.running_ms
+        if not cluster.autoscaler or not cluster.nodes or self.observed.shares_nodes:
+            return scenario
+        count = self.observed.node_count_at_start * cluster.nodes.pods_per_node - buffers.active
+        if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
+            return scenario
+        spread_ms = np.ones(count, np.int64)
+        places = np.arange(len(running_ms)) * count // max(len(running_ms), 1)
+        # They are listed by their ends, which real neighbours do not share.
+        spread_ms[places] = np.random.default_rng(0).permutation(running_ms)
+        return replace(scenario, arrivals=scenario.arrivals.with_running(spread_ms))
+
+    def _run(self, scenario: Scenario, buffers: Buffers) -> _Run:
+        cluster, step_ms = scenario.cluster, scenario.window_ms if self.node_count else None
+        simulation = self.model.simulate(scenario, buffers, self.work.interrupt, step_ms)
         node_count = 0.0
-        if simulation.pod_ms is not None and cluster.nodes:
+        if self.node_count and simulation.pod_ms is not None and cluster.nodes:
             slots = PodStates(*(simulation.pod_ms.sum(axis=0) / scenario.window_ms).tolist())
             on_nodes = slots.active + slots.free + slots.starting + slots.serving
             node_count = on_nodes / cluster.nodes.pods_per_node
@@ -96,19 +140,19 @@ class Replay:
     def _summed_up(self, waits_ms: Milliseconds, node_count: float) -> _Run:
         waits_ms = np.sort(waits_ms[self.is_known])
         late_share = float(np.mean(waits_ms > self.late_after_ms))
-        p90_ms, p99_ms = at_percentile(waits_ms, 90), at_percentile(waits_ms, 99)
+        p90_ms, p99_ms = _at(waits_ms, 90), _at(waits_ms, 99)
         mean_ms = float(waits_ms[waits_ms > _LEAST_LATE_AFTER_MS].sum(dtype=float)) / len(waits_ms)
         start_ms = self.scenario.cluster.active_latency_ms
         return _Run(
             Waits(late_share, p90_ms, p99_ms, mean_ms, node_count),
             [
-                TargetResult(target, at_percentile(waits_ms, target.percentile) + start_ms)
+                TargetResult(target, _at(waits_ms, target.percentile) + start_ms)
                 for target in self.scenario.targets
             ],
         )
 
 
-def at_percentile(sorted_ms: Milliseconds, percentile: float) -> int:
+def _at(sorted_ms: Milliseconds, percentile: float) -> int:
     return int(sorted_ms[rank(percentile, len(sorted_ms)) - 1])
 
 

@@ -36,7 +36,7 @@ def not_checked(why: str, *fields: str) -> Notice:
     return Notice("NOT_CHECKED_AGAINST_HISTORY", message, {}, fields, Severity.INFO, True)
 
 
-def check_notice(check: HistoryCheck, has_autoscaler: bool) -> Notice:
+def check_notice(check: HistoryCheck, has_autoscaler: bool, shares_nodes: bool) -> Notice:
     figures = {
         "observed_late_share": check.observed.late_share,
         "predicted_late_share": check.predicted.late_share,
@@ -45,12 +45,14 @@ def check_notice(check: HistoryCheck, has_autoscaler: bool) -> Notice:
     }
     if check.agrees:
         message = "the model agrees with what happened"
-        if not check.observed.late_share and not check.predicted.late_share:
+        if not check.observed.mean_ms:
             message += ", but no pod waited, so this says little about smaller buffers"
         return Notice("AGREES_WITH_HISTORY", message, figures, (), Severity.INFO, True)
 
     fields: tuple[str, ...] = ()
     cause = "no one setting explains it, so look for other pods on these nodes, or for a quota"
+    if shares_nodes:
+        cause = "the likeliest cause is the other pods on these nodes"
     if suspect := check.suspect:
         fields = (suspect.field,)
         result = "they agree" if suspect.would_agree else "they come nearer"
@@ -76,13 +78,21 @@ def _difference(check: HistoryCheck) -> str:
     return "pods really waited less, so this plan may be larger than it needs to be"
 
 
-def slow_start_notice(result: TargetResult) -> Notice:
+def slow_start_notice(result: TargetResult, whose: str) -> Notice:
     return Notice(
         "STARTS_MISS_TARGET",
-        f"the pods' real starts alone miss {result.target}, with "
-        f"{format_rounded(result.latency_ms)}, and no buffer shortens a start; pull the image "
-        f"ahead of time, or set {settings.START} to 0 for targets on the wait for room alone",
+        f"with each pod's real time to start, {whose} buffers miss {result.target}, at "
+        f"{format_rounded(result.latency_ms)}; make starts quicker, or set {settings.START} to the "
+        "slow ones' time, or to 0 for targets on the wait for room alone",
         figures_of(result),
         (settings.START,),
         is_about_verdict=True,
     )
+
+
+def shared_nodes_notice(share: float) -> Notice:
+    message = (
+        f"other pods took {share:.0%} of the room that was used on these nodes, and the plan "
+        "leaves them out; if they come and go, they use up the buffer too, so plan for all together"
+    )
+    return Notice("NODES_ARE_SHARED", message, {"other_pods_share": share}, is_about_verdict=True)

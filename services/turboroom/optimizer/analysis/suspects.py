@@ -55,9 +55,10 @@ def likeliest(
             replay.work.on_progress(done / len(group))
         return best
 
-    return best_of(contradicted, distance(check), 1) or best_of(
-        guesses, _EXPLAINED * distance(check), _CLEARLY_BETTER
-    )
+    suspect = best_of(contradicted, distance(check), 1)
+    if suspect or replay.observed.shares_nodes:  # Then the other pods are likelier than any guess.
+        return suspect
+    return best_of(guesses, _EXPLAINED * distance(check), _CLEARLY_BETTER)
 
 
 def _guesses(cluster: Cluster, buffers: Buffers) -> Iterator[_Guess]:

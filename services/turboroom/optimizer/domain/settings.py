@@ -5,11 +5,10 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from turboroom.kube.history import HALF_A_LOOP_SECONDS
 from turboroom.optimizer.domain.cluster import Cluster, Nodes, Placement, System
 from turboroom.runtime.durations import format_ms, format_range
 
-# A measured scale-up leaves out this much for the autoscaler's loop, which not all wait for.
-_HALF_A_LOOP_MS = 5_000
 # Times that differ by less than both of these are alike.
 _ALIKE_SHARE, _ALIKE_MS = 0.25, 15_000
 
@@ -111,9 +110,9 @@ def _scale_up(cluster: Cluster, found: Measurements) -> _Result:
     rules, time = cluster.autoscaler, found.scale_up
     if not rules or not time:
         return None
-    unused_ms = (
-        _HALF_A_LOOP_MS if rules.has_frequent_loops or rules.system is System.KARPENTER else 0
-    )
+    # The measurement leaves out the wait for the autoscaler's loop, which these do not have.
+    orders_at_once = rules.has_frequent_loops or rules.system is System.KARPENTER
+    unused_ms = 1000 * HALF_A_LOOP_SECONDS if orders_at_once else 0
     # A scale-up is never quicker than a resume.
     floors = cluster.resume_range_ms if cluster.has_standby_tier else (1, 1)
     least_ms, most_ms = (
@@ -174,7 +173,8 @@ _FIGURES = (
         "Start",
         lambda cluster: format_ms(cluster.active_latency_ms),
         _start,
-        lambda a, b: False,  # A shorter one is how targets are set on the wait alone.
+        # 0 is how targets are set on the wait alone, and a longer one is merely careful.
+        lambda a, b: 0 < 1.25 * a.active_latency_ms < b.active_latency_ms - 1000,
     ),
     _Figure(
         PODS_PER_NODE,

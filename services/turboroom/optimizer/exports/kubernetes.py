@@ -45,7 +45,9 @@ class KubernetesExport(Export):
         if self.why_no_standby and (count := advice.buffers.standby):
             problem = f"{self.why_no_standby}, but it has {count:,} standby pods"
             raise bad_field("plan", f"{problem}; plan with max_standby 0")
-        return yaml.dump_all(self.objects(advice), Dumper=_Dumper, sort_keys=False)
+        # The file outlives the warnings that were printed beside it.
+        mark = "# In doubt: the plan's own history contradicts it.\n" if advice.is_in_doubt else ""
+        return mark + yaml.dump_all(self.objects(advice), Dumper=_Dumper, sort_keys=False)
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if advice.is_in_doubt:

@@ -26,6 +26,7 @@ _POLL_SECONDS = 0.1
 class Workload(NamedTuple):
     name: str
     traffic: Traffic | None  # None: it has no request.
+    question: Question | None = None  # Set: its settings are not the whole's.
 
 
 class Failure(NamedTuple):
@@ -47,17 +48,18 @@ def plan_fleet(
     work: Work,
 ) -> FleetPlan:
     """`shared` is the traffic of the whole fleet, if that is not the sum of its workloads'."""
-    busy = [(name, traffic) for name, traffic in workloads if traffic]
+    busy = [(name, traffic, own or question) for name, traffic, own in workloads if traffic]
     if not busy:
         raise Invalid("NO_REQUESTS", "no workload has a request", field="workloads")
-    check_request_count(sum(traffic.request_count for _, traffic in busy), "workloads")
-    shared = shared or sum_of([traffic for _, traffic in busy])
+    check_request_count(sum(traffic.request_count for _, traffic, _ in busy), "workloads")
+    shared = shared or sum_of([traffic for _, traffic, _ in busy])
     # With one window, the workloads' costs can be added.
     window_ms = scenario_of(shared, question.cluster, work.interrupt).window_ms
     # The PCT nodes and today's setting are those of the whole.
-    of_whole = replace(question, supply=None)
-    of_each = replace(of_whole, current=None)
-    jobs = [(shared, of_whole), *((traffic, of_each) for _, traffic in busy)]
+    jobs = [(shared, replace(question, supply=None))] + [
+        (traffic, replace(own, supply=None, current=None, is_part_of_fleet=True))
+        for _, traffic, own in busy
+    ]
     own_version = version("turboroom")
     futures = [
         submit(partial(_plan_one, own_version, replace(traffic, window_ms=window_ms), asked))
@@ -71,7 +73,7 @@ def plan_fleet(
         message = f"{idle_count:,} of the workloads have no request, and need no buffer"
         figures = {"workload_count": idle_count}
         notices.append(Notice("IDLE_WORKLOADS", message, figures, severity=Severity.INFO))
-    if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each in busy)) > 0:
+    if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each, _ in busy)) > 0:
         message = (
             f"{stray:,} of the running pods belong to workloads with no request, so they are in "
             "the shared buffer's total and not in the sum"
@@ -79,21 +81,17 @@ def plan_fleet(
         figures = {"pod_count": stray}
         notices.append(Notice("IDLE_WORKLOADS_PODS", message, figures, severity=Severity.INFO))
     named = [
-        (name, _as_a_part(plan, shared_plan)) for (name, _), plan in zip(busy, plans, strict=True)
+        (name, _as_a_part(plan, shared_plan)) for (name, *_), plan in zip(busy, plans, strict=True)
     ]
     return FleetPlan(named, shared_plan, node_count, notices)
 
 
 def _as_a_part(plan: Plan | Failure, whole: Plan | Failure) -> Plan | Failure:
     """Today's buffers are those of the whole, so its check against history speaks for all."""
-    if isinstance(plan, Failure):
-        return plan
     check = whole.history_check if isinstance(whole, Plan) else None
-    return replace(
-        plan,
-        doubt=DISAGREEMENT if check and not check.agrees else plan.doubt,
-        notices=[each for each in plan.notices if each.reason != "NOT_CHECKED_AGAINST_HISTORY"],
-    )
+    if isinstance(plan, Failure) or not check or check.agrees:
+        return plan
+    return replace(plan, doubt=DISAGREEMENT)
 
 
 def _plan_one(

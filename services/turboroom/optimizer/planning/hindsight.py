@@ -1,4 +1,4 @@
-"""What the traffic's own history says of the model, before anything is planned with it."""
+"""What the traffic's own history says of the model, and of a plan that is made with it."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import numpy as np
 from opentelemetry import trace
 
 from turboroom.optimizer.analysis import history_wording
-from turboroom.optimizer.analysis.history_check import Replay, at_percentile
+from turboroom.optimizer.analysis.history_check import Replay
 from turboroom.optimizer.analysis.suspects import likeliest
 from turboroom.optimizer.domain import settings
 from turboroom.optimizer.domain.notices import Notice
@@ -21,9 +21,9 @@ from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning.scenarios import scenario_of
 from turboroom.traffic.sources import Observed, Traffic
 
-# As many runs as take this many steps, within these limits. Each suspect gets a part of them.
+# As many runs as take this many steps, within these limits. A lesser question gets a part.
 _STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 8, 60
-_SUSPECTS_PART = 4
+_SIDE_RUNS_PART = 4
 _LEAST_KNOWN_SHARE, _FEWEST_REQUESTS = 0.5, 20
 
 DISAGREEMENT = "the model disagrees with the history"
@@ -49,34 +49,27 @@ def refuse_targets_below_the_start(question: Question) -> None:
             raise unreachable(index, TargetResult(target, start_ms), why)
 
 
-def look_back(model: Model[Any], traffic: Traffic, question: Question, work: Work) -> Hindsight:
+def look_back(
+    model: Model[Any], traffic: Traffic, question: Question, best: Buffers | None, work: Work
+) -> Hindsight:
     if not (observed := traffic.observed):
         return Hindsight(None, "", [])
-    check, known_count = None, int(np.count_nonzero(observed.waits_ms >= 0))
-    if question.current is None:
-        notice = history_wording.not_checked("that needs today's buffers as current", "current")
-    elif known_count < max(_FEWEST_REQUESTS, _LEAST_KNOWN_SHARE * len(observed.waits_ms)):
-        notice = history_wording.not_checked("the history has too few of the pods' waits")
-    else:
-        with _tracer.start_as_current_span("history.check"):
-            check = _check(model, traffic, observed, question, question.current, work)
-        notice = history_wording.check_notice(check, bool(question.cluster.autoscaler))
-
-    slow_starts = _missed_by_starts(observed, question)
-    doubt = "starts alone miss a target" if slow_starts else ""
+    with _tracer.start_as_current_span("history.check"):
+        replay = _replay(model, traffic, observed, question, work)
+        run_count = min(max(_STEPS // step_count(replay.scenario), _FEWEST_RUNS), _MOST_RUNS)
+        check, notices = _check(replay, question, run_count)
+        slow_starts = _slow_starts(replay, question, best, run_count // _SIDE_RUNS_PART)
+    notices += slow_starts
+    if observed.shares_nodes:
+        notices.append(history_wording.shared_nodes_notice(observed.other_pods_share))
     if check and not check.agrees:
-        doubt = DISAGREEMENT
-    return Hindsight(check, doubt, [notice, *map(history_wording.slow_start_notice, slow_starts)])
+        return Hindsight(check, DISAGREEMENT, notices)
+    return Hindsight(check, "real starts miss a target" if slow_starts else "", notices)
 
 
-def _check(
-    model: Model[Any],
-    traffic: Traffic,
-    observed: Observed,
-    question: Question,
-    buffers: Buffers,
-    work: Work,
-) -> HistoryCheck:
+def _replay(
+    model: Model[Any], traffic: Traffic, observed: Observed, question: Question, work: Work
+) -> Replay:
     # A pod has its room before its slower start on a new node.
     extra_ms = question.cluster.first_start_extra_ms
     cluster = question.cluster.with_scale_up(
@@ -85,24 +78,39 @@ def _check(
     scenario = scenario_of(replace(traffic, scale=1), cluster, work.interrupt)
     window_ms = max(int(scenario.arrivals.times_ms[-1]), 1)
     scenario = replace(scenario, targets=question.targets, window_ms=window_ms)
-    replay = Replay(model, scenario, observed, work)
-    run_count = min(max(_STEPS // step_count(scenario), _FEWEST_RUNS), _MOST_RUNS)
-    check = replay.check(scenario, buffers, run_count)
-    if check.agrees:
-        return check
-    suspect = likeliest(replay, buffers, question.settings, check, run_count // _SUSPECTS_PART)
-    return check._replace(suspect=suspect)
+    return Replay(model, scenario, observed, work)
 
 
-def _missed_by_starts(observed: Observed, question: Question) -> list[TargetResult]:
-    """The model gives every pod one time to start, which hides the slowest."""
-    if observed.starts_ms is None or not _has_measured_start(question):
+def _check(
+    replay: Replay, question: Question, run_count: int
+) -> tuple[HistoryCheck | None, list[Notice]]:
+    buffers, is_known = question.current, replay.is_known
+    if question.is_part_of_fleet:
+        return None, []
+    if buffers is None:
+        why = "that needs today's buffers as current"
+        return None, [history_wording.not_checked(why, "current")]
+    if is_known.sum() < max(_FEWEST_REQUESTS, _LEAST_KNOWN_SHARE * len(is_known)):
+        return None, [history_wording.not_checked("the history has too few of the pods' waits")]
+    check = replay.check(replay.scenario, buffers, run_count)
+    if not check.agrees:
+        suspect = likeliest(replay, buffers, question.settings, check, run_count // _SIDE_RUNS_PART)
+        check = check._replace(suspect=suspect)
+    has_autoscaler, shares_nodes = bool(question.cluster.autoscaler), replay.observed.shares_nodes
+    return check, [history_wording.check_notice(check, has_autoscaler, shares_nodes)]
+
+
+def _slow_starts(
+    replay: Replay, question: Question, best: Buffers | None, run_count: int
+) -> list[Notice]:
+    starts_ms = replay.observed.starts_ms
+    is_for_waits_alone = not (question.cluster.active_latency_ms or _has_measured_start(question))
+    if starts_ms is None or is_for_waits_alone or np.sum(starts_ms >= 0) < _FEWEST_REQUESTS:
         return []
-    starts_ms = np.sort(observed.starts_ms[observed.starts_ms >= 0])
-    if len(starts_ms) < _FEWEST_REQUESTS:
-        return []
-    results = [TargetResult(t, at_percentile(starts_ms, t.percentile)) for t in question.targets]
-    return [result for result in results if not result.met]
+    for whose, buffers in (("the best", best), ("today's", question.current)):
+        if buffers is not None and (missed := replay.missed_with_real_starts(buffers, run_count)):
+            return [history_wording.slow_start_notice(result, whose) for result in missed]
+    return []
 
 
 def _has_measured_start(question: Question) -> bool:

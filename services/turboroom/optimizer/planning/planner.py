@@ -51,18 +51,18 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         return run if holdout_ms is None else earlier_part(run, holdout_ms)
 
     draws = draws_for(traffic, whole, question.replicates, model.plans_with_margin)
-    checking, searching, comparing, backtesting, for_bursts = work.parts(
-        1 if traffic.observed and question.current else 0,
+    searching, checking, comparing, backtesting, for_bursts = work.parts(
         3,
+        1 if traffic.observed else 0,
         2 if model.plans_with_margin else 0.1,
         0 if backtest_ms is None else 2.5,
         3 if whole.may_hide_bursts else 0,
     )
 
-    hindsight = look_back(model, traffic, question, checking)
     whole_runs, runs, found, replication, days = search_and_confirm(
         model, draws, whole, planned_part, question.full_grid, searching
     )
+    hindsight = look_back(model, traffic, question, found.best.outcome.buffers, checking)
     with _tracer.start_as_current_span("search.compare"):
         assessment = _assess(model, runs, found, question, comparing)
         plan = Plan(

@@ -17,6 +17,7 @@ from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.planning.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
 from turboroom.optimizer.service.clusters import check_standby
+from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.optimizer.service.setup import read_setup
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.executors import Submit
@@ -39,7 +40,8 @@ def simulate(
 ) -> pb.SimulateResponse:
     buffers = requests.read_buffers(request.buffers)
     points, part_ms = requests.read_timeline_points(request), requests.read_timeline_part(request)
-    cluster, supply, settings, notices = read_setup(request.cluster, request.traffic.history, nodes)
+    supply = ask_for_supply(request.cluster, nodes)
+    cluster, settings, notices = read_setup(request.cluster, request.traffic.history, supply)
     check_standby(buffers.standby, "buffers.standby", cluster)
     traffic = describe_traffic(request.traffic, interrupt)
     simulated = simulate_buffers(traffic, cluster, supply, buffers, points, part_ms, interrupt)
@@ -52,7 +54,8 @@ def optimize(
     request: pb.OptimizeRequest, interrupt: Interrupt, nodes: PctNodes = NO_NODES
 ) -> Generator[pb.OptimizeResponse, None, None]:
     def job(work: Work) -> pb.Plan:
-        question = requests.read_question(request, request.traffic.history, nodes)
+        supply = ask_for_supply(request.cluster, nodes)
+        question = requests.read_question(request, request.traffic.history, supply)
         plan = make_plan(describe_traffic(request.traffic, interrupt), question, work)
         _count_simulations(plan.simulation_count, question.cluster)
         return replies.plan_message(plan)
@@ -64,8 +67,9 @@ def optimize_fleet(
     request: pb.OptimizeFleetRequest, interrupt: Interrupt, nodes: PctNodes, submit: Submit
 ) -> Generator[pb.OptimizeFleetResponse, None, None]:
     def job(work: Work) -> pb.FleetPlan:
-        question = requests.read_question(request.settings, request.shared_traffic.history, nodes)
-        workloads = fleets.read_workloads(request, interrupt)
+        supply = ask_for_supply(request.settings.cluster, nodes)
+        question = requests.read_question(request.settings, request.shared_traffic.history, supply)
+        workloads = fleets.read_workloads(request, supply, interrupt)
         shared = fleets.read_shared_traffic(request, interrupt)
         fleet = plan_fleet(workloads, shared, question, submit, work)
         reply = fleets.fleet_message(fleet, question.supply)

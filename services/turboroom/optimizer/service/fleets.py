@@ -7,13 +7,16 @@ from turboroom.optimizer.domain.plan import Plan
 from turboroom.optimizer.planning.fleet import Failure, FleetPlan, Workload
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
+from turboroom.optimizer.service.requests import read_question
 from turboroom.runtime.errors import Invalid, bad_field, over_limit
 from turboroom.traffic.arrivals import MAX_WORKLOADS
 from turboroom.traffic.messages import describe_traffic
 from turboroom.traffic.sources import Traffic
 
 
-def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> list[Workload]:
+def read_workloads(
+    request: pb.OptimizeFleetRequest, supply: PctSupply | None, interrupt: Interrupt
+) -> list[Workload]:
     settings = request.settings.traffic
     for field, _ in settings.ListFields():
         if field.name in (settings.WhichOneof("source"), "running_ms", "history"):
@@ -30,7 +33,10 @@ def read_workloads(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> li
         if each.traffic.start_time != request.workloads[0].traffic.start_time:
             raise bad_field(f"{path}.start_time", "all workloads must have the same time 0")
         traffic = _read_traffic(each.traffic, settings, path, interrupt)
-        workloads.append(Workload(each.name, traffic))
+        own = None
+        if each.traffic.HasField("history") or request.shared_traffic.HasField("history"):
+            own = read_question(request.settings, each.traffic.history, supply)
+        workloads.append(Workload(each.name, traffic, own))
     return workloads
 
 

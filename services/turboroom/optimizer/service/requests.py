@@ -13,6 +13,7 @@ from turboroom.optimizer.domain.defaults import (
     REPLICATE_SHARE,
     TIMELINE_POINTS,
 )
+from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.question import Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.exports import EXPORTS, fitted_to
@@ -21,17 +22,18 @@ from turboroom.optimizer.service.setup import read_setup
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range
-from turboroom.runtime.pct_nodes import PctNodes
 
 
-def read_question(request: pb.OptimizeRequest, history: pb.History, nodes: PctNodes) -> Question:
+def read_question(
+    request: pb.OptimizeRequest, history: pb.History, supply: PctSupply | None
+) -> Question:
     def bound(name: Any) -> int | None:
         if not request.HasField(name):
             return None
         return in_range(int(getattr(request, name)), name, 0, MAX_BUFFER_PODS)
 
     targets = read_targets(request.targets)
-    cluster, supply, settings, notices = read_setup(request.cluster, history, nodes)
+    cluster, settings, notices = read_setup(request.cluster, history, supply)
     check_standby(request.max_standby, "max_standby", cluster)
     check_standby(request.current.standby, "current.standby", cluster)
     question = Question(

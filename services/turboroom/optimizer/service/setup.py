@@ -12,10 +12,8 @@ from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.settings import MeasuredTime, Measurements, Setting
 from turboroom.optimizer.service.clusters import PLACEMENTS, read_cluster
-from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.runtime.errors import bad_field, over_limit
 from turboroom.runtime.fields import duration_ms, in_range
-from turboroom.runtime.pct_nodes import PctNodes
 
 MAX_NOTICES = 64
 _MAX_NOTICE_CHARACTERS = 1000
@@ -24,18 +22,16 @@ _PATH = "traffic.history.measured"
 
 class Setup(NamedTuple):
     cluster: Cluster
-    supply: PctSupply | None
     settings: tuple[Setting, ...]
     notices: tuple[Notice, ...]
 
 
-def read_setup(message: pb.Cluster, history: pb.History, nodes: PctNodes) -> Setup:
-    supply = ask_for_supply(message, nodes)
+def read_setup(message: pb.Cluster, history: pb.History, supply: PctSupply | None) -> Setup:
     cluster = read_cluster(message, supply.pods_per_node if supply else None)
     found: tuple[Setting, ...] = ()
     if cluster.autoscaler:
         cluster, found = settings.settle(cluster, _given(message), _measurements(history.measured))
-    return Setup(cluster, supply, found, (*_caveats(history), *setting_notices(found)))
+    return Setup(cluster, found, (*_caveats(history), *setting_notices(found)))
 
 
 def _given(message: pb.Cluster) -> list[str]:

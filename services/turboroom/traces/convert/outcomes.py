@@ -10,7 +10,7 @@ from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS, ColumnUse
 from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
 from turboroom.traces.allowance import SPELLED_DATES
-from turboroom.traces.convert.scan import Integers
+from turboroom.traces.convert.scan import Integers, Mask
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
 from turboroom.traces.inference.reading_plan import ReadingPlan
@@ -18,6 +18,7 @@ from turboroom.traces.measure.estimates import Times
 from turboroom.traces.table import RowState, TableLimits
 
 _CLOCK_SKEW_SECONDS = 2
+_SURELY_SEEN_SECONDS = 30
 _MOST_ROWS_TO_MEASURE = 200_000
 # Added to times that count from 0, since a life's times must be above it.
 _SHIFT_SECONDS = 10**9
@@ -32,6 +33,7 @@ class Outcomes(NamedTuple):
     pods: Sequence[PodLife] = ()
     shift: float = 0  # From the table's times to the history's.
     columns: Sequence[ColumnUse] = ()
+    never_ran: Mask | None = None
 
 
 def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcomes | None:
@@ -53,14 +55,34 @@ def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcome
 
 
 def _of_pods(history: History, pods: Sequence[PodLife]) -> Outcomes:
-    def had_room(pod: PodLife) -> float | None:
-        """One that never found room waited at least for as long as it is known."""
-        never_did = pod.unschedulable and not pod.node and not pod.scheduled
-        return (pod.ended or history.end) if never_did else pod.scheduled
+    """A pod that never found room, or never was ready, took at least as long as it is known."""
+    # A step can be missed in a short life, and in any life by some sources.
+    long_seconds = _SURELY_SEEN_SECONDS + 2 * history.scrape_seconds
 
-    times = [(pod.created, had_room(pod), pod.scheduled, pod.ready) for pod in pods]
-    created, placed, scheduled, ready = np.array(times, float).reshape(-1, 4).T
-    return Outcomes(_between(created, placed), _between(scheduled, ready), history, pods)
+    def seconds_after(time: float | None, pod: PodLife) -> float:
+        return (pod.ended or history.end or time) - time if time and pod.created else 0
+
+    def mostly(facts: list[bool]) -> bool:
+        return 3 * sum(facts) > 2 * len(facts) and not history.lacks_deleted_pods
+
+    shows_nodes = mostly([bool(pod.node) for pod in pods if pod.created])
+    shows_readiness = mostly(
+        [bool(pod.ready) for pod in pods if seconds_after(pod.scheduled, pod) > long_seconds]
+    )
+
+    def outcome(pod: PodLife) -> tuple[float | None, float | None, bool]:
+        created = pod.created if history.waiting_since(pod) == pod.created else None
+        if not pod.node and not pod.scheduled:
+            is_long = seconds_after(pod.created, pod) > long_seconds
+            if pod.unschedulable or (shows_nodes and is_long):
+                return created and seconds_after(created, pod), None, is_long
+        wait = created and pod.scheduled and pod.scheduled - created
+        if shows_readiness and not pod.ready and seconds_after(pod.scheduled, pod) > long_seconds:
+            return wait, seconds_after(pod.scheduled, pod), True
+        return wait, history.start_seconds(pod), False
+
+    waits, starts, never_ran = np.array(list(map(outcome, pods)), float).reshape(-1, 3).T
+    return Outcomes(_in_ms(waits), _in_ms(starts), history, pods, never_ran=never_ran > 0)
 
 
 def _of_columns(
@@ -84,7 +106,7 @@ def _of_columns(
         for name, role in zip(times[1:3], ("end of wait", "readiness"), strict=True)
         if name
     ]
-    outcomes = Outcomes(_between(created, scheduled), _between(scheduled, ready), columns=uses)
+    outcomes = Outcomes(_in_ms(scheduled - created), _in_ms(ready - scheduled), columns=uses)
     if not np.any(outcomes.waits_ms >= 0):
         return None
     if not node or len(created) > _MOST_ROWS_TO_MEASURE:
@@ -103,7 +125,6 @@ def _of_columns(
     return outcomes._replace(history=History(limits.table.format, pods), pods=pods, shift=shift)
 
 
-def _between(earlier: Times, later: Times) -> Integers:
-    seconds = later - earlier
+def _in_ms(seconds: Times) -> Integers:
     is_known = seconds >= -_CLOCK_SKEW_SECONDS  # Not so for NaN.
     return np.where(is_known, np.round(1000 * seconds.clip(min=0)), -1).astype(np.int64)

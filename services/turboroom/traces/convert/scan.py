@@ -117,7 +117,8 @@ class Scan:
         left_out += unpaired
         is_used = is_whole & ~is_bad
         is_timeless = is_used & ~has_time & (True if end is None else end == BLANK)
-        if is_timeless.any():  # A row of totals or of units looks like this.
+        # A row of totals or of units looks like this.
+        if is_timeless.any() and not self._table.history:
             place = self._table.place(int(is_timeless.argmax()))
             self.warnings.append(
                 f"rows with no time at all count as already running, as in {place}"

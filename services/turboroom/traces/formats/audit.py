@@ -68,7 +68,11 @@ def read(records: Iterable[Record], source: Source) -> Table:
     nodes = [_joined(life) for events in node_events.values() for life in _lives(events)]
     pods = _pods(pod_events, notes)
     end = max((each.time for events in pod_events.values() for each in events), default=None)
-    history = History(notes.format, pods, nodes, end=end, caveats=notes.caveats)
+    # Each of a log's warnings is about ends.
+    lacks_ends = any(each.is_warning for each in notes.caveats)
+    history = History(
+        notes.format, pods, nodes, end=end, caveats=notes.caveats, lacks_ends=lacks_ends
+    )
     return pod_table(history, notes, source)
 
 
@@ -117,6 +121,8 @@ def _pod_event(time: float, entry: Entry) -> _Event[PodLife]:
     }
     if seen.ready == int(time):
         facts["ready"] = time
+    if seen.unschedulable:  # The condition keeps its time from when the pod was only gated.
+        facts["unschedulable"] = time
     if entry.action == "create":
         is_mirror = entry.user.startswith(_NODE_USER)
         by_creator = "Node" if is_mirror else _OWNER_BY_CREATOR.get(entry.user.split(":")[-1], "")
@@ -198,6 +204,8 @@ def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> list[PodLife
         return pods
     why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
     message = f"the log {why}, so it cannot say how long pods held their room"
+    if nameless:
+        message += ", nor which of them are balloons or other placeholders"
     notes.caveats.append(Caveat("ENDS_UNKNOWN", message))
     notes.left_out["already_running"] += sum(not pod.created for pod in pods)
     return [pod for pod in pods if pod.created]

@@ -100,6 +100,9 @@ class _Stream:
         grace = dig(body, "metadata", "deletionGracePeriodSeconds")
         asked = pod.deleted and pod.deleted - (grace if isinstance(grace, int) else 0)
         self._now = max(self._now, created, *filter(None, [pod.ready, pod.finished, asked]))
+        if before and pod.unschedulable:  # The condition keeps its time from when it was gated.
+            first_seen = before.unschedulable or max(pod.unschedulable, self._now)
+            pod = replace(pod, unschedulable=first_seen)
         pod = merged(before, pod) if before else pod
         if event == "DELETED" and not pod.ended:
             pod = replace(pod, deleted=self._now)
@@ -124,6 +127,8 @@ class _Stream:
             start,
             self._now or None,
             caveats=list(self._caveats()),
+            lacks_deleted_pods=self._first_new is None,
+            lacks_ends=self.was_interrupted or bool(self._untimed_count),
         )
 
     def _caveats(self) -> Iterator[Caveat]:

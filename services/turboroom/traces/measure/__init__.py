@@ -1,17 +1,15 @@
 """Estimates a cluster's settings from its history. docs/history.md explains each method."""
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TypeVar
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
-from turboroom.kube.lives import PodLife
 from turboroom.runtime.durations import MAX_MS, rounded_ms
 from turboroom.runtime.fields import to_duration
 from turboroom.traces.measure.estimates import Spread, Unknown
-from turboroom.traces.measure.pool import Pool, pool_of
+from turboroom.traces.measure.pool import Pool
 from turboroom.traces.measure.scale_down import scale_down_delay
 from turboroom.traces.measure.scale_up import HiddenDemand, scale_up_time
 from turboroom.traces.measure.slots import Choice, Count, placement, pods_per_node
@@ -21,19 +19,22 @@ T = TypeVar("T")
 
 # With fewer removals, none need have come as early as it could.
 _SURE_REMOVALS = 5
-_LEAST_OWN_SHARE = 0.8
 _ONLY_SURVIVORS = Unknown("a pod list lacks the pods that were deleted")
 _NO_ENDS = Unknown("it does not show when pods freed their room")
 
 
-def measure(
-    history: History, chosen: Sequence[PodLife], span: tuple[float, float], interrupt: Interrupt
-) -> tuple[pb.Measurements, float | None]:
-    """Also the mean number of nodes over the span, if it can be compared with the model's."""
-    pool = pool_of(history, chosen, interrupt)
-    reasons = {caveat.reason for caveat in history.caveats}
-    lacks_pods = _ONLY_SURVIVORS if "DELETED_PODS_MISSING" in reasons else None
-    lacks_ends = lacks_pods or (_NO_ENDS if reasons & {"ENDS_UNKNOWN", "FINISH_UNKNOWN"} else None)
+def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) -> pb.Measurements:
+    lacks_pods = _ONLY_SURVIVORS if history.lacks_deleted_pods else None
+    lacks_ends = lacks_pods or (_NO_ENDS if history.lacks_ends else None)
+    found = pb.Measurements(
+        warm_start=_time(_attempt(lambda: start_time(pool, on_new_node=False))),
+        new_node_start=_time(_attempt(lambda: start_time(pool, on_new_node=True))),
+    )
+    if is_split:
+        why = "the pods ran on separate sets of nodes"
+        found.scale_up.why_unknown = found.scale_down_delay.why_unknown = why
+        found.pods_per_node.why_unknown = found.placement.why_unknown = why
+        return found
 
     slots = _attempt(lambda: pods_per_node(pool, not lacks_ends, interrupt))
     choice: Choice | Unknown
@@ -51,18 +52,13 @@ def measure(
     if has_hidden_pods:
         choice = Unknown("it may lack balloons, which decide how full a node is")
 
-    found = pb.Measurements(
-        scale_up=_time(scale_up),
-        warm_start=_time(_attempt(lambda: start_time(pool, on_new_node=False))),
-        new_node_start=_time(_attempt(lambda: start_time(pool, on_new_node=True))),
-        scale_down_delay=_time(lacks_ends or _attempt(lambda: scale_down_delay(pool))),
-        pods_per_node=_count(slots),
-        placement=_placement(choice),
-    )
+    found.scale_up.CopyFrom(_time(scale_up))
+    found.scale_down_delay.CopyFrom(_time(lacks_ends or _attempt(lambda: scale_down_delay(pool))))
+    found.pods_per_node.CopyFrom(_count(slots))
+    found.placement.CopyFrom(_placement(choice))
     if removals := found.scale_down_delay.sample_count:
         found.scale_down_delay.is_upper_bound = removals < _SURE_REMOVALS or has_hidden_pods
-    is_whole = not lacks_ends and not history.gaps
-    return found, _mean_node_count(pool, *span) if is_whole else None
+    return found
 
 
 def _attempt(estimate: Callable[[], T]) -> T | Unknown:
@@ -90,23 +86,3 @@ def _placement(choice: Choice | Unknown) -> pb.MeasuredPlacement:
         return pb.MeasuredPlacement(why_unknown=str(choice))
     value = pb.PLACEMENT_PACK if choice.packs else pb.PLACEMENT_SPREAD
     return pb.MeasuredPlacement(value=value, sample_count=choice.sample_count)
-
-
-def _mean_node_count(pool: Pool, start: float, end: float) -> float | None:
-    """None unless every node's life is known, and they held little else."""
-    if start == end or not pool.nodes or not all(node.record for node in pool.nodes):
-        return None
-
-    def within(since: float, until: float) -> float:
-        return max(min(until, end) - max(since, start), 0)
-
-    loads = [(each, each.slots * within(each.since, each.until)) for each in pool.stays]
-    own = sum(load for each, load in loads if each.is_chosen or each.is_placeholder)
-    if own < _LEAST_OWN_SHARE * sum(load for _, load in loads):
-        return None
-    lives = [
-        (node.record.ready or node.record.created or 0, node.record.deleted or math.inf)
-        for node in pool.nodes
-        if node.record
-    ]
-    return sum(within(*life) for life in lives) / (end - start)

@@ -8,16 +8,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube.history import History
+from turboroom.kube.history import NO_WAIT_SECONDS, History
 from turboroom.kube.lives import NodeLife, PodLife, Role
 from turboroom.kube.sizes import Size
 
-# Object times are whole seconds, and preempting a balloon can take one more.
-NO_WAIT_SECONDS = 2
 # The Cluster Autoscaler gives up on a node after this long.
 LONGEST_SCALE_UP_SECONDS = 900
-# It looks every 10 s, so on average it reacts after this long.
-HALF_A_LOOP_SECONDS = 5
 _CLOCK_SKEW_SECONDS = 60
 _PART_OF_A_NODE = (Role.DAEMON_SET, Role.STATIC_POD)
 
@@ -33,10 +29,8 @@ class Stay(NamedTuple):
     least_slots: float
     is_chosen: bool
     is_placeholder: bool
-
-    @property
-    def wait(self) -> float:
-        return self.since - self.pod.created if self.pod.created and self.pod.scheduled else 0
+    wait: float  # For room.
+    start: float | None
 
 
 @dataclass(frozen=True)
@@ -65,36 +59,61 @@ class Pool:
         return [stay for node in self.nodes for stay in node.stays]
 
 
-def pool_of(history: History, chosen: Sequence[PodLife], interrupt: Interrupt) -> Pool:
-    size, chosen_ids = _usual_size(chosen), set(map(id, chosen))
-    records: dict[tuple[str, str], list[NodeLife]] = {}
-    for node in sorted(history.nodes, key=lambda node: node.created or 0):
-        records.setdefault((node.cluster, node.name), []).append(node)
+class _Tenants(NamedTuple):
+    record: NodeLife | None
+    pods: list[PodLife]
 
-    found: dict[object, tuple[NodeLife | None, list[Stay], list[PodLife]]] = {}
-    for pod in filter(lambda pod: pod.node, history.pods):
-        interrupt.check()
-        record = _record_of(pod, records.get((pod.cluster, pod.node), []))
-        key = pod.cluster, pod.node, id(record)
-        _, stays, daemons = found.setdefault(key, (record, [], []))
-        if pod.role in _PART_OF_A_NODE and id(pod) not in chosen_ids:
-            daemons.append(pod)
-        else:
-            stays.append(_stay(pod, size, id(pod) in chosen_ids))
 
-    # A node that only ever held their balloons was ordered for them too.
-    used = [stays for _, stays, _ in found.values() if any(each.is_chosen for each in stays)]
-    balloons = {each.pod.workload for stays in used for each in stays if each.is_placeholder}
-    start = history.start or min(filter(None, (pod.created for pod in history.pods)), default=0)
-    logs_new_nodes = any(node.created and node.created >= start for node in history.nodes)
-    nodes = []
-    for record, stays, daemons in found.values():
-        its_balloons = {each.pod.workload for each in stays if each.is_placeholder}
-        if its_balloons & balloons or any(each.is_chosen for each in stays):
+class Census:
+    """Which pods ran on which node. It is taken once, for any choice of pods."""
+
+    def __init__(self, history: History, interrupt: Interrupt) -> None:
+        self.history, self._interrupt = history, interrupt
+        created = filter(None, (pod.created for pod in history.pods))
+        self._start = history.start or min(created, default=0)
+        self._logs_new_nodes = any((node.created or 0) >= self._start for node in history.nodes)
+        records: dict[tuple[str, str], list[NodeLife]] = {}
+        for node in sorted(history.nodes, key=lambda node: node.created or 0):
+            records.setdefault((node.cluster, node.name), []).append(node)
+
+        self._nodes: dict[object, _Tenants] = {}
+        self._node_of: dict[int, object] = {}
+        self._nodes_of_balloons: dict[str, dict[object, None]] = {}
+        self._balloons_on: dict[object, dict[str, None]] = {}
+        for pod in filter(lambda pod: pod.node, history.pods):
+            interrupt.check()
+            record = _record_of(pod, records.get((pod.cluster, pod.node), []))
+            key = self._node_of[id(pod)] = pod.cluster, pod.node, id(record)
+            self._nodes.setdefault(key, _Tenants(record, [])).pods.append(pod)
+            if pod.is_placeholder and pod.role not in _PART_OF_A_NODE:
+                self._nodes_of_balloons.setdefault(pod.workload, {})[key] = None
+                self._balloons_on.setdefault(key, {})[pod.workload] = None
+
+    def pod_count_around(self, chosen: Sequence[PodLife]) -> int:
+        return sum(len(tenants.pods) for tenants in self._nodes_of(chosen))
+
+    def pool_of(self, chosen: Sequence[PodLife]) -> Pool:
+        size, chosen_ids = _usual_size(chosen), set(map(id, chosen))
+        nodes = []
+        for record, pods in self._nodes_of(chosen):
+            stays, daemons = [], []
+            for pod in pods:
+                self._interrupt.check()
+                if pod.role in _PART_OF_A_NODE and id(pod) not in chosen_ids:
+                    daemons.append(pod)
+                else:
+                    stays.append(_stay(pod, self.history, size, id(pod) in chosen_ids))
             stays.sort(key=lambda stay: stay.since)
-            is_new = _is_new(record, stays[0], start, logs_new_nodes)
+            is_new = _is_new(record, stays[0], self._start, self._logs_new_nodes)
             nodes.append(Node(record, stays, daemons, is_new))
-    return Pool(nodes, size, start)
+        return Pool(nodes, size, self._start)
+
+    def _nodes_of(self, chosen: Sequence[PodLife]) -> list[_Tenants]:
+        """A node that only ever held their balloons was ordered for them too."""
+        keys = {self._node_of[id(pod)]: None for pod in chosen if id(pod) in self._node_of}
+        for balloons in {name: None for key in keys for name in self._balloons_on.get(key, ())}:
+            keys |= self._nodes_of_balloons[balloons]
+        return [self._nodes[key] for key in keys]
 
 
 def _usual_size(pods: Sequence[PodLife]) -> Size:
@@ -115,13 +134,23 @@ def _record_of(pod: PodLife, records: list[NodeLife]) -> NodeLife | None:
     return earlier[-1] if earlier else next(iter(records), None)
 
 
-def _stay(pod: PodLife, usual: Size, is_chosen: bool) -> Stay:
+def _stay(pod: PodLife, history: History, usual: Size, is_chosen: bool) -> Stay:
     shares = [pod.size.get(name, 0) / amount for name, amount in usual.items()]
     if not shares or (is_chosen and not pod.size):
         shares = [1]
     since, until = pod.scheduled or pod.created or -math.inf, pod.ended or math.inf
-    is_placeholder = not is_chosen and pod.is_placeholder
-    return Stay(pod, since, max(since, until), max(shares), min(shares), is_chosen, is_placeholder)
+    waiting_since = history.waiting_since(pod)
+    return Stay(
+        pod,
+        since,
+        max(since, until),
+        max(shares),
+        min(shares),
+        is_chosen,
+        is_placeholder=not is_chosen and pod.is_placeholder,
+        wait=since - waiting_since if waiting_since and pod.scheduled else 0,
+        start=history.start_seconds(pod),
+    )
 
 
 def _is_new(record: NodeLife | None, first: Stay, start: float, logs_new_nodes: bool) -> bool:

@@ -12,18 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.kube.history import HALF_A_LOOP_SECONDS, NO_WAIT_SECONDS
 from turboroom.traces.measure.estimates import Spread, Times, Unknown, sum_between
-from turboroom.traces.measure.pool import (
-    HALF_A_LOOP_SECONDS,
-    LONGEST_SCALE_UP_SECONDS,
-    NO_WAIT_SECONDS,
-    Node,
-    Pool,
-)
+from turboroom.traces.measure.pool import LONGEST_SCALE_UP_SECONDS, Node, Pool
 
 _LEAST_SAMPLES = 3
 _MOST_SAMPLES = 2000
 _MOST_UNEXPLAINED_SHARE = 1 / 5
+_WIDEST_HALF = 0.8  # Of the mean: the slowest takes nine times as long as the quickest.
 # An arrival that is known only to lie within so many seconds still gives a sample.
 _MOST_DOUBT_SECONDS = 30
 
@@ -132,6 +128,8 @@ def _as_range(orders: Times, seconds: Times) -> Spread:
         (np.sort(orders + half * draws) - orders).std(axis=1).mean() for half in half_widths
     ]
     half = float(np.interp(seconds.std(), deviations, half_widths))
+    if half > _WIDEST_HALF * mean:
+        raise Unknown("its scale-ups differ too much to be of one kind of node")
     # A long tail must not be averaged away.
     high = max(mean + half, float(np.percentile(seconds, 95)))
-    return Spread(max(mean - half, 1), float(np.median(seconds)), high, len(seconds))
+    return Spread(mean - half, float(np.median(seconds)), high, len(seconds))

@@ -7,9 +7,10 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.kube.history import NO_WAIT_SECONDS
 from turboroom.kube.sizes import total
 from turboroom.traces.measure.estimates import Times, Unknown, sum_between
-from turboroom.traces.measure.pool import NO_WAIT_SECONDS, Node, Pool, Stay
+from turboroom.traces.measure.pool import Node, Pool, Stay
 
 T = TypeVar("T")
 
@@ -64,7 +65,6 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
         if stay.wait > _REAL_WAIT_SECONDS and stay.slots <= 1 + _ROUNDING
         if stay.is_chosen or stay.is_placeholder
     ]
-    waits = [stay for stay in waits if stay.pod.unschedulable] or waits
     if len(waits) < _LEAST_WAITS:
         return []
     moments = np.array([stay.since - stay.wait / 2 for stay in _evenly(waits)])

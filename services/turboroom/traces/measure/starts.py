@@ -17,15 +17,11 @@ def start_time(pool: Pool, on_new_node: bool) -> Spread:
 
 def _starts(node: Node) -> list[tuple[bool, float]]:
     """A node is new to them until one has started there, which pulls the image."""
-    timed = [
-        (stay.since, stay.pod.ready)
-        for stay in node.stays
-        if stay.is_chosen and stay.pod.scheduled and stay.pod.ready
-    ]
+    timed = [(s.since, s.start) for s in node.stays if s.is_chosen and s.start is not None]
     if not timed:
         return []
-    warm_from = min(ready for _, ready in timed)
+    warm_from = min(since + start for since, start in timed)
     return [
-        (node.is_new and (since < warm_from or since == timed[0][0]), max(ready - since, 0))
-        for since, ready in timed
+        (node.is_new and (since < warm_from or since == timed[0][0]), start)
+        for since, start in timed
     ]
