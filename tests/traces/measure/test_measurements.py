@@ -123,8 +123,9 @@ def test_each_pool_is_measured_alone():
     reply = read(saved(both), group_by="namespace")
     assert not reply.traffic.history.measured.scale_up.sample_count
     assert [notice.reason for notice in reply.traffic.history.notices] == ["SEVERAL_POOLS"]
-    found = [seconds(each.traffic.history.measured.scale_up) for each in reply.workloads]
-    assert found == [near([60, 120]), near([180, 360])]
+    usual, slow = (seconds(each.traffic.history.measured.scale_up) for each in reply.workloads)
+    assert usual == seconds(measured(history).scale_up)
+    assert slow == near([3 * each for each in usual])
 
 
 def test_what_has_other_causes_does_not_spoil_the_figures():
