@@ -129,7 +129,7 @@ class _Search:
             yield from self._within_entries((Record(line, row) for row in rows), depth)
         else:
             fields = {_field_name(key): self._decoded(cell) for key, cell in value.items()}
-            if self._is_event(fields):
+            if fields != value and self._is_event(fields):
                 yield Record(line, fields)
                 return
             for inner in fields.values():
@@ -149,10 +149,11 @@ class _Search:
 
     def _is_event(self, value: dict[str, Any]) -> bool:
         """A mere mention, such as {"kind": "Pod", "name": "a"}, is none."""
+        if not any(isinstance(each, dict) for each in value.values()):
+            return False
         body = dig(value, "object") or value
         is_mention = dig(body, "kind") == "Pod" and not dig(body, "metadata")
-        has_parts = any(isinstance(each, dict) for each in value.values())
-        return has_parts and not is_mention and any(f.recognizes([value]) for f in self._formats)
+        return not is_mention and any(f.recognizes([value]) for f in self._formats)
 
     def _decoded(self, cell: Any) -> Any:
         if isinstance(cell, str) and cell.startswith("{"):

@@ -48,6 +48,17 @@ class _File:
                 yield record
         self._last_page = (walker and walker.last_wrapper) or self._last_page
 
+    def record_lines(self) -> Iterator[int]:
+        """The line on which each record starts. For JSON Lines, that needs no parsing."""
+        if not self.has_lines:
+            yield from (record.line for record in self.records())
+            return
+        with self._source.path.open(encoding="utf-8") as file:
+            for number, line in enumerate(file, 1):
+                self._source.interrupt.check()
+                if not line.isspace():
+                    yield number
+
     def first_records(self) -> list[Record]:
         lines = iter(self.head.split("\n"))
         records = line_records(lines) if self.has_lines else _leading(self.head)
@@ -99,9 +110,11 @@ def _plain_table(
     path = json_shapes.path_to_rows(first[0], is_alone=len(first) == 1 and not is_array)
     has_more = len(first) > SAMPLE_ROWS // 2 or len(file.head) == _HEAD_CHARACTERS
     if file.has_lines and not path:
-        return json_table("JSON Lines", source, source.path, first, has_more, file.records)
+        return json_table("JSON Lines", source, source.path, first, has_more, file.record_lines)
     if is_array and not path and _is_one_array(source.db, source.path):
-        return json_table("JSON", source, source.path, first, has_more, file.records, is_array=True)
+        return json_table(
+            "JSON", source, source.path, first, has_more, file.record_lines, is_array=True
+        )
 
     row_count = 0
 

@@ -54,8 +54,10 @@ def rows(records: Iterable[Record], path: Keys | None) -> Iterator[Record]:
 
 def titled_rows(value: dict[str, Any]) -> Iterator[dict[str, Any]] | None:
     """Where `columns` has the names, and each row is an array."""
-    titles, listed = list_at(value, "columns"), list_at(value, "data") or list_at(value, "rows")
-    if not titles or not all(isinstance(row, list) and len(row) == len(titles) for row in listed):
+    if not (titles := list_at(value, "columns")):
+        return None
+    listed = list_at(value, "data") or list_at(value, "rows")
+    if not all(isinstance(row, list) and len(row) == len(titles) for row in listed):
         return None
     columns = [text_at(title, "name") or str(title) for title in titles]
     return (dict(zip(columns, row, strict=True)) for row in listed) if listed else None

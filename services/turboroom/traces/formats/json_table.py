@@ -34,7 +34,7 @@ def json_table(
     path: Path,
     first_values: Sequence[Any],
     has_more: bool,
-    records: Callable[[], Iterator[Record]],
+    record_lines: Callable[[], Iterable[int]],
     is_array: bool = False,
 ) -> Table:
     """Over a file that is one array, or has one record a line. Later records may add keys."""
@@ -55,7 +55,7 @@ def json_table(
             json_extract_string(json, [{paths}]) AS cells FROM {objects})"""
 
     def place(row: int) -> str:
-        line = next(islice(records(), row, None), Record(0, None)).line
+        line = next(islice(record_lines(), row, None), 0)
         return f"line {line}, record {row + 1}" if is_array else f"line {line}"
 
     why_broken = "it is not a JSON record"
@@ -70,7 +70,9 @@ def _may_have_other_keys(source: Source, first_values: Sequence[Any]) -> bool:
         return True
     rest = b""
     for chunk in chain(source.chunks(), [b","]):
-        whole, _, rest = (rest + chunk).rpartition(b",")  # So that no key is cut in two.
+        joined = rest + chunk
+        cut = 1 + max(joined.rfind(b","), joined.rfind(b"\n"))  # So that no key is cut in two.
+        whole, rest = joined[:cut], joined[cut:]
         key_count = whole.count(b'":') + whole.count(b" :")
         if key_count != sum(map(whole.count, known)) or len(rest) > len(chunk):
             return True
@@ -130,7 +132,7 @@ def written_table(
             allowance.check(size, TEXT)
     shown = first_values if columns is None else [dict.fromkeys(columns)]
     has_more = columns is None and len(lines) > len(first_values)
-    table = json_table(format, source, path, shown, has_more, lambda: iter(()))
+    table = json_table(format, source, path, shown, has_more, lambda: lines)
     return replace(table, place=lambda row: f"line {lines[row]}, record {row + 1}")
 
 
