@@ -16,7 +16,7 @@ from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import JSON_VALUES, LINES, TEXT
 from turboroom.traces.database import Database, literal
 from turboroom.traces.formats import envelopes, json_shapes, other_files
-from turboroom.traces.formats.json_records import Record, Walker, line_records
+from turboroom.traces.formats.json_records import Record, Walker, filled_lines, line_records
 from turboroom.traces.formats.json_table import json_table, written_table
 from turboroom.traces.formats.record_formats import RECORD_FORMATS, within_allowance
 from turboroom.traces.formats.source import Source
@@ -54,10 +54,9 @@ class _File:
             yield from (record.line for record in self.records())
             return
         with self._source.path.open(encoding="utf-8") as file:
-            for number, line in enumerate(file, 1):
+            for number, _ in filled_lines(file):
                 self._source.interrupt.check()
-                if not line.isspace():
-                    yield number
+                yield number
 
     def first_records(self) -> list[Record]:
         lines = iter(self.head.split("\n"))

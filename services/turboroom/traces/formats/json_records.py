@@ -130,11 +130,15 @@ class Walker:
         return self._line
 
 
+def filled_lines(lines: Iterator[str]) -> Iterator[tuple[int, str]]:
+    """Those that are not blank, with their numbers."""
+    return ((number, line) for number, line in enumerate(lines, 1) if line.strip())
+
+
 def line_records(lines: Iterator[str]) -> Iterator[Record]:
     """JSON Lines. A line that is not JSON has the value None."""
-    for number, line in enumerate(lines, 1):
-        if line.strip():
-            try:
-                yield Record(number, json.loads(line))
-            except (ValueError, RecursionError):
-                yield Record(number, None)
+    for number, line in filled_lines(lines):
+        try:
+            yield Record(number, json.loads(line))
+        except (ValueError, RecursionError):
+            yield Record(number, None)

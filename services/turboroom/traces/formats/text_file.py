@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from turboroom.traces.formats import delimited, envelopes, spaced
-from turboroom.traces.formats.json_records import Record
+from turboroom.traces.formats.json_records import Record, filled_lines
 from turboroom.traces.formats.source import Source
 from turboroom.traces.formats.text_head import NO_SEPARATOR, SPACES, Head, read_head
 from turboroom.traces.table import Table, distinct_names
@@ -42,4 +42,4 @@ def read(source: Source) -> Table:
 
 def _lines(source: Source) -> Iterator[Record]:
     with source.path.open(encoding="utf-8") as file:
-        yield from (Record(number, line) for number, line in enumerate(file, 1) if line.strip())
+        yield from (Record(number, line) for number, line in filled_lines(file))
