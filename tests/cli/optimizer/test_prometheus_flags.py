@@ -100,7 +100,7 @@ def test_a_selector_with_and_without_quotes():
 
 
 def test_the_history_file_of_the_docs(tmp_path):
-    text = re.search(r"```json\n(.*?)```", (ROOT / "docs/prometheus.md").read_text(), re.DOTALL)[1]
+    text = re.search(r"```json\n(.*?)```", (ROOT / "docs/files.md").read_text(), re.DOTALL)[1]
     (tmp_path / "history.gz").write_bytes(gzip.compress(text.encode()))
     assert re.search(r"Requests +1\n", run("traffic", tmp_path / "history.gz").out)
 
