@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs Turboroom in each supported way into a clean environment, and runs the demo from there.
+# The README and the guides are run too, on the wheel.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -18,5 +19,6 @@ try() {
 # The wheel is built from the source distribution, so this checks both.
 "$UV" build --quiet --out-dir dist "$checkout"
 try dist/*.whl
+env/bin/python "$checkout/tests/guides/runner.py"
 try "$checkout"
 try "git+file://$checkout"

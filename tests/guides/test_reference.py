@@ -1,4 +1,4 @@
-"""The docs' examples run, and their links lead somewhere."""
+"""The examples on the reference pages work."""
 
 import re
 from pathlib import Path
@@ -16,8 +16,6 @@ from turboroom.controller.spec import read_spec
 from turboroom.emulator.platform import load_platform
 from turboroom.pct.config_file import load_config
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
@@ -27,12 +25,6 @@ def first_yaml(page, tmp_path):
     path = tmp_path / "example.yaml"
     path.write_text(blocks(page, "yaml")[0])
     return path
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
 @pytest.mark.parametrize(
