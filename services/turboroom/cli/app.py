@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from turboroom.cli import demo, health, up
+from turboroom.cli import demo, health, help_sections, up
 from turboroom.cli.controller import history
 from turboroom.cli.controller import serve as controller_serve
 from turboroom.cli.optimizer import optimize, simulate, traffic
@@ -49,23 +49,21 @@ def _options(
     pass
 
 
-for command in (
-    demo.demo,
-    up.up,
-    traffic.traffic,
-    simulate.simulate,
-    optimize.optimize,
-    health.health,
-):
-    app.command()(command)
-for command in (pct_serve.serve, *commands.COMMANDS, doctor.doctor, capture.capture):
+app.command()(demo.demo)
+app.command()(up.up)
+app.command(cls=help_sections.Traffic)(traffic.traffic)
+app.command(cls=help_sections.Simulate)(simulate.simulate)
+app.command(cls=help_sections.Optimize)(optimize.optimize)
+app.command()(health.health)
+pct_app.command(cls=help_sections.PctServe)(pct_serve.serve)
+for command in (*commands.COMMANDS, doctor.doctor, capture.capture):
     pct_app.command()(command)
 # What follows the command's name is the command's own.
 pct_app.command(context_settings={"allow_interspersed_args": False})(run.run)
 emulator_app.command()(emulator.reboot)
 emulator_app.command()(emulator.offline)
-optimizer_app.command()(optimizer_serve.serve)
-controller_app.command()(controller_serve.serve)
+optimizer_app.command(cls=help_sections.OptimizerServe)(optimizer_serve.serve)
+controller_app.command(cls=help_sections.ControllerServe)(controller_serve.serve)
 controller_app.command()(history.seed)
 controller_app.command()(history.save)
 app.add_typer(pct_app, name="pct")

@@ -20,12 +20,15 @@ def up(
     http: Annotated[
         str | None,
         server_flag(
-            "--http", "HOST:PORT", f"For the pages; port {_USUAL_PORT} or a free one if unset."
+            "--http", "HOST:PORT", f"The pages' address; port {_USUAL_PORT} or a free one if unset."
         ),
     ] = None,
     allowed_host: AllowedHosts = None,
 ) -> None:
-    """Serve the pages, the optimizer and an emulated node on loopback, until Ctrl-C."""
+    """Serve the web pages on this machine, until Ctrl-C.
+
+    This also starts the optimizer and an emulated node. All listen on loopback only.
+    """
     from turboroom.api.pct.v1.allocator_pb2 import AcquireRequest
 
     if http and not parse_tcp_address(http, "--http").is_loopback:

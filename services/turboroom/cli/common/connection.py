@@ -27,11 +27,19 @@ class Connection:
         ),
     ] = None
     tls_key: Annotated[
-        Path | None, flag("--tls-key", "FILE", "Its key.", envvar="TURBOROOM_TLS_KEY")
+        Path | None,
+        flag(
+            "--tls-key", "FILE", "The private key of that certificate.", envvar="TURBOROOM_TLS_KEY"
+        ),
     ] = None
     tls_ca: Annotated[
         Path | None,
-        flag("--tls-ca", "FILE", "The authority of the server's.", envvar="TURBOROOM_TLS_CA"),
+        flag(
+            "--tls-ca",
+            "FILE",
+            "The CA that signed the server's certificate.",
+            envvar="TURBOROOM_TLS_CA",
+        ),
     ] = None
 
     def channel(self, address: Address) -> "contextlib.AbstractContextManager[grpc.Channel]":
@@ -86,7 +94,11 @@ class OptimizerConnection(Connection):
 class PlanningConnection(OptimizerConnection):
     pct_node: Annotated[
         list[str] | None,
-        flag("--pct-node", "ADDR", "Without --server: a PCT service to ask; repeatable."),
+        flag(
+            "--pct-node",
+            "ADDR",
+            "Without --server: a PCT service to ask for its capacity. Repeatable.",
+        ),
     ] = None
 
     def __post_init__(self) -> None:

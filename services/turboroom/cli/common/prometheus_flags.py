@@ -22,28 +22,35 @@ class PrometheusFlags:
         flag(
             "--prometheus",
             "URL",
-            "Read pods from kube-state-metrics' series. --since may then be a duration (14d).",
+            "Read the history from kube-state-metrics' series on this server. --since may then be "
+            "a duration, such as 14d.",
         ),
     ] = None
     selector: Annotated[
         str | None,
-        flag("--selector", "LABELS", "Ask only for these series: cluster=prod,namespace=ci."),
+        flag("--selector", "LABELS", "Read only these series, such as cluster=prod,namespace=ci."),
     ] = None
     save: Annotated[
-        Path | None, flag("--save", "FILE", "Keep what Prometheus gave, to use as FILE later.")
+        Path | None,
+        flag("--save", "FILE", "Save the history, so that it can be given as FILE later."),
     ] = None
     prometheus_token_file: Annotated[
-        Path | None, flag("--prometheus-token-file", "FILE", "Holds a bearer token.")
+        Path | None, flag("--prometheus-token-file", "FILE", "A file with a bearer token.")
     ] = None
     prometheus_auth_file: Annotated[
-        Path | None, flag("--prometheus-auth-file", "FILE", "Holds USER:PASSWORD, for basic auth.")
+        Path | None,
+        flag("--prometheus-auth-file", "FILE", "A file with USER:PASSWORD, for basic auth."),
     ] = None
     prometheus_header: Annotated[
         list[str] | None,
-        flag("--prometheus-header", "HEADER", "'NAME: VALUE', or @FILE of such lines; repeatable."),
+        flag(
+            "--prometheus-header",
+            "HEADER",
+            "Send 'NAME: VALUE', or each such line of @FILE. Repeatable.",
+        ),
     ] = None
     prometheus_ca: Annotated[
-        Path | None, flag("--prometheus-ca", "FILE", "The authority of its certificate.")
+        Path | None, flag("--prometheus-ca", "FILE", "The CA that signed Prometheus' certificate.")
     ] = None
 
     def __post_init__(self) -> None:

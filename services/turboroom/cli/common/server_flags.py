@@ -34,9 +34,12 @@ class ServerFlags:
     tls_cert: Annotated[
         Path | None, server_flag("--tls-cert", "FILE", "This server's certificate, for mutual TLS.")
     ] = None
-    tls_key: Annotated[Path | None, server_flag("--tls-key", "FILE", "Its key.")] = None
+    tls_key: Annotated[
+        Path | None, server_flag("--tls-key", "FILE", "The private key of that certificate.")
+    ] = None
     tls_ca: Annotated[
-        Path | None, server_flag("--tls-ca", "FILE", "The authority of the clients' certificates.")
+        Path | None,
+        server_flag("--tls-ca", "FILE", "The CA that signed the clients' certificates."),
     ] = None
     insecure: Annotated[
         bool, server_flag("--insecure", None, "Allow TCP beyond loopback without TLS.")
@@ -46,7 +49,9 @@ class ServerFlags:
     ] = None
     log_level: Annotated[
         LogLevel,
-        server_flag("--log-level", None, "info logs every call.", case_sensitive=False),
+        server_flag(
+            "--log-level", None, "At the level info, every call is logged.", case_sensitive=False
+        ),
     ] = LogLevel.INFO
 
     def listener(self, address: Address, group: str | None = None) -> "Listener":

@@ -30,12 +30,15 @@ def seed(
     *,
     state_dir: StateDir,
     since: Annotated[
-        str, flag("--since", "TIME", "With --prometheus: a date and time, or a duration.")
+        str, flag("--since", "TIME", "With --prometheus: when to start, as a time or a duration.")
     ] = "14d",
-    until: Annotated[str, flag("--until", "TIME", "With --prometheus: the same.")] = "now",
+    until: Annotated[str, flag("--until", "TIME", "With --prometheus: when to end.")] = "now",
     prometheus: PrometheusFlags,
 ) -> None:
-    """Add earlier history, for a plan on the first day. A controller may be running."""
+    """Add earlier history, to get a plan on the first day.
+
+    This is safe while the controller runs.
+    """
     from turboroom.cli.common import output
     from turboroom.cli.common.prometheus_history import fetched_history
     from turboroom.controller.store import progress, seeds
@@ -76,7 +79,10 @@ def save(
     *,
     state_dir: StateDir,
 ) -> None:
-    """Write the recorded history as a file for `optimize`, `simulate`, the pages or `seed`."""
+    """Write the recorded history to a file.
+
+    `optimize`, `simulate`, `seed` and the pages can read that file.
+    """
     from turboroom.cli.common import output
     from turboroom.cli.common.drafts import draft_of, naming_failures
     from turboroom.controller.store import excerpts

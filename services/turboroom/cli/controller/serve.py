@@ -28,16 +28,22 @@ def serve(
         str, server_flag("--plan-interval", "DURATION", "How often each object is planned.")
     ] = "6h",
     lease_namespace: Annotated[
-        str, server_flag("--lease-namespace", "NAME", "Of the Lease that lets one instance act.")
+        str,
+        server_flag(
+            "--lease-namespace",
+            "NAME",
+            "The namespace of the Lease that lets only one instance act.",
+        ),
     ] = "default",
     listen: Annotated[
         str | None, server_flag("--listen", "ADDR", "Serve gRPC health checks here.")
     ] = None,
     flags: ServerFlags,
 ) -> None:
-    """Record the cluster's pods, and keep each BufferAutoscaler's buffers sized, until SIGTERM.
+    """Run the controller, until SIGTERM.
 
-    It uses the pod's service account, or else KUBECONFIG.
+    It records the cluster's pods, and keeps each BufferAutoscaler's buffers sized. It uses the
+    pod's service account, or else KUBECONFIG.
     """
     from turboroom.controller.running import Controller, Settings, alone_in
     from turboroom.controller.store.database import Database

@@ -53,12 +53,16 @@ class EmitFlags:
     ] = None
     pod_template: Annotated[
         str | None,
-        flag("--pod-template", "NAME", "The template of a CapacityBuffer or a SandboxWarmPool."),
+        flag(
+            "--pod-template",
+            "NAME",
+            "The template that a CapacityBuffer or a SandboxWarmPool refers to.",
+        ),
     ] = None
     name: Annotated[
         str | None, flag("--name", "NAME", "The objects' name; for agones, the Fleet's.")
     ] = None
-    namespace: Annotated[str | None, flag("--namespace", "NAME", "Their namespace.")] = None
+    namespace: Annotated[str | None, flag("--namespace", "NAME", "The objects' namespace.")] = None
     requests: Annotated[
         str | None, flag("--requests", "LIST", "A balloon pod's size, such as cpu=2,memory=4Gi.")
     ] = None
@@ -71,17 +75,25 @@ class EmitFlags:
         flag(
             "--scale-target",
             "KIND/NAME",
-            "What KEDA scales in place of balloons. Put APIVERSION/ before a custom kind.",
+            "What KEDA scales in place of balloon pods. Put APIVERSION/ before a custom kind.",
         ),
     ] = None
     max_replicas: Annotated[
         int | None,
-        flag("--max-replicas", "N", "For agones: the most servers in all.", min=1, max=2**31 - 1),
+        flag(
+            "--max-replicas",
+            "N",
+            "For agones: the most servers, allocated and idle together.",
+            min=1,
+            max=2**31 - 1,
+        ),
     ] = None
     dedicated_nodes: Annotated[
         bool | None,
         flag(
-            "--dedicated-nodes", None, "No other pods use the nodes: do not round up to whole ones."
+            "--dedicated-nodes",
+            None,
+            "No other pods use the nodes, so the buffer need not be whole nodes.",
         ),
     ] = None
 

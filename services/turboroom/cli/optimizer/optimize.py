@@ -22,12 +22,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TargetFlags:
-    p50: Annotated[str | None, flag("--p50", "D", "Limit for the median latency.")] = None
-    p90: Annotated[str | None, flag("--p90", "D", "Limit for the 90th percentile.")] = None
-    p95: Annotated[str | None, flag("--p95", "D", "Limit for the 95th percentile.")] = None
-    p99: Annotated[str | None, flag("--p99", "D", "Limit for the 99th percentile.")] = None
+    p50: Annotated[
+        str | None, flag("--p50", "D", "Target: half of the requests are ready within D.")
+    ] = None
+    p90: Annotated[
+        str | None, flag("--p90", "D", "Target: 90% of the requests are ready within D.")
+    ] = None
+    p95: Annotated[
+        str | None, flag("--p95", "D", "Target: 95% of the requests are ready within D.")
+    ] = None
+    p99: Annotated[
+        str | None, flag("--p99", "D", "Target: 99% of the requests are ready within D.")
+    ] = None
     target: Annotated[
-        list[str] | None, flag("--target", "P=D", "Limit for any percentile, such as 99.9=45s.")
+        list[str] | None,
+        flag("--target", "P=D", "A target at any percentile, such as 99.9=45s. Repeatable."),
     ] = None
 
     def limits_ms(self) -> dict[float, int]:
@@ -49,11 +58,18 @@ class QuestionFlags:
         flag(
             "--policy",
             "KIND",
-            "Let the buffers change: by a schedule, to follow the load, or auto for the best.",
+            "Let the buffers change: schedule (with the clock), follow (with the load) or auto "
+            "(whichever is best).",
         ),
     ] = None
     current: Annotated[
-        str | None, flag("--current", "ACTIVE,STANDBY", "Today's buffers, to compare with.")
+        str | None,
+        flag(
+            "--current",
+            "ACTIVE,STANDBY",
+            "The buffers that you have today, such as 20,0. The plan is compared with them, and "
+            "the model is checked against the history.",
+        ),
     ] = None
     price: Annotated[
         float | None, flag("--price", "X", "What a pod costs an hour, in any currency.", min=0)
@@ -63,14 +79,15 @@ class QuestionFlags:
     ] = None
     max_standby: Annotated[
         int | None,
-        flag("--max-standby", "N", "The most standby pods; 0 for no such tier.", **POD_COUNT),
+        flag("--max-standby", "N", "The most standby pods to consider; 0 for none.", **POD_COUNT),
     ] = None
     replicates: Annotated[
         int | None,
         flag(
             "--replicates",
             "N",
-            "Plan over so many runs of random traffic or latencies; --autoscaler chooses a number.",
+            "Plan over N runs with different seeds. With --autoscaler, a number is chosen if "
+            "unset.",
             min=2,
             max=defaults.MAX_REPLICATES,
         ),
@@ -80,22 +97,27 @@ class QuestionFlags:
         flag(
             "--replicate-share",
             "X",
-            f"The share of them that must meet the targets ({defaults.REPLICATE_SHARE}).",
+            f"The share of runs that must meet the targets (default {defaults.REPLICATE_SHARE}).",
         ),
     ] = None
     holdout: Annotated[
-        bool, flag("--holdout", None, "Plan on the earlier traffic, and report on the rest.")
+        bool, flag("--holdout", None, "Plan on the earlier traffic, and test the plan on the rest.")
     ] = False
     holdout_share: Annotated[
         float | None,
         flag(
             "--holdout-share",
             "X",
-            f"The share of the time that is the rest ({defaults.HOLDOUT_SHARE}).",
+            f"The share of the time to hold out (default {defaults.HOLDOUT_SHARE}).",
         ),
     ] = None
     full_grid: Annotated[
-        bool, flag("--full-grid", None, "Simulate every pair of buffers: a slow check.")
+        bool,
+        flag(
+            "--full-grid",
+            None,
+            "Check the search by simulating every pair of buffers. This is slow.",
+        ),
     ] = False
 
     def lay_over(self, request: "pb.OptimizeRequest") -> None:
@@ -137,14 +159,21 @@ def optimize(
     group_by: GroupBy = None,
     prometheus: PrometheusFlags,
     dask: Annotated[
-        str | None, flag("--dask", "ADDRESS", "A Dask scheduler to plan the workloads on.")
+        str | None,
+        flag("--dask", "ADDRESS", "With --group-by: a Dask scheduler to plan the workloads on."),
     ] = None,
     connection: PlanningConnection,
     as_json: AsJson = False,
 ) -> None:
     """Find the cheapest buffers that meet latency targets.
 
-    A duration D is typed as 500ms, 30s, 5m, 1h30m or plain seconds.
+    Give your past traffic as FILE, and at least one target. A duration D is written as 500ms, 30s,
+    5m, 1h30m or plain seconds.
+
+    \b
+    Example:
+      turboroom optimize examples/history.jsonl.gz --p95 10s \\
+          --autoscaler cluster-autoscaler --current 37,0
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest, Scenario
     from turboroom.cli.common import output

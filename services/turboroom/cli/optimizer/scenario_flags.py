@@ -23,7 +23,7 @@ POD_COUNT = {"min": 0, "max": defaults.MAX_BUFFER_PODS}
 
 File = Annotated[
     Path | None,
-    typer.Argument(metavar="FILE", help="A trace (- for standard input), or a YAML scenario."),
+    typer.Argument(metavar="FILE", help="A history, a trace (- for standard input) or a scenario."),
 ]
 
 
@@ -34,38 +34,59 @@ class ScenarioFlags:
         flag(
             "--autoscaler",
             "NAME",
-            "Model the real scheduler under cluster-autoscaler, gke or karpenter.",
+            "Your node autoscaler: cluster-autoscaler, gke or karpenter. Give it for pods on "
+            "Kubernetes; without it, a simpler model is used.",
         ),
     ] = None
     placement: Annotated[
-        str | None, flag("--placement", "RULE", "With --autoscaler: spread (default) or pack.")
+        str | None,
+        flag(
+            "--placement",
+            "RULE",
+            "With --autoscaler: how the scheduler places pods, spread (default) or pack.",
+        ),
     ] = None
     buffer_kind: Annotated[
         str | None,
-        flag("--buffer-kind", "KIND", "With --autoscaler: balloon, or capacity-buffer as on gke."),
+        flag(
+            "--buffer-kind",
+            "KIND",
+            "With --autoscaler: what holds the room, balloon or capacity-buffer (the default on "
+            "gke).",
+        ),
     ] = None
     evictable: Annotated[
         bool | None,
-        flag("--evictable/--not-evictable", None, "The autoscaler may move pods to empty a node."),
+        flag(
+            "--evictable/--not-evictable",
+            None,
+            "Whether the autoscaler may evict the pods to empty a node (default: no).",
+        ),
     ] = None
     frequent_loops: Annotated[
         bool | None,
         flag(
             "--frequent-loops/--no-frequent-loops",
             None,
-            "The autoscaler's loop starts as soon as a pod is unschedulable, as on gke.",
+            "Whether the autoscaler acts as soon as a pod is unschedulable, as it does on gke and "
+            "from Cluster Autoscaler 1.35.",
         ),
     ] = None
     dispatch: Annotated[
         str | None,
-        flag("--dispatch", "RULE", "For a pool of pods: tiered (default) or first-ready."),
+        flag(
+            "--dispatch",
+            "RULE",
+            "How a pool of pods serves requests: tiered (default) or first-ready.",
+        ),
     ] = None
     active_latency: Annotated[
         str | None,
         flag(
             "--active-latency",
             "D",
-            f"Start on a running pod ({format_ms(defaults.ACTIVE_LATENCY_MS)}).",
+            "How long a start in the active buffer takes "
+            f"(default {format_ms(defaults.ACTIVE_LATENCY_MS)}).",
         ),
     ] = None
     resume_latency: Annotated[
@@ -73,7 +94,8 @@ class ScenarioFlags:
         flag(
             "--resume-latency",
             "D",
-            f"Wake a suspended pod ({format_ms(defaults.RESUME_LATENCY_MS)}).",
+            "How long a standby pod takes to resume "
+            f"(default {format_ms(defaults.RESUME_LATENCY_MS)}).",
         ),
     ] = None
     scale_up_latency: Annotated[
@@ -81,7 +103,8 @@ class ScenarioFlags:
         flag(
             "--scale-up-latency",
             "D",
-            f"Make a new pod ({format_ms(defaults.SCALE_UP_LATENCY_MS)}).",
+            f"How long a new node or pod takes (default {format_ms(defaults.SCALE_UP_LATENCY_MS)}; "
+            "with --autoscaler or --preset, a range that starts there).",
         ),
     ] = None
     idle_timeout: Annotated[
@@ -89,7 +112,8 @@ class ScenarioFlags:
         flag(
             "--idle-timeout",
             "D",
-            f"How long a new standby pod stays warm ({format_ms(defaults.IDLE_TIMEOUT_MS)}).",
+            "How long a new standby pod runs before it is suspended "
+            f"(default {format_ms(defaults.IDLE_TIMEOUT_MS)}).",
         ),
     ] = None
     standby_cost: Annotated[
@@ -97,48 +121,67 @@ class ScenarioFlags:
         flag(
             "--standby-cost",
             "X",
-            f"A suspended pod's price, from 0 to 1 ({defaults.STANDBY_COST}).",
+            "A suspended pod's price, as a share of a running pod's "
+            f"(default {defaults.STANDBY_COST}).",
         ),
     ] = None
     pod_duration: Annotated[
-        str | None, flag("--pod-duration", "D", "How long a pod serves, if the file lacks it (0s).")
+        str | None,
+        flag(
+            "--pod-duration",
+            "D",
+            "How long each pod serves, if the file does not say (default 0s).",
+        ),
     ] = None
-    window: Annotated[str | None, flag("--window", "D", "The time that cost is averaged over.")] = (
-        None
-    )
+    window: Annotated[
+        str | None, flag("--window", "D", "The length of time that the cost is averaged over.")
+    ] = None
     start_time: Annotated[
         str | None,
         flag("--start-time", "TIME", "For a file with no dates: when its first request came."),
     ] = None
     preset: Annotated[
-        str | None, flag("--preset", "NAME", "gke: the node model, with GKE's published figures.")
+        str | None,
+        flag(
+            "--preset",
+            "NAME",
+            "Use the node model with a provider's published figures. The only NAME is gke.",
+        ),
     ] = None
     pods_per_node: Annotated[
         int | None,
         flag(
             "--pods-per-node",
             "N",
-            "How many pods fit on a node. Without --autoscaler: use the node model.",
+            "How many pods fit on a node. Without --autoscaler, this selects the node model.",
             min=1,
         ),
     ] = None
     scale_down_delay: Annotated[
         str | None,
-        flag("--scale-down-delay", "D", "How long an unneeded node stays. Freed room is reused."),
+        flag(
+            "--scale-down-delay",
+            "D",
+            "How long an unneeded node stays. With it, the room of a finished pod is used again.",
+        ),
     ] = None
     resume_latency_max: Annotated[
-        str | None, flag("--resume-latency-max", "D", "Draw each resume's time, up to this.")
+        str | None,
+        flag("--resume-latency-max", "D", "Let each resume take a random time, up to D."),
     ] = None
     scale_up_latency_max: Annotated[
-        str | None, flag("--scale-up-latency-max", "D", "Draw each scale-up's time, up to this.")
+        str | None,
+        flag("--scale-up-latency-max", "D", "Let each scale-up take a random time, up to D."),
     ] = None
-    seed: Annotated[int | None, flag("--seed", "N", "For those draws, and for random traffic.")] = (
-        None
-    )
+    seed: Annotated[
+        int | None, flag("--seed", "N", "The seed for random times and random traffic.")
+    ] = None
     pct_class: Annotated[
         str | None, flag("--pct-class", "NAME", "Each pod needs cores of this PCT class.")
     ] = None
-    pct_cores: Annotated[int | None, flag("--pct-cores", "N", "How many whole cores.")] = None
+    pct_cores: Annotated[
+        int | None, flag("--pct-cores", "N", "How many whole cores each pod needs.")
+    ] = None
 
     def lay_over(self, scenario: "Scenario") -> None:
         from turboroom.runtime.documents import set_field

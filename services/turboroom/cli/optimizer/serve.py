@@ -16,7 +16,9 @@ from turboroom.runtime.addresses import (
 
 AllowedHosts = Annotated[
     list[str] | None,
-    server_flag("--allowed-host", "NAME", "A further name that the pages answer to; repeatable."),
+    server_flag(
+        "--allowed-host", "NAME", "Another host name that the pages answer to. Repeatable."
+    ),
 ]
 
 
@@ -33,12 +35,20 @@ def serve(
     allowed_host: AllowedHosts = None,
     pct_node: Annotated[
         list[str] | None,
-        server_flag("--pct-node", "ADDR", "A PCT service, or a name for many; repeatable."),
+        server_flag(
+            "--pct-node",
+            "ADDR",
+            "A PCT service, or a host name that resolves to several. Repeatable.",
+        ),
     ] = None,
     max_jobs: Annotated[
         int,
         server_flag(
-            "--max-jobs", "N", "Searches at once, and as many of each other job.", min=1, max=256
+            "--max-jobs",
+            "N",
+            "How many searches may run at once. Each other kind of job has the same limit.",
+            min=1,
+            max=256,
         ),
     ] = 4,
     flags: ServerFlags,

@@ -20,10 +20,15 @@ def simulate(
     connection: PlanningConnection,
     as_json: AsJson = False,
 ) -> None:
-    """Show the latency and cost of one pair of buffers, or of a policy.
+    """Show the latency and cost of the buffers that you give.
 
-    A buffer that neither a flag nor the scenario sets is 0. A duration D is typed as 500ms, 30s,
+    A buffer that neither a flag nor the scenario sets is 0. A duration D is written as 500ms, 30s,
     5m, 1h30m or plain seconds.
+
+    \b
+    Example:
+      turboroom simulate examples/history.jsonl.gz --active 24 \\
+          --autoscaler cluster-autoscaler
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import SimulateRequest
     from turboroom.cli.common import output

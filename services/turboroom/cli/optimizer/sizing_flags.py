@@ -23,16 +23,20 @@ _PERIOD = re.compile(
 
 @dataclass(frozen=True)
 class SizingFlags:
-    active: Annotated[int | None, flag("--active", "N", "Pods kept running.", **POD_COUNT)] = None
-    standby: Annotated[int | None, flag("--standby", "N", "Pods kept suspended.", **POD_COUNT)] = (
-        None
-    )
+    active: Annotated[
+        int | None,
+        flag("--active", "N", "The active buffer: spare pods that are running.", **POD_COUNT),
+    ] = None
+    standby: Annotated[
+        int | None,
+        flag("--standby", "N", "The standby buffer: spare pods that are suspended.", **POD_COUNT),
+    ] = None
     period: Annotated[
         list[str] | None,
         flag(
             "--period",
             "TEXT",
-            "Other buffers for some hours, as 'Mon-Fri 08:00-18:00 ACTIVE,STANDBY'. Repeatable.",
+            "Other buffers for some hours, as in 'Mon-Fri 08:00-18:00 ACTIVE,STANDBY'. Repeatable.",
         ),
     ] = None
     follow: Annotated[
@@ -40,12 +44,17 @@ class SizingFlags:
         flag(
             "--follow",
             "D,D[,D]",
-            "At the rate of the last D, add active (and standby) pods for D of requests.",
+            "Follow the load. With 15m,60s, the active buffer grows by 60s of requests at the "
+            "rate of the last 15m. A third D does the same for the standby buffer.",
         ),
     ] = None
     policy: Annotated[
         Path | None,
-        flag("--policy", "FILE", "Run the policy of this scenario, or of `optimize --json`."),
+        flag(
+            "--policy",
+            "FILE",
+            "Run the policy in a scenario file, or in a plan from `optimize --json`.",
+        ),
     ] = None
 
     def lay_over(self, request: "pb.SimulateRequest", time_zone: str | None) -> None:

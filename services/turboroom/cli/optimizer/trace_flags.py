@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
 
 GroupBy = Annotated[
-    str | None, flag("--group-by", "COLUMN", "Split the trace into workloads by this column.")
+    str | None,
+    flag("--group-by", "COLUMN", "Treat each value of this column as a workload of its own."),
 ]
 
 
@@ -24,14 +25,14 @@ class TraceFlags:
     ] = None
     time_column: Annotated[str | None, flag("--time-column", "NAME", "The column of times.")] = None
     end_column: Annotated[
-        str | None, flag("--end-column", "NAME", "The column of pods' ends, or none.")
+        str | None, flag("--end-column", "NAME", "The column of the pods' end times, or none.")
     ] = None
     duration_column: Annotated[
-        str | None, flag("--duration-column", "NAME", "The column of pods' durations.")
+        str | None, flag("--duration-column", "NAME", "The column of the pods' durations.")
     ] = None
     value_column: Annotated[
         list[str] | None,
-        flag("--value-column", "NAME", "A column of counts or levels; repeatable."),
+        flag("--value-column", "NAME", "A column of counts or levels. Repeatable."),
     ] = None
     event_column: Annotated[
         str | None,
@@ -39,34 +40,54 @@ class TraceFlags:
     ] = None
     name_column: Annotated[
         list[str] | None,
-        flag("--name-column", "NAME", "A column that pairs a start with its stop; repeatable."),
+        flag("--name-column", "NAME", "A column that pairs a start with its stop. Repeatable."),
     ] = None
     time_unit: Annotated[
         str | None,
-        flag("--time-unit", "UNIT", "Of times that are numbers: ns, us, ms, s, m, h, d."),
+        flag(
+            "--time-unit",
+            "UNIT",
+            "The unit of times that are plain numbers: ns, us, ms, s, m, h or d.",
+        ),
     ] = None
     duration_unit: Annotated[
-        str | None, flag("--duration-unit", "UNIT", "Of durations that are numbers.")
+        str | None, flag("--duration-unit", "UNIT", "The unit of durations that are plain numbers.")
     ] = None
     time_zone: Annotated[
-        str | None, flag("--time-zone", "ZONE", "Of times that state none, and of periods (UTC).")
+        str | None,
+        flag(
+            "--time-zone",
+            "ZONE",
+            "The zone of a schedule, and of times that state none (default UTC).",
+        ),
     ] = None
     date_order: Annotated[
-        str | None, flag("--date-order", "ORDER", "day-first or month-first.")
+        str | None, flag("--date-order", "ORDER", "How to read 01/02: day-first or month-first.")
     ] = None
-    decimal_mark: Annotated[str | None, flag("--decimal-mark", "MARK", "point or comma.")] = None
+    decimal_mark: Annotated[
+        str | None, flag("--decimal-mark", "MARK", "The decimal mark of numbers: point or comma.")
+    ] = None
     encoding: Annotated[
-        str | None, flag("--encoding", "NAME", "Of the file's text, such as windows-1251.")
+        str | None, flag("--encoding", "NAME", "The file's text encoding, such as windows-1251.")
     ] = None
-    interval: Annotated[str | None, flag("--interval", "D", "What one count covers.")] = None
+    interval: Annotated[
+        str | None, flag("--interval", "D", "The length of time that one count covers.")
+    ] = None
     where: Annotated[
         list[str] | None,
-        flag("--where", "COLUMN=VALUE", "Keep these rows; also != and *. Repeatable."),
+        flag(
+            "--where",
+            "COLUMN=VALUE",
+            "Keep only matching rows, such as namespace=shop. != and the wildcard * work too. "
+            "Repeatable.",
+        ),
     ] = None
-    since: Annotated[str | None, flag("--since", "TIME", "Leave out what came before.")] = None
-    until: Annotated[str | None, flag("--until", "TIME", "Leave out what came from then on.")] = (
-        None
-    )
+    since: Annotated[
+        str | None, flag("--since", "TIME", "Leave out requests before this time.")
+    ] = None
+    until: Annotated[
+        str | None, flag("--until", "TIME", "Leave out requests from this time on.")
+    ] = None
     all_pods: Annotated[
         bool, flag("--all-pods", None, "Keep DaemonSet, static, kube-system and placeholder pods.")
     ] = False
@@ -74,7 +95,8 @@ class TraceFlags:
         bool, flag("--skip-bad-rows", None, "Leave out and count rows that cannot be read.")
     ] = False
     scale: Annotated[
-        float | None, flag("--scale", "X", "So many times the requests, in the same shape.")
+        float | None,
+        flag("--scale", "X", "Multiply the number of requests by X, and keep their shape."),
     ] = None
 
     def lay_over(self, scenario: "Scenario", group_by: str | None) -> None:

@@ -19,7 +19,14 @@ def traffic(
     connection: OptimizerConnection,
     as_json: AsJson = False,
 ) -> None:
-    """Show how a trace is read."""
+    """Show how a history or a trace is read.
+
+    For a history, this also shows the cluster's settings that can be measured from it.
+
+    \b
+    Example:
+      turboroom traffic examples/history.jsonl.gz --where namespace=default
+    """
     from turboroom.cli.common import output
     from turboroom.cli.optimizer import client, trace_views
     from turboroom.cli.optimizer.sources import scenario_and_trace

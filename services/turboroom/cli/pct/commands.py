@@ -22,7 +22,7 @@ def not_empty(parameter: typer.CallbackParam, name: str | None) -> str | None:
     return name
 
 
-_COUNT_HELP = "How many CPUs; rounded up to whole cores. Near a GPU, its share if unset."
+_COUNT_HELP = "How many CPUs, rounded up to whole cores. Near a GPU, the default is its share."
 ClassName = Annotated[str, flag("--class", "NAME", "The class.")]
 CpuCount = Annotated[int | None, flag("--cpus", "N", _COUNT_HELP, min=1, max=8192)]
 NumaNode = Annotated[
@@ -33,7 +33,7 @@ NearDevice = Annotated[
     flag(
         "--near-device",
         "DEVICE",
-        "Beside this PCI address, or GPU as `pct gpus` lists it.",
+        "Take cores beside this device: a PCI address, or a GPU from `pct gpus`.",
         callback=not_empty,
     ),
 ]
@@ -96,10 +96,12 @@ def active(*, connection: PctConnection, as_json: AsJson = False) -> None:
 @with_flag_groups
 def configure(
     file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A node's file, or a policy of nri-plugins.")
+        Path, typer.Argument(metavar="FILE", help="A node file, or a policy of nri-plugins.")
     ],
     *,
-    allowed: Annotated[str | None, flag("--allowed", "CPUS", "Overrides the file's.")] = None,
+    allowed: Annotated[
+        str | None, flag("--allowed", "CPUS", "The CPUs to manage, in place of those in the file.")
+    ] = None,
     validate_only: Annotated[
         bool, flag("--validate-only", None, "Show the result, and change nothing.")
     ] = False,

@@ -6,9 +6,10 @@ from turboroom.cli.pct.serve import Emulate, open_host
 
 
 def doctor(*, emulate: Emulate = None) -> None:
-    """Explain what this machine can do and what is missing, and print a node file that fits it.
+    """Check whether this machine is ready for PCT.
 
-    It needs no server and writes nothing. The exit status is 1 if something is missing.
+    This explains what is missing, and prints a node file that fits the machine. It needs no server
+    and writes nothing. The exit status is 1 if something is missing.
     """
     from turboroom.cli.common.output import print_line, print_table
     from turboroom.pct.doctor import examine

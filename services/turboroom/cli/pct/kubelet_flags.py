@@ -22,17 +22,21 @@ class KubeletMode(enum.StrEnum):
 @dataclass(frozen=True)
 class KubeletFlags:
     kubelet: Annotated[
-        KubeletMode | None, server_flag("--kubelet", None, "Offer the cores to pods, this way.")
+        KubeletMode | None,
+        server_flag("--kubelet", None, "Offer the cores to pods, through a device plugin or DRA."),
     ] = None
     node_name: Annotated[
-        str | None, server_flag("--node-name", "NAME", "In Kubernetes; the host's name if unset.")
+        str | None,
+        server_flag(
+            "--node-name", "NAME", "The node's name in Kubernetes; the host's name if unset."
+        ),
     ] = None
     kubelet_dir: Annotated[
-        Path, server_flag("--kubelet-dir", "DIR", "Holds the folders of the kubelet's sockets.")
+        Path, server_flag("--kubelet-dir", "DIR", "The kubelet's root folder.")
     ] = Path("/var/lib/kubelet")
-    nri_socket: Annotated[Path, server_flag("--nri-socket", "PATH", "The container runtime's.")] = (
-        Path("/var/run/nri/nri.sock")
-    )
+    nri_socket: Annotated[
+        Path, server_flag("--nri-socket", "PATH", "The container runtime's NRI socket.")
+    ] = Path("/var/run/nri/nri.sock")
     cdi_dir: Annotated[
         Path, server_flag("--cdi-dir", "DIR", "Where the container runtime reads CDI files.")
     ] = Path("/var/run/cdi")

@@ -43,7 +43,7 @@ def run(
         flag(
             "--near-gpu",
             "GPU",
-            "Beside the command's GPU: local-rank, its number or its UUID.",
+            "Take cores beside the command's GPU: local-rank, its number or its UUID.",
             callback=not_empty,
         ),
     ] = None,
@@ -51,7 +51,7 @@ def run(
     numa_node: NumaNode = None,
     span_packages: SpanPackages = False,
     with_shared: Annotated[
-        bool, flag("--with-shared", None, "Also let it run on ordinary CPUs nearby.")
+        bool, flag("--with-shared", None, "Let the command run on nearby ordinary CPUs too.")
     ] = False,
     connection: PctConnection,
 ) -> None:

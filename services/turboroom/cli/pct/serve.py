@@ -36,15 +36,16 @@ def serve(
         ),
     ] = None,
     config: Annotated[
-        Path | None, server_flag("--config", "FILE", "Classes to configure at start.")
+        Path | None,
+        server_flag("--config", "FILE", "A node file, whose classes are configured at start."),
     ] = None,
     state_dir: Annotated[
         Path | None,
         server_flag(
             "--state-dir",
             "DIR",
-            "Where the books are kept; for root, /var/lib/turboroom if unset. An emulated node "
-            "without one forgets everything when it stops.",
+            "Where the leases and the configuration are saved; for root, /var/lib/turboroom if "
+            "unset. An emulated node without one forgets everything when it stops.",
         ),
     ] = None,
     emulate: Emulate = None,
@@ -55,14 +56,20 @@ def serve(
         ),
     ] = None,
     read_only_group: Annotated[
-        str | None, server_flag("--read-only-group", "GROUP", "Its own --socket-group.")
+        str | None,
+        server_flag("--read-only-group", "GROUP", "A group that may use the read-only socket."),
     ] = None,
     hp_cpus_file: Annotated[
         Path | None,
-        server_flag("--hp-cpus-file", "FILE", "Lists the HP CPUs for all; DIR/hp-cpus if unset."),
+        server_flag(
+            "--hp-cpus-file",
+            "FILE",
+            "Where to list the high-priority CPUs for all users; hp-cpus in the state folder if "
+            "unset.",
+        ),
     ] = None,
     check_interval: Annotated[
-        str, server_flag("--check-interval", "D", "How often to compare hardware and books.")
+        str, server_flag("--check-interval", "D", "How often to check the hardware for drift.")
     ] = "5s",
     retire: Annotated[
         bool,
@@ -76,9 +83,13 @@ def serve(
     kubernetes: KubeletFlags,
     flags: ServerFlags,
 ) -> None:
-    """Serve the allocator over gRPC.
+    """Run the PCT service, which hands out this node's cores.
 
     SIGTERM stops it, and leaves the hardware as it is.
+
+    \b
+    Example, on an emulated node:
+      turboroom pct serve --emulate xeon-6776p --config examples/node.yaml
     """
     from turboroom.pct.allocator import Allocator
     from turboroom.pct.config import read_config
