@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from guides.runner import GUIDES, PageFailed, matches, run_page
 
+from support.checks import ROOT
+from support.exports import read
+from support.histories import real_export
 from support.servers import eventually
 
 
@@ -12,6 +15,11 @@ from support.servers import eventually
 @pytest.mark.parametrize("page", GUIDES, ids=lambda page: page.name)
 def test_a_guide_runs(page):
     run_page(page.read_text())
+
+
+def test_the_example_history_is_the_recording_that_the_guide_says():
+    example = read((ROOT / "examples/history.jsonl.gz").read_bytes())
+    assert example.traffic == real_export("audit.jsonl.gz").traffic
 
 
 @pytest.mark.parametrize(

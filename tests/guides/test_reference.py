@@ -17,13 +17,16 @@ from turboroom.emulator.platform import load_platform
 from turboroom.pct.config_file import load_config
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+def blocks(page, language, heading=None):
+    text = (ROOT / "docs" / page).read_text()
+    if heading:
+        text = text.split(f"\n## {heading}\n")[1]
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
-def first_yaml(page, tmp_path):
+def first_yaml(page, heading, tmp_path):
     path = tmp_path / "example.yaml"
-    path.write_text(blocks(page, "yaml")[0])
+    path.write_text(blocks(page, "yaml", heading)[0])
     return path
 
 
@@ -41,17 +44,18 @@ def test_the_python_clients(index, command, printed, capsys):
 
 
 def test_the_node_file(tmp_path):
-    request, _ = load_config(first_yaml("allocator.md", tmp_path))
+    request, _ = load_config(first_yaml("files.md", "Node files", tmp_path))
     with node("xeon-6776p") as pct:
         assert not pct.stub.Configure(request).warnings
 
 
 def test_the_platform_file(tmp_path):
-    assert len(load_platform(str(first_yaml("hardware.md", tmp_path))).cores) == 32
+    path = first_yaml("files.md", "Platform files", tmp_path)
+    assert len(load_platform(str(path)).cores) == 32
 
 
 def test_the_policy(tmp_path):
-    policy = ["--policy", first_yaml("policies.md", tmp_path)]
+    policy = ["--policy", first_yaml("policies.md", "Simulating your own policy", tmp_path)]
     assert "Never more than 200" in run("simulate", ROOT / "examples/classes.yaml", *policy).out
 
 
@@ -76,6 +80,6 @@ def test_the_controllers_page_has_the_reasons_that_its_code_gives():
 def test_the_scenario_file(tmp_path):
     (tmp_path / "requests.csv").write_text("time\n2026-01-01 00:00:00\n")
     scenario, *_ = load_scenario(
-        first_yaml("optimizer.md", tmp_path), ScenarioFlags(), TraceFlags()
+        first_yaml("files.md", "Scenario files", tmp_path), ScenarioFlags(), TraceFlags()
     )
     assert (scenario.traffic.arrivals.time_ms, scenario.buffers.active) == ([0], 40)
