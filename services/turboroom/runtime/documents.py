@@ -152,7 +152,8 @@ def _scalar(field: Any, value: object, path: str) -> str | float | int:
     except ValueError:
         raise bad_value(path, value, "a whole number" if whole else "a number") from None
     if whole and number not in whole:
-        raise bad_value(path, number, f"{whole[0]:,} to {whole[-1]:,}")
+        # The type's range would mislead, since most fields accept far less.
+        raise bad_value(path, number, "a smaller number" if number > 0 else "a larger number")
     return number
 
 

@@ -46,6 +46,7 @@ Handler = Callable[[Request, bytes], AsyncIterator[str]]
 class Gateway:
     def __init__(self, optimizer: Address, nodes: PctNodes) -> None:
         self._address, self._nodes = optimizer, nodes
+        self._node_names: dict[str, str] = {}  # By address, so that a stopped node keeps its name.
         self.uploads = uploads.Uploads()
         self.stopped = asyncio.Event()
 
@@ -94,13 +95,19 @@ class Gateway:
 
     async def _node_statuses(self, *_: object) -> AsyncIterator[str]:
         def ask() -> str:
+            replies = self._nodes.ask()
+            self._node_names = names = {
+                address: status.node_name if status else self._node_names.get(address, "")
+                for address, status, _ in replies
+            }
             nodes = [
                 {
                     "address": address,
+                    "name": names[address],
                     "status": status and messages.to_dict(status),
                     "problem": problem,
                 }
-                for address, status, problem in self._nodes.ask()
+                for address, status, problem in replies
             ]
             return json.dumps({"nodes": nodes})
 

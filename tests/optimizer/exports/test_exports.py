@@ -88,6 +88,8 @@ def test_a_name_stays_text(optimizer, name):
         ({"standby": 0, "balloon": {"image": "a b"}}, "image"),
         ({"standby": 0, "balloon": {"requests": {"cpus": "1"}}}, "cpus"),
         ({"standby": 0, "balloon": {"requests": {"memory": "1GB"}}}, "1GB"),
+        ({"standby": 0, "balloon": {"requests": {"memory": "512m"}}}, "means 0.512 bytes"),
+        ({"standby": 0, "balloon": {"requests": {"ephemeral-storage": "20"}}}, "means 20 bytes"),
         ({}, "give one of"),
     ],
 )

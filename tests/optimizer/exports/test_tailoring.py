@@ -9,7 +9,7 @@ from google.protobuf.json_format import ParseDict
 from support.checks import ROOT, refused
 from support.commands import run
 from support.plans import export_request, objects_in, reasons_of
-from support.scenarios import optimize_request, plan_of
+from support.scenarios import optimize_request, plan_of, simulate_request
 from support.schedulers import under_agones, under_keda, under_the_cronjob
 from support.servers import Daemon
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -246,3 +246,12 @@ def test_a_server_may_pick_the_autoscaler():
     command = "optimize", LAUNCH, "--scale", "0.05", "--emit", "jupyterhub"
     with Daemon("optimizer", "serve") as server:
         assert "podPriority" in run(*command, "--server", server.address).out
+
+
+@pytest.mark.parametrize("format", ["agones", "arc", "balloon", "cronjob", "jupyterhub", "keda"])
+def test_a_simulation_for_a_format_has_the_cluster_of_its_plan(optimizer, format):
+    plan = plan_of(optimizer, request_for(format))
+    sizing = {"policy": {}} if plan.HasField("policy") else {}
+    run = optimizer.Simulate(simulate_request(exportFormat=format, **sizing))
+    assert run.cluster == plan.cluster
+    assert run.cluster != optimizer.Simulate(simulate_request()).cluster

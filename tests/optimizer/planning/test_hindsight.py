@@ -67,6 +67,18 @@ def steady(count=100, wait_ms=0, **history):
     return pb.Traffic(arrivals=arrivals, history=history)
 
 
+def test_the_waits_over_time():
+    waits_ms = [-1, -1, 0, 0, 40_000, 7000] + [0] * 94
+    traffic = steady()
+    traffic.history.wait_ms[:] = waits_ms
+    check = checked(traffic, {"scale_up_latency": {"seconds": 31}}, active=0)
+    assert (check.step_ms, len(check.steps)) == (120_000, 49)
+    assert check.steps[:2] == [
+        (120_000, 2, 0, 30_000, 30_000, 30_000),
+        (240_000, 2, 40_000, 30_000, 30_000, 30_000),
+    ]
+
+
 def test_a_target_that_was_really_missed_is_never_called_met():
     check = checked(steady(wait_ms=1500), AUTOSCALER | {"active_latency": {}}, 8)
     assert (check.off_figures, check.agrees) == ([], False)

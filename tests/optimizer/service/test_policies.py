@@ -35,6 +35,27 @@ def test_a_policy_is_put_into_words(optimizer):
     assert not reply.cluster.HasField("nodes")
 
 
+def test_the_weeks_are_laid_over_one_another_by_the_local_clock(optimizer):
+    week_ms = 7 * 86_400_000
+    times_ms = [60_000] * 30 + [week_ms + 60_000] * 10  # On two Mondays, at 09:00 in Berlin.
+    traffic = DATED | {"arrivals": {"timeMs": times_ms}, "window": f"{2 * week_ms // 1000}s"}
+    period = {"weekdays": [1], "start": "09:02", "end": "09:03", "buffers": {"active": 7}}
+    policy = {"base": {"active": 1, "standby": 2}, "periods": [period], "timeZone": "Europe/Berlin"}
+    week = optimizer.Simulate(simulate_request(traffic=traffic, policy=policy, withWeek=True)).week
+    assert (week.time_zone, week.step.seconds, len(week.steps)) == ("Europe/Berlin", 300, 2016)
+    assert [step for step in week.steps if step.requests_per_minute or step.active_pods != 1] == [
+        pb.WeekStep(start_seconds=9 * 3600, requests_per_minute=4, active_pods=7, standby_pods=2)
+    ]
+
+
+def test_a_week_without_dates_starts_at_time_0_and_shows_the_following(optimizer):
+    traffic = {"arrivals": {"timeMs": [0] * 10}, "window": "600s"}
+    policy = {"follow": {"lookback": "120s", "activeCover": "60s"}}
+    week = optimizer.Simulate(simulate_request(traffic=traffic, policy=policy, withWeek=True)).week
+    steps = [(s.start_seconds, s.requests_per_minute, s.active_pods) for s in week.steps]
+    assert (week.time_zone, steps) == ("", [(0, 2, 5), (300, 0, 0)])
+
+
 @pytest.mark.parametrize(
     ("fields", "words"),
     [

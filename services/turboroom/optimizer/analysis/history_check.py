@@ -4,6 +4,7 @@ The history is one draw of chance, so it is compared with the range of many runs
 for room alone: the time to start is the same whatever the buffers are.
 """
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
@@ -13,13 +14,14 @@ from numpy.typing import NDArray
 
 from turboroom.optimizer.analysis.timeline import PodStates
 from turboroom.optimizer.domain.percentiles import rank
-from turboroom.optimizer.domain.plan import HistoryCheck, Waits
+from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.results import TargetResult
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.steps import steps_in
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
+from turboroom.runtime.durations import MINUTE_MS
 from turboroom.traffic.arrivals import Milliseconds
 from turboroom.traffic.sources import Observed, seed_of_run
 
@@ -30,6 +32,7 @@ _LEAST_LATE_AFTER_MS = 2000
 _SLACK = Waits(late_share=0.005, p90_ms=3000, p99_ms=3000, mean_ms=100, node_count=0.5)
 _SLACK_SHARE = Waits(late_share=0.2, p90_ms=0.2, p99_ms=0.2, mean_ms=0.2, node_count=0.1)
 _MOST_SLOTS_AT_START = 1_000_000
+_MOST_STEPS = 96
 
 T = TypeVar("T")
 
@@ -37,6 +40,7 @@ T = TypeVar("T")
 class _Run(NamedTuple):
     waits: Waits
     results: list[TargetResult]
+    p99_by_step_ms: list[int]
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,17 @@ class Replay:
     @property
     def is_known(self) -> NDArray[np.bool_]:
         return (self.observed.waits_ms >= 0) & self.has_known_buffers
+
+    @property
+    def step_ms(self) -> int:
+        """In whole minutes. The last request arrives at the window's very end."""
+        return (self.scenario.window_ms // (_MOST_STEPS * MINUTE_MS) + 1) * MINUTE_MS
+
+    @functools.cached_property
+    def _steps(self) -> tuple[Milliseconds, NDArray[np.intp], NDArray[np.intp]]:
+        """The start of each step that has known waits, its first such wait, and their count."""
+        numbers = self.scenario.arrivals.times_ms[self.is_known] // self.step_ms
+        return np.unique(numbers * self.step_ms, return_index=True, return_counts=True)
 
     @property
     def has_known_buffers(self) -> NDArray[np.bool_]:
@@ -106,7 +121,16 @@ class Replay:
                 for index, result in enumerate(real.results)
                 if not result.met and all(run.results[index].met for run in runs)
             ],
+            step_ms=self.step_ms,
+            steps=self._step_by_step(real, runs),
         )
+
+    def _step_by_step(self, real: _Run, runs: list[_Run]) -> list[WaitsInStep]:
+        starts_ms, _, counts = self._steps
+        p99_ms = np.array([run.p99_by_step_ms for run in runs])
+        model = np.median(p99_ms, axis=0), p99_ms.min(axis=0), p99_ms.max(axis=0)
+        columns = starts_ms, counts, np.array(real.p99_by_step_ms), *model
+        return [WaitsInStep(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
     def missed_with_real_starts(self, sizing: Sizing, run_count: int) -> list[TargetResult]:
         """The targets that are met with one time to start for all, but not with each pod's own."""
@@ -163,7 +187,9 @@ class Replay:
         return self._summed_up(simulation.latencies_ms - cluster.active_latency_ms, node_count)
 
     def _summed_up(self, waits_ms: Milliseconds, node_count: float) -> _Run:
-        waits_ms = np.sort(waits_ms[self.is_known])
+        waits_ms, (_, firsts, _) = waits_ms[self.is_known], self._steps
+        p99_by_step_ms = [_at(np.sort(part), 99) for part in np.split(waits_ms, firsts[1:])]
+        waits_ms = np.sort(waits_ms)
         late_share = float(np.mean(waits_ms > self.late_after_ms))
         p90_ms, p99_ms = _at(waits_ms, 90), _at(waits_ms, 99)
         mean_ms = float(waits_ms[waits_ms > _LEAST_LATE_AFTER_MS].sum(dtype=float)) / len(waits_ms)
@@ -174,6 +200,7 @@ class Replay:
                 TargetResult(target, _at(waits_ms, target.percentile) + start_ms)
                 for target in self.scenario.targets
             ],
+            p99_by_step_ms,
         )
 
 

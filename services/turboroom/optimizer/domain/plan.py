@@ -85,6 +85,17 @@ class Waits(NamedTuple):
     node_count: float  # 0: not known.
 
 
+class WaitsInStep(NamedTuple):
+    """P99 of the waits of the requests that arrive in one step."""
+
+    start_ms: int
+    request_count: int
+    observed_ms: float
+    predicted_ms: float
+    least_ms: float
+    most_ms: float
+
+
 class Suspect(NamedTuple):
     field: str
     change: str  # Such as "scale-ups of 60s to 120s".
@@ -101,6 +112,8 @@ class HistoryCheck(NamedTuple):
     most: Waits
     off_figures: list[str]  # Those of Waits in which the model is too far from what happened.
     wrongly_met: list[TargetResult]  # As they really were missed.
+    step_ms: int
+    steps: list[WaitsInStep]
     suspect: Suspect | None = None
 
     @property

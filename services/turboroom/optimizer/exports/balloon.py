@@ -31,6 +31,7 @@ _RESOURCE = (
 )
 # The cluster autoscaler adds no node for a pod with a lower one.
 _BALLOON_PRIORITY = -10
+_LEAST_BYTES = 1 << 16
 _WHY_CONSTANT = "a Deployment of balloons has one size (the format keda gives it a schedule)"
 
 
@@ -116,5 +117,9 @@ def _requests(requests: Mapping[str, str], path: str) -> dict[str, str]:
             accepted = (
                 "a whole number above 0" if "/" in resource else "a quantity such as 500m or 1Gi"
             )
+            raise bad_value(f"{path}[{resource}]", amount, accepted)
+        # Kubernetes accepts 512m, and reads it as half a byte.
+        if resource != "cpu" and "/" not in resource and size < _LEAST_BYTES:
+            accepted = f"a size such as 512Mi; as it is written, it means {size:,g} bytes"
             raise bad_value(f"{path}[{resource}]", amount, accepted)
     return dict(sorted(requests.items()))

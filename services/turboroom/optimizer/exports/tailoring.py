@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from turboroom.optimizer.domain.cluster import Cluster, Dispatch, Nodes
 from turboroom.optimizer.domain.notices import Notice, Severity
-from turboroom.optimizer.domain.question import PolicyKind, Question
+from turboroom.optimizer.domain.question import PolicyKind, PolicySearch, Question
 from turboroom.optimizer.exports.interface import Traits
 from turboroom.runtime.durations import format_ms, format_range
 from turboroom.runtime.errors import bad_field, bad_value
@@ -15,12 +15,7 @@ def fitted_to(
     traits: Traits, question: Question, chosen: Container[str], has_dedicated_nodes: bool
 ) -> Question:
     """`chosen` names the cluster's settings that the user gave."""
-    question = _with_picked_rules(traits, question, chosen)
-    if traits.is_pool:
-        question = _as_pool(question, chosen)
-    question = _with_dispatch(traits, question, chosen)
-    question = _with_buffer_kind(traits, question, chosen)
-    question = _with_bounds(traits, question)
+    question = _with_bounds(traits, _with_model(traits, question, chosen))
     question = _with_refill_delay(traits, question)
     question = _with_policy_limits(traits, question, chosen)
     # The older models keep their released constants, which the export then rounds.
@@ -31,6 +26,16 @@ def fitted_to(
     return replace(_saying(question, *traits.caveats), is_for_export=True)
 
 
+def cluster_fitted_to(
+    traits: Traits, cluster: Cluster, chosen: Container[str], has_policy: bool
+) -> tuple[Cluster, tuple[Notice, ...]]:
+    """The cluster of a plan for that system, so that a simulation has the plan's figures."""
+    question = Question(cluster, (), policy_search=PolicySearch() if has_policy else None)
+    question = _with_refill_delay(traits, _with_model(traits, question, chosen))
+    question = _with_policy_limits(traits, question, chosen)
+    return question.cluster, question.notices
+
+
 def is_pool(cluster: Cluster) -> bool:
     """Nodes of one pod that are never reused are the pod model, with ranges of latency."""
     return not cluster.autoscaler and cluster.nodes in (None, Nodes())
@@ -38,6 +43,13 @@ def is_pool(cluster: Cluster) -> bool:
 
 def _saying(question: Question, *notices: Notice) -> Question:
     return replace(question, notices=(*question.notices, *notices))
+
+
+def _with_model(traits: Traits, question: Question, chosen: Container[str]) -> Question:
+    question = _with_picked_rules(traits, question, chosen)
+    if traits.is_pool:
+        question = _as_pool(question, chosen)
+    return _with_buffer_kind(traits, _with_dispatch(traits, question, chosen), chosen)
 
 
 def _with_picked_rules(traits: Traits, question: Question, chosen: Container[str]) -> Question:

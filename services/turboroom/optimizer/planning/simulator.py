@@ -8,6 +8,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.analysis import wording
 from turboroom.optimizer.analysis.policy_wording import own_policy_notices
 from turboroom.optimizer.analysis.timeline import Report, report
+from turboroom.optimizer.analysis.usual_week import Week, usual_week
 from turboroom.optimizer.analysis.verdict_wording import hidden_burst_notices
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice
@@ -26,6 +27,15 @@ class Simulated(NamedTuple):
     window_ms: int
     notices: list[Notice]
     policy_description: list[str]
+    week: Week | None
+
+
+class Detail(NamedTuple):
+    """How much of the course of a run to report."""
+
+    max_points: int
+    part_ms: tuple[int, int]
+    has_week: bool
 
 
 def simulate_buffers(
@@ -33,15 +43,14 @@ def simulate_buffers(
     cluster: Cluster,
     supply: PctSupply | None,
     sizing: Sizing,
-    max_points: int,
-    part_ms: tuple[int, int],
+    detail: Detail,
     interrupt: Interrupt,
 ) -> Simulated:
     model, scenario = model_for(cluster), scenario_of(traffic, cluster, interrupt)
     with _tracer.start_as_current_span(
         "simulation",
     ) as span:
-        found = report(model, scenario, sizing, max_points, interrupt, part_ms)
+        found = report(model, scenario, sizing, detail.max_points, interrupt, detail.part_ms)
         span.set_attributes(found.outcome.buffers._asdict())
     notices = [
         *wording.scenario_notices(scenario),
@@ -50,8 +59,9 @@ def simulate_buffers(
     ]
     if supply:
         notices += supply.notices(found.peak_node_count or 0)
-    description = []
+    description, week = [], None
     if isinstance(sizing, Policy):
         description = describe(sizing)
         notices += own_policy_notices(sizing)
-    return Simulated(found, scenario.window_ms, notices, description)
+        week = usual_week(scenario, sizing) if detail.has_week else None
+    return Simulated(found, scenario.window_ms, notices, description, week)

@@ -17,7 +17,6 @@ from turboroom.optimizer.planning.planner import make_plan
 from turboroom.optimizer.planning.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
 from turboroom.optimizer.service.pct_nodes import ask_for_supply
-from turboroom.optimizer.service.setup import read_setup
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.executors import Submit
 from turboroom.runtime.pct_nodes import PctNodes
@@ -37,14 +36,12 @@ _simulations = metrics.get_meter(__name__).create_counter(
 def simulate(
     request: pb.SimulateRequest, interrupt: Interrupt, nodes: PctNodes = NO_NODES
 ) -> pb.SimulateResponse:
-    points, part_ms = requests.read_timeline_points(request), requests.read_timeline_part(request)
+    detail = requests.read_detail(request)
     supply = ask_for_supply(request.cluster, nodes)
-    cluster, settings, notices = read_setup(
-        request.cluster, request.traffic.history, supply, request.HasField("policy")
-    )
+    cluster, settings, notices = requests.read_simulated_setup(request, supply)
     sizing = requests.read_sizing(request, cluster)
     traffic = describe_traffic(request.traffic, interrupt)
-    simulated = simulate_buffers(traffic, cluster, supply, sizing, points, part_ms, interrupt)
+    simulated = simulate_buffers(traffic, cluster, supply, sizing, detail, interrupt)
     _count_simulations(1, cluster)
     simulated = simulated._replace(notices=[*notices, *simulated.notices])
     return replies.simulate_response(simulated, cluster, supply, settings)

@@ -29,7 +29,7 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
     return reply
 
 
-def read_traits(request: pb.OptimizeRequest) -> Traits:
+def read_traits(request: pb.OptimizeRequest | pb.SimulateRequest) -> Traits:
     format = request.export_format
     if format and format not in EXPORTS:
         raise bad_value("export_format", format, " or ".join(EXPORTS))

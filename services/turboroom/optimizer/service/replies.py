@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.analysis.policy_wording import TRIAL_TITLES
 from turboroom.optimizer.analysis.timeline import PodStates
+from turboroom.optimizer.analysis.usual_week import STEP_MINUTES, Week
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -32,6 +33,7 @@ from turboroom.optimizer.planning.simulator import Simulated
 from turboroom.optimizer.service.clusters import DISPATCH, cluster_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message
+from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.fields import to_duration
 
 _SEVERITIES = {Severity.INFO: pb.SEVERITY_INFO, Severity.WARNING: pb.SEVERITY_WARNING}
@@ -71,6 +73,7 @@ def simulate_response(
         window=to_duration(simulated.window_ms),
         settings=map(_setting, settings),
         policy_description=simulated.policy_description,
+        week=_week(simulated.week) if simulated.week else None,
     )
     add_notices(reply, simulated.notices)
     return reply
@@ -179,7 +182,33 @@ def _history_check(check: HistoryCheck) -> pb.HistoryCheck:
         least=_waits(check.least),
         most=_waits(check.most),
         likeliest_field=check.suspect.field if check.suspect else "",
+        step=to_duration(check.step_ms),
+        steps=(
+            pb.WaitsInStep(
+                start_seconds=step.start_ms / 1000,
+                request_count=step.request_count,
+                observed_seconds=step.observed_ms / 1000,
+                predicted_seconds=step.predicted_ms / 1000,
+                least_seconds=step.least_ms / 1000,
+                most_seconds=step.most_ms / 1000,
+            )
+            for step in check.steps
+        ),
     )
+
+
+def _week(week: Week) -> pb.Week:
+    steps = (
+        pb.WeekStep(
+            start_seconds=step.start_ms / 1000,
+            requests_per_minute=step.requests_per_minute,
+            active_pods=step.active,
+            standby_pods=step.standby,
+        )
+        for step in week.steps
+    )
+    step = to_duration(STEP_MINUTES * MINUTE_MS)
+    return pb.Week(step=step, time_zone=week.time_zone, steps=steps)
 
 
 def _waits(waits: Waits) -> pb.Waits:

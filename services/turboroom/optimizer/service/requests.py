@@ -17,11 +17,12 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
 from turboroom.optimizer.domain.question import Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.exports.tailoring import fitted_to
+from turboroom.optimizer.exports.tailoring import cluster_fitted_to, fitted_to
+from turboroom.optimizer.planning.simulator import Detail
 from turboroom.optimizer.service.clusters import check_standby
 from turboroom.optimizer.service.exports import cluster_for, read_traits
 from turboroom.optimizer.service.policies import read_buffers, read_policy, read_policy_search
-from turboroom.optimizer.service.setup import read_setup
+from turboroom.optimizer.service.setup import Setup, read_setup
 from turboroom.optimizer.service.targets import read_targets
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
@@ -61,8 +62,17 @@ def read_question(
         question = _in_whole_nodes(question)
     if not request.export_format:
         return question
-    chosen = {field.name for field, value in request.cluster.ListFields() if value}
-    return fitted_to(traits, question, chosen, request.dedicated_nodes)
+    return fitted_to(traits, question, _chosen(request.cluster), request.dedicated_nodes)
+
+
+def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) -> Setup:
+    traits, history = read_traits(request), request.traffic.history
+    has_policy = request.HasField("policy")
+    setup = read_setup(cluster_for(traits, request.cluster, history), history, supply, has_policy)
+    cluster, notices = cluster_fitted_to(
+        traits, setup.cluster, _chosen(request.cluster), has_policy
+    )
+    return Setup(cluster, setup.settings, (*setup.notices, *notices))
 
 
 def read_sizing(request: pb.SimulateRequest, cluster: Cluster) -> Sizing:
@@ -76,15 +86,16 @@ def read_sizing(request: pb.SimulateRequest, cluster: Cluster) -> Sizing:
     return policy
 
 
-def read_timeline_points(request: pb.SimulateRequest) -> int:
+def read_detail(request: pb.SimulateRequest) -> Detail:
     points = request.max_timeline_points or TIMELINE_POINTS
-    return in_range(points, "max_timeline_points", 1, MAX_TIMELINE_POINTS)
+    in_range(points, "max_timeline_points", 1, MAX_TIMELINE_POINTS)
+    start_ms = duration_ms(request, "timeline_start", "", 0)
+    end_ms = duration_ms(request, "timeline_end", "", MAX_MS)
+    return Detail(points, (start_ms, end_ms), request.with_week)
 
 
-def read_timeline_part(request: pb.SimulateRequest) -> tuple[int, int]:
-    return duration_ms(request, "timeline_start", "", 0), duration_ms(
-        request, "timeline_end", "", MAX_MS
-    )
+def _chosen(cluster: pb.Cluster) -> set[str]:
+    return {field.name for field, value in cluster.ListFields() if value}
 
 
 def _read_current(
