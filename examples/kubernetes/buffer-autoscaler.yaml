@@ -1,4 +1,5 @@
-# Balloon pods, and a BufferAutoscaler that recommends how many to keep. See docs/controller.md.
+# Balloon pods, and a BufferAutoscaler that recommends how many to keep.
+# docs/guides/keep-it-sized.md says how to adapt them.
 apiVersion: turboroom.dev/v1alpha1
 kind: BufferAutoscaler
 metadata:

@@ -132,7 +132,7 @@ def test_install_use_and_uninstall(cluster, mode, tmp_path):
         pct.lease("by-hand", 1)
     soon(lambda: cluster.cpus("plain") == ALL_CPUS - core)
 
-    # The steps of docs/kubernetes.md.
+    # The steps of docs/guides/pods.md.
     helm(cluster, "upgrade", "turboroom", CHART, "--reuse-values", "--set", "pct.retire=true")
     roll_out(cluster, "daemonset/turboroom-pct")
     if mode == "device-plugin":

@@ -23,7 +23,7 @@ monitoring:
 pct:
   enabled: true
   mode: device-plugin  # Or dra.
-  # The node file, as in docs/allocator.md. A change restarts the DaemonSet's pods.
+  # The node file, as in docs/files.md. A change restarts the DaemonSet's pods.
   # An nri-plugins policy (alone, in a List or as its chart's values) replaces these defaults whole.
   config:
     version: 1
