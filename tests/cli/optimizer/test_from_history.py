@@ -27,7 +27,7 @@ def test_how_a_file_was_read(pods):
     assert {
         "created time dates with their zone",
         "Rows used 3",
-        "Left out 1 DaemonSet pods, 1 static pods, 1 kube-system pods, 2 placeholder pods",
+        "Left out 1 DaemonSet pods, 1 static pods, 1 kube-system pods, 2 balloon pods",
         "Requests 3 (1 still running)",
         "Span 45s from 2026-01-13 10:00:00 UTC",
         "Peak 3 a minute",

@@ -1,6 +1,7 @@
 """Policies on the command line."""
 
 import json
+import re
 
 import pytest
 
@@ -117,3 +118,12 @@ def test_each_workload_of_a_fleet_gets_its_own(tmp_path):
     assert "early\n  Every day, 06:58 to 07:05 UTC" in result.out
     assert "late\n  Every day, 18:58 to 19:05 UTC" in result.out
     assert "so give --time-zone" in result.err
+
+
+@pytest.mark.slow
+def test_a_saving_that_the_margin_takes_away_is_not_left_standing():
+    flags = "--p95 30s --pods-per-node 8 --time-zone Europe/Berlin --emit keda"
+    target = "--scale-target", "StatefulSet/user-placeholder"
+    report = run("optimize", ROOT / "examples/sessions.yaml", *flags.split(), *target).err
+    final = re.search(r"On all days, the policy has (\d+%) less", report)[1]
+    assert f"the final plan, with its margin, saves only {final} on all days" in report

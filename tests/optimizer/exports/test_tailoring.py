@@ -255,3 +255,10 @@ def test_a_simulation_for_a_format_has_the_cluster_of_its_plan(optimizer, format
     run = optimizer.Simulate(simulate_request(exportFormat=format, **sizing))
     assert run.cluster == plan.cluster
     assert run.cluster != optimizer.Simulate(simulate_request()).cluster
+
+
+def test_a_placement_that_the_format_picked_is_not_called_given(optimizer):
+    settings = plan_of(optimizer, request_for("jupyterhub")).settings
+    assert [(s.value, s.origin) for s in settings if s.title == "Placement"] == [
+        ("pack", pb.ORIGIN_ASSUMED)
+    ]

@@ -52,6 +52,13 @@ def show_supply(supply: pb.PctSupply) -> None:
     )
 
 
+def _name_of_warm(response: pb.SimulateResponse) -> str:
+    """The node model reports all free room beyond the active buffer as warm."""
+    if response.cluster.autoscaler or not response.cluster.HasField("nodes"):
+        return "warm"
+    return "warm or free" if response.outcome.buffers.standby else "free room"
+
+
 def show_simulation(response: pb.SimulateResponse) -> None:
     outcome, latency = response.outcome, response.outcome.latency
     buffers, tiers, cost = outcome.buffers, response.requests_by_tier, response.cost_by_state
@@ -81,7 +88,7 @@ def show_simulation(response: pb.SimulateResponse) -> None:
     states = {
         "active": cost.active_pods,
         **({"free room": cost.free_pods} if response.cluster.autoscaler else {}),
-        "warm": cost.warm_pods,
+        _name_of_warm(response): cost.warm_pods,
         "suspended": cost.suspended_pods,
         "resuming": cost.resuming_pods,
         "scaling up": cost.scaling_up_pods,

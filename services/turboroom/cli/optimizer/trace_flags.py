@@ -89,7 +89,7 @@ class TraceFlags:
         str | None, flag("--until", "TIME", "Leave out requests from this time on.")
     ] = None
     all_pods: Annotated[
-        bool, flag("--all-pods", None, "Keep DaemonSet, static, kube-system and placeholder pods.")
+        bool, flag("--all-pods", None, "Keep DaemonSet, static, kube-system and balloon pods.")
     ] = False
     skip_bad_rows: Annotated[
         bool, flag("--skip-bad-rows", None, "Leave out and count rows that cannot be read.")

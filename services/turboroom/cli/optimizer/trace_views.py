@@ -28,7 +28,7 @@ _REASONS = {
     "daemon_set": "DaemonSet pods",
     "static_pod": "static pods",
     "kube_system": "kube-system pods",
-    "placeholder": "placeholder pods",
+    "placeholder": "balloon pods",
     "other_entry": "other entries",
 }
 

@@ -25,7 +25,7 @@ def plan_notices(
     question, runs = plan.question, plan.replication
     yield from question.notices
     if plan.choice:
-        yield from policy_wording.saving_notices(plan.choice, question.price)
+        yield from policy_wording.saving_notices(plan.choice, plan.best.outcome, question.price)
         yield from plan.choice.notices
     yield from wording.assessment_notices(assessment)
     yield from wording.frontier_notices(plan.frontier, plan.frontier_thinned)

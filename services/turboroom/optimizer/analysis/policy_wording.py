@@ -9,7 +9,7 @@ from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.plan import PolicyChoice, PolicyTrial
 from turboroom.optimizer.domain.policy import Policy, week_of
 from turboroom.optimizer.domain.question import PolicyKind, PolicySearch
-from turboroom.optimizer.domain.results import per_month
+from turboroom.optimizer.domain.results import Outcome, per_month
 from turboroom.optimizer.domain.scenario import Buffers
 
 TRIAL_TITLES = {
@@ -82,7 +82,7 @@ def no_gain_notice(trials: Sequence[PolicyTrial], had_winner: bool, least_saving
     return _about_verdict("NO_POLICY_IS_BETTER", f"the buffers are constant, since {why}")
 
 
-def saving_notices(choice: PolicyChoice, price: float) -> Iterator[Notice]:
+def saving_notices(choice: PolicyChoice, best: Outcome, price: float) -> Iterator[Notice]:
     if choice.policy.is_constant or not choice.chosen:
         return
     constant, unseen = choice.trials[0].unseen.outcome, choice.chosen.unseen.outcome
@@ -97,6 +97,13 @@ def saving_notices(choice: PolicyChoice, price: float) -> Iterator[Notice]:
         f"{figures['saving_share']:.0%} less overhead than the best constant: it saves "
         f"{pods:,.2f} pods{money}"
     )
+    # The trials come before the margin for other runs, which can take much of their saving.
+    final_share = 1 - best.overhead_pods / (choice.constant.outcome.overhead_pods or 1)
+    if round(final_share, 2) < round(figures["saving_share"], 2):
+        figures["final_saving_share"] = final_share
+        message += (
+            f"; but the final plan, with its margin, saves only {final_share:.0%} on all days"
+        )
     yield _about_verdict("POLICY_SAVING", message, figures)
     yield from _margin_notices(choice.chosen)
 

@@ -20,7 +20,7 @@ from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports.tailoring import cluster_fitted_to, fitted_to
 from turboroom.optimizer.planning.simulator import Detail
 from turboroom.optimizer.service.clusters import check_standby
-from turboroom.optimizer.service.exports import cluster_for, read_traits
+from turboroom.optimizer.service.exports import read_traits
 from turboroom.optimizer.service.policies import read_buffers, read_policy, read_policy_search
 from turboroom.optimizer.service.setup import Setup, read_setup
 from turboroom.optimizer.service.targets import read_targets
@@ -40,8 +40,7 @@ def read_question(
     targets = read_targets(request.targets)
     traits = read_traits(request)
     has_policy = request.HasField("policy_search") or traits.implies_policy_search
-    message = cluster_for(traits, request.cluster, history)
-    cluster, settings, notices = read_setup(message, history, supply, has_policy)
+    cluster, settings, notices = read_setup(request.cluster, traits, history, supply, has_policy)
     check_standby(request.max_standby, "max_standby", cluster)
     question = Question(
         cluster=cluster,
@@ -68,7 +67,7 @@ def read_question(
 def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) -> Setup:
     traits, history = read_traits(request), request.traffic.history
     has_policy = request.HasField("policy")
-    setup = read_setup(cluster_for(traits, request.cluster, history), history, supply, has_policy)
+    setup = read_setup(request.cluster, traits, history, supply, has_policy)
     cluster, notices = cluster_fitted_to(
         traits, setup.cluster, _chosen(request.cluster), has_policy
     )

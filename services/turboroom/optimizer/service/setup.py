@@ -12,7 +12,9 @@ from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
 from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.settings import MeasuredTime, Measurements, Setting
+from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.service.clusters import PLACEMENTS, read_cluster
+from turboroom.optimizer.service.exports import cluster_for
 from turboroom.runtime.errors import bad_field, over_limit
 from turboroom.runtime.fields import duration_ms, in_range
 
@@ -28,8 +30,13 @@ class Setup(NamedTuple):
 
 
 def read_setup(
-    message: pb.Cluster, history: pb.History, supply: PctSupply | None, has_policy: bool
+    given: pb.Cluster,
+    traits: Traits,
+    history: pb.History,
+    supply: PctSupply | None,
+    has_policy: bool,
 ) -> Setup:
+    message = cluster_for(traits, given, history)
     cluster = read_cluster(message, supply.pods_per_node if supply else None)
     if has_policy and message.dispatch == pb.DISPATCH_TIERED:
         raise bad_field("cluster.dispatch", "a policy needs first-ready, not tiered")
@@ -40,7 +47,7 @@ def read_setup(
         notices.append(Notice("DISPATCH_FOR_POLICY", why, severity=Severity.INFO))
     found: tuple[Setting, ...] = ()
     if cluster.autoscaler:
-        cluster, found = settings.settle(cluster, _given(message), _measurements(history.measured))
+        cluster, found = settings.settle(cluster, _given(given), _measurements(history.measured))
     return Setup(cluster, found, (*notices, *setting_notices(found)))
 
 
