@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
+BIOME := cd services/turboroom/web && npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
@@ -25,7 +26,7 @@ test-checked: | $(UV)
 
 # The pages in a real Chromium, which must be on the PATH.
 test-browser: | $(UV)
-	$(RUN) pytest tests/browser
+	$(RUN) pytest --numprocesses 2 tests/browser
 
 # Against a real Prometheus on loopback. It and promtool must be on the PATH.
 test-prometheus: | $(UV)
@@ -84,10 +85,12 @@ lint: | $(UV)
 	$(RUN) cython-lint cython_core
 	$(RUN) buf lint protos
 	$(RUN) lint-imports
+	$(BIOME)
 
 format: | $(UV)
 	$(RUN) ruff format
 	$(RUN) ruff check --fix
+	$(BIOME) --write
 
 # Some distributions ship Python without pip, or without venv, or without both.
 $(CURDIR)/.tools/bin/uv:

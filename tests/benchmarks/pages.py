@@ -23,9 +23,9 @@ MOVE = """(value) => new Promise((resolve) => {
 if __name__ == "__main__":
     with Pages() as site, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.goto(site.url)
+        page.goto(site.url + "index.html")
         medians = []
-        for preset in settled(page).locator("#preset option:not([hidden])").all_text_contents():
-            page.select_option("#preset", preset)
+        for name in settled(page).locator("#example option:not([hidden])").all_text_contents():
+            page.select_option("#example", name)
             medians.append(statistics.median(settled(page).evaluate(MOVE, n) for n in range(5, 20)))
-        row("A slider's result, median of the slowest preset", f"{max(medians):.0f} ms")
+        row("A slider's result, median of the slowest example", f"{max(medians):.0f} ms")

@@ -1,4 +1,7 @@
+"""The optimizer page, beside the command line."""
+
 import re
+import shlex
 
 import pytest
 from playwright.sync_api import expect
@@ -6,71 +9,249 @@ from playwright.sync_api import expect
 from support.commands import run
 from support.histories import ZERO
 from support.histories import saved as saved_history
-from support.pages import control, settled
+from support.pages import (
+    HISTORY,
+    control,
+    enter,
+    figures,
+    link_to,
+    press,
+    rows_of,
+    saved,
+    settled,
+    upload,
+)
 from support.servers import eventually
 from turboroom.kube.history import Caveat, History
 from turboroom.kube.lives import PodLife
 
+DAILY_RUSH = {
+    "start_time": "2026-01-05T00:00:00Z",
+    "pod_duration": "20m",
+    "patterns": {
+        "length": "14d",
+        "parts": [
+            {"steady": {"rate_per_second": "0.0005"}},
+            {"burst": {"count": "60", "over": "2m", "every": "1d"}, "start": "9h"},
+        ],
+    },
+}
 
-def saved(page, title, folder):
-    page.get_by_role("button", name=title).click()
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save").click()
-    download.value.save_as(path := folder / download.value.suggested_filename)
-    return path
+
+def optimizer(visit, **given):
+    return settled(visit(link_to("optimizer", **given)))
 
 
-def test_the_plan_and_its_files_are_those_of_the_command(visit, tmp_path):
-    page = settled(visit("optimizer.html"))
-    page.get_by_text("Today's setting, and bounds").click()
-    control(page, "Active today").fill("200")
-    control(page, "P95 limit").fill("5s")
-    expect(page.locator("#context")).to_contain_text("P95 ≤ 5s")
+def assert_printed(rows, report):
+    """Each row's name and figures are on one line of the report, in this order."""
+    assert rows
+    for row in rows:
+        cells = [word for word in row if word not in ("✓", "✗", "?", "runs")]
+        pattern = r"(?:.*[ (])".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
+        assert re.search(rf"(?m)^ *{pattern}", report), (row, report)
 
-    scenario = saved(settled(page), "Scenario", tmp_path)
-    report = run("optimize", scenario).out
-    lines = [line.split() for line in report.splitlines()]
-    for name in ("Best", "Today", "Active alone", "Rule of thumb", "No buffer"):
-        row = page.get_by_role("row").filter(
-            has=page.get_by_role("rowheader", name=name, exact=True)
-        )
-        *cells, money, verdict, _ = row.locator("td").all_inner_texts()
-        assert [*name.split(), *cells, money, verdict[2:]] in [
-            [*line[:-3], *line[-2:]] for line in lines
-        ]
+
+def printed_command(page, scenario):
+    words = shlex.split(page.inner_text("#command code"))
+    assert words[:3] == ["turboroom", "optimize", scenario.name]
+    return run("optimize", scenario, *words[3:])
+
+
+def test_the_plan_and_its_frontier_are_those_of_the_command(visit, tmp_path):
+    limits = {"p50": "1s", "p90": "1s", "p95": "5.555s", "p99": "30s"}
+    given = {"limits": limits, "price_per_pod_hour": "40", "current": {"active": "200"}}
+    address = link_to("optimizer", system="gke", **given)
+    page = settled(visit(address, viewport={"width": 1280, "height": 800}))
+    scenario = saved(page, "Save the scenario", tmp_path)
+    report = printed_command(page, scenario).out
+    assert_printed(rows_of(page, "#comparison") + rows_of(page, "#stresses"), report)
+    assert page.inner_text("#runs") in report
+    assert re.search(r"The margin costs .*", report)[0] in page.inner_text("#trust")
     saving = re.search(r"It costs (\S+) a month less", report)[1]
     expect(page.locator("#headline")).to_contain_text(f"{saving} less than today's setting")
+    frontier = run("optimize", scenario, "--emit", "frontier").out
+    assert saved(page, "Save the frontier as CSV", tmp_path).read_text() == frontier
+    for table in page.locator("#comparison .scroll, #stresses .scroll").all():
+        assert table.evaluate("e => e.scrollWidth <= e.clientWidth")
 
-    assert (
-        saved(page, "Frontier CSV", tmp_path).read_text()
-        == run("optimize", scenario, "--emit", "frontier").out
+
+def test_a_history_is_checked_as_by_the_command(visit):
+    page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "10s"})
+    page.set_input_files("#file", HISTORY)
+    press(page, "Go to “Active today”")
+    page.keyboard.type("37")
+    expect(page.locator("#verdict")).to_contain_text("agrees with your history")
+    flags = "--autoscaler", "cluster-autoscaler", "--p95", "10s", "--current", "37,0"
+    report = run("optimize", HISTORY, *flags).out
+    tables = ("#history-figures", "#comparison", "#stresses")
+    assert_printed([row for table in tables for row in rows_of(settled(page), table)], report)
+    lines = page.evaluate("Object.fromEntries(waits.data.map(({ name, y }) => [name, y]))")
+    real, predicted = (max(filter(None, lines[name])) for name in ("Real", "Predicted"))
+    assert real == pytest.approx(predicted, rel=0.3)
+
+    control(page, "Scale-up latency").fill("20s")
+    expect(page.locator("#verdict")).to_contain_text("In doubt")
+    expect(page.locator("#history")).to_contain_text("the likeliest cause is “Scale-up latency”")
+    assert "✓" not in page.inner_text("#outcome")
+
+
+def test_what_a_history_cannot_know_stands_beside_the_verdict(visit, tmp_path):
+    pods = [PodLife(created=ZERO + 60 * n, scheduled=ZERO + 60 * n + 500) for n in range(30)]
+    caveat = Caveat("SHORT_PODS_MISSED", "some pods are missing")
+    (path := tmp_path / "history.json").write_bytes(
+        saved_history(History("test", pods, caveats=[caveat]))
     )
-    objects = run("optimize", scenario, "--emit", "capacity-buffer", "--pod-template", "web").out
-    assert saved(page, "CapacityBuffer YAML", tmp_path).read_text() == objects
-    page.get_by_role("button", name="Copy", exact=True).click()
-    assert page.evaluate("navigator.clipboard.readText()") == objects
+    page = optimizer(visit)
+    page.set_input_files("#file", path)
+    expect(page.locator("#warnings")).to_contain_text("Some pods are missing")
+    press(page, "I had no buffer")
+    expect(page.locator("#verdict")).to_contain_text("In doubt")
 
 
-def test_a_click_on_a_candidate_opens_it_in_the_simulator(visit):
-    page = settled(visit("optimizer.html"))
-    control(page, "Idle timeout").fill("7m")
-    expect(page.locator("#assumptions")).to_contain_text("7m idle")
-    best = re.search(r"Keep (.*? pods)", settled(page).inner_text("#headline"))[1]
-    page.locator("#cost-curve .scatterlayer .trace").last.locator(".point").click(force=True)
-    expect(page.locator("#headline")).to_have_text(best)
-    expect(control(page, "Idle timeout")).to_have_value("7m")
-    page.go_back()
-    expect(page.locator("#assumptions")).to_contain_text("7m idle")
+@pytest.mark.parametrize(
+    ("system", "button", "options", "flags"),
+    [
+        ("karpenter", "Balloon pods", {"Pod size": "cpu=2, memory=4Gi"}, "balloon"),
+        ("cluster-autoscaler", "KEDA schedule", {"Scale target": "Deployment/idle"}, "keda"),
+        ("gke", "CapacityBuffer", {"Pod template": "web", "Namespace": "shop"}, "capacity-buffer"),
+        ("nodes", "CapacityBuffer schedule", {"Pod template": "web"}, "cronjob"),
+        ("jupyterhub", None, {}, "jupyterhub"),
+        ("agones", None, {"Name": "arena", "Most replicas": "900"}, "agones"),
+        ("sandbox_warm_pool", None, {"Pod template": "python"}, "sandbox-warm-pool"),
+        ("arc", None, {}, "arc"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_export_is_that_of_the_printed_command(
+    visit, tmp_path, system, button, options, flags
+):
+    page = optimizer(visit, system=system, limits={"p95": "20s"})
+    if button:
+        press(page, button)
+    for label, text in options.items():
+        enter(page, label, text)
+    exported = saved(settled(page), "Save", tmp_path).read_text()
+    assert f"--emit {flags}" in page.inner_text("#command")
+    printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
+    assert exported == printed.out
+    assert_printed(rows_of(page, "#comparison"), printed.err)
+    press(page, "Copy")
+    assert page.evaluate("navigator.clipboard.readText()") == exported
+
+
+def test_an_old_plan_cannot_be_exported_and_a_bad_size_is_refused(visit):
+    page = optimizer(visit, export_format="balloon")
+    control(page, "Pod size").fill("memory=512m")
+    expect(control(page, "Pod size")).to_have_accessible_description(re.compile("0.512 bytes"))
+    control(page, "Pod size").fill("memory=512Mi")
+    expect(page.locator("#export")).to_contain_text("512Mi")
+    page.route("**/optimize", lambda route: None)
+    control(page, "P90 limit").fill("2s")
+    expect(page.locator("#export")).to_be_hidden()
+    expect(page.locator("#save-scenario")).to_be_disabled()
+
+
+def test_a_scenario_for_pct_cores_runs_with_the_printed_command(visit, tmp_path):
+    cluster = {"pct": {"class_name": "hp", "cores_per_pod": "4"}}
+    page = optimizer(visit, system="nodes", cluster=cluster)
+    report = printed_command(page, saved(page, "Save the scenario", tmp_path)).out
+    assert_printed(rows_of(page, "#comparison"), report)
+
+
+def test_a_policy_is_found_drawn_edited_and_simulated(visit, tmp_path):
+    page = optimizer(visit, traffic=DAILY_RUSH, system="agones", limits={"p95": "1s"})
+    press(page, "Find a policy")
+    expect(page.locator("#headline")).to_contain_text("Use a policy")
+    report = printed_command(page, saved(settled(page), "Save the scenario", tmp_path)).err
+    sentences = page.locator("#policy-words .plain li").all_inner_texts()
+    assert_printed([[each] for each in sentences], report)
+    best, constant = (row for row in rows_of(page, "#comparison") if row[0] == "Best")
+    peaks = page.evaluate("week.data.map(({ name, y }) => [name, Math.max(...y)])")
+    assert dict(peaks) == {
+        "Requests a minute": pytest.approx(12, abs=0.3),
+        "Policy, active": int(best[1]),
+        "Best constant, active": int(constant[2]),
+    }
+
+    press(page, "Edit and simulate this policy")
+    expect(page.locator("#headline")).to_have_text(f"A policy of up to {best[1]} active pods")
+    _, _, p95, _, overhead, total = figures(settled(page))
+    assert [p95, overhead, total] == best[2:5]
+    expect(page.locator("#tiles")).to_contain_text(f"pinned: {constant[5]}")
+    page.locator(".period summary").first.click()
+    page.get_by_label("Period's active").first.fill("5")
+    expect(page.locator("#policy-words")).to_contain_text("5 active pods")
+    expect(page.locator("#tiles .over")).to_be_visible()
+
+
+def test_a_fleet_s_table_is_that_of_the_command(visit, tmp_path):
+    rows = [f"{n * 7 + n % 5},{('web', '<b>ci')[n % 3 == 0]}\n" for n in range(600)]
+    (path := tmp_path / "fleet.csv").write_text("time_s,team\n" + "".join(rows))
+    page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "5s"})
+    control(page, "Pod duration").fill("3m")
+    upload(page, path.name, path.read_text())
+    expect(page.locator("#context")).to_contain_text("600 requests")
+    enter(page, "Group by", "team")
+    expect(page.locator("#fleet h1")).to_have_text("2 workloads, each for P95 ≤ 5s")
+    flags = "--autoscaler cluster-autoscaler --p95 5s --pod-duration 3m --group-by team"
+    report = run("optimize", path, *flags.split()).out.replace("= Sum", "Sum")
+    shown = rows_of(settled(page), "#fleet")
+    assert [row[0] for row in shown] == ["web", "<b>ci", "Sum", "One"]
+    assert_printed([row[: row.index("✓")] if "✓" in row else row for row in shown], report)
+    page.locator("#fleet summary").first.click()
+    expect(page.locator("#fleet .more").first).to_contain_text("A node is taken to hold 8")
+
+    control(page, "Most active").fill("0")
+    expect(page.locator("#fleet .problem").first).to_contain_text("There is no plan for “")
+
+
+def test_a_click_on_the_edge_of_the_star_opens_the_best_plan(visit):
+    page = optimizer(visit, cluster={"idle_timeout": "7m"}, limits={"p99": "30s"})
+    best = re.search(r"Keep (.*? pods)", page.inner_text("#headline"))[1]
+    for x in (2, 14):
+        star = page.locator("#boundary .scatterlayer .trace").last.locator(".point")
+        star.click(force=True, position={"x": x, "y": 7})
+        expect(page.locator("#headline")).to_have_text(best)
+        expect(control(page, "Idle timeout")).to_have_value("7m")
+        page.go_back()
+        expect(page.locator("#assumptions")).to_contain_text("7m idle")
+
+
+def test_only_the_points_of_the_frontier_are_said_to_meet_the_targets(visit):
+    page = optimizer(visit, system="nodes")
+    expect(page.locator("#frontier")).to_contain_text("Other pairs may miss them")
+    assert set(page.evaluate("boundary.data.map((trace) => trace.fill ?? trace.mode)")) == {
+        "markers"
+    }
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [({"replicates": {"count": "3"}}, "of 3 runs"), ({"holdout_share": "0.3"}, "earlier part")],
+)
+def test_the_simulator_explains_why_its_figures_differ_from_the_plan_s(visit, given, words):
+    page = optimizer(visit, **given)
+    total = rows_of(page, "#comparison")[0][6]
+    press(page, "Best")
+    expect(page.locator("#note")).to_contain_text(re.compile(f"cost of {total}.*{words}"))
+    control(page, "Active").fill("1")
+    expect(page.locator("#note")).to_be_hidden()
+
+
+def test_bounds_are_named_when_they_shape_the_plan_or_rule_one_out(visit):
+    page = optimizer(visit, max_standby="10")
+    expect(page.locator("#bounds")).to_contain_text("Most standby: 10")
+    expect(page.locator("summary", has_text="Bounds")).to_contain_text("1 given")
+    control(page, "Most active").fill("2")
+    expect(page.locator("#problem")).to_contain_text("Most active: 2 · Most standby: 10")
 
 
 def test_cancelling_stops_the_search_on_the_server(visit, site):
-    page = settled(visit("optimizer.html"))
-    control(page, "Scale").fill("20000")
-    page.wait_for_selector("#progress:visible")
+    page = optimizer(visit)
     with page.expect_response("**/optimize"):
-        pass
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.locator("#state")).to_have_text("Cancelled.")
+        control(page, "Scale").fill("20000")
+    press(page, "Cancel")
+    expect(page.locator("#state")).to_have_text("The result below is out of date. Cancelled.")
     eventually(
         lambda: any(e.get("code") == "CANCELLED" and "Optimize" in e["method"] for e in site.logs())
     )
@@ -79,42 +260,16 @@ def test_cancelling_stops_the_search_on_the_server(visit, site):
 @pytest.mark.parametrize(
     ("label", "text", "words"),
     [
-        ("P99 limit", "soon", "P99 limit is 'soon'"),
+        ("P99 limit", "soon", "“P99 limit” is 'soon'"),
         ("P90 limit", "500ms", "No buffer reaches"),
-        ("Price", "-1", "Price is -1"),
-        ("Pod template", "A", "lower-case"),
+        ("Price", "-1", "“Price” is -1"),
+        ("Runs", "1", "“Runs” is 1"),
     ],
 )
-def test_a_bad_value_is_explained_beside_its_field(visit, label, text, words):
-    page = settled(visit("optimizer.html"))
+def test_an_error_stands_beside_its_field_and_goes_with_its_cause(visit, label, text, words):
+    page = optimizer(visit)
     control(page, label).fill(text)
     expect(control(page, label)).to_have_accessible_description(re.compile(words))
-
-
-def test_replicates_on_nodes_are_those_of_the_command(visit, tmp_path):
-    page = settled(visit("optimizer.html"))
-    page.locator("summary", has_text="Nodes").click()
-    page.get_by_role("button", name="Use GKE's figures").click()
-    page.get_by_text("Will it hold tomorrow?").click()
-    control(page, "Runs").fill("3")
-    expect(page.locator("#runs")).to_contain_text("3 of 3 runs")
-    expect(page.locator("#context")).to_contain_text("room for 8")
-    report = run("optimize", saved(settled(page), "Scenario", tmp_path)).out
-    assert re.search(r"Best plan: (.*)", report)[1] in page.inner_text("#headline")
-    assert page.inner_text("#runs") in report
-
-
-def test_a_history_that_contradicts_the_model_puts_the_plan_in_doubt(visit, tmp_path):
-    pods = [PodLife(created=ZERO + 60 * n, scheduled=ZERO + 60 * n + 500) for n in range(30)]
-    caveat = Caveat("SHORT_PODS_MISSED", "some pods are missing")
-    (path := tmp_path / "history.json").write_bytes(
-        saved_history(History("test", pods, caveats=[caveat]))
-    )
-    page = settled(visit("optimizer.html"))
-    page.set_input_files("#file", path)
-    expect(page.locator("#warnings")).to_contain_text("Some pods are missing")
-    page.get_by_text("Today's setting, and bounds").click()
-    control(page, "Active today").fill("20")
-    expect(page.locator("#headline")).to_contain_text("This plan is in doubt")
-    expect(page.locator("#warnings")).to_contain_text("disagrees with what happened")
-    expect(page.locator("#comparison")).not_to_contain_text("✓ met")
+    page.route("**/optimize", lambda route: None)
+    control(page, label).fill("5")
+    expect(page.locator("#problem, .error").locator("visible=true")).to_have_count(0)

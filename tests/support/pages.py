@@ -1,12 +1,91 @@
 """Helpers for driving the pages."""
 
+import base64
+import json
 import re
+import zlib
 
 from playwright.sync_api import expect
 
+from support.checks import ROOT
+
+HISTORY = ROOT / "examples/history.jsonl.gz"
+LONG_TRACE = "time_ms,team\n" + "".join(f"{n * 997},{'ab'[n % 2]}\n" for n in range(20_000))
+# The first example under the simplest model, which answers at once.
+LAUNCH = {
+    "pod_duration": "2m",
+    "patterns": {
+        "length": "2h",
+        "seed": "7",
+        "parts": [
+            {"steady": {"rate_per_second": "0.1"}, "spacing": "poisson"},
+            {
+                "ramp": {"from_rate_per_second": "0", "to_rate_per_second": "2.5"},
+                "start": "1h",
+                "end": "1h6m",
+                "spacing": "poisson",
+            },
+            {
+                "burst": {"count": "90", "over": "75s", "every": "30m"},
+                "start": "10m",
+                "spacing": "poisson",
+            },
+        ],
+    },
+}
+
+
+def hash_of(state, version):
+    packed = zlib.compress(json.dumps(state).encode())
+    return f"#v{version}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
+
+
+def link_to(page, traffic=LAUNCH, **given):
+    """An address at which the user has given these values."""
+    given = {
+        "system": "pods",
+        "buffers": {"active": "30", "standby": "90"},
+        "limits": {"p90": "1s", "p99": "30s"},
+    } | given
+    state = {
+        "given": given,
+        "input": {"kind": "example", "name": "A test", "values": {"traffic": traffic}},
+        "assumed": {"cluster": {"dispatch": "first-ready", "preset": "gke"}},
+    }
+    return f"{page}.html" + hash_of(state | {"pinned": {}, "view": {}, "traces": {}}, 2)
+
 
 def control(page, label):
-    return page.get_by_label(re.compile(rf"^{label}( \(.*\))?$"))
+    """With the sections around it unfolded."""
+    found = page.get_by_label(re.compile(rf"^{label}( \(.*\))?$"))
+    found = found.and_(page.locator(".field:not([hidden]) *"))
+    found.evaluate("e => { while (e = e.parentElement.closest('details')) e.open = true }")
+    return found
+
+
+def enter(page, label, text):
+    control(page, label).fill(text)
+    page.keyboard.press("Tab")
+
+
+def mark_of(page, label):
+    return page.locator(f'.field[data-label="{label}"]:not([hidden]) .mark')
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).first.click()
+
+
+def upload(page, name, content):
+    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
+    page.set_input_files("#file", file)
+
+
+def saved(page, button, folder):
+    with page.expect_download() as download:
+        press(page, button)
+    download.value.save_as(path := folder / download.value.suggested_filename)
+    return path
 
 
 def settled(page):
@@ -18,11 +97,16 @@ def figures(page):
     return page.locator(".figure").all_inner_texts()
 
 
+def rows_of(page, selector):
+    """Each row of the tables there, as its words."""
+    return [text.split() for text in page.locator(f"{selector} tbody tr").all_inner_texts()]
+
+
 def link_after(page, action, words=""):
     """The page's link, once it shows these words."""
     action()
-    expect(settled(page).locator("#context")).to_contain_text(words)
-    page.click("#copy-link")
+    expect(page.locator("#context")).to_contain_text(words)
+    settled(page).click("#copy-link")
     expect(page.locator("#copy-link")).to_have_text("Copied")
     expect(page.locator("#copy-link")).to_have_text("Copy link")
     return page.url

@@ -85,6 +85,8 @@ def to_json(message: Message) -> str:
         if message.traffic.HasField("history"):
             reply["packedRequests"] = _pack(_without_history(message.traffic))
         reply["summary"] = to_dict(message.summary)
+        if message.traffic.HasField("start_time"):
+            reply["summary"]["startTime"] = message.traffic.start_time.ToJsonString()
         reply["workloads"] = [
             {"name": each.name, _PACKED: _pack(each.traffic)} for each in message.workloads
         ]

@@ -1,28 +1,37 @@
 // The gateway. A reply is one line of JSON, or several; an error is the last.
 
 export class Problem extends Error {
-  constructor({ message, metadata = {} }) {
+  constructor({ message, reason, metadata = {} }) {
     super(message);
-    this.path = metadata.option ? `draft.${metadata.option}` : metadata.field;
+    this.reason = reason;
+    this.path = metadata.option ? `options.${metadata.option}` : metadata.field;
+  }
+
+  /** Whether the same request may succeed later. */
+  get isPassing() {
+    return ["NO_ANSWER", "UNAVAILABLE", "STOPPING", "TOO_MANY_JOBS"].includes(this.reason);
   }
 }
 
-export const NO_ANSWER = "The server does not answer. Is it still running?";
+const noAnswer = (detail = "") =>
+  new Problem({
+    message: `The server does not answer${detail}. Is it still running?`,
+    reason: "NO_ANSWER",
+  });
 
 async function* lines(route, settings) {
   try {
     const response = await fetch(`api/v1/${route}`, settings);
     if (!response.headers.get("content-type")?.includes("json")) {
-      const text = response.headers.get("content-type")?.includes("plain")
-        ? await response.text()
-        : "";
-      throw new Problem({
-        message: text.slice(0, 300) || `${NO_ANSWER} (HTTP ${response.status})`,
-      });
+      // A refusal says why. Anything else is from a proxy that has lost the server.
+      if (response.status >= 500) throw noAnswer(` (HTTP ${response.status})`);
+      const isPlain = response.headers.get("content-type")?.includes("plain");
+      const why = isPlain ? (await response.text()).slice(0, 300) : "";
+      throw new Problem({ message: why || `The request was refused (HTTP ${response.status}).` });
     }
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     let pending = "";
-    for (let chunk; !(chunk = await reader.read()).done;) {
+    for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
       const parts = chunk.value.split("\n");
       parts[0] = pending + parts[0];
       pending = parts.pop();
@@ -32,16 +41,14 @@ async function* lines(route, settings) {
       }
     }
   } catch (error) {
-    throw error instanceof Problem || settings.signal?.aborted
-      ? error
-      : new Problem({ message: NO_ANSWER });
+    throw error instanceof Problem || settings.signal?.aborted ? error : noAnswer();
   }
 }
 
 async function last(route, settings, onLine) {
   let found;
   for await (found of lines(route, settings)) onLine?.(found);
-  if (!found || found.progress) throw new Problem({ message: NO_ANSWER });
+  if (!found || found.progress) throw noAnswer();
   return found;
 }
 
@@ -59,10 +66,14 @@ export const exported = (request, signal) => last("export", post(request, signal
 
 export const nodes = async () => (await last("nodes", { signal: timeout(15_000) })).nodes;
 
-export async function optimize(request, signal, onProgress) {
+const search = (route) => async (request, signal, onProgress) => {
   const onLine = ({ progress }) => progress && onProgress(progress.fraction);
-  return (await last("optimize", post(request, signal), onLine)).plan;
-}
+  return (await last(route, post(request, signal), onLine)).plan;
+};
+
+export const optimize = search("optimize");
+
+export const optimizeFleet = search("optimize-fleet");
 
 export const MAX_UPLOAD_BYTES = 256 << 20;
 
@@ -73,6 +84,6 @@ export function readTraffic(file, options, signal) {
 
 function timeout(ms) {
   const controller = new AbortController();
-  setTimeout(() => controller.abort(new Problem({ message: NO_ANSWER })), ms);
+  setTimeout(() => controller.abort(noAnswer()), ms);
   return controller.signal;
 }

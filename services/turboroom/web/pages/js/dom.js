@@ -10,12 +10,23 @@ export function h(tag, attributes = {}, ...children) {
     else if (value !== false && value != null)
       element.setAttribute(name, value === true ? "" : value);
   }
-  element.append(...children.flat().filter((child) => child != null && child !== false));
+  element.append(...present(children));
   return element;
 }
 
+const present = (children) =>
+  children.flat(Infinity).filter((child) => child != null && child !== false);
+
 export const button = (label, onclick, attributes) =>
   h("button", { type: "button", onclick, ...attributes }, label);
+
+export const help = (...children) => h("p", { class: "help" }, ...children);
+
+export const swatch = (colour) =>
+  h("span", { class: "swatch", style: { background: `var(--${colour})` } });
+
+/** Replaces an element's children, and leaves out those that are false or missing. */
+export const fill = (element, ...children) => element.replaceChildren(...present(children));
 
 export const items = (texts) => texts.map((text) => h("li", {}, text));
 
@@ -37,6 +48,16 @@ export function table(headers, rows) {
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }
 
+/** What a link to an anchor does. The address's hash is the state's. */
+export function jumpTo(element) {
+  element.focus({ preventScroll: true });
+  element.scrollIntoView();
+}
+
+/** Around a table that may be wider than a phone. */
+export const scrolling = (label, content) =>
+  h("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": label }, content);
+
 export async function copy(text, source) {
   source.dataset.label ??= source.textContent;
   let isCopied = true;
@@ -51,7 +72,7 @@ export async function copy(text, source) {
     source.focus();
   }
   source.textContent = isCopied ? "Copied" : "Cannot copy";
-  setTimeout(() => (source.textContent = source.dataset.label), 1500);
+  setTimeout(() => say(source, source.dataset.label), 1500);
 }
 
 export function download(text, name) {

@@ -26,23 +26,47 @@ export function duration(inSeconds) {
   return text + (ms ? `${ms / 1000}s` : "");
 }
 
-/** Only to place a slider: the server reads and checks what was typed. */
+/** Only to place a slider or to mark a figure: the server reads and checks what was typed. */
 export function roughSeconds(text) {
   const sizes = { ...UNITS, ms: 1, s: 1000, "": 1000 };
-  const parts = [...text.matchAll(/([\d.]+) ?(ms|[dhms]?)/g)];
+  const parts = [...text.toLowerCase().matchAll(/([\d.]+) ?(ms|[dhms]?)/g)];
   return parts.reduce((sum, [, number, unit]) => sum + (number * sizes[unit]) / 1000, 0);
 }
 
-export const buffers = ({ active, standby }) =>
-  `${whole(active)} active and ${whole(standby)} standby pods`;
+export const time = (text) => duration(seconds(text));
 
-export const rule = (dispatch) => (dispatch === "DISPATCH_TIERED" ? "tiered" : "first-ready");
+export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** Such as `first-ready`, of DISPATCH_FIRST_READY and its field's name. */
+export const shortEnum = (value, name) =>
+  value
+    .slice(name.length + 1)
+    .toLowerCase()
+    .replaceAll("_", "-");
+
+export const buffers = ({ active, standby }) =>
+  standby
+    ? `${whole(active)} active and ${whole(standby)} standby pods`
+    : counted(active, "active pod");
+
+export const isChanging = (policy) => Boolean(policy?.periods.length || policy?.follow);
 
 export function context(outcome, { cluster, window, peakNodeCount }) {
   const model = cluster.nodes
     ? `on up to ${counted(peakNodeCount, "node")} with room for ${whole(cluster.nodes.podsPerNode)} each`
-    : `${rule(cluster.dispatch)} dispatch`;
-  return `${counted(outcome.requestCount, "request")} in a window of ${duration(seconds(window))}, ${model}`;
+    : `${shortEnum(cluster.dispatch, "dispatch")} dispatch`;
+  return `${counted(outcome.requestCount, "request")} in a window of ${time(window)}, ${model}`;
+}
+
+export const goals = (results) =>
+  results.map(({ target }) => `P${target.percentile} ≤ ${time(target.maxLatency)}`).join(" and ");
+
+/** A time in a plan's traffic. With a policy it is on that clock, to be set beside the periods. */
+export function moment(startSeconds, { startTime, policy }) {
+  if (!startTime) return `${duration(Math.round(startSeconds))} in`;
+  const timeZone = policy?.timeZone || "UTC";
+  const date = new Date(Date.parse(startTime) + 1000 * startSeconds);
+  return `${date.toLocaleString("sv-SE", { timeZone })} ${timeZone}`;
 }
 
 export const supply = ({ pct }) =>
@@ -50,20 +74,3 @@ export const supply = ({ pct }) =>
   `PCT nodes${pct.nodes.some((node) => node.emulated) ? " (emulated)" : ""}: ${whole(pct.neededNodeCount)} needed ` +
     `at the peak, ${whole(pct.nodeCount)} present. One has cores for ${whole(pct.podsPerNode)} such pods, and there is room ` +
     `for ${whole(pct.freePodCount)} now.`;
-
-const FLAGS_IN_WORDS = {
-  "plan with max_standby 0": "set “Most standby” to 0",
-  " (--requests)": "",
-  " or --group-by": "",
-  "--pod-duration": "the pod duration",
-};
-
-/** The server's messages start in lower case, and name flags; the fields are named after those. */
-export function sentence(message) {
-  const text = Object.entries(FLAGS_IN_WORDS).reduce((all, pair) => all.replace(...pair), message);
-  const label = (_, pass, name) =>
-    `${pass ? "set " : ""}“${name[0].toUpperCase()}${name.slice(1).replaceAll("-", " ")}”${pass ? " to" : ""}`;
-  return text
-    .replace(/(?<=^|[ (])(pass )?--(?!pct-node|allowed-host|window)([a-z][a-z-]+)/g, label)
-    .replace(/^[a-z]/, (first) => first.toUpperCase());
-}

@@ -1,12 +1,12 @@
 import * as api from "./api.js";
 import { byId, h, items, say, table } from "./dom.js";
 import { counted, whole } from "./format.js";
-import { start } from "./store.js";
+import { start } from "./state/store.js";
 
 const REFRESH_MS = 2000;
 const MODES = {
   MODE_MANAGED: "managed",
-  MODE_ASSOCIATION_ONLY: "association-only",
+  MODE_ASSOC_ONLY: "association-only",
   MODE_DISABLED: "disabled",
 };
 
@@ -24,12 +24,11 @@ const cpusOf = (list) =>
 
 function classStyles(classes) {
   const styles = new Map([["", "class-none"]]);
-  classes
-    .filter((each) => each.highPriority)
-    .forEach(({ name }, i) => styles.set(name, `class-hp-${i % 2}`));
-  classes
-    .filter((each) => !each.highPriority)
-    .forEach(({ name }, i) => styles.set(name, `class-${i % 3}`));
+  const { high = [], low = [] } = Object.groupBy(classes, (each) =>
+    each.highPriority ? "high" : "low",
+  );
+  for (const [index, { name }] of high.entries()) styles.set(name, `class-hp-${index % 2}`);
+  for (const [index, { name }] of low.entries()) styles.set(name, `class-${index % 3}`);
   return styles;
 }
 
@@ -74,12 +73,13 @@ function punitCard(punit, status, styles) {
   );
 }
 
-function nodeCard({ address, status, problem }) {
+function nodeCard({ address, name, status, problem }) {
   if (!status) {
     return h(
       "section",
       { class: "card" },
-      h("h2", {}, address),
+      h("h2", {}, name || address),
+      name && h("p", { class: "help" }, address),
       h("p", { class: "problem" }, `This node did not answer: ${problem}.`),
     );
   }

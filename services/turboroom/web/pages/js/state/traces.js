@@ -17,9 +17,10 @@ async function withShelf(mode, job) {
       opening.result.createObjectStore("traces").createIndex("at", "at");
     const database = await done(opening);
     const transaction = database.transaction("traces", mode);
-    const ended = new Promise(
-      (resolve) => (transaction.oncomplete = transaction.onabort = resolve),
-    );
+    const ended = new Promise((resolve) => {
+      transaction.oncomplete = resolve;
+      transaction.onabort = resolve;
+    });
     const result = await job(transaction.objectStore("traces"));
     await ended;
     database.close();
@@ -29,20 +30,24 @@ async function withShelf(mode, job) {
   }
 }
 
-export const packedTrace = (id) => inMemory.get(id);
+/** {packed, workloads}, as the server gave them. */
+export const traceOf = (id) => inMemory.get(id);
+
+/** Whether a run needs a file that this browser does not have. */
+export const isAwaited = ({ input }) => input?.kind === "file" && !traceOf(input.id);
 
 export async function recall(id, fromLink) {
-  const stored = async () => (await withShelf("readonly", (shelf) => done(shelf.get(id))))?.packed;
-  const packed = fromLink ?? inMemory.get(id) ?? (await stored());
-  if (packed) inMemory.set(id, packed);
+  const stored = () => withShelf("readonly", (shelf) => done(shelf.get(id)));
+  const trace = fromLink ?? inMemory.get(id) ?? (await stored());
+  if (trace) inMemory.set(id, { packed: trace.packed, workloads: trace.workloads ?? [] });
 }
 
-/** Returns its id, which is the same wherever the same requests are read. */
-export async function remember(packed, requests = packed) {
-  const id = checksum(requests);
-  inMemory.set(id, packed);
+/** Returns its id. */
+export async function remember(trace) {
+  const id = checksum(JSON.stringify(trace));
+  inMemory.set(id, trace);
   await withShelf("readwrite", async (shelf) => {
-    shelf.put({ packed, at: Date.now() }, id);
+    shelf.put({ ...trace, at: Date.now() }, id);
     for (const old of (await done(shelf.index("at").getAllKeys())).slice(0, -KEPT))
       shelf.delete(old);
   });
@@ -50,7 +55,7 @@ export async function remember(packed, requests = packed) {
 }
 
 /** The length, and FNV-1a. Pages on plain HTTP have no crypto.subtle. */
-function checksum(text) {
+export function checksum(text) {
   let hash = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
   return `${text.length.toString(36)}-${(hash >>> 0).toString(36)}`;

@@ -1,22 +1,13 @@
 // Plays a run: the tiers fill and drain as the time slider moves.
 
-import { STATES } from "./charts.js";
-import { byId, h } from "./dom.js";
-import { counted, duration, seconds, whole } from "./format.js";
-import { TIMELINE_MARGIN } from "./run-charts.js";
-import { set, state } from "./store.js";
+import { byId, fill, h, swatch } from "../dom.js";
+import { counted, duration, seconds, whole } from "../format.js";
+import { setView, state } from "../state/store.js";
+import { TIMELINE_MARGIN } from "./charts.js";
+import { tiersOf } from "./states.js";
 
 const SQUARES = 80;
 const STEP_MS = 90;
-const TIERS = [
-  { title: "Active buffer", states: ["active", "resuming"], size: "active" },
-  { title: "Standby buffer", states: ["warm", "suspended"], size: "standby" },
-  { title: "Cold", states: ["scalingUp"] },
-  { title: "Requests", states: ["starting", "serving"] },
-];
-
-export const swatch = (key) =>
-  h("span", { class: "swatch", style: { background: `var(--${key})` } });
 
 let run = null;
 let range = null; // In seconds: what the charts show.
@@ -29,7 +20,8 @@ const placeOf = (at) =>
     Math.max(Math.floor((at - run.timeline.points[0].startSeconds) / step()), 0),
     run.timeline.points.length - 1,
   );
-const podsIn = (tier, point) => tier.states.reduce((sum, key) => sum + point.pods[`${key}Pods`], 0);
+const podsIn = (tier, point) =>
+  tier.states.reduce((sum, { key }) => sum + point.pods[`${key}Pods`], 0);
 
 /** In seconds. Until the user moves it, the moment when the most requests wait. */
 export function currentTime() {
@@ -43,7 +35,7 @@ export function currentTime() {
 }
 
 export function startPlayback() {
-  const moveTo = (place) => set("view.time", String(run.timeline.points[place].startSeconds));
+  const moveTo = (place) => setView({ time: String(run.timeline.points[place].startSeconds) });
   const stop = () => {
     clearInterval(timer);
     timer = null;
@@ -79,21 +71,27 @@ export function showMoment(newRun, zoom) {
     bottom: `${b}px`,
     left: `calc(${l}px + (100% - ${l + r}px) * ${share})`,
   });
-  byId("tiers").replaceChildren(...TIERS.map((tier) => drawTier(tier, point)));
+  fill(
+    byId("tiers"),
+    tiersOf(run).map((tier) => drawTier(tier, point)),
+  );
   byId("tier-scale").textContent =
     `One square is ${counted(podsASquare, "pod")}, averaged over ${duration(step())}. An outline is room that a buffer has yet to refill.`;
 }
 
-function scaleFor({ timeline, outcome }) {
-  const sizes = TIERS.flatMap((tier) => timeline.points.map((point) => podsIn(tier, point)));
+function scaleFor(reply) {
+  const { timeline, outcome } = reply;
+  const sizes = tiersOf(reply).flatMap((tier) =>
+    timeline.points.map((point) => podsIn(tier, point)),
+  );
   const least = Math.max(...sizes, outcome.buffers.active, outcome.buffers.standby, 1) / SQUARES;
   const power = 10 ** Math.max(0, Math.floor(Math.log10(least)));
   return [1, 2, 3, 4, 5, 10].map((each) => each * power).find((each) => each >= least);
 }
 
 function drawTier(tier, point) {
-  const size = run.outcome.buffers[tier.size];
-  const filled = tier.states.flatMap((key) => {
+  const { size } = tier;
+  const filled = tier.states.flatMap(({ key }) => {
     const pods = point.pods[`${key}Pods`];
     return Array(pods < 0.5 ? 0 : Math.max(1, Math.round(pods / podsASquare))).fill(key);
   });
@@ -103,8 +101,8 @@ function drawTier(tier, point) {
       ? h("i", { style: { background: `var(--${filled[index]})` } })
       : h("i", { class: index < room && "empty" }),
   );
-  const figures = tier.states.map((key) =>
-    h("li", {}, swatch(key), `${whole(point.pods[`${key}Pods`])} ${STATES[key][0].toLowerCase()}`),
+  const figures = tier.states.map(({ key, name }) =>
+    h("li", {}, swatch(key), `${whole(point.pods[`${key}Pods`])} ${name.toLowerCase()}`),
   );
   return h(
     "div",

@@ -1,9 +1,8 @@
 // The pages' one state, kept in the URL's hash.
 
-import { byId, copy, say } from "./dom.js";
+import { byId, copy, say } from "../dom.js";
 import { BadLink, fromHash, toHash } from "./link.js";
-import { defaults } from "./presets.js";
-import { packedTrace, recall } from "./trace-store.js";
+import { recall, traceOf } from "./traces.js";
 
 // Longer links get cut by mail and chat programs.
 const MAX_LINKED_TRACE = 12_000;
@@ -12,8 +11,18 @@ const GESTURE_MS = 1200;
 // Browsers refuse to rewrite the address much more often.
 const SAVE_MS = 350;
 
-export let state = defaults();
+const newState = (input) => ({
+  // The three sources of values, as values.js describes them.
+  given: {},
+  input: structuredClone(input),
+  assumed: { limits: { p95: "30s" }, cluster: { dispatch: "first-ready", preset: "gke" } },
+  pinned: {}, // Those three of a run to compare with.
+  view: {},
+});
 
+export let state = newState({});
+
+let firstInput = {};
 const listeners = [];
 let gesture = { name: null, at: 0 };
 let timer = null;
@@ -21,25 +30,13 @@ let isNewStep = false;
 let turn = 0; // Work that waited is dropped if the state has been replaced meanwhile.
 let saving = Promise.resolve();
 
-const keysOf = (path) => path.split(/[.[\]]+/).filter(Boolean);
-
-export const get = (path) => keysOf(path).reduce((value, key) => value?.[key], state);
-
-export function set(path, value) {
-  change(path, () => {
-    const keys = keysOf(path);
-    const last = keys.pop();
-    const open = (group, key) => (typeof group[key] === "object" ? group[key] : (group[key] = {}));
-    keys.reduce(open, state)[last] = value;
-  });
-}
-
-/** Changes to the view or a draft add no step to the history. */
+/** Changes to the view add no step to the history. */
 export function change(name, edit) {
   edit(state);
-  if (!/^(view|draft)/.test(name)) {
+  if (name !== "view") {
     isNewStep ||= name !== gesture.name || performance.now() - gesture.at > GESTURE_MS;
     gesture = { name, at: performance.now() };
+    state.view.note = undefined; // It was about the values as they were.
   }
   if (isNewStep) save();
   else timer ??= setTimeout(save, SAVE_MS);
@@ -48,9 +45,21 @@ export function change(name, edit) {
 
 export const onChange = (listener) => listeners.push(listener);
 
-export const fitsInLink = (id) => packedTrace(id)?.length <= MAX_LINKED_TRACE;
+export const setView = (values) => change("view", () => Object.assign(state.view, values));
 
-export async function start() {
+export const setInput = (input) => change("input", () => Object.assign(state, { input, view: {} }));
+
+export function fitsInLink(id) {
+  const trace = traceOf(id);
+  return (
+    trace?.packed.length <= MAX_LINKED_TRACE &&
+    JSON.stringify(trace.workloads).length <= MAX_LINKED_TRACE
+  );
+}
+
+/** `input` is for an address that has no state. */
+export async function start(input = {}) {
+  firstInput = input;
   for (const link of document.querySelectorAll("nav a")) {
     link.addEventListener("click", async (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -59,10 +68,6 @@ export async function start() {
     });
   }
   byId("copy-link").addEventListener("click", copyLink);
-  byId("skip")?.addEventListener("click", (event) => {
-    event.preventDefault(); // The hash is ours.
-    byId("results").focus();
-  });
   addEventListener("hashchange", load);
   await load();
 }
@@ -73,14 +78,15 @@ export async function open(page, changes = {}) {
   location.assign(page + (await hashOf({ ...state, ...changes })));
 }
 
-const traceIds = (of) => [of.file.id, of.pinned.file?.id].filter((id) => typeof id === "string");
+const traceIds = (of) => [of.input.id, of.pinned.input?.id].filter(Boolean);
 
 function hashOf(of) {
   const small = traceIds(of).filter(fitsInLink);
-  return toHash(of, Object.fromEntries(small.map((id) => [id, packedTrace(id)])));
+  return toHash(of, Object.fromEntries(small.map((id) => [id, traceOf(id)])));
 }
 
-function notify() {
+/** Also for changes that no link holds, such as a file that is being read. */
+export function notify() {
   for (const listener of listeners) listener();
 }
 
@@ -108,12 +114,12 @@ async function load() {
   const myTurn = ++turn;
   clearTimeout(timer);
   [timer, isNewStep, gesture] = [null, false, { name: null, at: 0 }];
-  let [loaded, notice] = [{ state: defaults(), traces: {} }, ""];
+  let [loaded, notice] = [{ state: newState(firstInput), traces: {} }, ""];
   try {
     if (location.hash) loaded = await fromHash(location.hash);
   } catch (error) {
     if (!(error instanceof BadLink)) throw error;
-    notice = `${error.message}, so the page shows its example.`;
+    notice = `${error.message}, so the page starts afresh.`;
   }
   await Promise.all(traceIds(loaded.state).map((id) => recall(id, loaded.traces[id])));
   if (myTurn !== turn) return;

@@ -1,15 +1,17 @@
-// The state as a URL's hash: "#v1." and then its JSON, deflated, in URL-safe base64.
+// The state as a URL's hash: "#v2." and then its JSON, deflated, in URL-safe base64.
 // Links that people have sent must keep working, so a change of form needs a new version.
 
-import { NEW_PARTS, defaults } from "./presets.js";
+import { NEW_PARTS } from "./examples.js";
+import { fromVersion1 } from "./link-v1.js";
+import { isGroup } from "./values.js";
 
-const VERSION = 1;
+const VERSION = 2;
 const MAX_JSON_BYTES = 1 << 20;
 
 export class BadLink extends Error {}
 
 export async function toHash(state, traces) {
-  const json = new Blob([JSON.stringify({ ...state, draft: undefined, traces })]);
+  const json = new Blob([JSON.stringify({ ...state, traces })]);
   const deflated = await new Response(
     json.stream().pipeThrough(new CompressionStream("deflate")),
   ).arrayBuffer();
@@ -28,10 +30,10 @@ export async function fromHash(hash) {
     const bytes = Uint8Array.from(atob(text.replaceAll("-", "+").replaceAll("_", "/")), (c) =>
       c.charCodeAt(0),
     );
-    const { traces, ...state } = JSON.parse(await inflate(bytes));
-    if (isWhole(state) && Object.values(traces).every(isText)) {
-      return { state: { ...defaults(), ...state, draft: { ...state.file.options } }, traces };
-    }
+    const saved = JSON.parse(await inflate(bytes));
+    const { traces, ...state } = version === "1" ? fromVersion1(saved) : saved;
+    if (holdsText(saved) && isWhole(state) && Object.values(traces).every(isTrace))
+      return { state, traces };
   } catch {
     // Whatever went wrong, the link is damaged.
   }
@@ -48,19 +50,29 @@ async function inflate(bytes) {
     },
   });
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
-  return new Response(stream.pipeThrough(limit)).text();
+  return await new Response(stream.pipeThrough(limit)).text();
 }
 
 const isText = (value) => typeof value === "string";
-const isGroup = (value) => value?.constructor === Object;
 const holdsText = (value) =>
   isText(value) || (value && typeof value === "object" && Object.values(value).every(holdsText));
+const isTrace = ({ packed, workloads = [] }) => isText(packed) && workloads.every(isGroup);
 const isPart = (part) =>
   Object.keys(NEW_PARTS).filter((shape) => isGroup(part[shape])).length === 1;
+const isPeriod = (period) => isGroup(period) && period.weekdays.every(isText);
 
-function isWhole(state) {
-  const isRun = (run) =>
-    [run.file, run.cluster, run.buffers].every(isGroup) && run.traffic.patterns.parts.every(isPart);
-  const isPinWhole = Object.keys(state.pinned).length === 0 || isRun(state.pinned);
-  return holdsText(state) && Object.values(state).every(isGroup) && isRun(state) && isPinWhole;
+function isInput({ kind, name, values, id, options, warnings }) {
+  if (kind === "example") return isText(name) && values.traffic.patterns.parts.every(isPart);
+  if (kind === "file") return [name, id, ...warnings].every(isText) && isGroup(options);
+  return kind === undefined;
 }
+
+const isRun = ({ given, input, assumed }) =>
+  [given, input, assumed].every(isGroup) &&
+  isInput(input) &&
+  (given.policy?.periods ?? []).every(isPeriod);
+
+const isWhole = (state) =>
+  isRun(state) &&
+  [state.view, state.pinned].every(isGroup) &&
+  (Object.keys(state.pinned).length === 0 || isRun(state.pinned));

@@ -1,10 +1,11 @@
 // A simulation's charts.
 
-import { axis, colour, draw, listenOnce, statesOf } from "./charts.js";
-import { byId } from "./dom.js";
-import { duration, seconds } from "./format.js";
+import { byId, fill } from "../dom.js";
+import { duration, seconds } from "../format.js";
+import { axis, colour, draw, legendOf, listenOnce, stairs, ticks } from "../results/charts.js";
+import { statesOf } from "./states.js";
 
-export const TIMELINE_MARGIN = { l: 58, r: 8, t: 6, b: 62 };
+export const TIMELINE_MARGIN = { l: 58, r: 8, t: 6, b: 42 };
 
 const PERCENTILES = {
   p50: ["muted", "dot", 1.5],
@@ -13,90 +14,55 @@ const PERCENTILES = {
   p99: ["accent", "solid", 2],
 };
 
-const ROUND_SECONDS = [
-  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200,
-];
-
-/** At round times, and written as durations. */
-function ticks([from, to], count) {
-  const least = (to - from) / count;
-  const step = ROUND_SECONDS.find((each) => each >= least) ?? Math.ceil(least / 86_400) * 86_400;
-  const tickvals = [];
-  for (let at = Math.ceil(from / step) * step; at <= to; at += step) tickvals.push(at);
-  return { tickvals, ticktext: tickvals.map(duration) };
-}
-
-const lastEnd = ({ timeline, window }) =>
-  Math.min(timeline.points.at(-1).startSeconds + seconds(timeline.step), seconds(window));
-
 /** `zoom` is a pair of seconds, or null. */
-export function drawTimeline(run, pinned, zoom, onZoom) {
-  const [element, end] = [byId("timeline"), seconds(run.window)];
+export function drawTimeline(reply, pinned, zoom, onZoom) {
+  const [element, end] = [byId("timeline"), seconds(reply.window)];
   const range = zoom ?? [0, end];
-  const line = (of, name, value, settings) => ({
-    // The last step needs an end.
-    x: [...of.timeline.points.map((point) => point.startSeconds), lastEnd(of)],
-    y: [...of.timeline.points, of.timeline.points.at(-1)].map(value),
+  const line = ({ timeline }, name, read, settings) => ({
+    ...stairs(timeline.points, seconds(timeline.step), read),
     name,
-    mode: "lines",
     hovertemplate: "%{y:,.4~r}",
-    showlegend: false,
     ...settings,
   });
-  const step = seconds(run.timeline.step);
+  const step = seconds(reply.timeline.step);
   const perSecond = (point) => point.arrivalCount / Math.min(step, end - point.startSeconds);
+  const latencies = Object.entries(PERCENTILES).map(([key, [name, dash, width]]) =>
+    line(reply, key.toUpperCase(), (point) => point.latency?.[`${key}Seconds`], {
+      line: { color: colour(name), dash, width, shape: "hv" },
+    }),
+  );
+  if (pinned) {
+    latencies.unshift(
+      line(pinned, "P99, pinned", (point) => point.latency?.p99Seconds, {
+        line: { color: colour("starting"), width: 1.5, shape: "hv" },
+      }),
+    );
+  }
   const traces = [
-    line(run, "Arrivals/s", perSecond, {
+    line(reply, "Requests/s", perSecond, {
       yaxis: "y3",
       fill: "tozeroy",
       fillcolor: `${colour("muted")}55`,
       line: { color: colour("muted"), width: 1, shape: "hv" },
     }),
-    ...statesOf(run).map(([key, [name]]) =>
-      line(run, name, (point) => point.pods[`${key}Pods`], {
+    ...statesOf(reply).map(({ key, name }) =>
+      line(reply, name, (point) => point.pods[`${key}Pods`], {
         yaxis: "y2",
         stackgroup: "pods",
         fillcolor: colour(key),
         line: { width: 0, color: colour(key), shape: "hv" },
       }),
     ),
-    ...Object.entries(PERCENTILES).map(([key, [name, dash, width]]) =>
-      line(run, key.toUpperCase(), (point) => point.latency?.[`${key}Seconds`], {
-        showlegend: true,
-        connectgaps: true,
-        line: { color: colour(name), dash, width, shape: "hv" },
-      }),
-    ),
+    ...latencies,
   ];
-  if (pinned) {
-    const style = {
-      line: { width: 0, shape: "hv" },
-      fill: "tozeroy",
-      fillcolor: `${colour("edge")}44`,
-    };
-    traces.unshift(
-      line(pinned, "P99, pinned", (point) => point.latency?.p99Seconds, {
-        ...style,
-        showlegend: true,
-        connectgaps: true,
-      }),
-    );
-  }
+  fill(byId("latency-legend"), legendOf(latencies));
   const up = (title, domain) =>
     axis(title, { domain, fixedrange: true, rangemode: "tozero", nticks: 5 });
   draw(element, traces, {
     margin: { ...TIMELINE_MARGIN, autoexpand: false },
     hovermode: "x unified",
     hoversubplots: "axis",
-    legend: {
-      orientation: "h",
-      x: 0,
-      y: 0,
-      yref: "container",
-      yanchor: "bottom",
-      traceorder: "normal",
-      itemwidth: 30,
-    },
+    showlegend: false,
     xaxis: axis("Time since the start", {
       range: [...range],
       minallowed: 0,
@@ -106,7 +72,7 @@ export function drawTimeline(run, pinned, zoom, onZoom) {
     }),
     yaxis: up("Latency (s)", [0, 0.24]),
     yaxis2: up("Pods", [0.29, 0.77]),
-    yaxis3: up("Arrivals/s", [0.82, 1]),
+    yaxis3: up("Requests/s", [0.82, 1]),
   });
   listenOnce(element, "plotly_relayout", (changes) => {
     if ("xaxis.range[0]" in changes || "xaxis.range[1]" in changes) {

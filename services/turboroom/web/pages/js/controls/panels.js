@@ -1,0 +1,52 @@
+// The sections of settings.
+
+import { h, say } from "../dom.js";
+import { applies, GROUPS, valuesIn } from "../question/settings.js";
+import { systemsByGroup } from "../question/systems.js";
+import { state } from "../state/store.js";
+import { field, synced } from "./fields.js";
+import { patternEditor } from "./pattern-editor.js";
+
+const isPhone = () => matchMedia("(max-width: 860px)").matches;
+
+const systemChoices = () =>
+  systemsByGroup().map(([label, systems]) =>
+    h(
+      "optgroup",
+      { label },
+      systems.map(([value, { title }]) => h("option", { value }, title)),
+    ),
+  );
+
+export const fieldsIn = (...groups) =>
+  groups
+    .flatMap((group) => Object.entries(GROUPS[group]))
+    .map(([path, spec]) =>
+      field(path, path === "system" ? { ...spec, choices: systemChoices() } : spec),
+    );
+
+/** While it is folded, its title tells how many of its settings were given. */
+export function panel(title, groups, { open = false, before, after } = {}) {
+  const count = h("span", { class: "mark given" });
+  const element = h(
+    "details",
+    { open },
+    h("summary", {}, title, " ", count),
+    h("div", { class: "fields" }, before, fieldsIn(...groups), after),
+  );
+  const paths = groups.flatMap((group) => Object.keys(GROUPS[group]));
+  return synced(element, () => {
+    const given = valuesIn(state, groups).filter(({ source }) => source === "given");
+    say(count, given.length ? `${given.length} given` : "");
+    element.hidden = !before && !paths.some((path) => applies(state, path));
+  });
+}
+
+export const systemPanel = (...more) => panel("System", ["system", ...more], { open: true });
+
+export const modelPanels = () => [
+  panel("Cluster", ["cluster"], { open: !isPhone() }),
+  panel("Standby", ["standby"]),
+  panel("Traffic", ["traffic"], { after: patternEditor() }),
+  panel("More about the cluster", ["rules"]),
+];

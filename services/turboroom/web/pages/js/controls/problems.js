@@ -1,0 +1,47 @@
+// An error stands in a banner, and beside the control that caused it.
+
+import { button, fill, say } from "../dom.js";
+import { controlOf, sentence } from "../question/words.js";
+
+const culprits = new WeakMap(); // By the banner.
+
+export const findField = (path) =>
+  [...document.querySelectorAll(".field:not([hidden])")].find((each) => each.dataset.path === path);
+
+function unfold(element) {
+  let around = element.closest("details");
+  for (; around; around = around.parentElement.closest("details")) around.open = true;
+}
+
+/** Null if the page has no such control. */
+export function buttonToField(path) {
+  const label = findField(path)?.dataset.label;
+  const go = () => {
+    const element = findField(path);
+    if (!element) return;
+    unfold(element);
+    element.querySelector("[id^=field]:is(input, select)").focus({ preventScroll: true });
+    element.scrollIntoView({ block: "center" });
+  };
+  return label ? button(`Go to “${label}”`, go, { class: "link" }) : null;
+}
+
+function markField(element, message) {
+  say(element.querySelector(".error"), message);
+  element.querySelector("[id^=field]:is(input, select)").ariaInvalid = String(Boolean(message));
+  if (message) unfold(element);
+}
+
+/** Without a problem, clears the banner and its control. Returns the message. */
+export function showProblem(banner, problem, run) {
+  if (culprits.get(banner)) markField(culprits.get(banner), "");
+  const path = problem?.path && controlOf(problem.path, run);
+  const message = problem && sentence(problem.message, run, [problem.path]);
+  const culprit = !problem?.isPrompt && findField(path);
+  culprits.set(banner, culprit);
+  if (culprit) markField(culprit, message);
+  fill(banner, message, " ", path && buttonToField(path));
+  banner.hidden = !problem;
+  banner.classList.toggle("prompt", Boolean(problem?.isPrompt));
+  return message;
+}

@@ -1,0 +1,63 @@
+// Rows of comparisons, each with its verdict. The words are those of the command line.
+
+import { button, h, scrolling, table } from "../dom.js";
+import { amount, duration, whole } from "../format.js";
+
+export const constantOf = ({ alternatives }) =>
+  alternatives.find(({ name }) => name === "constant")?.comparison;
+
+export const bestOf = ({ best, targets, replication }) => ({
+  outcome: best,
+  targets,
+  meetsTargets: true,
+  metRunCount: replication?.metRunCount,
+});
+
+export const percentileHeaders = ({ targets }) =>
+  targets.map(({ target }) => `>P${target.percentile}`);
+
+export const latencyCells = ({ targets }) => targets.map((each) => duration(each.latencySeconds));
+
+/** Why the plan's own "met" cannot be trusted, if it cannot. */
+export function doubtAbout({ doubt, notices, replication, holdout }) {
+  if (doubt) return doubt;
+  if (notices.some(({ reason }) => reason === "MISSED_IN_FRESH_RUNS"))
+    return `it holds in only ${replication.freshMetRunCount} of ${replication.runCount} further runs`;
+  return holdout && !holdout.best.meetsTargets ? "it misses the targets on the later traffic" : "";
+}
+
+export function verdictCell({ outcome, meetsTargets, metRunCount }, plan) {
+  const isInDoubt = plan.doubt || (outcome === plan.best && doubtAbout(plan));
+  const words = meetsTargets ? (isInDoubt ? "? in doubt" : "✓ met") : "✗ missed";
+  return [
+    h("span", { class: !meetsTargets || isInDoubt ? "verdict missed" : "verdict" }, words),
+    metRunCount !== undefined && " ",
+    metRunCount !== undefined &&
+      h("span", { class: "help" }, `${metRunCount} of ${plan.replication.runCount} runs`),
+  ];
+}
+
+/** `rows` are {title, comparison}, and `onOpen` if that row can be simulated. */
+export function comparisonTable(heading, rows, plan) {
+  const costs = { Overhead: "overheadPods", Total: "totalPods" };
+  if (plan.pricePerPodHour) costs["Total a month"] = "totalPerMonth";
+  const tiers = rows.some(({ comparison }) => comparison.outcome.buffers.standby)
+    ? { Active: "active", Standby: "standby" }
+    : { Active: "active" };
+  const cells = ({ title, comparison, onOpen }) => [
+    onOpen ? button(title, onOpen, { class: "link", title: "Open in the simulator" }) : title,
+    ...Object.values(tiers).map((tier) => whole(comparison.outcome.buffers[tier])),
+    ...latencyCells(comparison),
+    ...Object.values(costs).map((key) => amount(comparison.outcome.cost[key])),
+    verdictCell(comparison, plan),
+  ];
+  const right = (names) => Object.keys(names).map((name) => `>${name}`);
+  const headers = [
+    heading,
+    ...right(tiers),
+    ...percentileHeaders(plan),
+    ...right(costs),
+    "Targets",
+  ];
+  return scrolling(heading, table(headers, rows.map(cells)));
+}

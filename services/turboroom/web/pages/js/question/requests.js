@@ -1,0 +1,107 @@
+// From a run's values to the gateway's requests.
+
+import { Problem } from "../api.js";
+import { traceOf } from "../state/traces.js";
+import { put, textOf } from "../state/values.js";
+import { hasStandby, PERCENTILES, usesPolicy, valuesIn } from "./settings.js";
+import { formatKeyOf, formatOf, systemOf } from "./systems.js";
+
+export const MODEL_GROUPS = ["traffic", "cluster", "standby", "rules", "scaleTarget"];
+export const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"];
+
+const badField = (field, message) => new Problem({ message, metadata: { field } });
+
+function fieldsOf(run, groups, request = {}) {
+  for (const { path, text } of valuesIn(run, groups)) put(request, path, text);
+  return request;
+}
+
+/** It lacks a file's traffic, which is long: `withTrace` adds that. */
+const requestOf = (run, groups) =>
+  fieldsOf(
+    run,
+    [...MODEL_GROUPS, ...groups],
+    structuredClone({
+      traffic: { patterns: run.input.values?.traffic?.patterns },
+      cluster: systemOf(run).cluster ?? {},
+      export_format: formatKeyOf(run),
+    }),
+  );
+
+export const withTrace = (request, run) => ({
+  ...request,
+  packedTraffic: traceOf(run.input.id)?.packed,
+});
+
+export function simulateRequest(run) {
+  const request = requestOf(run, ["buffers"]);
+  return usesPolicy(run) ? { ...request, policy: policyOf(run), with_week: true } : request;
+}
+
+/** For the week of a policy that a search found. */
+export const weekRequest = (run, policy) => ({
+  ...requestOf(run, []),
+  policy,
+  with_week: true,
+  max_timeline_points: 1,
+});
+
+export const percentilesOf = (run) => PERCENTILES.filter((p) => textOf(run, `limits.p${p}`));
+
+export function optimizeRequest(run) {
+  const targets = percentilesOf(run).map((percentile) => ({
+    percentile,
+    max_latency: textOf(run, `limits.p${percentile}`),
+  }));
+  if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
+  return { ...requestOf(run, SEARCH_GROUPS), targets };
+}
+
+export const isFleet = (run) => Boolean(traceOf(run.input.id)?.workloads.length);
+
+export function fleetRequest(settings, run) {
+  const { packed, workloads } = traceOf(run.input.id);
+  return { settings, workloads, packedTraffic: packed };
+}
+
+function policyOf(run) {
+  const { base, periods = [], time_zone, follow = {}, max = {} } = run.given.policy ?? {};
+  const tiers = hasStandby(run) ? ["active", "standby"] : ["active"];
+  const only = (group, keys) => Object.fromEntries(keys.map((key) => [key, group?.[key]]));
+  const unlessBlank = (group) => (Object.values(group).some(Boolean) ? group : undefined);
+  const cap = unlessBlank(only(max, tiers));
+  const uncapped = cap && tiers.find((tier) => !cap[tier]);
+  // The server would take a missing cap as 0.
+  if (uncapped) throw badField(`policy.max.${uncapped}`, "Cap both buffers, or neither.");
+  return {
+    base: only(base, tiers),
+    periods: periods.map((period) => ({ ...period, buffers: only(period.buffers, tiers) })),
+    time_zone,
+    follow: unlessBlank(only(follow, ["lookback", ...tiers.map((tier) => `${tier}_cover`)])),
+    max: cap,
+  };
+}
+
+/** The options of the chosen export, as they were typed. */
+export function exportOptions(run) {
+  const { exports, ...planned } = fieldsOf(run, ["exports", "scaleTarget", "dedicated"]);
+  return { ...exports, ...planned };
+}
+
+export function exportRequest(run, plan) {
+  const [options, { needs }] = [exportOptions(run), formatOf(run)];
+  if (needs && !options[needs]) {
+    const problem = badField(`exports.${needs}`, `Give exports.${needs} to see the export.`);
+    throw Object.assign(problem, { isPrompt: true });
+  }
+  if (options.requests) {
+    const pairs = options.requests
+      .split(",")
+      .filter((part) => part.trim())
+      .map((part) => part.split("=").map((each) => each.trim()));
+    if (pairs.some((pair) => pair.length !== 2))
+      throw badField("exports.requests", "Write a size such as cpu=2,memory=4Gi.");
+    options.requests = Object.fromEntries(pairs);
+  }
+  return { plan, [formatKeyOf(run)]: options };
+}

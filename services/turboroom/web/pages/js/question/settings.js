@@ -1,0 +1,345 @@
+// Every setting, by its path in a request. One that does not apply is neither shown nor sent.
+
+import { lookUp, textOf } from "../state/values.js";
+import { FORMATS, formatOf, ROOM_FORMATS, systemOf } from "./systems.js";
+
+export const PERCENTILES = [50, 90, 95, 99];
+
+const isOf =
+  (...models) =>
+  (run) =>
+    models.includes(systemOf(run)?.model);
+const both = (one, other) => (run) => one(run) && other(run);
+const hasNodes = isOf("autoscaler", "nodes");
+const autoscalerOf = (run) => systemOf(run)?.cluster?.autoscaler;
+const isExported = (option) => (run) => formatOf(run)?.options.includes(option);
+const hasBalloons = (run) => !(isExported("scale_target")(run) && textOf(run, "scale_target"));
+
+export const hasStandby = (run) => Boolean(systemOf(run)?.hasStandby);
+export const usesPolicy = (run) => textOf(run, "sizing") === "policy";
+const searchesPolicy = (run) => formatOf(run)?.isSchedule || textOf(run, "policy_search.kind");
+
+const YES_OR_NO = { "": "Automatic", true: "Yes", false: "No" };
+const time = { unit: "time", half: true };
+
+// A slider of time has its least value, its usual largest one and its step, in seconds.
+export const GROUPS = {
+  system: {
+    system: { label: "System" },
+    export_format: {
+      label: "Apply it as",
+      choices: {
+        "": "Not decided yet",
+        ...Object.fromEntries(ROOM_FORMATS.map((key) => [key, FORMATS[key].title])),
+      },
+      help: "The model then fits that export, and the plan is one that it can carry out.",
+      applies: (run) => !systemOf(run)?.format,
+    },
+  },
+  buffers: {
+    "buffers.active": {
+      label: "Active",
+      unit: "pods",
+      swatch: "active",
+      slider: "pods",
+      placeholder: "0",
+      help: "Kept running and idle, so that a request starts at once.",
+      applies: (run) => !usesPolicy(run),
+    },
+    "buffers.standby": {
+      label: "Standby",
+      unit: "pods",
+      swatch: "suspended",
+      slider: "pods",
+      placeholder: "0",
+      help: "Kept suspended. They are cheap, but must be resumed first.",
+      applies: (run) => !usesPolicy(run) && hasStandby(run),
+    },
+  },
+  targets: Object.fromEntries(
+    PERCENTILES.map((p) => [
+      `limits.p${p}`,
+      { label: `P${p} limit`, ...time, placeholder: "none", help: `For ${p}% of the requests.` },
+    ]),
+  ),
+  today: {
+    "current.active": {
+      label: "Active today",
+      half: true,
+      help: "The pods in your buffer, or 0.",
+    },
+    "current.standby": { label: "Standby today", half: true, applies: hasStandby },
+    price_per_pod_hour: {
+      label: "Price",
+      half: true,
+      placeholder: "none",
+      help: "Of a pod for an hour, in any currency.",
+    },
+  },
+  policy: {
+    "policy_search.kind": {
+      label: "Policy",
+      choices: {
+        "": "None: constant buffers",
+        auto: "Find the best one",
+        schedule: "A schedule",
+        follow: "Follow the load",
+      },
+      help: "A policy changes the buffers with the clock or the load.",
+      applies: (run) => !formatOf(run)?.isSchedule,
+    },
+    "policy_search.time_zone": {
+      label: "Schedule's time zone",
+      placeholder: "UTC",
+      lazy: true,
+      help: "The clock that your users follow, such as Europe/Berlin.",
+      applies: searchesPolicy,
+    },
+  },
+  traffic: {
+    "traffic.pod_duration": {
+      label: "Pod duration",
+      half: true,
+      help: "Used if the file does not say when pods end.",
+    },
+    "traffic.scale": {
+      label: "Scale",
+      unit: "times",
+      half: true,
+      placeholder: "1",
+      help: "For more or fewer requests.",
+    },
+    "traffic.window": {
+      label: "Window",
+      ...time,
+      placeholder: "all",
+      help: "The time that cost is averaged over.",
+    },
+    "traffic.start_time": {
+      label: "Start time",
+      lazy: true,
+      help: "When the traffic began, such as 2026-01-05T00:00:00Z. A schedule needs it.",
+      applies: ({ input }) => input.kind === "example" || input.dates === "none",
+    },
+  },
+  cluster: {
+    "cluster.preset": {
+      label: "Start from",
+      choices: { gke: "GKE's figures", "": "No preset" },
+      applies: isOf("nodes"),
+    },
+    "cluster.dispatch": {
+      label: "Dispatch rule",
+      choices: { "first-ready": "First ready", tiered: "Tiered", "": "Automatic" },
+      help: "A waiting request takes the first pod that is ready, or stays bound to its tier.",
+      applies: isOf("pods"),
+    },
+    "cluster.nodes.pods_per_node": {
+      label: "Pods per node",
+      half: true,
+      help: "How many of your pods fit on one.",
+      applies: hasNodes,
+    },
+    "cluster.nodes.scale_down_delay": {
+      label: "Scale-down delay",
+      half: true,
+      help: "How long an unneeded node stays.",
+      applies: hasNodes,
+    },
+    "cluster.scale_up_latency": {
+      label: "Scale-up latency",
+      unit: "time",
+      slider: [1, 360, 1],
+      help: "To get a new node, or a new server in a pool. Type times as 500ms, 30s, 5m or 1h.",
+    },
+    "cluster.scale_up_latency_max": {
+      label: "Slowest scale-up",
+      unit: "time",
+      help: "Each scale-up takes a random time up to this.",
+      applies: isOf("autoscaler", "nodes", "pool"),
+    },
+    "cluster.active_latency": {
+      label: "Active latency",
+      unit: "time",
+      slider: [0, 10, 0.1],
+      help: "For a pod to start where there is room for it.",
+    },
+    "cluster.placement": {
+      label: "Placement",
+      choices: { "": "Automatic", spread: "On the emptiest node", pack: "On the fullest node" },
+      applies: isOf("autoscaler"),
+    },
+  },
+  standby: {
+    "cluster.resume_latency": {
+      label: "Resume latency",
+      unit: "time",
+      slider: [1, 120, 1],
+      help: "To wake what is suspended.",
+      applies: hasStandby,
+    },
+    "cluster.resume_latency_max": {
+      label: "Slowest resume",
+      unit: "time",
+      help: "Each resume takes a random time up to this.",
+      applies: both(hasStandby, hasNodes),
+    },
+    "cluster.idle_timeout": {
+      label: "Idle timeout",
+      unit: "time",
+      slider: [10, 1800, 10],
+      help: "How long new standby capacity stays warm before it is suspended.",
+      applies: hasStandby,
+    },
+    "cluster.standby_cost": {
+      label: "Standby cost",
+      unit: "0 to 1",
+      slider: "share",
+      help: "The price of a suspended pod, where a running one costs 1.",
+      applies: hasStandby,
+    },
+    "cluster.booting_standby_first": {
+      label: "Booting nodes first",
+      choices: YES_OR_NO,
+      help: "A standby node that is still booting is claimed before a suspended one.",
+      applies: (run) => autoscalerOf(run) === "gke",
+    },
+  },
+  rules: {
+    "cluster.buffer_kind": {
+      label: "Buffer kind",
+      choices: { "": "Automatic", balloon: "Balloon pods", "capacity-buffer": "CapacityBuffer" },
+      applies: both(isOf("autoscaler"), (run) => !formatOf(run)),
+    },
+    "cluster.evictable": {
+      label: "Evictable pods",
+      choices: YES_OR_NO,
+      help: "The autoscaler may move your pods to empty a node.",
+      applies: isOf("autoscaler"),
+    },
+    "cluster.frequent_loops": {
+      label: "Frequent loops",
+      choices: YES_OR_NO,
+      help: "The autoscaler acts as soon as a pod finds no room.",
+      applies: (run) => ["cluster-autoscaler", "gke"].includes(autoscalerOf(run)),
+    },
+    "cluster.policy_delay": {
+      label: "Policy delay",
+      half: true,
+      help: "Until a policy's change takes effect.",
+    },
+    "cluster.seed": {
+      label: "Cluster's seed",
+      half: true,
+      help: "For the random times.",
+      applies: isOf("autoscaler", "nodes", "pool"),
+    },
+    "cluster.pct.class_name": {
+      label: "PCT class",
+      half: true,
+      placeholder: "none",
+      help: "If each pod needs high-priority cores.",
+      applies: hasNodes,
+    },
+    "cluster.pct.cores_per_pod": {
+      label: "PCT cores",
+      unit: "a pod",
+      half: true,
+      help: "The PCT nodes then say how many pods fit.",
+      applies: hasNodes,
+    },
+  },
+  bounds: {
+    max_active: { label: "Most active", half: true, placeholder: "no bound" },
+    max_standby: {
+      label: "Most standby",
+      half: true,
+      placeholder: "no bound",
+      help: "0 for no standby buffer.",
+      applies: hasStandby,
+    },
+  },
+  checks: {
+    "replicates.count": {
+      label: "Runs",
+      half: true,
+      placeholder: "automatic",
+      help: "Plan over so many runs, each with another seed.",
+    },
+    "replicates.share": {
+      label: "Share",
+      unit: "0 to 1",
+      half: true,
+      placeholder: "0.9",
+      help: "Of the runs that must meet the targets.",
+    },
+    holdout_share: {
+      label: "Holdout",
+      unit: "0 to 1",
+      placeholder: "none",
+      help: "Plan without this last share of the time, and then check the plan on it.",
+    },
+  },
+  // The options of an export that the plan depends on, and then those that it does not.
+  scaleTarget: {
+    scale_target: {
+      label: "Scale target",
+      placeholder: "the balloon pods",
+      lazy: true,
+      help: "KIND/NAME of something else for KEDA to scale.",
+      applies: isExported("scale_target"),
+    },
+  },
+  dedicated: {
+    dedicated_nodes: {
+      label: "Dedicated nodes",
+      choices: { "": "No", true: "Yes" },
+      help: "If no other pods use them, the buffer need not be whole nodes.",
+      applies: both(isExported("dedicated_nodes"), hasNodes),
+    },
+  },
+  exports: {
+    "exports.pod_template": {
+      label: "Pod template",
+      help: "It gives the size of one pod.",
+      applies: isExported("pod_template"),
+    },
+    "exports.requests": {
+      label: "Pod size",
+      placeholder: "cpu=1,memory=1Gi",
+      help: "What one of your pods requests.",
+      applies: both(isExported("requests"), hasBalloons),
+    },
+    "exports.name": { label: "Name", applies: isExported("name") },
+    "exports.namespace": {
+      label: "Namespace",
+      placeholder: "none",
+      applies: isExported("namespace"),
+    },
+    "exports.image": {
+      label: "Image",
+      placeholder: "the usual one",
+      applies: both(isExported("image"), hasBalloons),
+    },
+    "exports.max_replicas": {
+      label: "Most replicas",
+      placeholder: "no bound",
+      applies: isExported("max_replicas"),
+    },
+  },
+};
+
+export const SETTINGS = Object.assign({}, ...Object.values(GROUPS));
+
+export function applies(run, path) {
+  const { applies: rule } = SETTINGS[path];
+  return !rule || Boolean(rule(run));
+}
+
+/** The settings of these groups that apply and have a value, as {path, text, source}. */
+export const valuesIn = (run, groups) =>
+  groups
+    .flatMap((group) => Object.keys(GROUPS[group]))
+    .filter((path) => applies(run, path))
+    .map((path) => ({ path, ...lookUp(run, path) }))
+    .filter(({ text }) => text);

@@ -1,0 +1,89 @@
+// The server names fields and flags. This puts the pages' own labels in their place.
+
+import { capitalized } from "../format.js";
+import { percentilesOf } from "./requests.js";
+import { SETTINGS, valuesIn } from "./settings.js";
+import { FORMATS, formatOf, systemOf } from "./systems.js";
+
+const ALIASES = {
+  "cluster.autoscaler": "system",
+  "cluster.nodes": "cluster.nodes.pods_per_node",
+  "cluster.pct": "cluster.pct.class_name",
+  current: "current.active",
+  replicates: "replicates.count",
+  policy_search: "policy_search.kind",
+};
+// They are for whoever starts the server, or saves a history.
+const FLAGS_WITHOUT_FIELD = ["pct-node", "allowed-host", "save"];
+
+// Text in quotes is the user's own, and stays as it is.
+const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|“[^”]*”/.source;
+const FLAG = /(?<![\w-])(?<pass>pass )?--(?<flag>[a-z][a-z-]+)(?<value> (?!with|or|and|if)\w)?/
+  .source;
+const PATH = /(?<![\w./-])(?<path>[a-z_]+(?:\.[a-z_0-9]+|\[[^\]\s]+\])*)(?![\w/-])/.source;
+const NAMES = new RegExp(`${QUOTED}|${FLAG}|${PATH}`, "g");
+
+export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
+
+/** The control that holds a field of this run's request. */
+export function controlOf(field, run) {
+  const path = field.replace(/^(settings|scenario)\./, "");
+  const target = path.match(/^targets\[(\d+)\]/);
+  if (target) return `limits.p${percentilesOf(run)[target[1]]}`;
+  const [, parent, option] = path.match(/^(\w+)\.(\w+)/) ?? [];
+  if (Object.hasOwn(FORMATS, parent)) return option in SETTINGS ? option : `exports.${option}`;
+  return Object.hasOwn(ALIASES, path) ? ALIASES[path] : path;
+}
+
+export function labelOf(path) {
+  if (Object.hasOwn(SETTINGS, path)) return SETTINGS[path].label;
+  const shown = [...document.querySelectorAll(".field")].find((each) => each.dataset.path === path);
+  if (shown) return shown.dataset.label;
+  const [, list, index] = path.match(/\.(parts|periods)\[(\d+)\](\.\w+)?$/) ?? [];
+  if (list) return `${list === "parts" ? "Pattern" : "Period"} ${Number(index) + 1}`;
+  const isOfRequest = /^(cluster|traffic|shared_traffic|policy|plan|workloads|options)[.[]/;
+  return isOfRequest.test(path)
+    ? labelOfKey(path.split(".").at(-1).replace(/\[.*/, ""))
+    : undefined;
+}
+
+/** `fields` are those that the message names with a plain word, such as `current`. */
+export function sentence(message, run, fields = []) {
+  const text = message.replace(/ \(--[a-z-]+\)/, "").replace(NAMES, (match, ...rest) => {
+    const { pass, flag, value = "", path } = rest.at(-1);
+    if (flag && !FLAGS_WITHOUT_FIELD.includes(flag))
+      return `${pass ? "set " : ""}“${labelOfKey(flag)}”${pass && value ? " to" : ""}${value}`;
+    const isName = path && (/[._[]/.test(path) || fields.includes(path));
+    const label = isName && labelOf(controlOf(path, run));
+    return label ? `“${label}”` : match;
+  });
+  return capitalized(text) + (/[.?]$/.test(text) ? "" : ".");
+}
+
+export const valueInWords = (path, text) => SETTINGS[path].choices?.[text] ?? text;
+
+const settingInWords = ({ path, text }) => `${SETTINGS[path].label}: ${valueInWords(path, text)}`;
+
+/** Such as "Scale: 2", for each setting of these groups that the user gave. */
+export const givenIn = (run, groups) =>
+  valuesIn(run, groups)
+    .filter(({ source }) => source === "given")
+    .map(settingInWords);
+
+export const optionsInWords = (options) =>
+  Object.entries(options)
+    .map(([key, text]) => `${labelOfKey(key)}: ${text}`)
+    .join(", ");
+
+export function inputInWords({ kind, name, options, isEdited }) {
+  if (kind === "example") return `the made-up example “${name}”${isEdited ? ", edited" : ""}`;
+  const reading = optionsInWords(options);
+  return `the file “${name}”${reading && ` (${reading})`}`;
+}
+
+/** What a result is for. */
+export function runInWords(run) {
+  const [system, format] = [systemOf(run), formatOf(run)];
+  const applied = format && !system.format ? `, applied as ${format.title}` : "";
+  return `For ${inputInWords(run.input)}. System: ${system.title}${applied}.`;
+}

@@ -1,0 +1,53 @@
+// The states that a run's pods were in, and the tiers that they make up.
+
+const STATES = [
+  { key: "active", name: "Active", meaning: "running and idle", tier: "active" },
+  { key: "free", name: "Free", meaning: "room beyond the active buffer", tier: "unused" },
+  { key: "warm", name: "Warm", meaning: "standby, not yet suspended", tier: "standby" },
+  { key: "suspended", name: "Suspended", meaning: "standby, asleep", tier: "standby" },
+  {
+    key: "resuming",
+    name: "Resuming",
+    meaning: "waking, to refill the active buffer",
+    tier: "active",
+  },
+  { key: "scalingUp", name: "Scaling up", meaning: "being made", tier: "cold" },
+  { key: "spent", name: "Spent", meaning: "left by a pod, and not reused", tier: "unused" },
+  { key: "starting", name: "Starting", meaning: "a request is waiting for it", tier: "requests" },
+  { key: "serving", name: "Serving", meaning: "doing the work", tier: "requests" },
+];
+
+const TIERS = {
+  active: "Active buffer",
+  standby: "Standby buffer",
+  unused: "Unused room",
+  cold: "Cold",
+  requests: "Requests",
+};
+
+const ALWAYS_SHOWN = ["active", "scalingUp", "starting", "serving"];
+
+export function statesOf({ cluster, outcome, costByState }) {
+  const hasStandby = outcome.buffers.standby > 0;
+  // The node model reports all free room beyond the active buffer as warm.
+  const onNodes = hasStandby
+    ? { name: "Warm or free", meaning: "running room beyond the active buffer" }
+    : { ...STATES[1], key: "warm" };
+  const isShown = ({ key, tier }) =>
+    ALWAYS_SHOWN.includes(key) ||
+    costByState[`${key}Pods`] > 0 ||
+    (hasStandby && tier === "standby");
+  return STATES.filter(isShown).map((each) =>
+    each.key === "warm" && cluster.nodes && !cluster.autoscaler ? { ...each, ...onNodes } : each,
+  );
+}
+
+/** A buffer under a policy has no one `size`. */
+export const tiersOf = (reply) =>
+  Object.entries(TIERS)
+    .map(([key, title]) => ({
+      title,
+      states: statesOf(reply).filter(({ tier }) => tier === key),
+      size: reply.policyDescription.length ? undefined : reply.outcome.buffers[key],
+    }))
+    .filter(({ states }) => states.length);

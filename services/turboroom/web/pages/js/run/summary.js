@@ -1,0 +1,131 @@
+// A run in words and figures, beside the pinned one.
+
+import { button, byId, fill, h, help, items, say, swatch, table } from "../dom.js";
+import * as format from "../format.js";
+import { MODEL_GROUPS } from "../question/requests.js";
+import { applies, GROUPS, SETTINGS, usesPolicy } from "../question/settings.js";
+import { systemOf } from "../question/systems.js";
+import { givenIn, inputInWords, sentence, valueInWords } from "../question/words.js";
+import { noticeList } from "../results/notices.js";
+import { textOf } from "../state/values.js";
+import { statesOf } from "./states.js";
+
+const latency = (p) => (outcome) => format.duration(outcome.latency[`p${p}Seconds`]);
+const TILES = {
+  P50: latency(50),
+  P90: latency(90),
+  P95: latency(95),
+  P99: latency(99),
+  "Overhead (pods)": (outcome) => format.amount(outcome.cost.overheadPods),
+  "Total cost (pods)": (outcome) => format.amount(outcome.cost.totalPods),
+};
+
+const sizesOf = ({ outcome, policyDescription }) =>
+  (policyDescription.length ? "a policy of up to " : "") + format.buffers(outcome.buffers);
+
+export const briefOf = ({ outcome }) =>
+  `P95 ${TILES.P95(outcome)} · P99 ${TILES.P99(outcome)} · overhead ${format.amount(outcome.cost.overheadPods)}`;
+
+export function showSummary(run, reply, pinned) {
+  const before = pinned?.reply?.outcome;
+  byId("headline").textContent = format.capitalized(sizesOf(reply));
+  byId("context").textContent = format.context(reply.outcome, reply);
+  const tile = ([name, figure]) =>
+    h(
+      "div",
+      {},
+      h("dt", {}, name),
+      h("dd", { class: "figure" }, figure(reply.outcome)),
+      againstLimit(name.toLowerCase(), reply.outcome, run),
+      before && h("dd", { class: "help" }, "pinned: ", h("span", {}, figure(before))),
+    );
+  fill(byId("tiles"), Object.entries(TILES).map(tile));
+  const given = givenIn(run, MODEL_GROUPS);
+  say(byId("given"), given.length ? `You gave: ${given.join(" · ")}` : "");
+  say(byId("supply"), format.supply(reply));
+  fill(byId("warnings"), noticeList(reply.notices, run));
+  fill(byId("policy-words"), items(reply.policyDescription));
+  fill(
+    byId("states"),
+    statesOf(reply).map(({ key, name, meaning }) => h("li", { title: meaning }, swatch(key), name)),
+  );
+  fill(byId("costs"), costTable(reply));
+}
+
+/** One run can show that a target is missed, but not that it is met. */
+function againstLimit(key, { latency }, run) {
+  const limit = textOf(run, `limits.${key}`);
+  if (!limit) return null;
+  const isOver = latency[`${key}Seconds`] > format.roughSeconds(limit);
+  return h(
+    "dd",
+    { class: isOver ? "help over" : "help" },
+    `${isOver ? "over the " : ""}limit: ${limit}`,
+  );
+}
+
+function costTable(reply) {
+  const most = Math.max(...Object.values(reply.costByState));
+  const rows = statesOf(reply).map(({ key, name, meaning }) => {
+    const pods = reply.costByState[`${key}Pods`];
+    const style = { width: `${(100 * pods) / most || 0}%`, background: `var(--${key})` };
+    return [
+      [swatch(key), name, h("span", { class: "help" }, meaning)],
+      format.amount(pods),
+      h("span", { class: "bar", style }),
+    ];
+  });
+  return table(["State", ">Pods", "Share"], rows);
+}
+
+export function showPinned(run, pinned, onRestore) {
+  byId("pin-card").hidden = byId("unpin").hidden = !pinned;
+  if (!pinned) return say(byId("pinned"), "");
+  const { reply, problem } = pinned;
+  const about = reply
+    ? `${sizesOf(reply)}; ${format.context(reply.outcome, reply)}.`
+    : sentence(problem.message, pinned.run);
+  say(byId("pinned"), `Pinned: ${about}`);
+  const rows = differences(pinned.run, run);
+  fill(
+    byId("differences"),
+    rows.length
+      ? [
+          table(["Setting", "Pinned", "This run"], rows),
+          button("Restore the pinned run", onRestore),
+        ]
+      : help("This run has the same settings."),
+  );
+}
+
+function differences(...runs) {
+  const paths = [
+    "export_format",
+    ...["buffers", ...MODEL_GROUPS].flatMap((group) => Object.keys(GROUPS[group])),
+  ];
+  const setting = (path) => (run) => {
+    if (!applies(run, path)) return "not used";
+    return textOf(run, path) ? valueInWords(path, textOf(run, path)) : "not given";
+  };
+  const sizes = (run) => (usesPolicy(run) ? "a policy" : "constant");
+  // Each has a label, the words for a run, and all that those words stand for.
+  const aspects = [
+    [
+      "Input",
+      (run) => inputInWords(run.input),
+      ({ input }) => [input.id, input.values?.traffic?.patterns],
+    ],
+    ["System", (run) => systemOf(run)?.title],
+    ["Sizes", sizes, (run) => usesPolicy(run) && run.given.policy],
+    ...paths.map((path) => [SETTINGS[path].label, setting(path)]),
+  ];
+  const isBlank = (words) => ["not used", "not given"].includes(words);
+  return aspects.flatMap(([label, inWords, detail = inWords]) => {
+    const [[then, now], details] = [
+      runs.map(inWords),
+      runs.map((run) => JSON.stringify(detail(run))),
+    ];
+    if (details[0] === details[1] || [then, now].every(isBlank)) return [];
+    return [[label, then, now === then ? `${now}, with changes` : now]];
+  });
+}

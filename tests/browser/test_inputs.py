@@ -1,0 +1,182 @@
+"""No value outlives the file or the example that it belongs to, and a result names its input."""
+
+import re
+
+from playwright.sync_api import expect
+
+from support import exports
+from support.pages import (
+    HISTORY,
+    LONG_TRACE,
+    control,
+    enter,
+    figures,
+    link_after,
+    link_to,
+    mark_of,
+    press,
+    settled,
+    upload,
+)
+
+DROP = """(names) => {
+    const dataTransfer = new DataTransfer();
+    for (const name of names) dataTransfer.items.add(new File(["time_s\\n0\\n5\\n"], name));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+}"""
+
+
+def simulator(visit, **given):
+    return settled(visit(link_to("index", **given)))
+
+
+def test_a_question_about_a_file_is_in_sight_while_the_old_result_looks_old(visit):
+    page = simulator(visit)
+    page.locator("#costs").scroll_into_view_if_needed()
+    upload(page, "grafana.csv", exports.GRAFANA)
+    expect(page.locator("#file-question")).to_contain_text(re.compile("Cannot tell.*set “Kind” to"))
+    expect(page.locator("#file-question select")).to_be_in_viewport()
+    expect(page.locator("#outcome")).to_have_class(re.compile("stale"))
+    expect(page.locator("#source")).to_contain_text("the made-up example")
+    control(page, "Kind").select_option("counts")
+    expect(page.locator("#context")).to_contain_text("1,212 requests")
+    expect(settled(page).locator("#source")).to_contain_text("“grafana.csv” (Kind: counts)")
+    expect(page.locator("#file-question")).to_be_hidden()
+
+
+def test_giving_a_file_up_brings_the_old_result_back(visit):
+    page = simulator(visit)
+    before = figures(page)
+    upload(page, "grafana.csv", exports.GRAFANA)
+    expect(page.locator("#file-question")).to_contain_text("Cannot tell")
+    page.locator("#file-question").get_by_role("button", name="Cancel").click()
+    assert figures(settled(page)) == before
+
+
+def test_another_file_of_the_same_name_is_read_afresh(visit):
+    page = simulator(visit)
+    upload(page, "export.csv", exports.GRAFANA)
+    page.locator("#file-question select").select_option("counts")
+    expect(page.locator("#context")).to_contain_text("1,212 requests")
+    upload(page, "export.csv", "time,duration_s\n2026-01-13 10:00:00,900\n2026-01-13 10:01:00,7\n")
+    expect(page.locator("#context")).to_contain_text(re.compile("^2 requests"))
+    expect(control(page, "Kind")).to_have_value("")
+
+
+def test_the_same_file_keeps_its_options_after_a_reload(visit):
+    page = simulator(visit)
+    link_after(page, lambda: upload(page, "long.csv", LONG_TRACE), "20,000 requests")
+    link_after(page, lambda: enter(page, "Where", "team=a"), "10,000 requests")
+    page.reload()
+    expect(control(page, "Where")).to_be_disabled()
+    upload(page, "copy.csv", LONG_TRACE)
+    expect(control(page, "Where")).to_be_enabled()
+    expect(settled(page).locator("#source")).to_contain_text("“copy.csv” (Where: team=a)")
+
+
+def test_a_wrong_drop_on_a_shared_link_loses_nothing(visit):
+    page = simulator(visit)
+    link_after(page, lambda: upload(page, "long.csv", LONG_TRACE), "20,000 requests")
+    link = link_after(page, lambda: enter(page, "Where", "team=a"), "10,000 requests")
+    assert len(link) < 2000
+
+    colleague = visit(link)
+    expect(colleague.locator("#problem")).to_contain_text("needs the file “long.csv” (Where: team")
+    upload(colleague, "other.csv", exports.TABLE)
+    expect(colleague.locator("#file-question")).to_contain_text("“other.csv” is not the file")
+    expect(colleague.locator("#outcome")).to_be_hidden()
+    upload(colleague, "long (1).csv", LONG_TRACE)
+    assert figures(settled(colleague)) == figures(page)
+
+    other = visit(link)
+    expect(other.locator("#problem")).to_contain_text("needs the file")
+    upload(other, "newer.csv", LONG_TRACE + "99999999,a\n")
+    press(other, "Use it with Where: team=a")
+    expect(other.locator("#context")).to_contain_text("10,001 requests")
+
+
+def test_one_file_restores_a_run_and_a_pin_that_read_it_in_other_ways(visit):
+    page = simulator(visit)
+    link_after(page, lambda: upload(page, "long.csv", LONG_TRACE), "20,000 requests")
+    press(page, "Pin this run")
+    link = link_after(page, lambda: enter(page, "Since", "1h"), "16,389 requests")
+
+    colleague = visit(link)
+    expect(colleague.locator("#problem")).to_contain_text("needs the file")
+    upload(colleague, "long (1).csv", LONG_TRACE)
+    expect(colleague.locator("#pinned")).to_contain_text("20,000 requests")
+    expect(colleague.locator("#context")).to_contain_text("16,389 requests")
+    page.go_back()
+    expect(page.locator("#context")).to_contain_text("20,000 requests")
+    expect(control(page, "Since")).to_have_value("")
+    page.get_by_role("link", name="Optimizer").click()
+    expect(page.locator("#context")).to_contain_text(re.compile("For P90.*20,000 requests"))
+
+
+def test_what_was_typed_stays_and_what_came_with_the_example_goes(visit):
+    page = settled(visit("index.html"))
+    first = figures(page)
+    expect(mark_of(page, "Pod duration")).to_have_text("example")
+    control(page, "Length").fill("1h30m")
+    control(page, "Scale").fill("2")
+    upload(page, "t.csv", "time_s\n0\n5\n")
+    page.get_by_role("button", name="Single pods").click()
+    expect(page.locator("#context")).to_contain_text(re.compile("^4 requests"))
+    expect(control(page, "Pod duration")).to_have_value("")
+    expect(page.locator("#given")).to_have_text("You gave: Scale: 2")
+
+    control(page, "Pod duration").fill("7m")
+    upload(page, "u.csv", "time_s\n0\n5\n9\n")
+    expect(page.locator("#context")).to_contain_text(re.compile("^6 requests"))
+    expect(page.locator("#given")).to_have_text("You gave: Pod duration: 7m · Scale: 2")
+
+    for label in ("Pod duration", "Scale", "System"):
+        press(page, f"Take back: {label}")
+    press(page, "Remove")
+    expect(page.locator("#input-name")).to_have_text("1. Drop your history here")
+    page.select_option("#example", "A product launch")
+    expect(page.locator(".figure")).to_have_text(first)
+
+
+def test_measurements_go_with_their_file(visit):
+    page = simulator(visit, system="cluster-autoscaler")
+    expect(mark_of(page, "Scale-up latency")).to_have_text("assumed")
+    page.set_input_files("#file", HISTORY)
+    expect(mark_of(page, "Scale-up latency")).to_have_text("measured")
+    expect(control(page, "Slowest scale-up")).to_have_attribute("placeholder", "2m1s")
+    control(page, "Pods per node").fill("20")
+    expect(mark_of(page, "Pods per node")).to_have_text("given")
+    warning = page.locator('[data-path="cluster.nodes.pods_per_node"] .warning')
+    expect(warning).to_contain_text("“Pods per node” is given as 20, but the history shows 8")
+    upload(page, "t.csv", "time_s\n0\n5\n")
+    expect(mark_of(page, "Scale-up latency")).to_have_text("assumed")
+    expect(warning).to_be_hidden()
+
+
+def test_two_files_at_once_are_refused_and_one_after_another_is_read(visit):
+    page = simulator(visit)
+    page.evaluate(DROP, ["a.csv", "b.csv"])
+    expect(page.locator("#file-question")).to_contain_text("Drop one file at a time")
+    page.evaluate(DROP, ["a.csv"])
+    page.evaluate(DROP, ["b.csv"])
+    expect(page.locator("#source")).to_contain_text("“b.csv”")
+
+
+def test_a_file_that_changes_on_the_disk_can_still_be_read_in_another_way(visit, tmp_path):
+    (path := tmp_path / "t.csv").write_text("time_s,team\n0,a\n5,b\n")
+    page = simulator(visit)
+    page.set_input_files("#file", path)
+    expect(page.locator("#context")).to_contain_text(re.compile("^2 requests"))
+    path.write_text("time_s,team\n0,a\n5,b\n6,a\n7,a\n")
+    enter(page, "Where", "team=a")
+    expect(page.locator("#context")).to_contain_text(re.compile("^1 request "))
+
+
+def test_a_small_file_goes_into_the_link_and_its_text_stays_text(visit):
+    page, name = simulator(visit), "<img src=x onerror=alert(1)> --kind.csv"
+    link = link_after(page, lambda: upload(page, name, exports.TABLE), "3 requests")
+    colleague = settled(visit(link))
+    assert figures(colleague) == figures(page)
+    expect(colleague.locator("#source")).to_contain_text(name)
+    enter(page, "Time column", "max_active --kind")
+    expect(page.locator("#file-question")).to_contain_text("'max_active --kind'")

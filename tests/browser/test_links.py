@@ -1,0 +1,96 @@
+import json
+import re
+
+import pytest
+import yaml
+from playwright.sync_api import expect
+
+from support.checks import ROOT
+from support.commands import run
+from support.pages import LAUNCH, figures, hash_of, link_after, link_to, press, settled
+
+SAMPLES = [
+    case
+    for path in sorted(ROOT.glob("tests/vectors/links*.json"))
+    for case in json.loads(path.read_text())
+]
+CLUSTER = {"dispatch": "first-ready", "scale_up_latency": "90s"}
+
+
+def test_a_link_a_reload_and_the_back_button(visit):
+    page = settled(visit("index.html"))
+    first = figures(page)
+    link_after(page, lambda: press(page, "Pin this run"))
+    link_after(page, lambda: page.select_option("#example", "CI jobs every hour"), "of 8h")
+    link_after(page, lambda: press(page, "Zoom in"))
+
+    def view(of):
+        zoom = settled(of).evaluate("timeline.layout.xaxis.range")
+        return of.inner_text("#outcome"), of.input_value("#example"), zoom
+
+    seen = view(page)
+    assert f"pinned: {first[1]}" in seen[0]
+    assert view(visit(page.evaluate("navigator.clipboard.readText()"))) == seen
+    page.reload()
+    assert view(page) == seen
+    page.go_back()
+    expect(page.locator(".figure")).to_have_text(first)
+    expect(page.locator("#example")).to_have_value("A product launch")
+
+
+@pytest.mark.parametrize("case", SAMPLES, ids=lambda case: case["hash"][:3])
+def test_links_of_every_version_still_open(visit, case):
+    page = settled(visit(case["hash"]))
+    assert (figures(page), page.inner_text("#pinned")) == (case["figures"], case["pinned"])
+
+
+@pytest.mark.parametrize(
+    ("cluster", "search", "flags"),
+    [
+        ({"dispatch": "tiered"}, {"max_active": "40"}, "--dispatch tiered --max-active 40"),
+        (
+            {"nodes": {"pods_per_node": "8", "scale_down_delay": ""}, "pct": {}},
+            {"holdout_share": "0.3"},
+            "--pods-per-node 8 --holdout",
+        ),
+        (
+            {"scale_up_latency_max": "2m"},
+            {"replicates": {"count": "3"}},
+            "--scale-up-latency-max 2m --replicates 3",
+        ),
+        ({"nodes": {"scale_down_delay": "1m"}}, {}, "--pods-per-node 1 --scale-down-delay 1m"),
+    ],
+)
+def test_a_link_of_version_1_keeps_its_plan(visit, tmp_path, cluster, search, flags):
+    state = {
+        "traffic": LAUNCH,
+        "cluster": CLUSTER | cluster,
+        "buffers": {},
+        "limits": {"p90": "1s", "p95": "", "p99": "30s"},
+        "search": search,
+        "exports": {"format": "capacity_buffer", "pod_template": "web"},
+    } | {key: {} for key in ("file", "pinned", "view", "traces")}
+    page = settled(visit("optimizer.html" + hash_of(state, 1)))
+    (path := tmp_path / "s.yaml").write_text(yaml.dump({"traffic": LAUNCH, "cluster": CLUSTER}))
+    report = run("optimize", path, "--p90", "1s", "--p99", "30s", *flags.split()).out
+    sizes = re.search(r"Best plan: (.*)", report)[1].replace(" and 0 standby", "")
+    total = re.search(r"(?m)^Best .* (\S+) +(met|in doubt)", report)[1]
+    assert f"Keep {sizes}, at a total cost of {total} " in page.inner_text("#headline")
+
+
+@pytest.mark.parametrize(
+    ("hash", "words"),
+    [
+        ("#v1.eJyrVg", "damaged"),
+        ("#x", "damaged"),
+        ("#v1.eJyrrgUAAXUA-Q", "damaged"),
+        ("#" + link_to("index", policy={"periods": ["x"]}).partition("#")[2], "damaged"),
+        ("#" + link_to("index", traffic={"patterns": "x"}).partition("#")[2], "damaged"),
+        ("#v9.a", "newer"),
+    ],
+    ids=range(6),
+)
+def test_a_damaged_link_gets_a_message_and_the_example(visit, hash, words):
+    page = settled(visit(hash))
+    expect(page.locator("#notice")).to_contain_text(words)
+    expect(page.locator("#headline")).to_have_text("32 active and 96 standby pods")
