@@ -54,8 +54,8 @@ def test_a_newcomer_gets_from_the_bare_address_to_an_export_by_keyboard(visit):
     page = visit()
     expect(page.locator("#input-name")).to_have_text("1. Drop your history here")
     expect(page.locator(".warning:visible, #controls:visible")).to_have_count(0)
-    tab_to(page, "Choose a file")
     with page.expect_file_chooser() as chooser:
+        tab_to(page, "Choose a file")
         page.keyboard.press("Enter")
     chooser.value.set_files(HISTORY)
     expect(page.locator("#file-status")).to_contain_text("688 requests")

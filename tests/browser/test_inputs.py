@@ -5,6 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from support import exports
+from support.histories import ZERO
+from support.histories import saved as saved_history
 from support.pages import (
     HISTORY,
     LONG_TRACE,
@@ -18,6 +20,8 @@ from support.pages import (
     settled,
     upload,
 )
+from turboroom.kube.history import History
+from turboroom.kube.lives import PodLife
 
 DROP = """(names) => {
     const dataTransfer = new DataTransfer();
@@ -180,3 +184,50 @@ def test_a_small_file_goes_into_the_link_and_its_text_stays_text(visit):
     expect(colleague.locator("#source")).to_contain_text(name)
     enter(page, "Time column", "max_active --kind")
     expect(page.locator("#file-question")).to_contain_text("'max_active --kind'")
+
+
+def test_today_s_buffer_goes_with_its_file(visit):
+    page = settled(visit(link_to("optimizer")))
+    upload(page, "a.csv", "time_s,team\n0,a\n5,b\n")
+    expect(page.locator("#source")).to_contain_text("a.csv")
+    control(page, "Active today").fill("7")
+    enter(page, "Where", "team=a")
+    expect(page.locator("#context")).to_contain_text("with 1 request ")
+    expect(page.locator("#headline")).to_contain_text("today's 7 active pods")
+    upload(page, "b.csv", "time_s\n0\n")
+    expect(control(page, "Active today")).to_have_value("")
+
+
+def test_a_link_s_requests_with_another_history_get_a_warning(visit):
+    def history(wait):
+        times = [ZERO + 7.001 * n for n in range(5000)]
+        pods = [PodLife(created=at, scheduled=at + wait) for at in times]
+        return saved_history(History("test", pods)).decode()
+
+    page = simulator(visit)
+    colleague = visit(link_after(page, lambda: upload(page, "h.jsonl", history(1)), "5,000"))
+    expect(colleague.locator("#problem")).to_contain_text("needs the file")
+    upload(colleague, "h.jsonl", history(30))
+    expect(colleague.locator("#input .warnings")).to_contain_text("the result may differ")
+
+
+def test_too_many_counts_can_be_scaled_as_the_message_says(visit):
+    page = simulator(visit)
+    upload(page, "big.csv", exports.COUNTS.replace(",1200", ",90000000"))
+    expect(page.locator("#file-question")).to_contain_text("set “Scale” to 0.1")
+    page.locator("#file-question input").fill("0.0001")
+    page.keyboard.press("Enter")
+    expect(page.locator("#context")).to_contain_text("9,000 requests")
+    expect(page.locator("#source")).to_contain_text("(Scale: 0.0001)")
+
+
+def test_the_focus_is_not_lost_with_a_control_that_goes(visit):
+    page = simulator(visit)
+    upload(page, "t.csv", exports.TABLE)
+    expect(page.locator("#source")).to_contain_text("t.csv")
+    control(page, "Where").fill("nothing=x")
+    page.keyboard.press("Enter")
+    expect(page.locator("#file-question input")).to_be_focused()
+    page.locator("#file-question").get_by_role("button", name="Cancel").click()
+    page.get_by_label("Take back: System").press("Enter")
+    expect(page.locator(".choices button").first).to_be_focused()

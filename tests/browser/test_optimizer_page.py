@@ -46,8 +46,8 @@ def assert_printed(rows, report):
     """Each row's name and figures are on one line of the report, in this order."""
     assert rows
     for row in rows:
-        cells = [word for word in row if word not in ("✓", "✗", "?", "runs")]
-        pattern = r"(?:.*[ (])".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
+        cells = [word for word in row if word not in ("✓", "✗", "?")]
+        pattern = r".* ".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
         assert re.search(rf"(?m)^ *{pattern}", report), (row, report)
 
 
@@ -68,7 +68,7 @@ def test_the_plan_and_its_frontier_are_those_of_the_command(visit, tmp_path):
     assert page.inner_text("#runs") in report
     assert re.search(r"The margin costs .*", report)[0] in page.inner_text("#trust")
     saving = re.search(r"It costs (\S+) a month less", report)[1]
-    expect(page.locator("#headline")).to_contain_text(f"{saving} less than today's setting")
+    expect(page.locator("#headline")).to_contain_text(f"{saving} less than today's 200 active pods")
     frontier = run("optimize", scenario, "--emit", "frontier").out
     assert saved(page, "Save the frontier as CSV", tmp_path).read_text() == frontier
     for table in page.locator("#comparison .scroll, #stresses .scroll").all():
@@ -135,8 +135,48 @@ def test_every_export_is_that_of_the_printed_command(
     printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
     assert exported == printed.out
     assert_printed(rows_of(page, "#comparison"), printed.err)
+    active = re.search(r"(\d+) active", page.inner_text("#headline"))[1]
+    assert re.search(rf"(?m)(eplicas|ReplicaCount|bufferSize|minRunners): {active}\b", exported)
+    assert "dispatch" not in page.inner_text("#warnings")
     press(page, "Copy")
     assert page.evaluate("navigator.clipboard.readText()") == exported
+
+
+def test_the_verdict_is_that_of_the_rounded_sizes_that_are_exported(visit):
+    given = {"export_format": "capacity_buffer", "exports": {"pod_template": "web"}}
+    page = optimizer(visit, system="nodes", limits={"p95": "30s"}, **given)
+    page.set_input_files("#file", HISTORY)
+    expect(page.locator("#source")).to_contain_text(HISTORY.name)
+    expect(settled(page).locator("#verdict")).to_contain_text(
+        "In doubt, since the export is rounded"
+    )
+    expect(page.locator("#headline")).to_contain_text("Keep 8 active")
+    expect(page.locator("#export")).to_contain_text("replicas: 8")
+
+
+def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_holdout(visit):
+    times = [*range(0, 6000, 60), *range(6000, 9000, 2)]
+    page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "5s"})
+    upload(page, "growing.csv", "time_s\n" + "\n".join(map(str, times)))
+    expect(page.locator("#verdict")).to_have_text("? In doubt, since the pods have no duration")
+    assert "✓" not in page.inner_text("#outcome")
+    control(page, "Pod duration").fill("5m")
+    control(page, "Holdout").fill("0.4")
+    expect(page.locator("#verdict")).to_contain_text("misses the targets on the later traffic")
+    assert "✓" not in settled(page).inner_text("#outcome")
+
+
+def test_a_policy_that_follows_the_load_keeps_its_figures_in_the_simulator(visit):
+    wave = {"min_rate_per_second": "0", "max_rate_per_second": "0.3", "period": "17h"}
+    traffic = {"patterns": {"length": "7d", "parts": [{"wave": wave}]}}
+    search = {"policy_search": {"kind": "follow"}, "max_standby": "0"}
+    page = optimizer(visit, traffic=traffic, limits={"p95": "1s"}, **search)
+    expect(page.locator("#policy")).to_contain_text("No export can follow the load")
+    best = rows_of(page, "#comparison")[0]
+    press(page, "Edit and simulate this policy")
+    expect(control(page, "Lookback")).not_to_have_value("")
+    _, _, p95, _, overhead, total = figures(settled(page))
+    assert [p95, overhead, total] == best[2:5]
 
 
 def test_an_old_plan_cannot_be_exported_and_a_bad_size_is_refused(visit):
@@ -203,6 +243,8 @@ def test_a_fleet_s_table_is_that_of_the_command(visit, tmp_path):
 
     control(page, "Most active").fill("0")
     expect(page.locator("#fleet .problem").first).to_contain_text("There is no plan for “")
+    expect(page.locator("#fleet")).to_contain_text("Your bounds limit the search (Most active: 0)")
+    expect(page.locator("#brief")).to_have_text("2 workloads: 2 without a plan")
 
 
 def test_a_click_on_the_edge_of_the_star_opens_the_best_plan(visit):
@@ -240,10 +282,10 @@ def test_the_simulator_explains_why_its_figures_differ_from_the_plan_s(visit, gi
 
 def test_bounds_are_named_when_they_shape_the_plan_or_rule_one_out(visit):
     page = optimizer(visit, max_standby="10")
-    expect(page.locator("#bounds")).to_contain_text("Most standby: 10")
+    expect(page.locator("#limits")).to_have_text("Your bounds limit the search (Most standby: 10).")
     expect(page.locator("summary", has_text="Bounds")).to_contain_text("1 given")
     control(page, "Most active").fill("2")
-    expect(page.locator("#problem")).to_contain_text("Most active: 2 · Most standby: 10")
+    expect(page.locator("#problem")).to_contain_text("(Most active: 2, Most standby: 10)")
 
 
 def test_cancelling_stops_the_search_on_the_server(visit, site):
@@ -264,6 +306,7 @@ def test_cancelling_stops_the_search_on_the_server(visit, site):
         ("P90 limit", "500ms", "No buffer reaches"),
         ("Price", "-1", "“Price” is -1"),
         ("Runs", "1", "“Runs” is 1"),
+        ("Runs", "0", "“Runs” is 0"),
     ],
 )
 def test_an_error_stands_beside_its_field_and_goes_with_its_cause(visit, label, text, words):

@@ -135,6 +135,9 @@ def test_a_pinned_run_shows_how_it_differs_and_can_be_restored(visit):
         "Scale-up latency 90s 3m",
         "Idle timeout not given 1m",
     ]
+    tails = page.evaluate("distribution.data.map(({ y }) => y)")
+    assert [tail == sorted(tail, reverse=True) for tail in tails] == [True, True]
+    assert tails[1][0] == 1564
     press(page, "Restore the pinned run")
     expect(page.locator(".figure")).to_have_text(pinned)
     expect(page.locator("#differences")).to_have_text("This run has the same settings.")

@@ -167,5 +167,5 @@ def _question(given: _Spec, most: Buffers) -> pb.OptimizeRequest:
     if not cluster.HasField("policy_delay"):
         cluster.policy_delay.FromSeconds(_POLICY_DELAY_SECONDS)
     if not read_cluster(cluster).has_standby_tier and given.standby_ref:
-        raise bad_field("standbyRef", "only the autoscaler gke has a standby tier")
+        raise bad_field("standbyRef", "only the autoscaler gke has a standby buffer")
     return request

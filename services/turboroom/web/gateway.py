@@ -141,6 +141,8 @@ async def _upload(request: Request, body: bytes) -> pb.ReadTrafficRequest:
     message = pb.ReadTrafficRequest(content=body)
     options = request.query_params.get("options", "{}")
     await run_in_threadpool(messages.from_json, options, message.options, "options")
+    if scale := request.query_params.get("scale"):
+        messages.from_json(json.dumps({"scale": scale}), message)
     return message
 
 

@@ -262,3 +262,13 @@ def test_a_placement_that_the_format_picked_is_not_called_given(optimizer):
     assert [(s.value, s.origin) for s in settings if s.title == "Placement"] == [
         ("pack", pb.ORIGIN_ASSUMED)
     ]
+
+
+def test_a_pool_is_not_stressed_with_a_dispatch_rule_that_it_cannot_have(optimizer):
+    def stresses(format):
+        return [each.name for each in plan_of(optimizer, request_for(format)).stresses]
+
+    assert ("other_dispatch" in stresses("balloon"), "other_dispatch" in stresses("arc")) == (
+        True,
+        False,
+    )

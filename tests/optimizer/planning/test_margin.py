@@ -84,7 +84,7 @@ def test_a_plan_that_misses_in_fresh_runs_is_searched_for_again():
     assert again["best"]["buffers"]["active"] > once["best"]["buffers"]["active"]
 
     bounded = run("optimize", *LAUNCH, "--max-active", once["best"]["buffers"]["active"]).out
-    assert "Beware: fewer fresh runs meet the targets" in bounded
+    assert "Beware: fewer of the further runs meet the targets" in bounded
     assert "in doubt" in next(line for line in bounded.splitlines() if line.startswith("Best  "))
 
 

@@ -66,7 +66,7 @@ def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster)
         sum(map(meets, grid[best])),
     )
     assert runs.fresh_met_run_count == sum(map(meets, outcomes(*best, range(5, 10))))
-    assert any("fresh runs" in each for each in plan.warnings) == (runs.fresh_met_run_count < 4)
+    assert any("further runs" in each for each in plan.warnings) == (runs.fresh_met_run_count < 4)
     assert plan.no_buffer.met_run_count == sum(map(meets, grid[0, 0]))
 
 

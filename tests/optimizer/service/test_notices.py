@@ -47,3 +47,13 @@ def test_the_docs_list_every_reason():
     }
     section = (ROOT / "docs/api.md").read_text().split("## Notices")[1].split("\n## ")[0]
     assert made == set(re.findall(r"(?m)^\| `([A-Z_]+)`", section))
+
+
+def test_a_plan_that_reuses_room_is_in_doubt_until_its_pods_have_a_duration(optimizer):
+    def doubt(**traffic):
+        traffic["arrivals"] = {"timeMs": [0]}
+        cluster = {"autoscaler": "AUTOSCALER_KARPENTER"}
+        request = optimize_request(targets=INSTANT, traffic=traffic, cluster=cluster)
+        return plan_of(optimizer, request).doubt
+
+    assert (doubt(), doubt(podDuration="60s")) == ("the pods have no duration", "")

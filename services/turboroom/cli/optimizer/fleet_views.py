@@ -95,7 +95,7 @@ def _check(plan: pb.Plan) -> str:
         return f"{'met' if plan.holdout.best.meets_targets else 'missed'} on the later traffic"
     runs = plan.replication
     return (
-        f"met in {runs.fresh_met_run_count} of {runs.run_count} fresh runs"
+        f"met in {runs.fresh_met_run_count} of {runs.run_count} further runs"
         if runs.run_count
         else ""
     )

@@ -133,7 +133,7 @@ def _show_days(plan: pb.Plan) -> None:
         met = f"{day.met_run_count} of {plan.replication.run_count}"
         rows.append([name, f"{day.request_count:,}", f"{late:.1%}", met])
     title = "Day" if len(worst) <= _DAYS_SHOWN else f"The worst of {len(worst):,} days"
-    print_table([title, ">Requests", ">Late", ">Fresh runs met"], rows)
+    print_table([title, ">Requests", ">Late", ">Further runs met"], rows)
 
 
 def _show_savings(plan: pb.Plan) -> None:

@@ -33,6 +33,7 @@ class Basis(NamedTuple):
     current: Sizing | None
     peak: int
     without_margin: Sizing | None
+    is_for_pool: bool  # Its dispatch rule is then no assumption.
 
 
 class Alternative(NamedTuple):
@@ -82,6 +83,11 @@ def _has_scale_down_delay(basis: Basis) -> bool:
 def _claims_suspended_first(basis: Basis) -> bool:
     rules = basis.runs.first.cluster.autoscaler
     return bool(rules and basis.most.standby and not rules.claims_booting_first)
+
+
+def _has_other_dispatch(basis: Basis) -> bool:
+    has_both_rules = basis.runs.first.cluster.nodes is None and not basis.is_for_pool
+    return has_both_rules and isinstance(basis.best, Buffers)
 
 
 def _has_periods(basis: Basis) -> bool:
@@ -181,7 +187,7 @@ STRESSES = (
         "the dispatch rule",
         lambda cluster: f"{cluster.dispatch.other.value} dispatch",
         _with_other_dispatch,
-        lambda basis: basis.runs.first.cluster.nodes is None and isinstance(basis.best, Buffers),
+        _has_other_dispatch,
     ),
     Stress(
         "other_placement",

@@ -57,7 +57,7 @@ def too_short_notice(had: tuple[int, int], needed: tuple[int, int]) -> Notice:
     message = (
         "the buffers are constant, since the history is too short to judge a policy on other "
         f"days: that takes {needed[0]} days with traffic and {needed[1]} requests, and it has "
-        f"{had[0]} and {had[1]:,}"
+        f"{had[0]} such days and {had[1]:,} requests"
     )
     return _about_verdict("TOO_SHORT_FOR_A_POLICY", message)
 

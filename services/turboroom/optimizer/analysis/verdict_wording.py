@@ -22,8 +22,9 @@ def _about_verdict(
 def replication_notices(runs: Replication) -> Iterator[Notice]:
     if not runs.holds_in_fresh_runs:
         message = (
-            f"fewer fresh runs meet the targets than were asked for: {runs.fresh_met_count} of "
-            f"{runs.run_count}; more runs, or a higher share, give a safer plan"
+            "fewer of the further runs meet the targets than were asked for: "
+            f"{runs.fresh_met_count} of {runs.run_count}; more runs, or a higher share, give a "
+            "safer plan"
         )
         figures = {"met_run_count": runs.fresh_met_count, "run_count": runs.run_count}
         yield _about_verdict("MISSED_IN_FRESH_RUNS", message, figures, is_warning=True)

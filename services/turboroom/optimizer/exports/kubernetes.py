@@ -58,12 +58,14 @@ class KubernetesExport(Export):
     def write(self, advice: Advice) -> str:
         check_expressible(self.traits(), advice, self.week(advice))
         # The file outlives the warnings that were printed beside it.
-        mark = "# In doubt: the plan's own history contradicts it.\n" if advice.is_in_doubt else ""
+        mark = "# In doubt: the plan's report says why.\n" if advice.is_in_doubt else ""
         return mark + to_yaml(self.objects(advice))
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if advice.is_in_doubt:
-            message = "the plan's own history contradicts it; settle that before you apply these"
+            message = (
+                "the plan is in doubt, as its report explains; settle that before you apply these"
+            )
             yield Notice("PLAN_IN_DOUBT", message)
         if advice.cluster.dispatch is not self.traits().dispatch:
             message = "the plan is for tiered dispatch, but first-ready is nearer to the scheduler"
@@ -92,7 +94,7 @@ class KubernetesExport(Export):
         figures = {"planned_pods": planned, "exported_pods": replicas}
         if planned < self.traits().least_active:
             message = (
-                f"the target accepts no buffer of {planned:,}, so {replicas:,} is exported in its "
+                f"this system accepts no buffer of {planned:,}, so {replicas:,} is exported in its "
                 "place, and the plan's cost is too low"
             )
             yield Notice("RAISED_TO_LEAST_ACTIVE", message, figures)
@@ -120,7 +122,7 @@ class KubernetesExport(Export):
         if traits.is_pool:
             if not is_pool(advice.cluster):
                 message = (
-                    "the plan is for room on nodes, but the target is a pool of started servers, "
+                    "the plan is for room on nodes, but this system is a pool of started servers, "
                     "which may need many more; plan with export_format"
                 )
                 yield Notice("PLANNED_FOR_NODES", message, fields=("export_format",))
@@ -144,7 +146,7 @@ class KubernetesExport(Export):
         if has_crons and misleads_cron(advice.time_zone, advice.now_ms):
             message = (
                 f"the clock of {advice.time_zone} changes at midnight or by other than an hour, "
-                "which the target's cron library gets wrong, so the size may be wrong for a day "
+                "which this system's cron library gets wrong, so the size may be wrong for a day "
                 "or more around each change"
             )
             yield Notice("ZONE_MISLEADS_CRON", message)
@@ -159,7 +161,7 @@ class KubernetesExport(Export):
             return
         yield Notice(
             "PLANNED_WITHOUT_DELAY",
-            f"the target takes up to {format_ms(delay_ms)} to {what}, which the plan does not "
+            f"this system takes up to {format_ms(delay_ms)} to {what}, which the plan does not "
             "allow for, so it may miss the targets",
             {"delay_seconds": delay_ms / 1000},
         )

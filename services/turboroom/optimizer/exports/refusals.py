@@ -29,7 +29,7 @@ def _check_sizes(ignored_share: float, week: Sizes, changes: list[int]) -> None:
         if abs(after - before) <= ignored_share * before:
             problem = (
                 f"the size goes from {before:,} to {after:,} on {format_minute_of_week(minute)}, "
-                f"but the target ignores a change of up to {ignored_share:.0%}"
+                f"but this system ignores a change of up to {ignored_share:.0%}"
             )
             raise bad_field("plan.policy.periods", problem)
 
@@ -40,7 +40,7 @@ def _check_times(advice: Advice, changes: list[int]) -> None:
         if is_changing[minute]:
             problem = (
                 f"the size changes on {format_minute_of_week(minute)}, which the clock of "
-                f"{advice.time_zone} skips or repeats once a year; the target would then keep a "
+                f"{advice.time_zone} skips or repeats once a year; this system would then keep a "
                 "wrong size"
             )
             raise bad_field("plan.policy.periods", problem)

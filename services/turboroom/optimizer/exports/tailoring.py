@@ -23,7 +23,9 @@ def fitted_to(
     can_fill_nodes = cluster.autoscaler or (cluster.nodes and traits.implies_policy_search)
     if can_fill_nodes and traits.rounds_to_whole_nodes and not has_dedicated_nodes:
         question = _in_whole_nodes(question)
-    return replace(_saying(question, *traits.caveats), is_for_export=True)
+    return replace(
+        _saying(question, *traits.caveats), is_for_export=True, is_for_pool=traits.is_pool
+    )
 
 
 def cluster_fitted_to(
@@ -64,7 +66,7 @@ def _with_picked_rules(traits: Traits, question: Question, chosen: Container[str
         notices.append(Notice("MODEL_FOR_EXPORT", message, {}, fields, Severity.INFO))
     if rules and rules.placement is traits.placement and "placement" not in chosen:
         message = (
-            f"planning with the placement {rules.placement.value}, as the target's own scheduler "
+            f"planning with the placement {rules.placement.value}, as this system's own scheduler "
             "has it; if that is turned off, give cluster.placement"
         )
         fields = ("cluster.placement",)
@@ -73,7 +75,7 @@ def _with_picked_rules(traits: Traits, question: Question, chosen: Container[str
 
 
 def _as_pool(question: Question, chosen: Container[str]) -> Question:
-    cluster, what = question.cluster, "the target is a pool of started servers"
+    cluster, what = question.cluster, "this system is a pool of started servers"
     if not is_pool(cluster):
         name = next(each for each in ("autoscaler", "preset", "pct", "nodes") if each in chosen)
         problem = (
@@ -120,11 +122,11 @@ def _with_bounds(traits: Traits, question: Question) -> Question:
     if (why := traits.why_no_standby) and question.cluster.has_standby_tier:
         if question.max_standby:
             raise bad_value("max_standby", question.max_standby, f"0, since {why}")
-        message = f"planning with no standby tier, since {why}"
+        message = f"planning with no standby buffer, since {why}"
         notice = Notice("NO_STANDBY_FOR_EXPORT", message, severity=Severity.INFO)
         question = replace(_saying(question, notice), max_standby=0)
     if least := traits.least_active:
-        why = "the target accepts no smaller buffer"
+        why = "this system accepts no smaller buffer"
         if question.bounds.active < least:
             raise bad_value("max_active", question.max_active, f"at least {least}, since {why}")
         message = f"planning with an active buffer of at least {least}, since {why}"
@@ -164,7 +166,7 @@ def _with_policy_limits(traits: Traits, question: Question, chosen: Container[st
     notice = Notice(
         "POLICY_DELAY_FOR_EXPORT",
         f"planning for each change of a schedule to take effect {format_ms(delay_ms)} late, which "
-        "is how long the target may take to act on it",
+        "is how long this system may take to act on it",
         {"delay_seconds": delay_ms / 1000},
         severity=Severity.INFO,
     )

@@ -35,6 +35,8 @@ from turboroom.optimizer.planning.scenarios import scenario_of
 from turboroom.optimizer.planning.search import Searched, find_buffers
 from turboroom.traffic.sources import Traffic
 
+_NO_DURATION = "the pods have no duration"
+
 _tracer = trace.get_tracer(__name__)
 
 
@@ -93,7 +95,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             replication=_with_margin_cost(replication, found, assessment),
             days=days,
             history_check=hindsight.check,
-            doubt=hindsight.doubt,
+            doubt=hindsight.doubt or (_NO_DURATION if whole.frees_room_at_once else ""),
             choice=found.choice,
             peak_pod_count=peak_pod_count(runs.first.arrivals, found.best.outcome)
             if question.is_for_export
@@ -137,6 +139,7 @@ def _assess(
         current=question.current,
         peak=found.peak,
         without_margin=found.without_margin,
+        is_for_pool=question.is_for_pool,
     )
     known = filter(None, [*found.verdicts, constant, found.active_only])
     verdicts: dict[Sizing, Verdict] = {each.outcome.buffers: each for each in known}

@@ -205,4 +205,4 @@ def _number_of(value: enum.Enum, values: Mapping[int, enum.Enum]) -> Any:
 def check_standby(count: int | str | None, path: str, cluster: Cluster) -> None:
     if count and cluster.autoscaler and not cluster.has_standby_tier:
         system = cluster.autoscaler.system.value
-        raise bad_value(path, count, f"0, since {system} has no standby tier; only gke has one")
+        raise bad_value(path, count, f"0, since {system} has no standby buffer; only gke has one")

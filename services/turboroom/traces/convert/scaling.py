@@ -23,7 +23,7 @@ def set_scale(parts: Sequence[pb.Traffic], scale: float | None, interrupt: Inter
             f"--scale {np.format_float_positional(fitting, 12)}, or choose rows with --since, "
             "--until or --where"
         )
-        raise Invalid("LIMIT_EXCEEDED", message, field="scale")
+        raise Invalid("LIMIT_EXCEEDED", message, field="scale", option="scale")
     if scale is None:
         return
     for traffic in parts:

@@ -8,7 +8,7 @@ export class Problem extends Error {
   }
 
   /** Whether the same request may succeed later. */
-  get isPassing() {
+  get isRetryable() {
     return ["NO_ANSWER", "UNAVAILABLE", "STOPPING", "TOO_MANY_JOBS"].includes(this.reason);
   }
 }
@@ -77,8 +77,8 @@ export const optimizeFleet = search("optimize-fleet");
 
 export const MAX_UPLOAD_BYTES = 256 << 20;
 
-export function readTraffic(file, options, signal) {
-  const query = new URLSearchParams({ options: post(options).body });
+export function readTraffic(file, options, scale, signal) {
+  const query = new URLSearchParams({ options: post(options).body, scale: scale ?? "" });
   return last(`traffic?${query}`, { method: "POST", body: file, signal });
 }
 

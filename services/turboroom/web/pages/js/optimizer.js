@@ -18,7 +18,7 @@ import {
   weekRequest,
   withTrace,
 } from "./question/requests.js";
-import { givenIn } from "./question/words.js";
+import { boundsInWords } from "./question/words.js";
 import { keepResult } from "./results/keep-result.js";
 import { start } from "./state/store.js";
 
@@ -37,9 +37,8 @@ async function answer({ run, question }, signal, onProgress) {
 }
 
 function namingBounds(problem, run) {
-  const bounds = givenIn(run, ["bounds"]);
-  if (problem.reason === "TARGET_UNREACHABLE" && bounds.length)
-    problem.message += `. Your bounds limit the search. ${bounds.join(" · ")}`;
+  if (problem.reason === "TARGET_UNREACHABLE")
+    problem.message += `. ${boundsInWords(run)}`.trimEnd();
   throw problem;
 }
 
@@ -57,7 +56,7 @@ function draw(result) {
   showHistory(plan, run);
   showPolicy(plan, week, run, simulate);
   showFrontier(plan, run, simulate);
-  showDetails(plan, simulate);
+  showDetails(plan, run, simulate);
 }
 
 setUpWorkspace([
@@ -73,7 +72,7 @@ keepResult({
     answer(asked, ...rest).catch((problem) => namingBounds(problem, asked.run)),
   draw,
   replyOf: ({ plan }) => plan,
-  briefOf: ({ fleet, plan }) => (fleet ? briefOfFleet(fleet) : briefOf(plan)),
+  briefOf: ({ run, answer: { fleet, plan } }) => (fleet ? briefOfFleet(fleet) : briefOf(plan, run)),
   onStage(isNowCurrent) {
     isCurrent = isNowCurrent;
     showExports(isCurrent ? shown : null); // An old plan must not be copied for the new settings.

@@ -7,14 +7,14 @@ import { byId, download, say } from "./dom.js";
 import { seconds } from "./format.js";
 import { simulateRequest, withTrace } from "./question/requests.js";
 import { PERCENTILES } from "./question/settings.js";
-import { keepResult, refuseIfAwaited } from "./results/keep-result.js";
+import { keepResult, refuseIfFileIsMissing } from "./results/keep-result.js";
 import { drawWeek } from "./results/week-chart.js";
 import { drawDistribution, drawTimeline } from "./run/charts.js";
 import { currentTime, showMoment, startPlayback } from "./run/playback.js";
 import { briefOf, showPinned, showSummary } from "./run/summary.js";
 import { EXAMPLE_NAMES, example } from "./state/examples.js";
 import { change, onChange, setView, start, state } from "./state/store.js";
-import { isAwaited } from "./state/traces.js";
+import { isFileMissing } from "./state/traces.js";
 import { copyOfRun, textOf } from "./state/values.js";
 
 const TIMELINE_POINTS = 480;
@@ -32,12 +32,12 @@ function questionOf(run) {
     limits,
     part,
     pinned,
-    isPinAwaited: isAwaited(state.pinned),
+    isPinFileMissing: isFileMissing(state.pinned),
   };
 }
 
 async function simulate(run, part, signal) {
-  refuseIfAwaited(run);
+  refuseIfFileIsMissing(run);
   const request = { ...simulateRequest(run), ...part, max_timeline_points: TIMELINE_POINTS };
   const key = JSON.stringify([request, run.input.id]);
   const known = Object.values(shown?.answer ?? {}).find((each) => each?.key === key);
@@ -46,7 +46,7 @@ async function simulate(run, part, signal) {
 
 async function answer({ run, question: { part, pinned } }, signal) {
   const asProblem = (problem) => {
-    if (!(problem instanceof api.Problem) || problem.isPassing) throw problem;
+    if (!(problem instanceof api.Problem) || problem.isRetryable) throw problem;
     return { run: pinned, problem };
   };
   return {
@@ -128,7 +128,7 @@ keepResult({
   answer,
   draw,
   replyOf: ({ own }) => own.reply,
-  briefOf: ({ own }) => briefOf(own.reply),
+  briefOf: ({ answer }) => briefOf(answer.own.reply),
   onStage: (isCurrent) => Object.assign(byId("save"), { disabled: !isCurrent }),
   working: "Simulating…",
   pauseMs: 0,

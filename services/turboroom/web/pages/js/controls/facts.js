@@ -2,13 +2,11 @@
 // any warning. It is shown in the blank controls, and never becomes part of the state.
 
 import { counted, duration, seconds, shortEnum, time } from "../format.js";
-import { applies, SETTINGS } from "../question/settings.js";
+import { applies, SCALE_UP, SETTINGS } from "../question/settings.js";
 import { formatKeyOf, systemOf } from "../question/systems.js";
 import { controlOf, sentence } from "../question/words.js";
 import { state } from "../state/store.js";
 import { at, textOf } from "../state/values.js";
-
-const SCALE_UP = "cluster.scale_up_latency";
 
 const listeners = [];
 let known = { facts: new Map() };

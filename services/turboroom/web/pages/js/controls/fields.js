@@ -2,6 +2,7 @@
 
 import { button, h, say, swatch } from "../dom.js";
 import { duration, roughSeconds } from "../format.js";
+import { controlLabels } from "../question/words.js";
 import { change, onChange, state } from "../state/store.js";
 import { give, lookUp, put } from "../state/values.js";
 import { factAbout, onFacts } from "./facts.js";
@@ -38,6 +39,7 @@ const asSetting = (path) => ({
  */
 export function field(path, spec, binding = asSetting(path)) {
   const { label, unit, help, half, lazy, slider, applies } = spec;
+  controlLabels.set(path, label);
   const id = `field-${++count}`;
   const input = inputFor(spec, { id, "aria-describedby": `${id}-error ${id}-mark ${id}-help` });
   input.addEventListener(lazy ? "change" : "input", () => binding.write(input.value.trim()));

@@ -4,9 +4,11 @@
 import * as api from "../api.js";
 import { counted, time, whole } from "../format.js";
 import { change, notify, onChange, setInput, state } from "../state/store.js";
-import { checksum, isAwaited, remember } from "../state/traces.js";
+import { checksum, isFileMissing, remember } from "../state/traces.js";
 
 const LISTS = ["where", "value_column", "name_column"];
+const OTHER_HISTORY =
+  "This file has the same requests as the one that was used before, but says other things about the cluster, so the result may differ.";
 const LEFT_OUT = {
   bad: "that cannot be read",
   filtered: "that do not match “Where”",
@@ -22,16 +24,16 @@ const LEFT_OUT = {
   otherEntry: "other entries",
 };
 
-/** A file that is not the input yet: {file, options, controller}, and a `problem` or `isOther`. */
+/** A file that is not the input yet: {file, options, controller}, and a `problem` or `isWrongFile`. */
 export let pending = null;
 
-let held = { ids: new Set() }; // The last file that was read, and the inputs that were made of it.
-let pendingBeside = null;
+let lastRead = { ids: new Set() }; // The last file that was read, and the inputs that were made of it.
+let inputAtDrop = null;
 
 // Choosing an example or going back ends the question about a file.
-onChange(() => pending && state.input !== pendingBeside && giveUp());
+onChange(() => pending && state.input !== inputAtDrop && giveUp());
 
-export const heldFile = () => (held.ids.has(state.input.id) ? held.file : undefined);
+export const heldFile = () => (lastRead.ids.has(state.input.id) ? lastRead.file : undefined);
 
 export function giveUp() {
   pending?.controller.abort();
@@ -46,7 +48,7 @@ export function takeFiles(files) {
     if (files.length > 1) throw refusal("Drop one file at a time. Join the parts of a log first.");
     file.content = await contentOf(dropped);
     if (await recognize(file, signal)) return;
-    if (isAwaited(state)) pending.isOther = true;
+    if (isFileMissing(state)) pending.isWrongFile = true;
     else adopt(file, await readFile(file, {}, signal));
   });
 }
@@ -57,7 +59,7 @@ export const readWith = (file, options) =>
 async function attempt(file, options, job) {
   pending?.controller.abort();
   const controller = new AbortController();
-  [pending, pendingBeside] = [{ file, options, controller }, state.input];
+  [pending, inputAtDrop] = [{ file, options, controller }, state.input];
   notify();
   try {
     await job(file, controller.signal);
@@ -86,42 +88,47 @@ async function contentOf(file) {
 async function recognize(file, signal) {
   const hasOptions = Object.keys(state.input.options ?? {}).length > 0;
   const runs = [state, state.pinned].filter(
-    (run) => isAwaited(run) || (run === state && hasOptions),
+    (run) => isFileMissing(run) || (run === state && hasOptions),
   );
   const restored = new Map();
   for (const run of runs) {
     const input = await readFile(file, run.input.options, signal).catch((error) => {
-      if (signal.aborted || error.isPassing) throw error;
+      if (signal.aborted || error.isRetryable) throw error;
     });
-    if (input?.requestsId === run.input.requestsId) restored.set(run, input);
+    if (input?.requestsId !== run.input.requestsId) continue;
+    // A link of version 1 knows its file by the requests alone.
+    const differs = input.id !== run.input.id && run.input.id !== run.input.requestsId;
+    if (differs) input.warnings.unshift(OTHER_HISTORY);
+    restored.set(run, input);
   }
   if (!restored.size) return false;
   pending = null;
   change("view", () => {
-    for (const [run, input] of restored) run.input = hold(file, input);
+    for (const [run, input] of restored) run.input = keep(file, input);
   });
   return true;
 }
 
-function hold(file, input) {
-  if (held.file !== file) held = { file, ids: new Set() };
-  held.ids.add(input.id);
+function keep(file, input) {
+  if (lastRead.file !== file) lastRead = { file, ids: new Set() };
+  lastRead.ids.add(input.id);
   return input;
 }
 
 function adopt(file, input) {
   pending = null;
-  setInput(hold(file, input));
+  const isReadAgain = heldFile() === file;
+  setInput(keep(file, input), isReadAgain);
 }
 
 async function readFile({ name, content }, options, signal) {
-  const given = { ...options };
+  const { scale, ...given } = options;
   for (const key of LISTS)
     given[key] = options[key]
       ?.split(";")
       .map((each) => each.trim())
       .filter(Boolean);
-  const reply = await api.readTraffic(content, given, signal);
+  const reply = await api.readTraffic(content, given, scale, signal);
   const id = await remember({ packed: reply.packedTraffic, workloads: reply.workloads });
   signal.throwIfAborted();
   return {

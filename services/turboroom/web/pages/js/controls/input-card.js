@@ -5,10 +5,10 @@ import { capitalized } from "../format.js";
 import { inputInWords, optionsInWords, sentence } from "../question/words.js";
 import { EXAMPLE_NAMES, example } from "../state/examples.js";
 import { fitsInLink, onChange, setInput, state } from "../state/store.js";
-import { isAwaited } from "../state/traces.js";
+import { isFileMissing } from "../state/traces.js";
 import { giveUp, pending, readWith, takeFiles } from "./file-reading.js";
 import { showProblem } from "./problems.js";
-import { editableFile, OPTIONS, optionField } from "./reading-options.js";
+import { editableFile, isOffered, OPTIONS, optionField } from "./reading-options.js";
 
 export function inputCard() {
   const [title, about] = [
@@ -47,7 +47,7 @@ export function inputCard() {
     say(about, input.kind === "file" ? `${input.about} ${linkNote(input)}` : "");
     fill(warnings, items((input.warnings ?? []).map((text) => sentence(text, state))));
     choose.textContent = input.kind === "example" ? "Use your own history" : "Choose a file";
-    choose.classList.toggle("primary", input.kind !== "file" || isAwaited(state));
+    choose.classList.toggle("primary", input.kind !== "file" || isFileMissing(state));
     examples.value = EXAMPLE_NAMES.includes(input.name) && !input.isEdited ? input.name : "";
     remove.hidden = !input.kind;
     welcome.hidden = Boolean(input.kind || pending);
@@ -57,7 +57,7 @@ export function inputCard() {
 }
 
 function linkNote({ id }) {
-  if (isAwaited(state)) return "";
+  if (isFileMissing(state)) return "";
   return fitsInLink(id)
     ? "A link holds its times, but not the file."
     : "It is too long for a link, so whoever gets the link needs the file.";
@@ -125,25 +125,25 @@ function fileQuestion(nextFocus) {
   let drawn = null;
   onChange(() => {
     element.hidden = !pending;
-    const stage = pending && (pending.problem ?? (pending.isOther ? "other" : pending));
+    const stage = pending && (pending.problem ?? (pending.isWrongFile ? "other" : pending));
     if (stage === drawn) return;
     drawn = stage;
     if (!pending) return showProblem(banner, null);
-    const { file, options, problem, isOther } = pending;
+    const { file, options, problem, isWrongFile } = pending;
     const key = askedOption();
     // While the answer is being tried, its control stays, and keeps the focus.
-    if (problem || isOther || !Object.keys(options).length)
+    if (problem || isWrongFile || !Object.keys(options).length)
       fill(asked, key in OPTIONS && optionField(key));
     showProblem(banner, problem && { message: problem.message, path: key && problem.path }, state);
     status.textContent = statusOf(pending);
     const linked = state.input.options ?? {};
     fill(
       actions,
-      isOther && action("Use it anyway", () => readWith(file, {})),
-      isOther &&
+      isWrongFile && action("Use it anyway", () => readWith(file, {})),
+      isWrongFile &&
         Object.keys(linked).length > 0 &&
         action(`Use it with ${optionsInWords(linked)}`, () => readWith(file, linked)),
-      problem?.isPassing && action("Try again", () => readWith(file, options)),
+      problem?.isRetryable && action("Try again", () => readWith(file, options)),
       action("Cancel", giveUp),
     );
     byId("input").scrollIntoView({ block: "nearest" });
@@ -151,13 +151,15 @@ function fileQuestion(nextFocus) {
   return element;
 }
 
-function statusOf({ file, problem, isOther }) {
-  if (isOther) return `“${file.name}” is not the file that this link was made with.`;
+function statusOf({ file, problem, isWrongFile }) {
+  if (isWrongFile) return `“${file.name}” is not the file that this link was made with.`;
   return problem ? `“${file.name}” has not been read yet.` : `Reading “${file.name}”…`;
 }
 
 function readingOptions() {
-  const fields = Object.keys(OPTIONS).map((key) => optionField(key, () => askedOption() !== key));
+  const fields = Object.keys(OPTIONS).map((key) =>
+    optionField(key, () => askedOption() !== key && isOffered(key)),
+  );
   const form = h("fieldset", { class: "fields wide" }, fields);
   const locked = help("Drop the file again to change these.");
   const element = h(
@@ -169,7 +171,7 @@ function readingOptions() {
   );
   onChange(() => {
     element.hidden = pending
-      ? !editableFile() || Boolean(pending.isOther)
+      ? !editableFile() || Boolean(pending.isWrongFile)
       : state.input.kind !== "file";
     form.disabled = !editableFile();
     locked.hidden = !form.disabled;

@@ -36,12 +36,16 @@ export const OPTIONS = {
   encoding: { help: "Such as windows-1251." },
   all_pods: { choices: yesOrNo, help: "Also keep system pods." },
   skip_bad_rows: { choices: yesOrNo },
+  scale: { help: "For counts that come to too many requests." },
 };
 
 /** The file whose options can be changed, if this page has its content. */
 export const editableFile = () => (pending ? pending.file.content && pending.file : heldFile());
 
 const options = () => pending?.options ?? state.input.options ?? {};
+
+/** Any other file is scaled by the setting. */
+export const isOffered = (key) => key !== "scale" || Boolean(options().scale);
 
 export const optionField = (key, applies) =>
   field(

@@ -9,6 +9,7 @@ import { inputCard } from "./input-card.js";
 export const isReady = (run) => Boolean(run.input.kind && systemOf(run));
 
 export function setUpWorkspace(panels) {
+  keepFocus();
   byId("steps").append(inputCard(), systemCard());
   byId("controls").append(...panels);
   for (const id of ["skip", "to-results"]) {
@@ -17,6 +18,23 @@ export function setUpWorkspace(panels) {
   onChange(() => {
     document.body.dataset.stage = isReady(state) ? "ready" : "starting";
   });
+}
+
+/** If a change hides the control that has the focus, that goes to what the page asks for next. */
+function keepFocus() {
+  const next = ["#file-question :is(input, select)", ".choices button", "#results", "#choose"];
+  let focused = null; // The browser forgets it as soon as it is hidden.
+  addEventListener("focusin", ({ target }) => {
+    focused = target;
+  });
+  const move = () => {
+    if (!focused || focused.checkVisibility()) return;
+    const visible = next
+      .map((each) => document.querySelector(each))
+      .find((each) => each?.checkVisibility());
+    visible?.focus({ preventScroll: true });
+  };
+  onChange(() => queueMicrotask(move));
 }
 
 function systemCard() {

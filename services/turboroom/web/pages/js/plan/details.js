@@ -11,12 +11,14 @@ import {
   time,
   whole,
 } from "../format.js";
+import { SETTINGS } from "../question/settings.js";
+import { lookUp } from "../state/values.js";
 import { bestOf, comparisonTable } from "./tables.js";
 
 const SPELLS_SHOWN = 3;
 const DAYS_SHOWN = 14;
 
-export function showDetails(plan, simulate) {
+export function showDetails(plan, run, simulate) {
   fill(
     byId("comparison"),
     alternatives(plan, simulate),
@@ -30,7 +32,7 @@ export function showDetails(plan, simulate) {
   );
   fill(
     byId("assumptions"),
-    settingsTable(plan),
+    settingsTable(plan, run),
     h("ul", { class: "plain" }, items(plan.assumptions)),
   );
 }
@@ -82,15 +84,19 @@ function days(plan) {
     "details",
     { class: "part" },
     h("summary", {}, title),
-    scrolling(title, table(["Day", ">Requests", ">Late", ">Fresh runs met"], rows)),
+    scrolling(title, table(["Day", ">Requests", ">Late", ">Further runs met"], rows)),
   );
 }
 
-export function settingsTable({ settings }) {
-  const rows = settings.map(({ title, value, origin, sampleCount }) => {
-    const source = shortEnum(origin, "origin");
+export function settingsTable({ settings }, run) {
+  const rows = settings.map(({ field, title, value, origin, sampleCount }, index) => {
+    // A later row for the same field is an addition to it, and keeps its own title.
+    const isFirst = settings.findIndex((each) => each.field === field) === index;
+    const name = (isFirst && SETTINGS[field]?.label) || title;
+    const source =
+      lookUp(run, field).source === "example" ? "example" : shortEnum(origin, "origin");
     const basis = Number(sampleCount) ? ` from ${counted(sampleCount, "sample")}` : "";
-    return [title, value, [h("span", { class: `mark ${source}` }, source), basis]];
+    return [name, value, [h("span", { class: `mark ${source}` }, source), basis]];
   });
   return rows.length > 0 && table(["Setting", "Value", "Origin"], rows);
 }

@@ -53,6 +53,12 @@ export function exportCard() {
   };
 }
 
+/** An export that cannot carry a policy out changes the plan, so that is said here too. */
+const aboutExport = (plan) => [
+  ...noticesFor("export", plan),
+  ...plan.notices.filter(({ reason }) => reason === "POLICY_KIND_NOT_TRIED" && formatOf(state)),
+];
+
 function show(reply) {
   content = reply?.content ?? "";
   say(
@@ -60,9 +66,7 @@ function show(reply) {
     content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : ""),
   );
   byId("export-actions").hidden = !content;
-  const notices = result
-    ? [...(reply?.notices ?? []), ...noticesFor("export", result.answer.plan)]
-    : [];
+  const notices = result ? [...(reply?.notices ?? []), ...aboutExport(result.answer.plan)] : [];
   fill(byId("export-notices"), noticeList(notices, state));
 }
 
@@ -87,7 +91,7 @@ async function refresh() {
     if (!(error instanceof api.Problem)) throw error;
     show(null);
     showProblem(banner, error, state);
-    if (error.isPassing) setTimeout(() => signal.aborted || refresh(), RETRY_MS);
+    if (error.isRetryable) setTimeout(() => signal.aborted || refresh(), RETRY_MS);
   }
 }
 

@@ -2,13 +2,16 @@
 
 import { byId, fill, h, help, items, scrolling, table } from "../dom.js";
 import { amount, buffers, counted, goals, isChanging, percent, supply, whole } from "../format.js";
-import { sentence } from "../question/words.js";
+import { boundsInWords, sentence } from "../question/words.js";
 import { isWarning, noticeList } from "../results/notices.js";
 import { settingsTable } from "./details.js";
 import { bestOf, doubtAbout, verdictCell } from "./tables.js";
 
-export const briefOfFleet = ({ workloads, sum }) =>
-  `${counted(workloads.length, "workload")}: ${buffers(sum?.buffers ?? { active: 0 })}`;
+export function briefOfFleet({ workloads, sum }) {
+  const failed = workloads.filter(({ error }) => error).length;
+  const gist = failed ? `${whole(failed)} without a plan` : buffers(sum.buffers);
+  return `${counted(workloads.length, "workload")}: ${gist}`;
+}
 
 const nameOf = ({ name }) => name || "(blank)";
 
@@ -35,10 +38,12 @@ export function showFleet(fleet, run) {
         run,
       ),
     ),
+    boundsInWords(run) ? h("p", { class: "note" }, boundsInWords(run)) : null,
     noticeList(fleet.notices, run),
     planned.length > 0 && fleetTable(fleet, planned, run),
     fleet.pct && h("p", {}, supply(fleet)),
     planned.length === fleet.workloads.length && aboutSharing(fleet),
+    help("To export one workload's plan, clear “Group by”, and choose that workload with “Where”."),
   );
 }
 
@@ -60,10 +65,14 @@ function fleetTable({ workloads, sum, shared }, planned, run) {
     ...Object.values(costs).map((key) => amount(cost[key])),
     verdict,
   ];
-  const isWhole = planned.length === workloads.length;
+  const areAllPlanned = planned.length === workloads.length;
   const rows = [
     ...planned.map((each) => row(nameOf(each), each.plan.best, checked(each.plan, run))),
-    row(isWhole ? "Sum" : `Sum of ${whole(planned.length)} of ${whole(workloads.length)}`, sum, ""),
+    row(
+      areAllPlanned ? "Sum" : `Sum of ${whole(planned.length)} of ${whole(workloads.length)}`,
+      sum,
+      "",
+    ),
     ...(shared.plan
       ? [row("One shared buffer", shared.plan.best, verdictCell(bestOf(shared.plan), shared.plan))]
       : []),
@@ -96,7 +105,7 @@ function checked(plan, run) {
     doubtAbout(plan) && h("p", {}, `It is in doubt, since ${doubtAbout(plan)}.`),
     isChanging(plan.policy) && h("ul", { class: "plain" }, items(plan.policyDescription)),
     noticeList(plan.notices, run),
-    settingsTable(plan),
+    settingsTable(plan, run),
   ];
   const body = h("div", { class: "more" });
   return h("details", { ontoggle: () => fill(body, more()) }, summary, body);

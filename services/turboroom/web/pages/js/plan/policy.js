@@ -17,6 +17,10 @@ export function showPolicy(plan, week, run, simulate) {
     !plan.policy && applies(run, "policy_search.kind") && invitation(),
     hasPolicy && h("ul", { class: "plain" }, items(plan.policyDescription)),
     hasPolicy && button("Edit and simulate this policy", () => simulate(plan.best, plan.policy)),
+    plan.policy?.follow &&
+      help(
+        "No export can follow the load. Turboroom's controller can: save the scenario, and give its policy to a BufferAutoscaler.",
+      ),
     noticeList(noticesFor("policy", plan), run),
   );
   fill(byId("trials"), plan.policyTrials.length > 1 && trials(plan));

@@ -27,13 +27,16 @@ export function doubtAbout({ doubt, notices, replication, holdout }) {
 }
 
 export function verdictCell({ outcome, meetsTargets, metRunCount }, plan) {
-  const isInDoubt = plan.doubt || (outcome === plan.best && doubtAbout(plan));
+  const isBest = JSON.stringify(outcome?.buffers) === JSON.stringify(plan.best.buffers);
+  // If the later traffic differs that much, no verdict on the earlier can be trusted.
+  const doubtsAll = plan.doubt || plan.holdout?.best.meetsTargets === false;
+  const isInDoubt = doubtsAll || (isBest && doubtAbout(plan));
   const words = meetsTargets ? (isInDoubt ? "? in doubt" : "✓ met") : "✗ missed";
+  const runs =
+    metRunCount !== undefined && `(holds in ${metRunCount} of ${plan.replication.runCount})`;
   return [
     h("span", { class: !meetsTargets || isInDoubt ? "verdict missed" : "verdict" }, words),
-    metRunCount !== undefined && " ",
-    metRunCount !== undefined &&
-      h("span", { class: "help" }, `${metRunCount} of ${plan.replication.runCount} runs`),
+    runs && [" ", h("span", { class: "help" }, runs)],
   ];
 }
 

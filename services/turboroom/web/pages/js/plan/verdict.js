@@ -12,17 +12,36 @@ import {
   supply,
 } from "../format.js";
 import { MODEL_GROUPS } from "../question/requests.js";
-import { givenIn } from "../question/words.js";
+import { applies } from "../question/settings.js";
+import { formatOf } from "../question/systems.js";
+import { boundsInWords, givenIn } from "../question/words.js";
 import { isWarning, noticeList, noticesFor } from "../results/notices.js";
+import { textOf } from "../state/values.js";
 import { constantOf, doubtAbout, latencyCells, percentileHeaders, verdictCell } from "./tables.js";
 
-const sizesOf = ({ best, policy }) =>
-  (isChanging(policy) ? "a policy of up to " : "") + buffers(best.buffers);
+/** The comparison that the chosen export holds in place of the best plan, if it rounds that up. */
+function roundedOf(plan, run) {
+  const rounds = applies(run, "dedicated_nodes") && !textOf(run, "dedicated_nodes");
+  return rounds
+    ? plan.alternatives.find(({ name }) => name === "whole_nodes")?.comparison
+    : undefined;
+}
 
-export const briefOf = (plan) => `${doubtAbout(plan) ? "In doubt" : "Plan"}: ${sizesOf(plan)}`;
+const adviceOf = (plan, run) => roundedOf(plan, run)?.outcome ?? plan.best;
+
+const doubtOf = (plan, run) =>
+  roundedOf(plan, run)?.meetsTargets === false
+    ? "the export is rounded up to whole nodes, and those sizes miss the targets"
+    : doubtAbout(plan);
+
+const sizesOf = (plan, run) =>
+  (isChanging(plan.policy) ? "a policy of up to " : "") + buffers(adviceOf(plan, run).buffers);
+
+export const briefOf = (plan, run) =>
+  `${doubtOf(plan, run) ? "In doubt" : "Plan"}: ${sizesOf(plan, run)}`;
 
 export function showVerdict(plan, run, isShared) {
-  const doubt = doubtAbout(plan);
+  const doubt = doubtOf(plan, run);
   const isChecked = plan.historyCheck?.agrees;
   const met = `✓ Meets the targets in ${isChecked ? "a model that agrees with your history" : "the model"}`;
   const notices = noticesFor("verdict", plan);
@@ -30,16 +49,12 @@ export function showVerdict(plan, run, isShared) {
   const caveat = warnings.length ? `, with ${counted(warnings.length, "warning")}` : "";
   say(byId("verdict"), doubt ? `? In doubt, since ${doubt}` : met + caveat);
   byId("verdict").className = doubt ? "in-doubt" : caveat && "with-warnings";
-  byId("headline").textContent = (isShared ? "One shared buffer: " : "") + headline(plan);
-  byId("context").textContent = `For ${goals(plan.targets)}, with ${context(plan.best, plan)}.`;
-  const [bounds, given] = [
-    givenIn(run, ["bounds"]),
-    givenIn(run, [...MODEL_GROUPS, "checks", "dedicated"]),
-  ];
-  say(
-    byId("bounds"),
-    bounds.length ? `This is the best plan within your bounds. ${bounds.join(" · ")}` : "",
-  );
+  byId("headline").textContent = (isShared ? "One shared buffer: " : "") + headline(plan, run);
+  const means = plan.replication ? " Counts and costs are the mean of the runs." : "";
+  byId("context").textContent =
+    `For ${goals(plan.targets)}, with ${context(plan.best, plan)}. A cost of 1 pod is one running pod's price.${means}`;
+  say(byId("limits"), whatShapedIt(plan, run));
+  const given = givenIn(run, [...MODEL_GROUPS, "checks", "dedicated"]);
   say(byId("given"), given.length ? `You gave: ${given.join(" · ")}` : "");
   say(byId("supply"), supply(plan));
   say(byId("runs"), aboutRuns(plan));
@@ -54,17 +69,29 @@ export function showVerdict(plan, run, isShared) {
   fill(byId("stresses"), stressTable(plan));
 }
 
-function headline(plan) {
-  const { best, current, activeOnly, pricePerPodHour } = plan;
-  const [key, unit] = pricePerPodHour
-    ? ["totalPerMonth", "a month"]
-    : ["totalPods", "running pods"];
+function whatShapedIt(plan, run) {
+  return [
+    roundedOf(plan, run) &&
+      `The export fills whole nodes. The plan was found and stressed as ${buffers(plan.best.buffers)}.`,
+    formatOf(run) &&
+      plan.backtest &&
+      textOf(run, "holdout_share") &&
+      "An export is planned on all of the traffic, so the holdout checks a plan of its own.",
+    boundsInWords(run),
+  ]
+    .filter(Boolean)
+    .join(" ");
+}
+
+function headline(plan, run) {
+  const [{ current, activeOnly, pricePerPodHour }, best] = [plan, adviceOf(plan, run)];
+  const [key, unit] = pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "pods"];
   const verb = isChanging(plan.policy) ? "Use" : "Keep";
-  const start = `${verb} ${sizesOf(plan)}, at a total cost of ${amount(best.cost[key])} ${unit}`;
+  const start = `${verb} ${sizesOf(plan, run)}, at a total cost of ${amount(best.cost[key])} ${unit}`;
   if (current) {
     const saving = current.outcome.cost[key] - best.cost[key];
-    const fault = current.meetsTargets ? "" : ", which misses the targets";
-    return `${start}: ${amount(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than today's setting${fault}.`;
+    const fault = current.meetsTargets ? "" : ", which miss the targets";
+    return `${start}: ${amount(Math.abs(saving))} ${saving < 0 ? "more" : "less"} than today's ${buffers(current.outcome.buffers)}${fault}.`;
   }
   const [rival, name] = constantOf(plan)
     ? [constantOf(plan), "the best constant"]

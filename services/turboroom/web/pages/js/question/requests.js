@@ -3,7 +3,7 @@
 import { Problem } from "../api.js";
 import { traceOf } from "../state/traces.js";
 import { put, textOf } from "../state/values.js";
-import { hasStandby, PERCENTILES, usesPolicy, valuesIn } from "./settings.js";
+import { hasStandby, PERCENTILES, SETTINGS, usesPolicy, valuesIn } from "./settings.js";
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
 export const MODEL_GROUPS = ["traffic", "cluster", "standby", "rules", "scaleTarget"];
@@ -12,7 +12,12 @@ export const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"
 const badField = (field, message) => new Problem({ message, metadata: { field } });
 
 function fieldsOf(run, groups, request = {}) {
-  for (const { path, text } of valuesIn(run, groups)) put(request, path, text);
+  for (const { path, text } of valuesIn(run, groups)) {
+    // The server would read 0 as no value.
+    if (SETTINGS[path].isAboveZero && Number(text) === 0)
+      throw badField(path, `${path} is 0; it must be more`);
+    put(request, path, text);
+  }
   return request;
 }
 

@@ -4,6 +4,7 @@ import { lookUp, textOf } from "../state/values.js";
 import { FORMATS, formatOf, ROOM_FORMATS, systemOf } from "./systems.js";
 
 export const PERCENTILES = [50, 90, 95, 99];
+export const SCALE_UP = "cluster.scale_up_latency";
 
 const isOf =
   (...models) =>
@@ -108,6 +109,7 @@ export const GROUPS = {
       half: true,
       placeholder: "1",
       help: "For more or fewer requests.",
+      applies: ({ input }) => !input.options?.scale,
     },
     "traffic.window": {
       label: "Window",
@@ -136,6 +138,7 @@ export const GROUPS = {
     },
     "cluster.nodes.pods_per_node": {
       label: "Pods per node",
+      isAboveZero: true,
       half: true,
       help: "How many of your pods fit on one.",
       applies: hasNodes,
@@ -262,6 +265,7 @@ export const GROUPS = {
   checks: {
     "replicates.count": {
       label: "Runs",
+      isAboveZero: true,
       half: true,
       placeholder: "automatic",
       help: "Plan over so many runs, each with another seed.",
@@ -277,7 +281,7 @@ export const GROUPS = {
       label: "Holdout",
       unit: "0 to 1",
       placeholder: "none",
-      help: "Plan without this last share of the time, and then check the plan on it.",
+      help: "Check on this last share of the time how a plan from the earlier part does.",
     },
   },
   // The options of an export that the plan depends on, and then those that it does not.

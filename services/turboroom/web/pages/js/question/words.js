@@ -1,8 +1,9 @@
 // The server names fields and flags. This puts the pages' own labels in their place.
 
 import { capitalized } from "../format.js";
+import { textOf } from "../state/values.js";
 import { percentilesOf } from "./requests.js";
-import { SETTINGS, valuesIn } from "./settings.js";
+import { SCALE_UP, SETTINGS, valuesIn } from "./settings.js";
 import { FORMATS, formatOf, systemOf } from "./systems.js";
 
 const ALIASES = {
@@ -23,11 +24,17 @@ const FLAG = /(?<![\w-])(?<pass>pass )?--(?<flag>[a-z][a-z-]+)(?<value> (?!with|
 const PATH = /(?<![\w./-])(?<path>[a-z_]+(?:\.[a-z_0-9]+|\[[^\]\s]+\])*)(?![\w/-])/.source;
 const NAMES = new RegExp(`${QUOTED}|${FLAG}|${PATH}`, "g");
 
+/** By their paths. Controls that are not among the settings, such as a period's, enter theirs here. */
+export const controlLabels = new Map();
+
 export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
 
 /** The control that holds a field of this run's request. */
 export function controlOf(field, run) {
   const path = field.replace(/^(settings|scenario)\./, "");
+  // The server has one name for both ends of the range.
+  const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
+  if (isOnlySlowest) return `${path}_max`;
   const target = path.match(/^targets\[(\d+)\]/);
   if (target) return `limits.p${percentilesOf(run)[target[1]]}`;
   const [, parent, option] = path.match(/^(\w+)\.(\w+)/) ?? [];
@@ -35,10 +42,9 @@ export function controlOf(field, run) {
   return Object.hasOwn(ALIASES, path) ? ALIASES[path] : path;
 }
 
-export function labelOf(path) {
+function labelOf(path) {
   if (Object.hasOwn(SETTINGS, path)) return SETTINGS[path].label;
-  const shown = [...document.querySelectorAll(".field")].find((each) => each.dataset.path === path);
-  if (shown) return shown.dataset.label;
+  if (controlLabels.has(path)) return controlLabels.get(path);
   const [, list, index] = path.match(/\.(parts|periods)\[(\d+)\](\.\w+)?$/) ?? [];
   if (list) return `${list === "parts" ? "Pattern" : "Period"} ${Number(index) + 1}`;
   const isOfRequest = /^(cluster|traffic|shared_traffic|policy|plan|workloads|options)[.[]/;
@@ -54,10 +60,12 @@ export function sentence(message, run, fields = []) {
     if (flag && !FLAGS_WITHOUT_FIELD.includes(flag))
       return `${pass ? "set " : ""}“${labelOfKey(flag)}”${pass && value ? " to" : ""}${value}`;
     const isName = path && (/[._[]/.test(path) || fields.includes(path));
+    if (path === "cluster.autoscaler") return "an autoscaler as “System”";
     const label = isName && labelOf(controlOf(path, run));
     return label ? `“${label}”` : match;
   });
-  return capitalized(text) + (/[.?]$/.test(text) ? "" : ".");
+  const startsWithKey = /^[a-z]+[A-Z]/.test(text); // Such as maxRunners.
+  return (startsWithKey ? text : capitalized(text)) + (/[.?]$/.test(text) ? "" : ".");
 }
 
 export const valueInWords = (path, text) => SETTINGS[path].choices?.[text] ?? text;
@@ -69,6 +77,11 @@ export const givenIn = (run, groups) =>
   valuesIn(run, groups)
     .filter(({ source }) => source === "given")
     .map(settingInWords);
+
+export function boundsInWords(run) {
+  const bounds = givenIn(run, ["bounds"]);
+  return bounds.length ? `Your bounds limit the search (${bounds.join(", ")}).` : "";
+}
 
 export const optionsInWords = (options) =>
   Object.entries(options)

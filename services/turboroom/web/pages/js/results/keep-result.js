@@ -8,7 +8,7 @@ import { isReady } from "../controls/workspace.js";
 import { byId, say } from "../dom.js";
 import { inputInWords, runInWords } from "../question/words.js";
 import { onChange, state } from "../state/store.js";
-import { isAwaited } from "../state/traces.js";
+import { isFileMissing } from "../state/traces.js";
 import { copyOfRun } from "../state/values.js";
 
 const RETRY_MS = 3000;
@@ -20,8 +20,8 @@ function faultOfThePage(error) {
   return new Problem({ message: `The page could not show the result, because of “${error}”` });
 }
 
-export function refuseIfAwaited(run) {
-  if (isAwaited(run))
+export function refuseIfFileIsMissing(run) {
+  if (isFileMissing(run))
     throw prompt(
       `This link needs ${inputInWords(run.input)}, which was too long to go into it. Drop it on this page.`,
     );
@@ -33,7 +33,7 @@ export function refuseIfAwaited(run) {
  *   answer(asked, signal, onProgress), where `asked` is {run, question}
  *   draw(result), where `result` is {run, question, answer}
  *   replyOf(answer)   the part with the settings and notices
- *   briefOf(answer)   a line for the status bar
+ *   briefOf(result)   a line for the status bar
  *   onStage(isCurrent)
  *   working           what it is doing, in words
  *   pauseMs           how long the typing must rest before a call
@@ -51,7 +51,7 @@ export function keepResult(page) {
     try {
       if (!isReady(run)) return { key: "", run };
       if (pending) throw prompt(`“${pending.file.name}” is not in use yet: see above.`);
-      refuseIfAwaited(run);
+      refuseIfFileIsMissing(run);
       const question = page.questionOf(run);
       return { key: JSON.stringify([question, run.input.id, runInWords(run)]), run, question };
     } catch (problem) {
@@ -73,11 +73,11 @@ export function keepResult(page) {
     const words = {
       working: page.working,
       cancelled: "Cancelled.",
-      failed: problem?.isPassing ? "Trying again…" : "",
+      failed: problem?.isRetryable ? "Trying again…" : "",
     };
     const age = shown && !isCurrent ? "The result below is out of date. " : "";
     byId("state").textContent = age + (words[stage] ?? "");
-    byId("brief").textContent = message ?? (shown ? page.briefOf(shown.answer) : "");
+    byId("brief").textContent = message ?? (shown ? page.briefOf(shown) : "");
     byId("status").dataset.stage = stage;
     byId("results").ariaBusy = String(isWorking);
     byId("outcome").hidden = !shown;
@@ -107,7 +107,7 @@ export function keepResult(page) {
     running = null;
     if (asked !== wanted) return begin();
     showStage(problem ? "failed" : "current", problem);
-    if (problem?.isPassing) timer = setTimeout(begin, RETRY_MS);
+    if (problem?.isRetryable) timer = setTimeout(begin, RETRY_MS);
   }
 
   function show(result) {

@@ -82,34 +82,21 @@ export function drawTimeline(reply, pinned, zoom, onZoom) {
   listenOnce(element, "plotly_doubleclick", () => onZoom(null));
 }
 
-export function drawDistribution(run, pinned) {
+export function drawDistribution(reply, pinned) {
   const longest = Math.max(
-    ...[run, pinned].filter(Boolean).map((each) => each.outcome.latency.maxSeconds),
+    reply.outcome.latency.maxSeconds,
+    pinned?.outcome.latency.maxSeconds ?? 0,
     1,
   );
-  const bars = (of, name, marker) => ({
-    type: "bar",
-    name,
-    x: of.distribution.map((bin) => (bin.fromSeconds + bin.toSeconds) / 2),
-    y: of.distribution.map((bin) => Number(bin.requestCount) || null),
-    width: of.distribution.map((bin) => Math.max(bin.toSeconds - bin.fromSeconds, longest / 70)),
-    customdata: of.distribution.map(
-      ({ fromSeconds: from, toSeconds: to }) => (from === to ? "" : "up to ") + duration(to),
-    ),
-    hovertemplate: "%{y:,} requests, %{customdata}<extra></extra>",
-    marker,
-  });
-  const traces = [bars(run, "This run", { color: colour("accent") })];
-  if (pinned)
-    traces.push(
-      bars(pinned, "Pinned", { color: "rgba(0,0,0,0)", line: { color: colour("text"), width: 1 } }),
-    );
+  // Two runs have bins of different widths, so their bars could not be compared.
+  const traces = pinned
+    ? [tail(reply, "This run", "accent"), tail(pinned, "Pinned", "starting")]
+    : [bars(reply, longest)];
   const most = Math.max(...traces.flatMap((trace) => trace.y));
   draw(byId("distribution"), traces, {
-    barmode: "overlay",
     showlegend: Boolean(pinned),
     xaxis: axis("Latency (s)", { fixedrange: true, range: [-0.02 * longest, 1.04 * longest] }),
-    yaxis: axis("Requests (log scale)", {
+    yaxis: axis(pinned ? "Requests that wait this long (log)" : "Requests (log scale)", {
       type: "log",
       dtick: 1,
       fixedrange: true,
@@ -117,3 +104,28 @@ export function drawDistribution(run, pinned) {
     }),
   });
 }
+
+const bars = ({ distribution }, longest) => ({
+  type: "bar",
+  x: distribution.map((bin) => (bin.fromSeconds + bin.toSeconds) / 2),
+  y: distribution.map((bin) => Number(bin.requestCount) || null),
+  width: distribution.map((bin) => Math.max(bin.toSeconds - bin.fromSeconds, longest / 70)),
+  customdata: distribution.map(
+    ({ fromSeconds: from, toSeconds: to }) => (from === to ? "" : "up to ") + duration(to),
+  ),
+  hovertemplate: "%{y:,} requests, %{customdata}<extra></extra>",
+  marker: { color: colour("accent") },
+});
+
+/** How many requests wait at least each time. */
+const tail = ({ distribution }, name, shade) => ({
+  name,
+  x: distribution.map((bin) => bin.fromSeconds),
+  y: distribution.map((_, index) =>
+    distribution.slice(index).reduce((sum, bin) => sum + Number(bin.requestCount), 0),
+  ),
+  mode: "lines+markers",
+  marker: { size: 4 },
+  line: { color: colour(shade), width: 1.5 },
+  hovertemplate: "%{y:,} requests wait %{x:,.3~r} s or longer<extra></extra>",
+});

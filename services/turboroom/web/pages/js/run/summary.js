@@ -55,7 +55,7 @@ export function showSummary(run, reply, pinned) {
 /** One run can show that a target is missed, but not that it is met. */
 function againstLimit(key, { latency }, run) {
   const limit = textOf(run, `limits.${key}`);
-  if (!limit) return null;
+  if (!/^[\d.][\d. dhms]*$/i.test(limit)) return null;
   const isOver = latency[`${key}Seconds`] > format.roughSeconds(limit);
   return h(
     "dd",

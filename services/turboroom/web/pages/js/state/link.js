@@ -32,7 +32,7 @@ export async function fromHash(hash) {
     );
     const saved = JSON.parse(await inflate(bytes));
     const { traces, ...state } = version === "1" ? fromVersion1(saved) : saved;
-    if (holdsText(saved) && isWhole(state) && Object.values(traces).every(isTrace))
+    if (holdsText(saved) && isState(state) && Object.values(traces).every(isTrace))
       return { state, traces };
   } catch {
     // Whatever went wrong, the link is damaged.
@@ -72,7 +72,7 @@ const isRun = ({ given, input, assumed }) =>
   isInput(input) &&
   (given.policy?.periods ?? []).every(isPeriod);
 
-const isWhole = (state) =>
+const isState = (state) =>
   isRun(state) &&
   [state.view, state.pinned].every(isGroup) &&
   (Object.keys(state.pinned).length === 0 || isRun(state.pinned));

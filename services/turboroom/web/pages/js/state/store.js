@@ -47,7 +47,12 @@ export const onChange = (listener) => listeners.push(listener);
 
 export const setView = (values) => change("view", () => Object.assign(state.view, values));
 
-export const setInput = (input) => change("input", () => Object.assign(state, { input, view: {} }));
+/** Today's buffers are a fact about a file's cluster, so they go when that file goes. */
+export const setInput = (input, isSameFile = false) =>
+  change("input", () => {
+    if (state.input.kind === "file" && !isSameFile) state.given.current = undefined;
+    Object.assign(state, { input, view: {} });
+  });
 
 export function fitsInLink(id) {
   const trace = traceOf(id);

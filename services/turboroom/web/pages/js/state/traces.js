@@ -10,7 +10,7 @@ const done = (request) =>
     request.onerror = () => reject(request.error);
   });
 
-async function withShelf(mode, job) {
+async function withStore(mode, job) {
   try {
     const opening = indexedDB.open("turboroom", 1);
     opening.onupgradeneeded = () =>
@@ -34,10 +34,10 @@ async function withShelf(mode, job) {
 export const traceOf = (id) => inMemory.get(id);
 
 /** Whether a run needs a file that this browser does not have. */
-export const isAwaited = ({ input }) => input?.kind === "file" && !traceOf(input.id);
+export const isFileMissing = ({ input }) => input?.kind === "file" && !traceOf(input.id);
 
 export async function recall(id, fromLink) {
-  const stored = () => withShelf("readonly", (shelf) => done(shelf.get(id)));
+  const stored = () => withStore("readonly", (store) => done(store.get(id)));
   const trace = fromLink ?? inMemory.get(id) ?? (await stored());
   if (trace) inMemory.set(id, { packed: trace.packed, workloads: trace.workloads ?? [] });
 }
@@ -46,10 +46,10 @@ export async function recall(id, fromLink) {
 export async function remember(trace) {
   const id = checksum(JSON.stringify(trace));
   inMemory.set(id, trace);
-  await withShelf("readwrite", async (shelf) => {
-    shelf.put({ ...trace, at: Date.now() }, id);
-    for (const old of (await done(shelf.index("at").getAllKeys())).slice(0, -KEPT))
-      shelf.delete(old);
+  await withStore("readwrite", async (store) => {
+    store.put({ ...trace, at: Date.now() }, id);
+    for (const old of (await done(store.index("at").getAllKeys())).slice(0, -KEPT))
+      store.delete(old);
   });
   return id;
 }
