@@ -1,7 +1,6 @@
 """The optimizer page, beside the command line."""
 
 import re
-import shlex
 
 import pytest
 from playwright.sync_api import expect
@@ -11,11 +10,14 @@ from support.histories import ZERO
 from support.histories import saved as saved_history
 from support.pages import (
     HISTORY,
+    assert_printed,
     control,
     enter,
     figures,
     link_to,
+    optimizer,
     press,
+    printed_command,
     rows_of,
     saved,
     settled,
@@ -36,25 +38,6 @@ DAILY_RUSH = {
         ],
     },
 }
-
-
-def optimizer(visit, **given):
-    return settled(visit(link_to("optimizer", **given)))
-
-
-def assert_printed(rows, report):
-    """Each row's name and figures are on one line of the report, in this order."""
-    assert rows
-    for row in rows:
-        cells = [word for word in row if word not in ("✓", "✗", "?")]
-        pattern = r".* ".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
-        assert re.search(rf"(?m)^ *{pattern}", report), (row, report)
-
-
-def printed_command(page, scenario):
-    words = shlex.split(page.inner_text("#command code"))
-    assert words[:3] == ["turboroom", "optimize", scenario.name]
-    return run("optimize", scenario, *words[3:])
 
 
 def test_the_plan_and_its_frontier_are_those_of_the_command(visit, tmp_path):
@@ -108,52 +91,6 @@ def test_what_a_history_cannot_know_stands_beside_the_verdict(visit, tmp_path):
     expect(page.locator("#verdict")).to_contain_text("In doubt")
 
 
-@pytest.mark.parametrize(
-    ("system", "button", "options", "flags"),
-    [
-        ("karpenter", "Balloon pods", {"Pod size": "cpu=2, memory=4Gi"}, "balloon"),
-        ("cluster-autoscaler", "KEDA schedule", {"Scale target": "Deployment/idle"}, "keda"),
-        ("gke", "CapacityBuffer", {"Pod template": "web", "Namespace": "shop"}, "capacity-buffer"),
-        ("nodes", "CapacityBuffer schedule", {"Pod template": "web"}, "cronjob"),
-        ("jupyterhub", None, {}, "jupyterhub"),
-        ("agones", None, {"Name": "arena", "Most replicas": "900"}, "agones"),
-        ("sandbox_warm_pool", None, {"Pod template": "python"}, "sandbox-warm-pool"),
-        ("arc", None, {}, "arc"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_every_export_is_that_of_the_printed_command(
-    visit, tmp_path, system, button, options, flags
-):
-    page = optimizer(visit, system=system, limits={"p95": "20s"})
-    if button:
-        press(page, button)
-    for label, text in options.items():
-        enter(page, label, text)
-    exported = saved(settled(page), "Save", tmp_path).read_text()
-    assert f"--emit {flags}" in page.inner_text("#command")
-    printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
-    assert exported == printed.out
-    assert_printed(rows_of(page, "#comparison"), printed.err)
-    active = re.search(r"(\d+) active", page.inner_text("#headline"))[1]
-    assert re.search(rf"(?m)(eplicas|ReplicaCount|bufferSize|minRunners): {active}\b", exported)
-    assert "dispatch" not in page.inner_text("#warnings")
-    press(page, "Copy")
-    assert page.evaluate("navigator.clipboard.readText()") == exported
-
-
-def test_the_verdict_is_that_of_the_rounded_sizes_that_are_exported(visit):
-    given = {"export_format": "capacity_buffer", "exports": {"pod_template": "web"}}
-    page = optimizer(visit, system="nodes", limits={"p95": "30s"}, **given)
-    page.set_input_files("#file", HISTORY)
-    expect(page.locator("#source")).to_contain_text(HISTORY.name)
-    expect(settled(page).locator("#verdict")).to_contain_text(
-        "In doubt, since the export is rounded"
-    )
-    expect(page.locator("#headline")).to_contain_text("Keep 8 active")
-    expect(page.locator("#export")).to_contain_text("replicas: 8")
-
-
 def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_holdout(visit):
     times = [*range(0, 6000, 60), *range(6000, 9000, 2)]
     page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "5s"})
@@ -177,25 +114,6 @@ def test_a_policy_that_follows_the_load_keeps_its_figures_in_the_simulator(visit
     expect(control(page, "Lookback")).not_to_have_value("")
     _, _, p95, _, overhead, total = figures(settled(page))
     assert [p95, overhead, total] == best[2:5]
-
-
-def test_an_old_plan_cannot_be_exported_and_a_bad_size_is_refused(visit):
-    page = optimizer(visit, export_format="balloon")
-    control(page, "Pod size").fill("memory=512m")
-    expect(control(page, "Pod size")).to_have_accessible_description(re.compile("0.512 bytes"))
-    control(page, "Pod size").fill("memory=512Mi")
-    expect(page.locator("#export")).to_contain_text("512Mi")
-    page.route("**/optimize", lambda route: None)
-    control(page, "P90 limit").fill("2s")
-    expect(page.locator("#export")).to_be_hidden()
-    expect(page.locator("#save-scenario")).to_be_disabled()
-
-
-def test_a_scenario_for_pct_cores_runs_with_the_printed_command(visit, tmp_path):
-    cluster = {"pct": {"class_name": "hp", "cores_per_pod": "4"}}
-    page = optimizer(visit, system="nodes", cluster=cluster)
-    report = printed_command(page, saved(page, "Save the scenario", tmp_path)).out
-    assert_printed(rows_of(page, "#comparison"), report)
 
 
 def test_a_policy_is_found_drawn_edited_and_simulated(visit, tmp_path):

@@ -3,11 +3,13 @@
 import base64
 import json
 import re
+import shlex
 import zlib
 
 from playwright.sync_api import expect
 
 from support.checks import ROOT
+from support.commands import run
 
 HISTORY = ROOT / "examples/history.jsonl.gz"
 LONG_TRACE = "time_ms,team\n" + "".join(f"{n * 997},{'ab'[n % 2]}\n" for n in range(20_000))
@@ -110,3 +112,22 @@ def link_after(page, action, words=""):
     expect(page.locator("#copy-link")).to_have_text("Copied")
     expect(page.locator("#copy-link")).to_have_text("Copy link")
     return page.url
+
+
+def optimizer(visit, **given):
+    return settled(visit(link_to("optimizer", **given)))
+
+
+def assert_printed(rows, report):
+    """Each row's name and figures are on one line of the report, in this order."""
+    assert rows
+    for row in rows:
+        cells = [word for word in row if word not in ("✓", "✗", "?")]
+        pattern = r".* ".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
+        assert re.search(rf"(?m)^ *{pattern}", report), (row, report)
+
+
+def printed_command(page, scenario):
+    words = shlex.split(page.inner_text("#command code"))
+    assert words[:3] == ["turboroom", "optimize", scenario.name]
+    return run("optimize", scenario, *words[3:])

@@ -5,7 +5,7 @@ import { controlOf, sentence } from "../question/words.js";
 
 const culprits = new WeakMap(); // By the banner.
 
-export const findField = (path) =>
+const findField = (path) =>
   [...document.querySelectorAll(".field:not([hidden])")].find((each) => each.dataset.path === path);
 
 function unfold(element) {

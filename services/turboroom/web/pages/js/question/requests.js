@@ -7,7 +7,7 @@ import { hasStandby, PERCENTILES, SETTINGS, usesPolicy, valuesIn } from "./setti
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
 export const MODEL_GROUPS = ["traffic", "cluster", "standby", "rules", "scaleTarget"];
-export const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"];
+const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"];
 
 const badField = (field, message) => new Problem({ message, metadata: { field } });
 

@@ -18,7 +18,7 @@ const autoscaler = (name, title, about, more) => ({
 const pool = (format, title, about) => ({ group: POOLS, model: "pool", format, title, about });
 
 // `cluster` goes into each request. A system with a `format` is always planned for that export.
-export const SYSTEMS = {
+const SYSTEMS = {
   "cluster-autoscaler": autoscaler(
     "cluster-autoscaler",
     "Cluster Autoscaler",
