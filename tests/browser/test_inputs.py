@@ -14,10 +14,11 @@ from support.pages import (
     enter,
     figures,
     link_after,
-    link_to,
     mark_of,
+    optimizer,
     press,
     settled,
+    simulator,
     upload,
 )
 from turboroom.kube.history import History
@@ -28,10 +29,6 @@ DROP = """(names) => {
     for (const name of names) dataTransfer.items.add(new File(["time_s\\n0\\n5\\n"], name));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
 }"""
-
-
-def simulator(visit, **given):
-    return settled(visit(link_to("index", **given)))
 
 
 def test_a_question_about_a_file_is_in_sight_while_the_old_result_looks_old(visit):
@@ -187,7 +184,7 @@ def test_a_small_file_goes_into_the_link_and_its_text_stays_text(visit):
 
 
 def test_today_s_buffer_goes_with_its_file(visit):
-    page = settled(visit(link_to("optimizer")))
+    page = optimizer(visit)
     upload(page, "a.csv", "time_s,team\n0,a\n5,b\n")
     expect(page.locator("#source")).to_contain_text("a.csv")
     control(page, "Active today").fill("7")

@@ -114,6 +114,10 @@ def link_after(page, action, words=""):
     return page.url
 
 
+def simulator(visit, **given):
+    return settled(visit(link_to("index", **given)))
+
+
 def optimizer(visit, **given):
     return settled(visit(link_to("optimizer", **given)))
 

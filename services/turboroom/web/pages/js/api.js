@@ -13,6 +13,11 @@ export class Problem extends Error {
   }
 }
 
+/** It asks for something that is still missing, and is not shown as a fault. */
+export class Prompt extends Problem {}
+
+export const RETRY_MS = 3000;
+
 const noAnswer = (detail = "") =>
   new Problem({
     message: `The server does not answer${detail}. Is it still running?`,

@@ -49,6 +49,10 @@ export const buffers = ({ active, standby }) =>
     ? `${whole(active)} active and ${whole(standby)} standby pods`
     : counted(active, "active pod");
 
+export const sizes = (most, isPolicy) => (isPolicy ? "a policy of up to " : "") + buffers(most);
+
+export const isWarning = ({ severity }) => severity === "SEVERITY_WARNING";
+
 export const isChanging = (policy) => Boolean(policy?.periods.length || policy?.follow);
 
 export function context(outcome, { cluster, window, peakNodeCount }) {

@@ -22,8 +22,7 @@ import { boundsInWords } from "./question/words.js";
 import { keepResult } from "./results/keep-result.js";
 import { start } from "./state/store.js";
 
-let shown = null;
-let isCurrent = false;
+let current = null; // The result, while it is up to date.
 
 /** Of a fleet, `plan` is that of the shared buffer. */
 async function answer({ run, question }, signal, onProgress) {
@@ -42,16 +41,11 @@ function namingBounds(problem, run) {
   throw problem;
 }
 
-function draw(result) {
-  shown = result;
-  const {
-    run,
-    answer: { fleet, plan, week },
-  } = result;
+function draw({ run, answer: { fleet, plan, week } }) {
   showFleet(fleet, run);
   byId("plan").hidden = !plan;
   if (!plan) return;
-  const simulate = toSimulator(plan, () => isCurrent);
+  const simulate = toSimulator(plan, () => Boolean(current));
   showVerdict(plan, run, Boolean(fleet));
   showHistory(plan, run);
   showPolicy(plan, week, run, simulate);
@@ -73,9 +67,9 @@ keepResult({
   draw,
   replyOf: ({ plan }) => plan,
   briefOf: ({ run, answer: { fleet, plan } }) => (fleet ? briefOfFleet(fleet) : briefOf(plan, run)),
-  onStage(isNowCurrent) {
-    isCurrent = isNowCurrent;
-    showExports(isCurrent ? shown : null); // An old plan must not be copied for the new settings.
+  onStage(result) {
+    current = result;
+    showExports(result); // An old plan must not be copied for the new settings.
   },
   working: "Searching…",
   pauseMs: 250,

@@ -129,7 +129,7 @@ keepResult({
   draw,
   replyOf: ({ own }) => own.reply,
   briefOf: ({ answer }) => briefOf(answer.own.reply),
-  onStage: (isCurrent) => Object.assign(byId("save"), { disabled: !isCurrent }),
+  onStage: (current) => Object.assign(byId("save"), { disabled: !current }),
   working: "Simulating…",
   pauseMs: 0,
   patienceMs: 400,

@@ -1,7 +1,7 @@
 // What the latest result says of each setting: its value, whether that was measured or assumed, and
 // any warning. It is shown in the blank controls, and never becomes part of the state.
 
-import { counted, duration, seconds, shortEnum, time } from "../format.js";
+import { counted, duration, isWarning, seconds, shortEnum, time } from "../format.js";
 import { applies, SCALE_UP, SETTINGS } from "../question/settings.js";
 import { formatKeyOf, systemOf } from "../question/systems.js";
 import { controlOf, sentence } from "../question/words.js";
@@ -26,8 +26,8 @@ export function learnFrom(reply, run) {
     const isOpen = path.startsWith("cluster.") && applies(run, path) && !textOf(run, path);
     if (isOpen && reply) facts.set(path, factOf(path, reply));
   }
-  for (const { severity, fields, message } of reply?.notices ?? []) {
-    for (const path of severity === "SEVERITY_WARNING" ? fields : []) {
+  for (const { fields, message } of reply?.notices.filter(isWarning) ?? []) {
+    for (const path of fields) {
       const control = controlOf(path, run);
       facts.set(control, { ...facts.get(control), warning: sentence(message, run, fields) });
     }

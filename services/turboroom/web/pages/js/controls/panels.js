@@ -1,7 +1,7 @@
 // The sections of settings.
 
 import { h, say } from "../dom.js";
-import { applies, GROUPS, valuesIn } from "../question/settings.js";
+import { applies, GROUPS, pathsIn, valuesIn } from "../question/settings.js";
 import { systemsByGroup } from "../question/systems.js";
 import { state } from "../state/store.js";
 import { field, synced } from "./fields.js";
@@ -34,7 +34,7 @@ export function panel(title, groups, { open = false, before, after } = {}) {
     h("summary", {}, title, " ", count),
     h("div", { class: "fields" }, before, fieldsIn(...groups), after),
   );
-  const paths = groups.flatMap((group) => Object.keys(GROUPS[group]));
+  const paths = pathsIn(groups);
   return synced(element, () => {
     const given = valuesIn(state, groups).filter(({ source }) => source === "given");
     say(count, given.length ? `${given.length} given` : "");

@@ -1,5 +1,6 @@
 // An error stands in a banner, and beside the control that caused it.
 
+import { Prompt } from "../api.js";
 import { button, fill, say } from "../dom.js";
 import { controlOf, sentence } from "../question/words.js";
 
@@ -37,11 +38,12 @@ export function showProblem(banner, problem, run) {
   if (culprits.get(banner)) markField(culprits.get(banner), "");
   const path = problem?.path && controlOf(problem.path, run);
   const message = problem && sentence(problem.message, run, [problem.path]);
-  const culprit = !problem?.isPrompt && findField(path);
+  const isPrompt = problem instanceof Prompt;
+  const culprit = !isPrompt && findField(path);
   culprits.set(banner, culprit);
   if (culprit) markField(culprit, message);
   fill(banner, message, " ", path && buttonToField(path));
   banner.hidden = !problem;
-  banner.classList.toggle("prompt", Boolean(problem?.isPrompt));
+  banner.classList.toggle("prompt", isPrompt);
   return message;
 }

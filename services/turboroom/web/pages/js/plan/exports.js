@@ -11,7 +11,6 @@ import { change, onChange, state } from "../state/store.js";
 import { give } from "../state/values.js";
 
 const SHOWN_CHARACTERS = 20_000;
-const RETRY_MS = 3000;
 
 let result = null; // The optimizer's, while it is up to date.
 let content = "";
@@ -91,7 +90,7 @@ async function refresh() {
     if (!(error instanceof api.Problem)) throw error;
     show(null);
     showProblem(banner, error, state);
-    if (error.isRetryable) setTimeout(() => signal.aborted || refresh(), RETRY_MS);
+    if (error.isRetryable) setTimeout(() => signal.aborted || refresh(), api.RETRY_MS);
   }
 }
 

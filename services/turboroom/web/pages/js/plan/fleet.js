@@ -1,9 +1,19 @@
 // A plan for each workload, their sum, and one buffer for all.
 
 import { byId, fill, h, help, items, scrolling, table } from "../dom.js";
-import { amount, buffers, counted, goals, isChanging, percent, supply, whole } from "../format.js";
+import {
+  amount,
+  buffers,
+  counted,
+  goals,
+  isChanging,
+  isWarning,
+  percent,
+  supply,
+  whole,
+} from "../format.js";
 import { boundsInWords, sentence } from "../question/words.js";
-import { isWarning, noticeList } from "../results/notices.js";
+import { noticeList } from "../results/notices.js";
 import { settingsTable } from "./details.js";
 import { bestOf, doubtAbout, verdictCell } from "./tables.js";
 

@@ -8,14 +8,16 @@ import {
   counted,
   goals,
   isChanging,
+  isWarning,
   percent,
+  sizes,
   supply,
 } from "../format.js";
 import { MODEL_GROUPS } from "../question/requests.js";
 import { applies } from "../question/settings.js";
 import { formatOf } from "../question/systems.js";
-import { boundsInWords, givenIn } from "../question/words.js";
-import { isWarning, noticeList, noticesFor } from "../results/notices.js";
+import { boundsInWords, givenInWords } from "../question/words.js";
+import { noticeList, noticesFor } from "../results/notices.js";
 import { textOf } from "../state/values.js";
 import { constantOf, doubtAbout, latencyCells, percentileHeaders, verdictCell } from "./tables.js";
 
@@ -34,8 +36,7 @@ const doubtOf = (plan, run) =>
     ? "the export is rounded up to whole nodes, and those sizes miss the targets"
     : doubtAbout(plan);
 
-const sizesOf = (plan, run) =>
-  (isChanging(plan.policy) ? "a policy of up to " : "") + buffers(adviceOf(plan, run).buffers);
+const sizesOf = (plan, run) => sizes(adviceOf(plan, run).buffers, isChanging(plan.policy));
 
 export const briefOf = (plan, run) =>
   `${doubtOf(plan, run) ? "In doubt" : "Plan"}: ${sizesOf(plan, run)}`;
@@ -54,8 +55,7 @@ export function showVerdict(plan, run, isShared) {
   byId("context").textContent =
     `For ${goals(plan.targets)}, with ${context(plan.best, plan)}. A cost of 1 pod is one running pod's price.${means}`;
   say(byId("limits"), whatShapedIt(plan, run));
-  const given = givenIn(run, [...MODEL_GROUPS, "checks", "dedicated"]);
-  say(byId("given"), given.length ? `You gave: ${given.join(" · ")}` : "");
+  say(byId("given"), givenInWords(run, [...MODEL_GROUPS, "checks", "dedicated"]));
   say(byId("supply"), supply(plan));
   say(byId("runs"), aboutRuns(plan));
   fill(byId("warnings"), noticeList(warnings, run));

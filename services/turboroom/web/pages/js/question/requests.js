@@ -1,6 +1,6 @@
 // From a run's values to the gateway's requests.
 
-import { Problem } from "../api.js";
+import { Problem, Prompt } from "../api.js";
 import { traceOf } from "../state/traces.js";
 import { put, textOf } from "../state/values.js";
 import { hasStandby, PERCENTILES, SETTINGS, usesPolicy, valuesIn } from "./settings.js";
@@ -96,8 +96,8 @@ export function exportOptions(run) {
 export function exportRequest(run, plan) {
   const [options, { needs }] = [exportOptions(run), formatOf(run)];
   if (needs && !options[needs]) {
-    const problem = badField(`exports.${needs}`, `Give exports.${needs} to see the export.`);
-    throw Object.assign(problem, { isPrompt: true });
+    const field = `exports.${needs}`;
+    throw new Prompt({ message: `Give ${field} to see the export.`, metadata: { field } });
   }
   if (options.requests) {
     const pairs = options.requests

@@ -340,10 +340,11 @@ export function applies(run, path) {
   return !rule || Boolean(rule(run));
 }
 
+export const pathsIn = (groups) => groups.flatMap((group) => Object.keys(GROUPS[group]));
+
 /** The settings of these groups that apply and have a value, as {path, text, source}. */
 export const valuesIn = (run, groups) =>
-  groups
-    .flatMap((group) => Object.keys(GROUPS[group]))
+  pathsIn(groups)
     .filter((path) => applies(run, path))
     .map((path) => ({ path, ...lookUp(run, path) }))
     .filter(({ text }) => text);

@@ -73,10 +73,15 @@ export const valueInWords = (path, text) => SETTINGS[path].choices?.[text] ?? te
 const settingInWords = ({ path, text }) => `${SETTINGS[path].label}: ${valueInWords(path, text)}`;
 
 /** Such as "Scale: 2", for each setting of these groups that the user gave. */
-export const givenIn = (run, groups) =>
+const givenIn = (run, groups) =>
   valuesIn(run, groups)
     .filter(({ source }) => source === "given")
     .map(settingInWords);
+
+export function givenInWords(run, groups) {
+  const given = givenIn(run, groups);
+  return given.length ? `You gave: ${given.join(" · ")}` : "";
+}
 
 export function boundsInWords(run) {
   const bounds = givenIn(run, ["bounds"]);

@@ -1,6 +1,6 @@
 // Keeps a page's result up to date with the state, and marks it for as long as it is not.
 
-import { Problem } from "../api.js";
+import { Problem, Prompt, RETRY_MS } from "../api.js";
 import { learnFrom } from "../controls/facts.js";
 import { pending } from "../controls/file-reading.js";
 import { showProblem } from "../controls/problems.js";
@@ -11,9 +11,7 @@ import { onChange, state } from "../state/store.js";
 import { isFileMissing } from "../state/traces.js";
 import { copyOfRun } from "../state/values.js";
 
-const RETRY_MS = 3000;
-
-const prompt = (message) => Object.assign(new Problem({ message }), { isPrompt: true });
+const prompt = (message) => new Prompt({ message });
 
 function faultOfThePage(error) {
   reportError(error);
@@ -34,7 +32,7 @@ export function refuseIfFileIsMissing(run) {
  *   draw(result), where `result` is {run, question, answer}
  *   replyOf(answer)   the part with the settings and notices
  *   briefOf(result)   a line for the status bar
- *   onStage(isCurrent)
+ *   onStage(current)  with the result if it is up to date, and else null
  *   working           what it is doing, in words
  *   pauseMs           how long the typing must rest before a call
  *   patienceMs        how long a call may go on once it is out of date. A moving slider would show
@@ -86,7 +84,7 @@ export function keepResult(page) {
     byId("progress").hidden = byId("cancel").hidden = !isWorking;
     byId("again").hidden = stage !== "cancelled";
     if (hadFocus) byId({ working: "cancel", cancelled: "again" }[stage] ?? "results").focus();
-    page.onStage(isCurrent);
+    page.onStage(isCurrent ? shown : null);
   }
 
   async function begin() {

@@ -2,6 +2,7 @@
 
 import { buttonToField } from "../controls/problems.js";
 import { h } from "../dom.js";
+import { isWarning } from "../format.js";
 import { controlOf, sentence } from "../question/words.js";
 
 // The first pattern that a reason matches gives its place.
@@ -13,8 +14,6 @@ const PLACES = {
   frontier: /^FRONTIER_/,
   verdict: /./,
 };
-
-export const isWarning = ({ severity }) => severity === "SEVERITY_WARNING";
 
 const placeOf = ({ reason }) =>
   Object.keys(PLACES).find((place) => PLACES[place].test(reason)) ?? "verdict";

@@ -3,9 +3,9 @@
 import { button, byId, fill, h, help, items, say, swatch, table } from "../dom.js";
 import * as format from "../format.js";
 import { MODEL_GROUPS } from "../question/requests.js";
-import { applies, GROUPS, SETTINGS, usesPolicy } from "../question/settings.js";
+import { applies, pathsIn, SETTINGS, usesPolicy } from "../question/settings.js";
 import { systemOf } from "../question/systems.js";
-import { givenIn, inputInWords, sentence, valueInWords } from "../question/words.js";
+import { givenInWords, inputInWords, sentence, valueInWords } from "../question/words.js";
 import { noticeList } from "../results/notices.js";
 import { textOf } from "../state/values.js";
 import { statesOf } from "./states.js";
@@ -21,7 +21,7 @@ const TILES = {
 };
 
 const sizesOf = ({ outcome, policyDescription }) =>
-  (policyDescription.length ? "a policy of up to " : "") + format.buffers(outcome.buffers);
+  format.sizes(outcome.buffers, policyDescription.length > 0);
 
 export const briefOf = ({ outcome }) =>
   `P95 ${TILES.P95(outcome)} · P99 ${TILES.P99(outcome)} · overhead ${format.amount(outcome.cost.overheadPods)}`;
@@ -40,8 +40,7 @@ export function showSummary(run, reply, pinned) {
       before && h("dd", { class: "help" }, "pinned: ", h("span", {}, figure(before))),
     );
   fill(byId("tiles"), Object.entries(TILES).map(tile));
-  const given = givenIn(run, MODEL_GROUPS);
-  say(byId("given"), given.length ? `You gave: ${given.join(" · ")}` : "");
+  say(byId("given"), givenInWords(run, MODEL_GROUPS));
   say(byId("supply"), format.supply(reply));
   fill(byId("warnings"), noticeList(reply.notices, run));
   fill(byId("policy-words"), items(reply.policyDescription));
@@ -99,10 +98,7 @@ export function showPinned(run, pinned, onRestore) {
 }
 
 function differences(...runs) {
-  const paths = [
-    "export_format",
-    ...["buffers", ...MODEL_GROUPS].flatMap((group) => Object.keys(GROUPS[group])),
-  ];
+  const paths = ["export_format", ...pathsIn(["buffers", ...MODEL_GROUPS])];
   const setting = (path) => (run) => {
     if (!applies(run, path)) return "not used";
     return textOf(run, path) ? valueInWords(path, textOf(run, path)) : "not given";
