@@ -99,7 +99,7 @@ def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_hol
     assert "✓" not in page.inner_text("#outcome")
     control(page, "Pod duration").fill("5m")
     control(page, "Holdout").fill("0.4")
-    expect(page.locator("#verdict")).to_contain_text("misses the targets on the later traffic")
+    expect(page.locator("#verdict")).to_contain_text("misses on the later traffic")
     assert "✓" not in settled(page).inner_text("#outcome")
 
 

@@ -75,6 +75,14 @@ def test_the_present_policy_stays_unless_the_new_one_is_clearly_better(
 
 
 @pytest.mark.parametrize(
+    ("doubt", "trust"), [("", advice.TRUSTED), ("it holds in only 7 of 10", "MissedInFurtherRuns")]
+)
+def test_a_plan_that_the_optimizer_doubts_is_not_trusted(doubt, trust):
+    found = pb.Plan(policy={}, best={"request_count": 9}, history_check={}, best_doubt=doubt)
+    assert advice.adopt(spec(), found, None, None, NOW).summary.trust == trust
+
+
+@pytest.mark.parametrize(
     ("changes", "follow", "why"),
     [
         ({}, None, None),

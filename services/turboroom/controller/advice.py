@@ -192,6 +192,8 @@ def _doubt_in(plan: pb.Plan) -> Problem | None:
     if plan.doubt:
         details = _message_of(plan, "DISAGREES_WITH_HISTORY", "STARTS_MISS_TARGET")
         return Problem(DISAGREES, details or plan.doubt)
+    if plan.best_doubt:
+        return Problem("MissedInFurtherRuns", f"the plan is in doubt, since {plan.best_doubt}")
     if not plan.HasField("history_check"):
         why = _message_of(plan, "NOT_CHECKED_AGAINST_HISTORY")
         return Problem("NotChecked", why or "the history does not show how long the pods waited")

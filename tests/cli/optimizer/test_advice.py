@@ -1,6 +1,7 @@
 """Advice that misled, with the right answers."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -14,6 +15,8 @@ CASES = ROOT / "tests/cases/advice"
 GKE = "--preset", "gke", "--pods-per-node", 8
 TARGETS = "--p90", "1s", "--p99", "30s"
 QUICK = "--replicates", 5
+TWO_RUNS = ROOT / "examples/launch.yaml", "--replicates", 2, "--replicate-share", 1, "--seed", 3
+ON_NODES = ROOT / "examples/history.jsonl.gz", *GKE, "--p95", "30s"
 
 
 def plan(*arguments):
@@ -93,6 +96,29 @@ def test_the_gke_recipe_shows_what_no_scale_down_delay_would_do(tmp_path):
     emit = "--emit", "capacity-buffer", "--pod-template", "a"
     result = run("optimize", path, *GKE, *TARGETS, *QUICK, "--autoscaler", "karpenter", *emit)
     assert replicas(result) == [16]
+
+
+@pytest.mark.parametrize(
+    ("flags", "doubt"),
+    [
+        (TWO_RUNS, "it holds in only 1 of 2"),
+        (ON_NODES, "the export is rounded up"),
+        ((*ON_NODES, "--dedicated-nodes"), None),
+    ],
+)
+def test_the_report_and_the_exported_file_have_the_same_doubt(flags, doubt):
+    result = run("optimize", *flags, "--emit", "capacity-buffer", "--pod-template", "web")
+    best = next(line for line in result.err.splitlines() if line.startswith("Best  "))
+    assert (f"in doubt ({doubt}" if doubt else " met") in best
+    assert result.out.startswith("# In doubt") == bool(doubt)
+    assert ("settle that before you apply" in result.err) == bool(doubt)
+
+
+def test_nothing_is_called_met_after_a_missed_holdout(tmp_path):
+    (tmp_path / "t.csv").write_text("time_s\n" + "0\n" * 2 + "1000\n" * 9)
+    report = run("optimize", tmp_path / "t.csv", "--p99", "1s", "--holdout").out
+    verdicts = re.findall(r"(?m)\d  (met|missed|in doubt)\b", report)
+    assert set(verdicts) == {"missed", "in doubt"}
 
 
 def test_an_export_with_a_holdout_is_planned_on_all_the_traffic(tmp_path, optimizer):

@@ -89,8 +89,8 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
 
 def _check(plan: pb.Plan) -> str:
     """How the plan fared on traffic that it was not made for."""
-    if plan.doubt:
-        return f"in doubt ({plan.doubt})"
+    if plan.best_doubt:
+        return f"in doubt ({plan.best_doubt})"
     if plan.HasField("holdout"):
         return f"{'met' if plan.holdout.best.meets_targets else 'missed'} on the later traffic"
     runs = plan.replication

@@ -102,10 +102,9 @@ def _row(name: str, row: pb.Comparison, plan: pb.Plan) -> list[str]:
     verdict = "met" if row.meets_targets else "missed"
     if row.HasField("met_run_count"):
         verdict += f" (holds in {row.met_run_count} of {plan.replication.run_count})"
-    if plan.doubt and row.meets_targets:
-        verdict = f"in doubt ({plan.doubt})"
-    elif name == "Best" and row.outcome == plan.best and _misses_in_fresh_runs(plan):
-        verdict = f"in doubt (holds in {plan.replication.fresh_met_run_count} of the further runs)"
+    doubt = plan.doubt or (plan.best_doubt if buffers == plan.best.buffers else "")
+    if doubt and row.meets_targets:
+        verdict = f"in doubt ({doubt})"
     return [
         name,
         f"{buffers.active:,}",
@@ -114,10 +113,6 @@ def _row(name: str, row: pb.Comparison, plan: pb.Plan) -> list[str]:
         *(f"{each:,.2f}" for each in costs),
         verdict,
     ]
-
-
-def _misses_in_fresh_runs(plan: pb.Plan) -> bool:
-    return any(notice.reason == "MISSED_IN_FRESH_RUNS" for notice in plan.notices)
 
 
 def _show_days(plan: pb.Plan) -> None:

@@ -56,6 +56,7 @@ class Question:
     is_for_export: bool = False  # The plan is then for all the traffic, even with a holdout.
     is_for_pool: bool = False  # The export is to a pool of started servers.
     fills_whole_nodes: bool = False  # Whether the active buffer must.
+    is_rounded_by_export: bool = False  # The export fills them, whatever the plan says.
     is_part_of_fleet: bool = False  # Today's buffers are then those of the whole.
     full_grid: bool = False
     supply: PctSupply | None = None

@@ -15,16 +15,18 @@ def fitted_to(
     traits: Traits, question: Question, chosen: Container[str], has_dedicated_nodes: bool
 ) -> Question:
     """`chosen` names the cluster's settings that the user gave."""
-    question = _with_bounds(traits, _with_model(traits, question, chosen))
-    question = _with_refill_delay(traits, question)
-    question = _with_policy_limits(traits, question, chosen)
+    question = _with_bounds(traits, _with_cluster(traits, question, chosen))
     # The older models keep their released constants, which the export then rounds.
     cluster = question.cluster
     can_fill_nodes = cluster.autoscaler or (cluster.nodes and traits.implies_policy_search)
-    if can_fill_nodes and traits.rounds_to_whole_nodes and not has_dedicated_nodes:
+    is_rounded = traits.rounds_to_whole_nodes and not has_dedicated_nodes
+    if can_fill_nodes and is_rounded:
         question = _in_whole_nodes(question)
     return replace(
-        _saying(question, *traits.caveats), is_for_export=True, is_for_pool=traits.is_pool
+        _saying(question, *traits.caveats),
+        is_for_export=True,
+        is_for_pool=traits.is_pool,
+        is_rounded_by_export=is_rounded,
     )
 
 
@@ -33,8 +35,7 @@ def cluster_fitted_to(
 ) -> tuple[Cluster, tuple[Notice, ...]]:
     """The cluster of a plan for that system, so that a simulation has the plan's figures."""
     question = Question(cluster, (), policy_search=PolicySearch() if has_policy else None)
-    question = _with_refill_delay(traits, _with_model(traits, question, chosen))
-    question = _with_policy_limits(traits, question, chosen)
+    question = _with_cluster(traits, question, chosen)
     return question.cluster, question.notices
 
 
@@ -45,6 +46,11 @@ def is_pool(cluster: Cluster) -> bool:
 
 def _saying(question: Question, *notices: Notice) -> Question:
     return replace(question, notices=(*question.notices, *notices))
+
+
+def _with_cluster(traits: Traits, question: Question, chosen: Container[str]) -> Question:
+    question = _with_refill_delay(traits, _with_model(traits, question, chosen))
+    return _with_policy_limits(traits, question, chosen)
 
 
 def _with_model(traits: Traits, question: Question, chosen: Container[str]) -> Question:

@@ -105,6 +105,7 @@ def plan_message(plan: Plan) -> pb.Plan:
         settings=map(_setting, question.settings),
         history_check=_history_check(plan.history_check) if plan.history_check else None,
         doubt=plan.doubt,
+        best_doubt=plan.best_doubt,
         peak_pod_count=plan.peak_pod_count,
     )
     if plan.choice:

@@ -15,7 +15,7 @@ import {
 import { boundsInWords, sentence } from "../question/words.js";
 import { noticeList } from "../results/notices.js";
 import { settingsTable } from "./details.js";
-import { bestOf, doubtAbout, verdictCell } from "./tables.js";
+import { bestOf, verdictCell } from "./tables.js";
 
 export function briefOfFleet({ workloads, sum }) {
   const failed = workloads.filter(({ error }) => error).length;
@@ -112,7 +112,7 @@ function checked(plan, run) {
     remarks.map((each) => `, ${each}`),
   );
   const more = () => [
-    doubtAbout(plan) && h("p", {}, `It is in doubt, since ${doubtAbout(plan)}.`),
+    plan.bestDoubt && h("p", {}, `It is in doubt, since ${plan.bestDoubt}.`),
     isChanging(plan.policy) && h("ul", { class: "plain" }, items(plan.policyDescription)),
     noticeList(plan.notices, run),
     settingsTable(plan, run),

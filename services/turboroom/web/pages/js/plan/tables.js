@@ -18,19 +18,9 @@ export const percentileHeaders = ({ targets }) =>
 
 export const latencyCells = ({ targets }) => targets.map((each) => duration(each.latencySeconds));
 
-/** Why the plan's own "met" cannot be trusted, if it cannot. */
-export function doubtAbout({ doubt, notices, replication, holdout }) {
-  if (doubt) return doubt;
-  if (notices.some(({ reason }) => reason === "MISSED_IN_FRESH_RUNS"))
-    return `it holds in only ${replication.freshMetRunCount} of ${replication.runCount} further runs`;
-  return holdout && !holdout.best.meetsTargets ? "it misses the targets on the later traffic" : "";
-}
-
 export function verdictCell({ outcome, meetsTargets, metRunCount }, plan) {
   const isBest = JSON.stringify(outcome?.buffers) === JSON.stringify(plan.best.buffers);
-  // If the later traffic differs that much, no verdict on the earlier can be trusted.
-  const doubtsAll = plan.doubt || plan.holdout?.best.meetsTargets === false;
-  const isInDoubt = doubtsAll || (isBest && doubtAbout(plan));
+  const isInDoubt = isBest ? plan.bestDoubt : plan.doubt;
   const words = meetsTargets ? (isInDoubt ? "? in doubt" : "✓ met") : "✗ missed";
   const runs =
     metRunCount !== undefined && `(holds in ${metRunCount} of ${plan.replication.runCount})`;

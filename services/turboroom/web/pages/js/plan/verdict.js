@@ -19,7 +19,7 @@ import { formatOf } from "../question/systems.js";
 import { boundsInWords, givenInWords } from "../question/words.js";
 import { noticeList, noticesFor } from "../results/notices.js";
 import { textOf } from "../state/values.js";
-import { constantOf, doubtAbout, latencyCells, percentileHeaders, verdictCell } from "./tables.js";
+import { constantOf, latencyCells, percentileHeaders, verdictCell } from "./tables.js";
 
 /** The comparison that the chosen export holds in place of the best plan, if it rounds that up. */
 function roundedOf(plan, run) {
@@ -31,18 +31,13 @@ function roundedOf(plan, run) {
 
 const adviceOf = (plan, run) => roundedOf(plan, run)?.outcome ?? plan.best;
 
-const doubtOf = (plan, run) =>
-  roundedOf(plan, run)?.meetsTargets === false
-    ? "the export is rounded up to whole nodes, and those sizes miss the targets"
-    : doubtAbout(plan);
-
 const sizesOf = (plan, run) => sizes(adviceOf(plan, run).buffers, isChanging(plan.policy));
 
 export const briefOf = (plan, run) =>
-  `${doubtOf(plan, run) ? "In doubt" : "Plan"}: ${sizesOf(plan, run)}`;
+  `${plan.bestDoubt ? "In doubt" : "Plan"}: ${sizesOf(plan, run)}`;
 
 export function showVerdict(plan, run, isShared) {
-  const doubt = doubtOf(plan, run);
+  const doubt = plan.bestDoubt;
   const isChecked = plan.historyCheck?.agrees;
   const met = `✓ Meets the targets in ${isChecked ? "a model that agrees with your history" : "the model"}`;
   const notices = noticesFor("verdict", plan);
