@@ -49,7 +49,8 @@ test-compose: CLUSTER_TESTS = tests/cluster/test_compose.py
 test-cluster test-compose: | $(UV)
 	@reason=$$(UV=$(UV) tests/cluster/prepare.sh .tools/cluster); status=$$?; \
 	if [ $$status = 77 ]; then echo "Skipping $@: $$reason"; exit; fi; \
-	[ $$status = 0 ] && $(RUN) pytest -o faulthandler_timeout=900 $(CLUSTER_TESTS)
+	[ $$status = 0 ] && $(RUN) pytest --numprocesses 2 --dist loadfile -o faulthandler_timeout=900 \
+		$(CLUSTER_TESTS)
 
 FAULTS ?= 100000
 soak: | $(UV)

@@ -25,7 +25,7 @@ spec:
     - {name: rank, resourceClaimTemplateName: gpu-and-hp-core}
   containers:
     - name: main
-      image: busybox
+      image: busybox:1.37
       command: [sh, -c, 'echo "CPUs: $TURBOROOM_CPUS"; exec sleep 86400']
       resources:
         # The scheduler does not know that a device is CPUs, so request them too: 2 for each core.

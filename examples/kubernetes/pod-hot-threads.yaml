@@ -9,7 +9,7 @@ metadata:
 spec:
   containers:
     - name: main
-      image: busybox
+      image: busybox:1.37
       command:
         - sh
         - -c

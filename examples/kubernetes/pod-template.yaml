@@ -7,6 +7,6 @@ template:
   spec:
     containers:
       - name: main
-        image: busybox
+        image: busybox:1.37
         resources:
           requests: {cpu: 500m, memory: 1Gi}

@@ -15,13 +15,20 @@ command -v micromamba >/dev/null || cannot "they need micromamba"
 unshare --net --mount --pid --cgroup --fork true 2>/dev/null || cannot "they need new namespaces"
 
 export PATH=$PATH:/usr/sbin:/sbin
-if [[ ! -e $dir/ready ]]; then
+# The script is its own stamp, so that a change to it fetches what is new.
+if ! cmp -s "$0" "$dir/ready"; then
     apt-get update -qq
     apt-get install --yes -qq --no-install-recommends debootstrap iproute2 iptables openssl >&2
     command -v dockerd >/dev/null || apt-get install --yes -qq --no-install-recommends docker.io >&2
     "$here/one-node-cluster.sh" install "$dir" >&2
     rm -rf "$dir/clients" "$dir/debian"
-    micromamba create -q -y -p "$dir/clients" -c conda-forge kubernetes-helm docker-compose >&2
+    micromamba create -q -y -p "$dir/clients" -c conda-forge kubernetes-helm docker-compose \
+        cni-plugins coredns >&2
+    # Unpacked, since an install would start a registry on this machine's own network.
+    (cd "$dir" && apt-get download -qq docker-registry >&2)
+    dpkg-deb --fsys-tarfile "$dir"/docker-registry_*.deb |
+        tar -C "$dir/clients/bin" --strip-components 3 -x ./usr/bin/docker-registry
+    rm "$dir"/docker-registry_*.deb
 
     # A stand-in for the Dockerfile's base image, for machines that cannot pull one.
     # shellcheck disable=SC2016  # apt expands $(REPO_URI)
@@ -30,7 +37,7 @@ if [[ ! -e $dir/ready ]]; then
         bookworm "$dir/debian" "$mirror" >/dev/null
     tar -C "$dir/debian" --exclude=./var/cache/apt --exclude=./var/lib/apt -cf "$dir/debian.tar" .
     rm -rf --one-file-system "$dir/debian"
-    touch "$dir/ready"
+    cp "$0" "$dir/ready"
 fi
 
 # The engine has no network, so the base image brings the wheels.

@@ -5,6 +5,7 @@
   a line `...` stands for any lines, and `...` within a line for any text, such as a run time. The
   command must succeed, unless its output has a line that starts with `error:`.
 - A block after `<!-- not run: REASON -->` is left out.
+- A block after `<!-- in a cluster -->` is run only if the page is given a cluster.
 - After `turboroom ... serve &`, the page goes on once the server listens. The default address is
   replaced by a socket in the page's own folder, so a page must name no port of its own.
 
@@ -25,10 +26,10 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
-SECONDS_A_PAGE = 110
+SECONDS_A_PAGE, SECONDS_A_PAGE_IN_A_CLUSTER = 110, 800
 
 _BLOCK = re.compile(
-    r"^(?P<not_run> *<!-- not run: \S[^>]*-->\s*\n)?"
+    r"^(?: *<!-- (?P<mark>not run(?=: \S)|in a cluster)[^>]*-->\s*\n)?"
     r"(?P<indent> *)```(?P<language>\w*)\n(?P<text>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
@@ -49,22 +50,27 @@ class PageFailed(Exception):
 class Step(NamedTuple):
     commands: str
     shown: str | None  # The output on the page, for a command of a console block.
-    is_run: bool
+    mark: str | None
+
+
+class Cluster(NamedTuple):
+    enter: list[str]  # Runs the command that follows it there.
+    environment: dict[str, str]
+    files: dict[str, bytes]  # Those that the page has its reader write or edit.
 
 
 def steps(markdown):
     found = []
     for block in _BLOCK.finditer(markdown):
         text = re.sub(rf"(?m)^{block['indent']}", "", block["text"])
-        is_run = not block["not_run"]
         if block["language"] == "sh":
-            found.append(Step(text, None, is_run))
+            found.append(Step(text, None, block["mark"]))
         elif block["language"] == "console":
             before, *parts = _PROMPT.split(text)
             if before:
                 raise PageFailed(f"a console block must start with a command:\n{text}")
             pairs = zip(parts[::2], parts[1::2], strict=True)
-            found += [Step(command, shown, is_run) for command, shown in pairs]
+            found += [Step(command, shown, block["mark"]) for command, shown in pairs]
     return found
 
 
@@ -83,19 +89,21 @@ def _lines(text):
     return [line.rstrip() for line in text.splitlines() if line.strip()]
 
 
-def run_page(markdown):
-    to_run = [step for step in steps(markdown) if step.is_run]
+def run_page(markdown, cluster=None):
+    marks = (None, "in a cluster") if cluster else (None,)
+    to_run = [step for step in steps(markdown) if step.mark in marks]
     for step in to_run:
         if re.search(r"(localhost|127\.0\.0\.1):[1-9]", step.commands):
             raise PageFailed(f"a fixed port may be another program's:\n{step.commands}")
     # Not pytest's folder, whose path can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="guide-") as name:
         folder = Path(name)
-        for part in ("examples", "deploy"):
-            shutil.copytree(ROOT / part, folder / "checkout" / part)
+        shutil.copytree(ROOT, folder / "checkout", ignore=_what_no_page_needs)
+        for file, content in cluster.files.items() if cluster else ():
+            (folder / "checkout" / file).write_bytes(content)
         script = [_in_bash(step, folder / f"{index}") for index, step in enumerate(to_run)]
         (folder / "page.sh").write_text("".join(script))
-        _run_script(folder)
+        _run_script(folder, cluster)
         for index, step in enumerate(to_run):
             output = folder / f"{index}.out"  # It is missing if bash could not parse the step.
             printed = output.read_text() if output.exists() else ""
@@ -107,6 +115,11 @@ def run_page(markdown):
                 )
 
 
+def _what_no_page_needs(folder, names):
+    is_top = Path(folder) == ROOT
+    return [n for n in names if is_top and n != ".dockerignore" and (n[0] == "." or n == "tests")]
+
+
 def _in_bash(step, stem):
     commands = _SERVER.sub(_START_AND_WAIT, step.commands)
     may_fail = " || true" if re.search(r"(?m)^error:", step.shown or "") else ""
@@ -116,7 +129,7 @@ def _in_bash(step, stem):
     )
 
 
-def _run_script(folder):
+def _run_script(folder, cluster):
     socket = f"unix:{folder}/server.sock"
     environment = {
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
@@ -127,8 +140,12 @@ def _run_script(folder):
         "TURBOROOM_LISTEN": socket,
         "TURBOROOM_PCT_SERVER": socket,
     }
+    command, seconds = ["bash", "-e", "-o", "pipefail", folder / "page.sh"], SECONDS_A_PAGE
+    if cluster:
+        command, seconds = [*cluster.enter, *command], SECONDS_A_PAGE_IN_A_CLUSTER
+        environment |= cluster.environment
     bash = subprocess.Popen(
-        ["bash", "-e", "-o", "pipefail", folder / "page.sh"],
+        command,
         cwd=folder / "checkout",
         env=environment,
         stdin=subprocess.DEVNULL,
@@ -136,7 +153,7 @@ def _run_script(folder):
     )
     try:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            bash.wait(SECONDS_A_PAGE)
+            bash.wait(seconds)
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(bash.pid, signal.SIGKILL)

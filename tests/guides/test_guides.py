@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from guides.runner import GUIDES, PageFailed, matches, run_page
+from guides.runner import GUIDES, Cluster, PageFailed, matches, run_page
 
 from support.checks import ROOT
 from support.exports import read
@@ -42,9 +42,18 @@ def test_blocks_share_one_shell():
     run_page(
         "```sh\ncd examples\nword=two\n```\n"
         "<!-- not run: it fails -->\n```sh\nfalse\n```\n"
+        "<!-- in a cluster -->\n```sh\nfalse\n```\n"
         "```console\n$ echo $word \\\n    node.y*\ntwo node.yaml\n"
         "$ echo error: no >&2; false\nerror: no\n```\n"
     )
+
+
+def test_a_page_that_is_given_a_cluster_runs_its_blocks_for_one():
+    cluster = Cluster(["env", "WHERE=inside"], {"NODE": "one"}, {"edited": b"two"})
+    page = "<!-- in a cluster -->\n```console\n$ echo $WHERE $NODE $(cat edited)\n{}\n```\n"
+    run_page(page.format("inside one two"), cluster)
+    with pytest.raises(PageFailed, match="The page shows"):
+        run_page(page.format("outside"), cluster)
 
 
 @pytest.mark.parametrize(

@@ -182,11 +182,13 @@ class Cluster:
 
 
 @contextlib.contextmanager
-def cluster(kubelet_config="", audits=False):
+def cluster(kubelet_config="", audits=False, has_pod_network=False):
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         made = Cluster(Path(folder))
         try:
             env = made.env | {"KUBELET_EXTRA_CONFIG": kubelet_config}
+            if has_pod_network:
+                env["CNI_PLUGINS"] = str(TOOLS / "clients/lib/cni")
             if audits:
                 (made.folder / "policy.json").write_text(json.dumps(AUDIT_POLICY))
                 env["API_SERVER_FLAGS"] = (

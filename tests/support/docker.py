@@ -1,7 +1,9 @@
 """A real Docker engine, in a test cluster so that its firewall rules stay off the host."""
 
 import contextlib
+import fcntl
 import json
+import re
 
 from support.checks import ROOT
 from support.cluster import TOOLS, soon
@@ -19,6 +21,12 @@ ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels
 @contextlib.contextmanager
 def engine(cluster):
     """Its layers outlast the cluster, so that an unchanged tree is built once."""
+    with (TOOLS / "docker.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Two engines cannot share them.
+        yield from _engine(cluster)
+
+
+def _engine(cluster):
     settings = {"data-root": str(TOOLS / "docker"), "deprecated-key-path": str(TOOLS / "key.json")}
     (cluster.folder / "docker.json").write_text(json.dumps(settings))
     cluster.env |= {"DOCKER_BUILDKIT": "0", "DOCKER_HOST": "unix:///run/docker.sock"}
@@ -43,3 +51,7 @@ def load_image(cluster):
         cluster.run("docker", "save", "--output", archive, IMAGE)
     cluster.run("ctr", "images", "import", "--local", archive)
     archive.unlink()
+
+
+def default_base_image():
+    return re.search(r"ARG BASE_IMAGE=(.*)", (ROOT / "deploy/Dockerfile").read_text())[1]
