@@ -91,6 +91,20 @@ def test_what_a_history_cannot_know_stands_beside_the_verdict(visit, tmp_path):
     expect(page.locator("#verdict")).to_contain_text("In doubt")
 
 
+def test_a_target_at_any_percentile(visit, tmp_path):
+    page = optimizer(visit, limits={"p95": "30s"})
+    percentile, limit = control(page, "Other percentile"), control(page, "Its limit")
+    percentile.fill("101")
+    expect(limit).to_have_attribute("aria-invalid", "true")
+    limit.fill("2s")
+    expect(percentile).to_have_attribute("aria-invalid", "true")
+    percentile.fill("99.9")
+    expect(page.locator("#context")).to_contain_text("P95 ≤ 30s and P99.9 ≤ 2s")
+    report = printed_command(settled(page), saved(page, "Save the scenario", tmp_path)).out
+    assert "P95 <= 30s and P99.9 <= 2s" in report
+    assert_printed(rows_of(page, "#comparison"), report)
+
+
 def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_holdout(visit):
     times = [*range(0, 6000, 60), *range(6000, 9000, 2)]
     page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "5s"})

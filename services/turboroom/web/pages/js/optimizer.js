@@ -55,7 +55,7 @@ function draw({ run, answer: { fleet, plan, week } }) {
 
 setUpWorkspace([
   systemPanel(),
-  panel("Targets", ["targets", "today", "policy"], { open: true }),
+  panel("Targets", ["targets", "otherTarget", "today", "policy"], { open: true }),
   ...modelPanels(),
   panel("Bounds and checks", ["bounds", "checks"]),
 ]);

@@ -58,6 +58,14 @@ export function optimizeRequest(run) {
     percentile,
     max_latency: textOf(run, `limits.p${percentile}`),
   }));
+  const { other_target: other } = fieldsOf(run, ["otherTarget"]);
+  const missing = other && ["percentile", "max_latency"].find((key) => !other[key]);
+  if (missing)
+    throw badField(
+      `other_target.${missing}`,
+      "Give both the percentile and its limit, or neither.",
+    );
+  if (other) targets.push(other);
   if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
   return { ...requestOf(run, SEARCH_GROUPS), targets };
 }

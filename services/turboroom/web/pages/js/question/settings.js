@@ -63,6 +63,10 @@ export const GROUPS = {
       { label: `P${p} limit`, ...time, placeholder: "none", help: `For ${p}% of the requests.` },
     ]),
   ),
+  otherTarget: {
+    "other_target.percentile": { label: "Other percentile", half: true, help: "Such as 99.9." },
+    "other_target.max_latency": { label: "Its limit", ...time, placeholder: "none" },
+  },
   today: {
     "current.active": {
       label: "Active today",

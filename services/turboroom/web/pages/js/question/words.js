@@ -35,8 +35,9 @@ export function controlOf(field, run) {
   // The server has one name for both ends of the range.
   const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
   if (isOnlySlowest) return `${path}_max`;
-  const target = path.match(/^targets\[(\d+)\]/);
-  if (target) return `limits.p${percentilesOf(run)[target[1]]}`;
+  const [, index, part = "max_latency"] = path.match(/^targets\[(\d+)\](?:\.(\w+))?/) ?? [];
+  const percentile = percentilesOf(run)[index];
+  if (index) return percentile ? `limits.p${percentile}` : `other_target.${part}`;
   const [, parent, option] = path.match(/^(\w+)\.(\w+)/) ?? [];
   if (Object.hasOwn(FORMATS, parent)) return option in SETTINGS ? option : `exports.${option}`;
   return Object.hasOwn(ALIASES, path) ? ALIASES[path] : path;
