@@ -18,6 +18,8 @@ from support.nodes import (
     small,
     warns,
 )
+from turboroom.pct.devices import list_gpus
+from turboroom.pct.replies import gpus_response
 from turboroom.runtime.cpuset import CpuSet
 
 
@@ -74,7 +76,9 @@ def test_indices_follow_the_addresses_and_pass_over_excluded_gpus():
     files[first] = files[first].replace("Excluded:\t No", "Excluded:\t Yes")
     with node(machine=machine) as pct:
         listed = [(gpu.pci_address, gpu.device_file) for gpu in pct.call("ListGpus").gpus]
-        assert listed == [("0000:11:00.0", "/dev/nvidia1"), ("0000:12:00.0", "/dev/nvidia0")]
+        assert listed == [("0000:11:00.0", ""), ("0000:12:00.0", "")]
+        as_real = gpus_response(list_gpus(machine), emulated=False).gpus
+        assert [gpu.device_file for gpu in as_real] == ["/dev/nvidia1", "/dev/nvidia0"]
         pct.configure()
         assert pct.lease("a", nearDevice="0") == "4,12"
 

@@ -29,13 +29,13 @@ def hints_response(hints: Hints) -> pb.HintsResponse:
     return reply
 
 
-def gpus_response(gpus: Iterable[Gpu]) -> pb.ListGpusResponse:
-    return pb.ListGpusResponse(
-        gpus=[
-            pb.Gpu(pci_address=address, uuid=id, numa_node=numa_node, device_file=device_file)
-            for address, id, numa_node, device_file in gpus
-        ]
-    )
+def gpus_response(gpus: Iterable[Gpu], emulated: bool) -> pb.ListGpusResponse:
+    reply = pb.ListGpusResponse()
+    for address, id, numa_node, device_file in gpus:
+        # A file of an emulated GPU's name would be another GPU's, on the caller's real machine.
+        file = "" if emulated else device_file
+        reply.gpus.add(pci_address=address, uuid=id, numa_node=numa_node, device_file=file)
+    return reply
 
 
 _INSTANCE_ID = uuid.uuid4().hex

@@ -51,7 +51,8 @@ class ReadOnlyServicer(rpc.AllocatorServiceServicer):
         return replies.hints_response(placement.hints_near(device, *asked))
 
     def ListGpus(self, request: pb.ListGpusRequest, _: ServicerContext) -> pb.ListGpusResponse:
-        return replies.gpus_response(devices.list_gpus(self._allocator.host))
+        host = self._allocator.host
+        return replies.gpus_response(devices.list_gpus(host), host.emulated)
 
     def GetStatus(self, request: pb.GetStatusRequest, _: ServicerContext) -> pb.GetStatusResponse:
         return replies.status_response(self._allocator.status(), self._node_name)
