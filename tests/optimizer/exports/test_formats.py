@@ -52,6 +52,8 @@ def test_keda_scales_another_target(export, target, reference, reason):
     [scaler] = objects_in(reply.content)
     assert " ".join(scaler["spec"]["scaleTargetRef"].values()) == reference
     assert reasons_of(reply) == ([reason, "OLDER_MODEL"] if reason else [])
+    may_be_pool = any("for a pool of started servers" in each for each in reply.warnings)
+    assert may_be_pool == (reason == "TARGET_MUST_BE_IDLE")
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,7 @@ class Traits:
     dispatch: Dispatch | None = None
     buffer_kind: BufferKind | None = None
     is_pool: bool = False  # It keeps started servers, each used once, rather than room on nodes.
+    may_be_pool: bool = False  # Only the user knows which of the two it keeps.
     autoscaler: System | None = None  # To plan with, unless the user chose a model.
     placement: Placement | None = None  # Of its own scheduler.
     rounds_to_whole_nodes: bool = False  # Unless the nodes are dedicated.

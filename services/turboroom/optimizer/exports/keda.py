@@ -48,6 +48,10 @@ class Keda(Balloon):
             traits = POOL
         elif target and _is_jupyterhub(target):
             traits = jupyterhub.PLACEHOLDERS
+        elif target:
+            traits = replace(
+                traits, may_be_pool=True, why_no_standby="the scaled pods cannot sleep"
+            )
         return replace(under_keda(traits), implies_policy_search=True)
 
     def objects(self, advice: Advice) -> list[Object]:

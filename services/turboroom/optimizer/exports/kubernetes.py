@@ -127,12 +127,16 @@ class KubernetesExport(Export):
                 )
                 yield Notice("PLANNED_FOR_NODES", message, fields=("export_format",))
         elif not rules:
-            yield Notice(
-                "OLDER_MODEL",
-                "this plan's model leaves out how the real scheduler and autoscaler work, so a "
-                "cluster may cost more and miss the targets; plan with cluster.autoscaler",
-                fields=("cluster.autoscaler",),
+            problem = (
+                "this plan is for a pool of started servers, so if the pods are placeholders,"
+                if traits.may_be_pool and is_pool(advice.cluster)
+                else "this plan's model leaves out how the real scheduler and autoscaler work, so"
             )
+            message = (
+                f"{problem} a cluster may cost more and miss the targets; plan with "
+                "cluster.autoscaler"
+            )
+            yield Notice("OLDER_MODEL", message, fields=("cluster.autoscaler",))
         elif rules.buffer_kind is not traits.buffer_kind:
             yield Notice(
                 "PLANNED_FOR_OTHER_KIND",
