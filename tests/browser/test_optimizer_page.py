@@ -103,6 +103,8 @@ def test_a_target_at_any_percentile(visit, tmp_path):
     report = printed_command(settled(page), saved(page, "Save the scenario", tmp_path)).out
     assert "P95 <= 30s and P99.9 <= 2s" in report
     assert_printed(rows_of(page, "#comparison"), report)
+    page.locator("#comparison").get_by_role("button", name="Best", exact=True).click()
+    expect(page.locator("#unchecked")).to_contain_text("your target for P99.9")
 
 
 def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_holdout(visit):

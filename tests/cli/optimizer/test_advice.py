@@ -5,6 +5,7 @@ import re
 
 import pytest
 import yaml
+from google.protobuf import json_format
 
 from support.checks import ROOT
 from support.commands import run
@@ -101,7 +102,7 @@ def test_the_gke_recipe_shows_what_no_scale_down_delay_would_do(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "doubt"),
     [
-        (TWO_RUNS, "it holds in only 1 of 2"),
+        (TWO_RUNS, "the best plan holds in 1 of 2"),
         (ON_NODES, "the export is rounded up"),
         ((*ON_NODES, "--dedicated-nodes"), None),
     ],
@@ -112,6 +113,43 @@ def test_the_report_and_the_exported_file_have_the_same_doubt(flags, doubt):
     assert (f"in doubt ({doubt}" if doubt else " met") in best
     assert result.out.startswith("# In doubt") == bool(doubt)
     assert ("settle that before you apply" in result.err) == bool(doubt)
+
+
+def test_rounding_up_does_not_settle_a_doubt():
+    found = plan(*TWO_RUNS, *GKE)
+    rows = {each["name"]: each["comparison"] for each in found["alternatives"]}
+    assert rows["whole_nodes"]["doubt"] == found["bestDoubt"] != ""
+    assert (rows["rule_of_thumb"]["meetsTargets"], rows["rule_of_thumb"].get("doubt", "")) == (
+        True,
+        "",
+    )
+
+
+def test_a_plan_that_was_not_made_for_an_export_is_marked_if_its_whole_nodes_miss(optimizer):
+    found = json_format.ParseDict(plan(*ON_NODES), pb.Plan())
+
+    def is_marked(**options):
+        request = pb.ExportRequest(plan=found, capacity_buffer={"pod_template": "a"} | options)
+        return optimizer.Export(request).content.startswith("# In doubt")
+
+    assert (found.best_doubt, is_marked(), is_marked(dedicated_nodes=True)) == ("", True, False)
+
+
+@pytest.mark.parametrize("fleet", [(), ("--group-by", "team")])
+@pytest.mark.parametrize(
+    ("later", "flags", "words"),
+    [
+        (2, (), "meets the targets"),
+        (9, (), "misses the targets on the later traffic"),
+        (2, ("--autoscaler", "karpenter", *QUICK), "is in doubt"),  # The pods have no duration.
+    ],
+)
+def test_what_is_said_of_todays_setting(tmp_path, fleet, later, flags, words):
+    (path := tmp_path / "t.csv").write_text("time_s,team\n" + "0,a\n" * 2 + "1000,a\n" * later)
+    report = run("optimize", path, "--p99", "1s", "--holdout", "--current", "5,0", *flags, *fleet)
+    assert (
+        re.search(r"(?:Today|today's setting), which ([a-z ]+?)(?:\.|  )", report.out)[1] == words
+    )
 
 
 def test_nothing_is_called_met_after_a_missed_holdout(tmp_path):

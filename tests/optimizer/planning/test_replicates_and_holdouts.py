@@ -88,7 +88,8 @@ def test_a_holdout_shows_what_a_later_burst_does(optimizer):
     # An earlier pod serves for another 51 s, two new ones for 199 s, and three for 140 s.
     assert held.best.outcome.cost.serving_pods == pytest.approx((51 + 2 * 199 + 3 * 140) / 300)
     assert any("on the later traffic" in warning for warning in plan.warnings)
-    assert plan.best_doubt == plan.doubt == "the plan misses on the later traffic"
+    assert plan.best_doubt == plan.doubt == "the best plan misses on the later traffic"
+    assert (plan.current.doubt, held.current.doubt) == (plan.doubt, "")
 
 
 @pytest.mark.parametrize(

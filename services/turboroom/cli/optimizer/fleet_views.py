@@ -10,7 +10,7 @@ from turboroom.cli.optimizer.history_views import (
     show_settings_of_each,
 )
 from turboroom.cli.optimizer.notice_views import CHECK_REASONS, show_notice
-from turboroom.cli.optimizer.plan_views import goals
+from turboroom.cli.optimizer.plan_views import about_today, goals
 from turboroom.cli.optimizer.policy_views import show_policies
 from turboroom.cli.optimizer.simulation_views import COST_NOTE, describe, show_supply
 
@@ -49,10 +49,7 @@ def show_fleet(fleet: pb.FleetPlan) -> None:
     if shared:
         rows.append(row("One shared buffer", shared.best, shared.peak_node_count, _check(shared)))
         if shared.HasField("current"):
-            name = (
-                f"Today, which {'meets' if shared.current.meets_targets else 'misses'} the targets"
-            )
-            rows.append(row(name, shared.current.outcome, None))
+            rows.append(row(f"Today, which {about_today(shared)}", shared.current.outcome, None))
 
     if shared:
         show_history_check(shared)

@@ -40,7 +40,9 @@ def show_plan(plan: pb.Plan) -> None:
     )
 
     show_nodes(plan)
-    best = pb.Comparison(outcome=plan.best, meets_targets=True, targets=plan.targets)
+    best = pb.Comparison(
+        outcome=plan.best, meets_targets=True, targets=plan.targets, doubt=plan.best_doubt
+    )
     if plan.HasField("replication"):
         runs = plan.replication
         best.met_run_count = runs.met_run_count
@@ -102,9 +104,8 @@ def _row(name: str, row: pb.Comparison, plan: pb.Plan) -> list[str]:
     verdict = "met" if row.meets_targets else "missed"
     if row.HasField("met_run_count"):
         verdict += f" (holds in {row.met_run_count} of {plan.replication.run_count})"
-    doubt = plan.doubt or (plan.best_doubt if buffers == plan.best.buffers else "")
-    if doubt and row.meets_targets:
-        verdict = f"in doubt ({doubt})"
+    if row.doubt:
+        verdict = f"in doubt ({row.doubt})"
     return [
         name,
         f"{buffers.active:,}",
@@ -143,15 +144,20 @@ def _show_savings(plan: pb.Plan) -> None:
         print_line(f"The best plan has {saving:.0%} less overhead than active pods alone.")
     if not plan.HasField("current"):
         return
-    verdict = "meets" if plan.current.meets_targets else "misses"
-    where = " in the model" if plan.doubt else ""
     print_line(
-        f"It costs {_against_today(best, plan)} than today's setting, which {verdict} the "
-        f"targets{where}."
+        f"It costs {_against_today(best, plan)} than today's setting, which {about_today(plan)}."
     )
     if rounded := _by_name(plan, "whole_nodes"):
         change = _against_today(rounded.outcome.cost, plan)
         print_line(f"In whole nodes, as an export has it, it costs {change}.")
+
+
+def about_today(plan: pb.Plan) -> str:
+    if not plan.current.meets_targets:
+        return "misses the targets" + (" in the model" if plan.doubt else "")
+    if plan.holdout.HasField("current") and not plan.holdout.current.meets_targets:
+        return "misses the targets on the later traffic"
+    return "is in doubt" if plan.current.doubt else "meets the targets"
 
 
 def _by_name(plan: pb.Plan, name: str) -> pb.Comparison | None:

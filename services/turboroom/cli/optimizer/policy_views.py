@@ -25,7 +25,7 @@ def show_trials(plan: pb.Plan) -> None:
                 f"{trial.unseen.outcome.cost.overhead_pods:,.2f}",
                 f"{trial.saving_pods:z,.2f} ({trial.saving_pods / (constant or 1):z.0%})",
                 *(f"{trial.saving_per_month:,.2f}" for _ in money),
-                ("in doubt" if plan.doubt else "met") if is_met else "missed",
+                ("in doubt" if trial.unseen.doubt else "met") if is_met else "missed",
                 f"{worst}, from {start_of(hour, plan)}" if trial.HasField("worst_hour") else "none",
             ]
         )

@@ -142,19 +142,7 @@ class Plan:
     backtest: Holdout | None = None
     plan_for_bursts: Verdict | None = None
     history_check: HistoryCheck | None = None
-    doubt: str = ""  # Why none of its verdicts can be trusted.
+    doubt: str = ""  # Why the model cannot be trusted with this traffic.
     choice: PolicyChoice | None = None
     peak_pod_count: int = 0
     notices: Sequence[Notice] = ()
-
-    @property
-    def best_doubt(self) -> str:
-        """Why the best plan may miss its targets after all. Every view and export goes by this."""
-        if self.doubt:
-            return self.doubt
-        if (runs := self.replication) and not runs.holds_in_fresh_runs:
-            return f"it holds in only {runs.fresh_met_count} of {runs.run_count} further runs"
-        rounded = (each.verdict for each in self.comparisons if each.name == "whole_nodes")
-        if self.question.is_rounded_by_export and not all(each.is_met for each in rounded):
-            return "the export is rounded up to whole nodes, which miss"
-        return ""

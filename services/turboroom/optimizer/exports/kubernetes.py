@@ -58,8 +58,13 @@ class KubernetesExport(Export):
     def write(self, advice: Advice) -> str:
         check_expressible(self.traits(), advice, self.week(advice))
         # The file outlives the warnings that were printed beside it.
-        mark = "# In doubt: the plan's report says why.\n" if advice.is_in_doubt else ""
+        mark = "# In doubt: the plan's report says why.\n" if self._is_in_doubt(advice) else ""
         return mark + to_yaml(self.objects(advice))
+
+    def _is_in_doubt(self, advice: Advice) -> bool:
+        """A plan that was not made for this format does not know that it is rounded."""
+        is_rounded = bool((self.week(advice) != advice.week).any())
+        return advice.is_in_doubt or (is_rounded and advice.misses_in_whole_nodes)
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if advice.is_in_doubt:

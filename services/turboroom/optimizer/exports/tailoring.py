@@ -186,8 +186,9 @@ def _in_whole_nodes(question: Question) -> Question:
     if question.max_active and question.max_active < slots:
         accepted = f"0 or at least a node's {slots:,} pods, unless the nodes are dedicated"
         raise bad_value("max_active", question.max_active, accepted)
+    what = "the active buffer" if question.cluster.autoscaler else "a schedule, if there is one,"
     message = (
-        "planning the active buffer in whole nodes, since other pods could take the rest of one; "
+        f"planning {what} in whole nodes, since other pods could take the rest of one; "
         "if none can, say so with dedicated_nodes"
     )
     notice = Notice("WHOLE_NODES_FOR_EXPORT", message, {}, ("dedicated_nodes",), Severity.INFO)

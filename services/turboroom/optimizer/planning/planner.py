@@ -36,7 +36,6 @@ from turboroom.optimizer.planning.search import Searched, find_buffers
 from turboroom.traffic.sources import Traffic
 
 _NO_DURATION = "the pods have no duration"
-_MISSED_LATER = "the plan misses on the later traffic"
 
 _tracer = trace.get_tracer(__name__)
 
@@ -108,8 +107,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         )
         if holdout_ms is not None and has_both_parts(whole_runs, holdout_ms):
             holdout = _holdout(model, whole_runs, plan, found.sizing, assessment, work)
-            doubt = plan.doubt or ("" if holdout.best.is_met else _MISSED_LATER)
-            plan = replace(plan, holdout=holdout, doubt=doubt)
+            plan = replace(plan, holdout=holdout)
         if backtest_ms is not None:
             backtest = checks.backtest(model, search, runs, backtest_ms, backtesting)
             plan = replace(plan, backtest=backtest)

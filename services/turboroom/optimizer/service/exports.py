@@ -80,7 +80,7 @@ def _read_advice(plan: pb.Plan) -> Advice:
         has_refill_delay=any(each.reason == "REFILL_DELAY_FOR_EXPORT" for each in plan.notices),
         misses_in_whole_nodes=any(not each.meets_targets for each in rounded),
         holdout_is_met=plan.holdout.best.meets_targets if plan.HasField("holdout") else None,
-        is_in_doubt=bool(plan.doubt or plan.best_doubt),
+        is_in_doubt=bool(plan.best_doubt),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.optimizer.analysis import doubts
 from turboroom.optimizer.analysis.policy_wording import TRIAL_TITLES
 from turboroom.optimizer.analysis.timeline import PodStates
 from turboroom.optimizer.analysis.usual_week import STEP_MINUTES, Week
@@ -80,7 +81,8 @@ def simulate_response(
 
 
 def plan_message(plan: Plan) -> pb.Plan:
-    question, price = plan.question, plan.question.price
+    question, price, for_bursts = plan.question, plan.question.price, plan.plan_for_bursts
+    doubt = doubts.about_all(plan)
     reply = pb.Plan(
         best=_outcome(plan.best.outcome, price),
         frontier=[_outcome(point, price) for point in plan.frontier],
@@ -98,22 +100,22 @@ def plan_message(plan: Plan) -> pb.Plan:
         max_standby=question.max_standby,
         pct=supply_message(question.supply, plan.peak_node_count),
         replication=_replication(plan.replication) if plan.replication else None,
-        holdout=_holdout(plan.holdout, price) if plan.holdout else None,
-        backtest=_holdout(plan.backtest, price) if plan.backtest else None,
+        holdout=_holdout(plan.holdout, price, plan.doubt) if plan.holdout else None,
+        backtest=_holdout(plan.backtest, price, doubt) if plan.backtest else None,
         days=map(_day, plan.days),
-        plan_for_bursts=_comparison(plan.plan_for_bursts, price) if plan.plan_for_bursts else None,
+        plan_for_bursts=_comparison(for_bursts, price, doubt) if for_bursts else None,
         settings=map(_setting, question.settings),
         history_check=_history_check(plan.history_check) if plan.history_check else None,
-        doubt=plan.doubt,
-        best_doubt=plan.best_doubt,
+        doubt=doubt,
+        best_doubt=doubts.about_best(plan),
         peak_pod_count=plan.peak_pod_count,
     )
     if plan.choice:
-        _add_policy(reply, plan.choice, price)
+        _add_policy(reply, plan.choice, price, doubt)
     if plan.start_time_ns is not None:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
     for each in plan.comparisons:
-        row = _comparison(each.verdict, price)
+        row = _comparison(each.verdict, price, doubts.about_row(plan, each))
         if each.name in pb.Plan.DESCRIPTOR.fields_by_name:
             getattr(reply, each.name).CopyFrom(row)
         rows = reply.stresses if each.assumption else reply.alternatives
@@ -122,7 +124,7 @@ def plan_message(plan: Plan) -> pb.Plan:
     return reply
 
 
-def _add_policy(reply: pb.Plan, choice: PolicyChoice, price: float) -> None:
+def _add_policy(reply: pb.Plan, choice: PolicyChoice, price: float, doubt: str) -> None:
     reply.policy.CopyFrom(policy_message(choice.policy))
     reply.policy_description.extend(describe(choice.policy))
     for trial in choice.trials:
@@ -130,7 +132,7 @@ def _add_policy(reply: pb.Plan, choice: PolicyChoice, price: float) -> None:
         reply.policy_trials.add(
             name=trial.name,
             title=TRIAL_TITLES[trial.name],
-            unseen=_comparison(trial.unseen, price),
+            unseen=_comparison(trial.unseen, price, doubt),
             is_chosen=trial == choice.chosen,
             late_shares_without_margin=trial.late_shares_without_margin,
             saving_pods=saving,
@@ -241,11 +243,11 @@ def _day(day: Day) -> pb.Day:
     )
 
 
-def _holdout(holdout: Holdout, price: float) -> pb.Holdout:
+def _holdout(holdout: Holdout, price: float, doubt: str) -> pb.Holdout:
     return pb.Holdout(
         start=to_duration(holdout.start_ms),
-        best=_comparison(holdout.best, price),
-        current=_comparison(holdout.current, price) if holdout.current else None,
+        best=_comparison(holdout.best, price, doubt),
+        current=_comparison(holdout.current, price, doubt) if holdout.current else None,
     )
 
 
@@ -318,11 +320,12 @@ def _target_result(result: TargetResult) -> pb.TargetResult:
     )
 
 
-def _comparison(verdict: Verdict, price: float) -> pb.Comparison:
+def _comparison(verdict: Verdict, price: float, doubt: str) -> pb.Comparison:
     return pb.Comparison(
         outcome=_outcome(verdict.outcome, price),
         dispatch=DISPATCH[verdict.dispatch],
         meets_targets=verdict.is_met,
+        doubt=doubt if verdict.is_met else "",
         met_run_count=verdict.runs[0] if verdict.runs else None,
         targets=map(_target_result, verdict.results),
     )

@@ -6,7 +6,7 @@ import { isReady, setUpWorkspace } from "./controls/workspace.js";
 import { byId, download, say } from "./dom.js";
 import { seconds } from "./format.js";
 import { simulateRequest, withTrace } from "./question/requests.js";
-import { PERCENTILES } from "./question/settings.js";
+import { valuesIn } from "./question/settings.js";
 import { keepResult, refuseIfFileIsMissing } from "./results/keep-result.js";
 import { drawWeek } from "./results/week-chart.js";
 import { drawDistribution, drawTimeline } from "./run/charts.js";
@@ -15,7 +15,7 @@ import { briefOf, showPinned, showSummary } from "./run/summary.js";
 import { EXAMPLE_NAMES, example } from "./state/examples.js";
 import { change, onChange, setView, start, state } from "./state/store.js";
 import { isFileMissing } from "./state/traces.js";
-import { copyOfRun, textOf } from "./state/values.js";
+import { copyOfRun } from "./state/values.js";
 
 const TIMELINE_POINTS = 480;
 
@@ -26,7 +26,7 @@ function questionOf(run) {
   const { from, to } = state.view;
   const part = Number(from) < Number(to) ? { timeline_start: from, timeline_end: to } : {};
   const pinned = state.pinned.input && isReady(state.pinned) ? copyOfRun(state.pinned) : null;
-  const limits = PERCENTILES.map((p) => textOf(run, `limits.p${p}`));
+  const limits = valuesIn(run, ["targets", "otherTarget"]);
   return {
     request: simulateRequest(run),
     limits,

@@ -49,7 +49,7 @@ function trials(plan) {
     ...latencyCells(unseen),
     amount(unseen.outcome.cost.overheadPods),
     `${amount(savingPods)} (${percent(savingPods / (constant || 1))})`,
-    verdictCell({ meetsTargets: unseen.meetsTargets }, plan),
+    verdictCell({ meetsTargets: unseen.meetsTargets, doubt: unseen.doubt }, plan),
     hour
       ? `${whole(hour.affectedRequestCount)} of ${whole(hour.requestCount)}, from ${moment(hour.startSeconds, plan)}`
       : "none",

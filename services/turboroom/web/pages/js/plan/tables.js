@@ -6,10 +6,11 @@ import { amount, duration, whole } from "../format.js";
 export const constantOf = ({ alternatives }) =>
   alternatives.find(({ name }) => name === "constant")?.comparison;
 
-export const bestOf = ({ best, targets, replication }) => ({
+export const bestOf = ({ best, targets, replication, bestDoubt }) => ({
   outcome: best,
   targets,
   meetsTargets: true,
+  doubt: bestDoubt,
   metRunCount: replication?.metRunCount,
 });
 
@@ -18,14 +19,12 @@ export const percentileHeaders = ({ targets }) =>
 
 export const latencyCells = ({ targets }) => targets.map((each) => duration(each.latencySeconds));
 
-export function verdictCell({ outcome, meetsTargets, metRunCount }, plan) {
-  const isBest = JSON.stringify(outcome?.buffers) === JSON.stringify(plan.best.buffers);
-  const isInDoubt = isBest ? plan.bestDoubt : plan.doubt;
-  const words = meetsTargets ? (isInDoubt ? "? in doubt" : "✓ met") : "✗ missed";
+export function verdictCell({ meetsTargets, doubt, metRunCount }, plan) {
+  const words = meetsTargets ? (doubt ? "? in doubt" : "✓ met") : "✗ missed";
   const runs =
     metRunCount !== undefined && `(holds in ${metRunCount} of ${plan.replication.runCount})`;
   return [
-    h("span", { class: !meetsTargets || isInDoubt ? "verdict missed" : "verdict" }, words),
+    h("span", { class: !meetsTargets || doubt ? "verdict missed" : "verdict" }, words),
     runs && [" ", h("span", { class: "help" }, runs)],
   ];
 }

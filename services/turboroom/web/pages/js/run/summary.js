@@ -40,6 +40,8 @@ export function showSummary(run, reply, pinned) {
       before && h("dd", { class: "help" }, "pinned: ", h("span", {}, figure(before))),
     );
   fill(byId("tiles"), Object.entries(TILES).map(tile));
+  const other = textOf(run, "other_target.percentile");
+  say(byId("unchecked"), other && `Only the optimizer page checks your target for P${other}.`);
   say(byId("given"), givenInWords(run, MODEL_GROUPS));
   say(byId("supply"), format.supply(reply));
   fill(byId("warnings"), noticeList(reply.notices, run));
