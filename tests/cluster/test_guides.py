@@ -19,9 +19,18 @@ VARIABLES = {"REPOSITORY": f"{REGISTRY}/turboroom", "NAMESPACE": "team", "NODE":
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def shared_cluster():
     with ordinary_cluster() as made:
         yield made
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    """Each guide starts with no release, and with no balloons on the one node."""
+    yield shared_cluster
+    wait = "--wait", "--cascade", "foreground", "--ignore-not-found"
+    shared_cluster.run("helm", "uninstall", "turboroom", "--namespace", "turboroom", *wait)
+    shared_cluster.delete("deployments", "--all", "--all-namespaces")
 
 
 def page(name):
@@ -50,13 +59,10 @@ def test_keep_it_sized(cluster):
     cluster.run("kubectl", "create", "namespace", "team")
     # This reader has had too many balloons for the last week.
     files = edited("buffer-autoscaler.yaml", "spec:  # No", f"spec:\n  replicas: {WEEK_BALLOONS} #")
-    files["history.jsonl"] = saved(agreeable_week(time.time(), "team"))
+    files["history.json"] = saved(agreeable_week(time.time(), "team"))
     follow(cluster, "keep-it-sized.md", files)
 
     assert cluster.get("-n", "team", "deployment", "balloons")["spec"]["replicas"] < WEEK_BALLOONS
-    uninstall = "helm uninstall turboroom --namespace turboroom --wait --cascade foreground"
-    cluster.run(*uninstall.split())
-    cluster.delete("namespace", "team")
 
 
 def test_pods(cluster):

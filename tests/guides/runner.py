@@ -26,7 +26,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 GUIDES = [ROOT / "README.md", *sorted(ROOT.glob("docs/guides/*.md"))]
-SECONDS_A_PAGE, SECONDS_A_PAGE_IN_A_CLUSTER = 110, 800
+SECONDS_A_PAGE, SECONDS_A_PAGE_IN_A_CLUSTER = 110, 700
 
 _BLOCK = re.compile(
     r"^(?: *<!-- (?P<mark>not run(?=: \S)|in a cluster)[^>]*-->\s*\n)?"
@@ -98,9 +98,7 @@ def run_page(markdown, cluster=None):
     # Not pytest's folder, whose path can be too long for a socket.
     with tempfile.TemporaryDirectory(prefix="guide-") as name:
         folder = Path(name)
-        shutil.copytree(ROOT, folder / "checkout", ignore=_what_no_page_needs)
-        for file, content in cluster.files.items() if cluster else ():
-            (folder / "checkout" / file).write_bytes(content)
+        _lay_out(folder / "checkout", cluster)
         script = [_in_bash(step, folder / f"{index}") for index, step in enumerate(to_run)]
         (folder / "page.sh").write_text("".join(script))
         _run_script(folder, cluster)
@@ -115,9 +113,20 @@ def run_page(markdown, cluster=None):
                 )
 
 
-def _what_no_page_needs(folder, names):
-    is_top = Path(folder) == ROOT
-    return [n for n in names if is_top and n != ".dockerignore" and (n[0] == "." or n == "tests")]
+def _lay_out(checkout, cluster):
+    for part in ("examples", "deploy"):
+        shutil.copytree(ROOT / part, checkout / part)
+    if not cluster:
+        return
+    # What the image is built from.
+    for part in re.findall(r"(?m)^!(.*)", (ROOT / ".dockerignore").read_text()):
+        if (ROOT / part).is_dir():
+            shutil.copytree(ROOT / part, checkout / part, ignore=lambda *_: ["__pycache__"])
+        else:
+            shutil.copy(ROOT / part, checkout)
+    shutil.copy(ROOT / ".dockerignore", checkout)
+    for file, content in cluster.files.items():
+        (checkout / file).write_bytes(content)
 
 
 def _in_bash(step, stem):

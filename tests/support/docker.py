@@ -1,7 +1,6 @@
 """A real Docker engine, in a test cluster so that its firewall rules stay off the host."""
 
 import contextlib
-import fcntl
 import json
 import re
 
@@ -19,15 +18,12 @@ ENV PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels
 
 
 @contextlib.contextmanager
-def engine(cluster):
-    """Its layers outlast the cluster, so that an unchanged tree is built once."""
-    with (TOOLS / "docker.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)  # Two engines cannot share them.
-        yield from _engine(cluster)
+def engine(cluster, name="docker"):
+    """Its layers outlast the cluster, so that an unchanged tree is built once.
 
-
-def _engine(cluster):
-    settings = {"data-root": str(TOOLS / "docker"), "deprecated-key-path": str(TOOLS / "key.json")}
+    Engines that may run at the same time need different names.
+    """
+    settings = {"data-root": str(TOOLS / name), "deprecated-key-path": str(TOOLS / f"{name}.json")}
     (cluster.folder / "docker.json").write_text(json.dumps(settings))
     cluster.env |= {"DOCKER_BUILDKIT": "0", "DOCKER_HOST": "unix:///run/docker.sock"}
     end = cluster.spawn("dockerd", "dockerd", "--config-file", cluster.folder / "docker.json")
@@ -35,8 +31,8 @@ def _engine(cluster):
         soon(lambda: cluster.run("docker", "info", check=False).returncode == 0)
         if not cluster.run("docker", "images", "--quiet", "localhost/debian:test"):
             cluster.run("docker", "import", TOOLS / "debian.tar", "localhost/debian:test")
-        (TOOLS / "wheels/Dockerfile").write_text(_WITH_WHEELS)
-        cluster.run("docker", "build", "--tag", BASE_IMAGE, TOOLS / "wheels")
+        flags = "--file", "-", "--tag", BASE_IMAGE
+        cluster.run("docker", "build", *flags, TOOLS / "wheels", input=_WITH_WHEELS)
         yield
     finally:
         end("TERM")

@@ -28,7 +28,7 @@ def ordinary_cluster():
         _serve_a_registry(cluster)
         for name, stand_in in PUBLIC_IMAGES.items():
             cluster.run("ctr", "images", "tag", stand_in, name)
-        with docker.engine(cluster):
+        with docker.engine(cluster, "docker-of-guides"):
             cluster.run("iptables", "--policy", "FORWARD", "ACCEPT")  # Docker has cut the pods off.
             cluster.run("docker", "tag", docker.BASE_IMAGE, docker.default_base_image())
             yield cluster
