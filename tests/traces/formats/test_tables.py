@@ -308,3 +308,9 @@ def test_the_public_traces(name, options, requests, minutes, peak):
     summary = read(public_trace(name).read_bytes(), **options).summary
     found = summary.request_count, summary.span.seconds // 60, summary.peak_per_minute
     assert (found, sum(summary.sparkline)) == ((requests, minutes, peak), requests)
+
+
+@pytest.mark.parametrize("note", ["Error" + "\n\tat run(Main.java:7)" * 5, "a\nb;c\nd;e\nf;g"])
+def test_the_lines_of_a_quoted_cell_do_not_choose_the_separator(note):
+    content = "time_ms,note\n" + "".join(f'{ms},"{note}"\n' for ms in (0, 5, 9))
+    assert times(read(content)) == [0, 5, 9]

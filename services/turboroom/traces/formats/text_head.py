@@ -136,15 +136,17 @@ def _split(head: str) -> tuple[str, list[_Row]]:
         if not rows:
             return -1
         width = _usual_width(rows)
-        alike = sum(len(row.cells) == width for row in rows)
+        alike = [row for row in rows if len(row.cells) == width]
         if separator == NO_SEPARATOR:  # A list of `1,5` or `Jan 5, 2026` is not two columns.
             share = sum(row.has_data for row in rows) / len(rows)
             return len(rows) + (3 if share == 1 else 1) if share > 0.5 else 0.5
         header = _find_header(rows)
-        is_named = bool(
-            header and (len(header.cells) == width or names.named_like(names.TIME, header.cells))
-        )
-        return alike + 2 * is_named if len(header.cells if header else range(width)) > 1 else 0
+        if len(header.cells if header else range(width)) < 2:
+            return 0
+        if header and names.named_like(names.TIME, header.cells):
+            # By lines, since another separator makes a row of each line of a quoted stack trace.
+            return sum(row.last_line - row.lines_before for row in alike) + 2
+        return len(alike) + 2 * bool(header and len(header.cells) == width)
 
     separator = max(readings, key=fit)
     return separator, readings[separator]
