@@ -1,0 +1,385 @@
+"""Every notice. `make docs` writes docs/notices.md from this.
+
+Of the notices with one effect, a report tells an earlier one first, so causes stand before their
+symptoms. A message names no flag and no field: a client shows its own names for the `fields`.
+"""
+
+from turboroom.notices import Effect, Entry, Phrase
+
+ENTRIES: list[Entry] = []
+
+
+def _entry(reason: str, effect: Effect, template: str, *fields: str) -> Entry:
+    ENTRIES.append(Entry(reason, effect, template, fields))
+    return ENTRIES[-1]
+
+
+_DOUBT, _WARNING, _NOTE, _DETAIL = Effect
+
+# What a history lacks or contains. A source's notices are stored with it, as they are worded here.
+
+# (history)
+
+# What the model cannot do.
+
+PODS_TAKE_NO_TIME = _entry(
+    "PODS_TAKE_NO_TIME",
+    _DOUBT,
+    "{pod_share:share} of the pods have no duration, so the model frees their room at once, and "
+    "real pods would wait far longer",
+    "traffic.pod_duration",
+)
+SLOW_STARTS_ON_NEW_NODES = _entry(
+    "SLOW_STARTS_ON_NEW_NODES",
+    _DOUBT,
+    "pods start {extra_seconds:time} slower on a new node, as when an image is pulled, and a "
+    "buffer does not spare them that; pre-pull the image",
+)
+NODES_ARE_SHARED = _entry(
+    "NODES_ARE_SHARED",
+    _DOUBT,
+    "other pods took {other_pods_share:share} of the used room on these nodes, and may use up the "
+    "buffer too; plan for all of them together",
+)
+BALLOONS_TOO_SMALL = _entry(
+    "BALLOONS_DO_NOT_FIT",
+    _DOUBT,
+    "a balloon of {balloon} does not hold the room of a pod, which needs {pod}",
+    "balloon_requests",
+)
+BALLOONS_TOO_LARGE = _entry(
+    "BALLOONS_DO_NOT_FIT",
+    _DOUBT,
+    "a balloon of {balloon} may fit on no node, since one holds {pod_count:,} pods of {pod}",
+    "balloon_requests",
+)
+BALLOONS_COST_MORE = _entry(
+    "BALLOONS_COST_MORE",
+    _WARNING,
+    "a balloon of {balloon} takes more room than the pods that it stands for, so the real cost "
+    "may be higher",
+    "balloon_requests",
+)
+NOT_PLANNED_FOR_EXPORT = _entry(
+    "NOT_PLANNED_FOR_EXPORT", _DOUBT, "the plan was not made for this system: {difference}"
+)
+FOR_A_POOL = Phrase("it is for a pool of started servers, and these objects keep room on nodes")
+FOR_NODES = Phrase("it is for room on nodes, and this is a pool of started servers")
+FOR_TIERED = Phrase("it is for tiered dispatch, and this system is nearer to first-ready")
+FOR_OTHER_KIND = Phrase("it is for a buffer of the kind {kind}, which behaves differently")
+WITHOUT_DELAY = Phrase("it does not allow for the {delay_seconds:time} that this takes to act")
+IN_PART_NODES = Phrase("it counts on the rest of its last node, which other pods could take")
+ON_A_PART = Phrase("it has not seen the traffic that was held out")
+ALLOCATIONS_DO_NOT_WAIT = _entry(
+    "ALLOCATIONS_DO_NOT_WAIT",
+    _DOUBT,
+    "the plan lets requests wait, and Agones refuses an allocation that finds no server; set the "
+    "targets to the {start_seconds:time} of a start",
+)
+RETRIES_ARE_LATE = _entry(
+    "ALLOCATIONS_DO_NOT_WAIT",
+    _NOTE,
+    "Agones refuses the requests that are late here; if clients retry, more are late than shown",
+)
+
+# The check against the history.
+
+DISAGREES_WITH_HISTORY = _entry(
+    "DISAGREES_WITH_HISTORY", _DOUBT, "the model disagrees with the history: {difference}; {cause}"
+)
+OTHER_LATE_SHARE = Phrase(
+    "{real:share} of the pods waited over {limit:time}, and it predicts {predicted:share}"
+)
+OTHER_WAIT = Phrase("the {figure} wait was {real:time}, and it predicts {predicted:time}")
+OTHER_NODE_COUNT = Phrase("there were {real:,.1f} nodes on average, and it has {predicted:,.1f}")
+WRONGLY_MET = Phrase("it has today meet {target}, and really it was {real:time}")
+CAUSE_FOUND = Phrase("with {change} they {result}")
+CAUSE_SHARED_NODES = Phrase("the likeliest cause is the other pods on these nodes")
+CAUSE_UNKNOWN = Phrase("no one setting explains it, so look for other pods, a queue or a quota")
+MISSED_IN_HISTORY = _entry(
+    "MISSED_IN_HISTORY",
+    _DOUBT,
+    "the history missed {target}, at {latency_seconds:time}, and the plan keeps no larger buffer",
+)
+STARTS_MISS_TARGET = _entry(
+    "STARTS_MISS_TARGET",
+    _DOUBT,
+    "with each pod's real time to start, the plan misses {target}, at {latency_seconds:time}; make "
+    "starts quicker, or set the start time to 0 for targets on the wait for room alone",
+    "cluster.active_latency",
+)
+HOLDS_ONLY_AS_GIVEN = _entry(
+    "DIFFERS_FROM_MEASURED",
+    _DOUBT,
+    "the plan counts on {given}, and misses the targets with the history's {measured}",
+)
+WHAT_IF = _entry(
+    "DIFFERS_FROM_MEASURED", _NOTE, "the plan is for {given}, and today has {measured}"
+)
+AGREES_WITH_HISTORY = _entry(
+    "AGREES_WITH_HISTORY", _DETAIL, "the model reproduces these {span} ({evidence})"
+)
+LATE_AS_PREDICTED = Phrase("{real:share} late, {predicted:share} predicted")
+WAIT_AS_PREDICTED = Phrase("P99 wait {real:time}, {predicted:time} predicted")
+NO_WAITS = Phrase("no pod waited, which says little about smaller buffers")
+NOT_CHECKED = _entry("NOT_CHECKED_AGAINST_HISTORY", _DETAIL, "{why}")
+NO_REAL_WAITS = Phrase("the traffic has too few real waits to check the model against")
+NO_CURRENT = Phrase("the model can be checked only if today's buffers are given")
+FEW_WAITED = Phrase("too few pods waited to show whether the assumed settings are right")
+ONLY_AS_A_FLEET = Phrase("today's buffer is the whole fleet's, so only that can be checked")
+ASSUMED_SETTINGS = _entry("ASSUMED_SETTINGS", _NOTE, "it assumes {settings}")
+FOR_POOL = _entry(
+    "PLANNED_AS_A_POOL",
+    _NOTE,
+    "this is for a pool of pods that are each used once, not for nodes",
+    "cluster.autoscaler",
+)
+
+# The checks on other runs and other traffic.
+
+ASSUMES_NO_BURSTS = _entry(
+    "ASSUMES_NO_BURSTS",
+    _DOUBT,
+    "requests are counted over {interval_seconds:time}, which hides bursts; if each interval's "
+    "came at once, {then}",
+)
+BURSTS_NEED = Phrase("the plan would be {buffers}")
+BURSTS_MISS = Phrase("the waits would be longer")
+MISSED_IN_FRESH_RUNS = _entry(
+    "MISSED_IN_FRESH_RUNS",
+    _DOUBT,
+    "the plan holds in only {met_run_count} of {run_count} further runs",
+)
+MISSED_IN_HOLDOUT = _entry(
+    "MISSED_IN_HOLDOUT",
+    _DOUBT,
+    "a plan from the first {span} ({buffers}) misses on the later traffic, where {result}; the "
+    "traffic may outgrow this plan",
+)
+NEAR_MISS_IN_HOLDOUT = _entry(
+    "NEAR_MISS_IN_HOLDOUT",
+    _NOTE,
+    "a plan from the first {span} ({buffers}) just misses on the later traffic",
+)
+MET_IN_HOLDOUT = _entry(
+    "MET_IN_HOLDOUT", _NOTE, "a plan from the first {span} ({buffers}) holds on the later traffic"
+)
+HOLDOUT_EMPTY = _entry(
+    "HOLDOUT_EMPTY", _WARNING, "the holdout checks nothing, since a part has no request or no plan"
+)
+DEPENDS_ON_STANDBY_ORDER = _entry(
+    "DEPENDS_ON_STANDBY_ORDER",
+    _DOUBT,
+    "the plan misses if GKE claims booting standby nodes first, as its source code has it and its "
+    "documentation does not; a plan with no standby pods does not depend on that",
+    "max_standby",
+)
+MISSED_UNDER_OTHER_DISPATCH = _entry(
+    "MISSED_UNDER_OTHER_DISPATCH",
+    _WARNING,
+    "under {rule} dispatch these buffers miss {target}: {result}",
+    "cluster.dispatch",
+)
+FEW_BURSTS = _entry(
+    "FEW_BURSTS",
+    _NOTE,
+    "half of the buffer is for only {bursts}; a longer history is safer",
+)
+WEAKEST_ASSUMPTION = _entry("WEAKEST_ASSUMPTION", _NOTE, "with {change}, {result}")
+MISSED_ON_SOME_DAYS = _entry(
+    "MISSED_ON_SOME_DAYS",
+    _NOTE,
+    "the targets are for all days together; {missed_day_count} of the {day_count} days miss them "
+    "when taken alone",
+)
+MARGIN = _entry(
+    "MARGIN",
+    _DETAIL,
+    "the margin costs {cost_pods:,.1f} pods: the cheapest plan for one run is {buffers}, and holds "
+    "in {met_run_count} of {run_count} runs",
+)
+NEVER_COMPARED = _entry(
+    "NEVER_COMPARED",
+    _NOTE,
+    "the model's rules for {rules} have never been compared with the real thing",
+)
+SIZED_FOR_THE_START = _entry(
+    "SIZED_FOR_THE_START",
+    _WARNING,
+    "the buffer is mostly for the first minutes, in which the simulated cluster fills up from "
+    "empty; a running one needs less",
+)
+PRICED_FROM_A_SHORT_WINDOW = _entry(
+    "PRICED_FROM_A_SHORT_WINDOW", _WARNING, "a month is priced from only {span} of traffic"
+)
+FRONTIER_THINNED = _entry(
+    "FRONTIER_THINNED",
+    _DETAIL,
+    "the frontier is thinned to {shown_count:,} of {point_count:,} points",
+)
+
+# Policies.
+
+POLICY_UNSTEADY = _entry(
+    "POLICY_UNSTEADY",
+    _DOUBT,
+    "the days differ so much that the policy may well miss the targets in other weeks",
+)
+WEEKDAYS_UNSEEN = _entry(
+    "WEEKDAYS_UNSEEN",
+    _DOUBT,
+    "the history has {day_count} days, so the schedule also holds for weekdays that it lacks",
+)
+PERIODS_IN_UTC = _entry(
+    "PERIODS_IN_UTC",
+    _WARNING,
+    "the periods are in UTC, so they do not move with summer time",
+    "policy_search.time_zone",
+)
+POLICY_SAVING = _entry(
+    "POLICY_SAVING",
+    _NOTE,
+    "the policy has {final_saving_share:share} less overhead than the best constant, and "
+    "{saving_share:share} less on days that it was not fitted on",
+)
+POLICY_MARGIN = _entry(
+    "POLICY_MARGIN",
+    _DETAIL,
+    "without the policy's margin, {late_share:share} of the requests of unseen days miss the limit "
+    "of {target}",
+)
+NO_POLICY_IS_BETTER = _entry("NO_POLICY_IS_BETTER", _NOTE, "the buffers are constant, since {why}")
+NEEDS_NO_BUFFER = Phrase("the targets need no buffer at all")
+MARGIN_TAKES_SAVING = Phrase("the best policy is no cheaper once it has its margin")
+NO_PATTERN = Phrase("the traffic shows no pattern that a policy could use")
+SAVES_LITTLE = Phrase("no policy clearly saves {share:share} of the overhead on unseen days")
+MISSES_ON_UNSEEN_DAYS = Phrase("no policy meets the targets on unseen days")
+TOO_SHORT_FOR_A_POLICY = _entry(
+    "TOO_SHORT_FOR_A_POLICY",
+    _NOTE,
+    "the buffers are constant, since a policy takes {needed_day_count} days with traffic and "
+    "{needed_request_count} requests, and there are {day_count} and {request_count:,}",
+)
+POLICY_KIND_NOT_TRIED = _entry("POLICY_KIND_NOT_TRIED", _NOTE, "{kind} was not tried, since {why}")
+PERIOD_NEVER_HOLDS = _entry(
+    "PERIOD_NEVER_HOLDS",
+    _WARNING,
+    "period {period} never holds, since earlier ones cover it; put it first",
+)
+CAPPED_BELOW_ITS_SIZES = _entry(
+    "CAPPED_BELOW_ITS_SIZES",
+    _WARNING,
+    "the policy asks for up to {wanted}, but its maximum allows {allowed}",
+)
+
+# Fleets, and pods that need PCT cores.
+
+IDLE_WORKLOADS = _entry(
+    "IDLE_WORKLOADS", _NOTE, "{workload_count:,} of the workloads have no request, and no buffer"
+)
+IDLE_WORKLOADS_PODS = _entry(
+    "IDLE_WORKLOADS_PODS",
+    _NOTE,
+    "{pod_count:,} of the running pods belong to workloads with no request, so they are in the "
+    "shared buffer's total and not in the sum",
+)
+PCT_NODES_LEFT_OUT = _entry("PCT_NODES_LEFT_OUT", _WARNING, "some PCT nodes do not count: {nodes}")
+PCT_NODES_DIFFER = _entry(
+    "PCT_NODES_DIFFER",
+    _WARNING,
+    "PCT nodes hold {least_pods} to {most_pods} such pods; the least counts",
+)
+TOO_FEW_PCT_NODES = _entry(
+    "TOO_FEW_PCT_NODES",
+    _WARNING,
+    "these buffers need {needed_node_count:,} PCT nodes at their peak, but the cluster has "
+    "{node_count:,}; the latencies hold only if it can grow",
+)
+
+# What was chosen before the search.
+
+NO_STANDBY_FOR_GPUS = _entry(
+    "NO_STANDBY_FOR_GPUS", _NOTE, "there is no standby buffer, since GKE's cannot have GPUs"
+)
+WHOLE_NODES_FOR_EXPORT = _entry(
+    "WHOLE_NODES_FOR_EXPORT",
+    _NOTE,
+    "the buffer fills whole nodes, since other pods could take the rest of one",
+    "dedicated_nodes",
+)
+FITTED_TO_EXPORT = _entry("FITTED_TO_EXPORT", _DETAIL, "the plan has {choice}, since {why}")
+
+# Exports.
+
+PLAN_IN_DOUBT = _entry("PLAN_IN_DOUBT", _WARNING, "the plan is in doubt: {doubt}")
+ROUNDED_TO_WHOLE_NODES = _entry(
+    "ROUNDED_TO_WHOLE_NODES",
+    _NOTE,
+    "the plan's {planned_pods:,} active pods count on whole nodes, so {exported_pods:,} are "
+    "exported",
+    "dedicated_nodes",
+)
+RAISED_TO_LEAST_ACTIVE = _entry(
+    "RAISED_TO_LEAST_ACTIVE",
+    _WARNING,
+    "this system accepts no buffer below {exported_pods:,}, so the plan's cost is too low",
+)
+PCT_CORES_NOT_REQUESTED = _entry(
+    "PCT_CORES_NOT_REQUESTED",
+    _WARNING,
+    "the buffer's pods must request the PCT cores too, or they reserve none",
+)
+POLICY_NOT_IN_FRONTIER = _entry(
+    "POLICY_NOT_IN_FRONTIER",
+    _WARNING,
+    "every point of the frontier is constant, so the plan's policy is not in it",
+)
+STARTS_AT_LARGEST = _entry(
+    "STARTS_AT_LARGEST",
+    _NOTE,
+    "each time you apply these, the buffers have their largest sizes until the job next runs, "
+    "within {minutes} minutes",
+)
+TARGET_MUST_BE_IDLE = _entry(
+    "TARGET_MUST_BE_IDLE",
+    _WARNING,
+    "KEDA sets the whole count of {target}, so the plan holds only if those are placeholders or "
+    "idle servers; an application would be cut to that many pods, busy ones included",
+)
+NEEDS_POD_PRIORITY = _entry(
+    "NEEDS_POD_PRIORITY",
+    _WARNING,
+    "JupyterHub's placeholders give way to users only with scheduling.podPriority.enabled, which "
+    "is off unless your values turn it on",
+)
+ZONE_MISLEADS_CRON = _entry(
+    "ZONE_MISLEADS_CRON",
+    _WARNING,
+    "the clock of {zone} changes at midnight or by other than an hour, which this system's cron "
+    "library gets wrong, so the size may be wrong for a day or more around each change",
+)
+PERIODS_START_EARLY = _entry(
+    "PERIODS_START_EARLY",
+    _NOTE,
+    "Agones raises the buffer up to {early_seconds:time} early and lowers it up to "
+    "{late_seconds:time} late, which adds at most {cost_pods:.2g} pods to the plan's cost",
+)
+END_MOVES_WITH_CLOCK = _entry(
+    "END_MOVES_WITH_CLOCK",
+    _WARNING,
+    "Agones counts a period in elapsed time, so on a night when the clock changes, the one that "
+    "ends on {end} may be off by up to {shift_seconds:time}",
+)
+MAX_REPLICAS_NOT_CHECKED = _entry(
+    "MAX_REPLICAS_NOT_CHECKED",
+    _WARNING,
+    "the plan does not say how many servers it needs at once, so the maximum may keep the buffer "
+    "from filling",
+    "agones.max_replicas",
+)
+NEEDS_MAX_RUNNERS = _entry(
+    "NEEDS_MAX_RUNNERS",
+    _NOTE,
+    "maxRunners bounds busy and idle runners together, so if your values set it, the plan needs at "
+    "least {peak_pods:,}",
+)
