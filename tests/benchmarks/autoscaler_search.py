@@ -12,7 +12,7 @@ from benchmarks.report import row
 
 from support.scenarios import plan_with_margin, under_an_autoscaler
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.models.autoscaler.simulation import simulate_autoscaler
+from turboroom.optimizer.models.cluster.simulation import simulate_autoscaler
 
 UNSEEN_DRAWS = 500
 

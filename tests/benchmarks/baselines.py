@@ -7,7 +7,7 @@ import simpy
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.simulation import simulate_pods
+from turboroom.optimizer.models.pool.simulation import simulate_pods
 
 
 def scalar_contour(scenario, peak):

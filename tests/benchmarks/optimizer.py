@@ -17,8 +17,8 @@ from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.simulation import simulate_pods
-from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.optimizer.models.pool.simulation import simulate_pods
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.service.clusters import read_cluster
 from turboroom.optimizer.service.targets import read_targets
 from turboroom.traffic.messages import describe_traffic

@@ -7,7 +7,7 @@ from support.checks import assert_outcome, public_trace, vectors
 from support.scenarios import optimize_request, plan_of, simulate_request
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.models.steps import steps_in
-from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.service.clusters import read_cluster
 from turboroom.optimizer.service.policies import read_policy
 from turboroom.traffic.messages import describe_traffic

@@ -21,8 +21,8 @@ from turboroom.optimizer.domain.policy import Steps
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.scenarios import scenario_of
-from turboroom.optimizer.planning.search import find_buffers
+from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.durations import DAY_MS
 
 # The plans cannot know this cluster's draws.

@@ -12,7 +12,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.optimizer.models.scenarios import scenario_of
 
 DAY = 86_400
 JOB = {"app": "job"}

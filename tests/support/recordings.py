@@ -11,7 +11,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models import model_for
-from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.service.clusters import read_cluster
 from turboroom.traffic.messages import describe_traffic
 

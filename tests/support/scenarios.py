@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.analysis.timeline import report
+from turboroom.optimizer.report.timeline import report
 from turboroom.optimizer.domain.cluster import (
     Autoscaler,
     BufferKind,
@@ -23,8 +23,8 @@ from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planning.confirmed_search import search_and_confirm
-from turboroom.optimizer.planning.replicates import draws_for
-from turboroom.optimizer.planning.search import find_buffers
+from turboroom.optimizer.checks.further_runs import draws_for
+from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.traffic.arrivals import sorted_arrivals
 from turboroom.traffic.sources import Listed, Traffic
 

@@ -18,9 +18,9 @@ from turboroom.optimizer.domain.question import PolicySearch, Question
 from turboroom.optimizer.domain.scenario import Runs, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.planner import make_plan
-from turboroom.optimizer.planning.scenarios import scenario_of
-from turboroom.optimizer.planning.search import find_buffers
+from turboroom.optimizer.planner import make_plan
+from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from turboroom.traffic.arrivals import Arrivals
 from turboroom.traffic.sources import Listed, Traffic

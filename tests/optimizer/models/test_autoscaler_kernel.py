@@ -14,7 +14,7 @@ from turboroom.optimizer.domain.cluster import Autoscaler, BufferKind, Nodes, Pl
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.policy import EVERY_DAY, Period, Policy
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.autoscaler.simulation import kernels_for, simulate_autoscaler
+from turboroom.optimizer.models.cluster.simulation import kernels_for, simulate_autoscaler
 from turboroom.optimizer.models.steps import steps_in
 from turboroom.runtime.durations import MAX_MS
 

@@ -17,10 +17,10 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models import model_for
-from turboroom.optimizer.models.autoscaler.simulation import simulate_autoscaler
+from turboroom.optimizer.models.cluster.simulation import simulate_autoscaler
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.replicates import Draws
-from turboroom.optimizer.planning.search import find_buffers
+from turboroom.optimizer.checks.further_runs import Draws
+from turboroom.optimizer.search.buffers import find_buffers
 
 CA, GKE, KARPENTER = (f"AUTOSCALER_{name}" for name in ("CLUSTER_AUTOSCALER", "GKE", "KARPENTER"))
 
@@ -172,6 +172,6 @@ def test_a_lattice_that_misses_every_valid_buffer_does_not_end_the_search(monkey
         case = under_an_autoscaler(seed)
         if bound := next((a + 1 for a in range(60) if is_met(a) and not is_met(a + 1)), None):
             break
-    monkeypatch.setattr("turboroom.optimizer.models.autoscaler.search._LATTICE_STEPS", 0)
-    monkeypatch.setattr("turboroom.optimizer.models.autoscaler.search._LEAST_LINES", (2, 2))
+    monkeypatch.setattr("turboroom.optimizer.models.cluster.search._LATTICE_STEPS", 0)
+    monkeypatch.setattr("turboroom.optimizer.models.cluster.search._LEAST_LINES", (2, 2))
     assert plan_for(replace(case, bounds=Buffers(bound, 0))).best.is_met

@@ -13,8 +13,8 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation import scans
 from turboroom.optimizer.domain.cluster import Dispatch
 from turboroom.optimizer.domain.scenario import Buffers, Target
-from turboroom.optimizer.models.pods import evaluators, lane_traffic
-from turboroom.optimizer.models.pods.evaluators import (
+from turboroom.optimizer.models.pool import evaluators, lane_traffic
+from turboroom.optimizer.models.pool.evaluators import (
     LaneEvaluator,
     ScalarEvaluator,
     best_evaluator,

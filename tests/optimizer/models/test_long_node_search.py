@@ -15,7 +15,7 @@ from turboroom.optimizer.domain.scenario import Buffers, Runs, Target
 from turboroom.optimizer.models import nodes
 from turboroom.optimizer.models.nodes.simulation import simulate_nodes
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.search import find_buffers
+from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.errors import WrongState
 
 SHORT = 4000

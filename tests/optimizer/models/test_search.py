@@ -11,9 +11,9 @@ from support.scenarios import bursty, optimize_request, plan_for, plan_of, scena
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.domain.cluster import Dispatch
 from turboroom.optimizer.domain.scenario import Buffers, Target
-from turboroom.optimizer.models.pods import evaluators
-from turboroom.optimizer.models.pods.simulation import simulate_pods, without_buffers
-from turboroom.optimizer.models.search import contour
+from turboroom.optimizer.models.pool import evaluators
+from turboroom.optimizer.models.pool.simulation import simulate_pods, without_buffers
+from turboroom.optimizer.search import contour
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
 

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support.reference import Reference
 from support.scenarios import buffer_pairs, bursty, report_of, scenario, scenarios
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.analysis.timeline import MAX_BINS
+from turboroom.optimizer.report.timeline import MAX_BINS
 from turboroom.optimizer.domain.cluster import Dispatch
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.pods.simulation import simulate_pods
+from turboroom.optimizer.models.pool.simulation import simulate_pods
 from turboroom.runtime.durations import MAX_MS
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)

@@ -13,7 +13,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.planner import make_plan
+from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.service.requests import read_question
 from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.traffic.messages import describe_traffic

@@ -8,7 +8,7 @@ import pytest
 from support.checks import ROOT
 from support.commands import run
 from support.scenarios import optimize_request, plan_of, simulate_request
-from turboroom.optimizer.planning.replicates import needed_to_be_sure
+from turboroom.optimizer.checks.further_runs import needed_to_be_sure
 from turboroom.runtime.durations import DAY_MS
 
 CLUSTER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER", "nodes": {"podsPerNode": 8}}

@@ -13,10 +13,10 @@ from turboroom.optimizer.domain.question import PolicyKind, PolicyLimits, Policy
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.planner import make_plan
-from turboroom.optimizer.planning.policies.history import History, is_steady
-from turboroom.optimizer.planning.policies.sizing import least_that
-from turboroom.optimizer.planning.scenarios import scenario_of
+from turboroom.optimizer.planner import make_plan
+from turboroom.optimizer.policies.history import History, is_steady
+from turboroom.optimizer.policies.sizing import least_that
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS
 
 P95 = [Target(95, 1000)]

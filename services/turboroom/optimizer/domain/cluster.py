@@ -1,26 +1,17 @@
-"""How a cluster behaves. docs/model.md explains each setting."""
+"""A cluster: pods on nodes, under the scheduler and a node autoscaler."""
 
 import enum
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Self
 
 from turboroom.optimizer.domain import defaults
-from turboroom.runtime.durations import MINUTE_MS
+from turboroom.optimizer.domain.capacity import Capacity, Variation
+from turboroom.runtime.durations import MINUTE_MS, format_ms, format_range
 
-
-class Dispatch(enum.Enum):
-    TIERED = "tiered"
-    FIRST_READY = "first-ready"
-
-    @property
-    def other(self) -> "Dispatch":
-        return Dispatch.FIRST_READY if self is Dispatch.TIERED else Dispatch.TIERED
-
-
-@dataclass(frozen=True)
-class Nodes:
-    pods_per_node: int = 1
-    scale_down_delay_ms: int | None = None  # None: freed room is not reused.
+PODS_PER_NODE = "cluster.nodes.pods_per_node"
+PLACEMENT = "cluster.placement"
+SCALE_DOWN_DELAY = "cluster.nodes.scale_down_delay"
 
 
 class System(enum.Enum):
@@ -28,14 +19,14 @@ class System(enum.Enum):
     GKE = "gke"
     KARPENTER = "karpenter"
 
+    @property
+    def title(self) -> str:
+        return {"gke": "GKE", "karpenter": "Karpenter"}.get(self.value, "the Cluster Autoscaler")
+
 
 class Placement(enum.Enum):
     SPREAD = "spread"
     PACK = "pack"
-
-    @property
-    def other(self) -> "Placement":
-        return Placement.PACK if self is Placement.SPREAD else Placement.SPREAD
 
 
 class BufferKind(enum.Enum):
@@ -44,87 +35,104 @@ class BufferKind(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Autoscaler:
-    system: System
+class Cluster(Capacity):
+    # The times are from GKE's documentation, and serve for all, since they depend on the cloud.
+    resume_spread_ms: int = 5_000
+    scale_up_spread_ms: int = 60_000
+    system: System = System.CLUSTER_AUTOSCALER
+    pods_per_node: int = defaults.PODS_PER_NODE
+    scale_down_delay_ms: int = 10 * MINUTE_MS
     placement: Placement = Placement.SPREAD
     buffer_kind: BufferKind = BufferKind.BALLOON
     can_evict: bool = False
     has_frequent_loops: bool = False
     claims_booting_first: bool = False
-
-
-@dataclass(frozen=True)
-class Cluster:
-    active_latency_ms: int = defaults.ACTIVE_LATENCY_MS
-    resume_latency_ms: int = defaults.RESUME_LATENCY_MS
-    scale_up_latency_ms: int = defaults.SCALE_UP_LATENCY_MS
-    idle_timeout_ms: int = defaults.IDLE_TIMEOUT_MS
-    standby_cost: float = defaults.STANDBY_COST
-    dispatch: Dispatch = Dispatch.TIERED
-    nodes: Nodes | None = None  # Set: nodes are bought whole. The rest is for that alone.
-    resume_spread_ms: int = 0  # How much longer than its latency a resume can take.
-    scale_up_spread_ms: int = 0
-    seed: int = 0
-    autoscaler: Autoscaler | None = None  # Set: the autoscaler model.
     first_start_extra_ms: int = 0  # The part of a scale-up that is a slower start on the new node.
-    policy_delay_ms: int = 0  # From a change of a policy's sizes until the buffers have it.
+
+    reuses_room = needs_margin = True
+    reaction_ms = 30_000  # A loop or two, and Karpenter's batch.
 
     @property
     def has_standby_tier(self) -> bool:
-        return self.autoscaler is None or self.autoscaler.system is System.GKE
+        return self.system is System.GKE
 
     @property
     def is_random(self) -> bool:
-        return bool(self.resume_spread_ms or self.scale_up_spread_ms or self.autoscaler)
+        return True
 
     @property
-    def reuses_room(self) -> bool:
-        return self.nodes is not None and self.nodes.scale_down_delay_ms is not None
+    def pods_bought_together(self) -> int:
+        return self.pods_per_node
 
     @property
-    def resume_range_ms(self) -> tuple[int, int]:
-        return self.resume_latency_ms, self.resume_latency_ms + self.resume_spread_ms
+    def unneeded_for_ms(self) -> int:
+        return self.scale_down_delay_ms
 
-    @property
-    def scale_up_range_ms(self) -> tuple[int, int]:
-        return self.scale_up_latency_ms, self.scale_up_latency_ms + self.scale_up_spread_ms
+    def until_placed(self) -> Self:
+        return self.with_scale_up(
+            *(ms - self.first_start_extra_ms for ms in self.scale_up_range_ms)
+        )
 
-    def with_scale_up(self, least_ms: int, most_ms: int) -> "Cluster":
-        return replace(self, scale_up_latency_ms=least_ms, scale_up_spread_ms=most_ms - least_ms)
+    def stresses(self, has_standby: bool) -> Iterator[Variation]:
+        yield self._otherwise_placed("other_placement")
+        if self.scale_down_delay_ms:
+            at_once = replace(self, scale_down_delay_ms=0)
+            yield Variation("no_scale_down_delay", "no scale-down delay", at_once)
+        if has_standby and not self.claims_booting_first:
+            title, other = "booting standby nodes first", replace(self, claims_booting_first=True)
+            yield Variation("booting_standby_first", title, other)
 
-    def with_scale_up_times(self, factor: float) -> "Cluster":
-        return self.with_scale_up(*(max(int(ms * factor), 1) for ms in self.scale_up_range_ms))
+    def guesses(self) -> Iterator[Variation]:
+        for ms in (0, 2 * MINUTE_MS, 10 * MINUTE_MS, 30 * MINUTE_MS):
+            if ms != self.scale_down_delay_ms:
+                title = f"a scale-down delay of {format_ms(ms)}"
+                yield Variation(SCALE_DOWN_DELAY, title, replace(self, scale_down_delay_ms=ms))
+        for count in (self.pods_per_node // 2, 2 * self.pods_per_node):
+            if 1 <= count <= defaults.MAX_PODS_PER_NODE:
+                title = f"{count:,} pods a node"
+                yield Variation(PODS_PER_NODE, title, replace(self, pods_per_node=count))
+        yield self._otherwise_placed(PLACEMENT)
 
-    def with_nodes(self, **changes: Any) -> "Cluster":
-        assert self.nodes
-        return replace(self, nodes=replace(self.nodes, **changes))
+    def assumptions(self, has_standby: bool) -> Iterator[str]:
+        where = "emptiest" if self.placement is Placement.SPREAD else "fullest"
+        kind = "balloon pods" if self.buffer_kind is BufferKind.BALLOON else "a CapacityBuffer"
+        yield (
+            f"Nodes come from {self.system.title}, are ready "
+            f"{format_range(self.scale_up_range_ms)} after their order, and never run out. Each "
+            f"holds {self.pods_per_node:,} of these pods and no others."
+        )
+        yield (
+            f"The scheduler takes the {where} node, and the active buffer is {kind}. A start takes "
+            f"{format_ms(self.active_latency_ms)}, after any wait for a slot."
+        )
+        yield (
+            f"The scale-down delay is {format_ms(self.scale_down_delay_ms)}, and pods "
+            f"{'can' if self.can_evict else 'cannot'} be evicted to empty a node."
+        )
+        if has_standby:
+            resume = f"It takes {format_range(self.resume_range_ms)} to resume."
+            yield f"{self._about_standby()} {resume}"
 
-    def with_rules(self, **changes: Any) -> "Cluster":
-        assert self.autoscaler
-        return replace(self, autoscaler=replace(self.autoscaler, **changes))
+    def untried_rules(self, has_policy: bool) -> list[str]:
+        is_recorded = self.system is System.CLUSTER_AUTOSCALER
+        is_used = {
+            self.system.title: not is_recorded,
+            "CapacityBuffer": self.buffer_kind is BufferKind.CAPACITY_BUFFER,
+            "evictable pods": self.can_evict,
+            "frequent loops": self.has_frequent_loops and is_recorded,
+            "buffers that change": has_policy,
+        }
+        return [name for name in is_used if is_used[name]]
+
+    def _otherwise_placed(self, name: str) -> Variation:
+        (other,) = set(Placement) - {self.placement}
+        return Variation(name, f"{other.value} placement", replace(self, placement=other))
 
 
-# Saved scenarios name this preset, so its values must stay. They are from GKE's documentation.
-GKE_PRESET = Cluster(
-    nodes=Nodes(defaults.PODS_PER_NODE, 10 * MINUTE_MS),
-    resume_spread_ms=5_000,
-    scale_up_spread_ms=60_000,
-)
-
-# Each system's own defaults, with GKE's times for all, since those depend on the cloud.
 SYSTEM_DEFAULTS = {
-    System.CLUSTER_AUTOSCALER: replace(
-        GKE_PRESET, autoscaler=Autoscaler(System.CLUSTER_AUTOSCALER)
+    System.CLUSTER_AUTOSCALER: Cluster(),
+    System.GKE: Cluster(
+        system=System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER, has_frequent_loops=True
     ),
-    System.GKE: replace(
-        GKE_PRESET,
-        autoscaler=Autoscaler(
-            System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER, has_frequent_loops=True
-        ),
-    ),
-    System.KARPENTER: replace(
-        GKE_PRESET,
-        nodes=Nodes(defaults.PODS_PER_NODE, scale_down_delay_ms=0),
-        autoscaler=Autoscaler(System.KARPENTER),
-    ),
+    System.KARPENTER: Cluster(system=System.KARPENTER, scale_down_delay_ms=0),
 }

@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.scenario import Buffers, Target
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.durations import format_rounded
 
 REPORTED_PERCENTILES = (50, 90, 95, 99, 100)
 HOURS_A_MONTH = 730
@@ -19,6 +19,19 @@ class Latency(NamedTuple):
     p99_ms: int
     max_ms: int
     mean_ms: float
+
+
+class PodStates(NamedTuple):
+    """The columns of a simulation's timeline. A pool has no free room."""
+
+    active: float
+    warm: float
+    suspended: float
+    resuming: float
+    scaling_up: float
+    starting: float
+    serving: float
+    free: float = 0.0
 
 
 class Outcome(NamedTuple):
@@ -42,7 +55,7 @@ class TargetResult(NamedTuple):
         return self.latency_ms <= self.target.max_latency_ms
 
     def __str__(self) -> str:
-        return f"P{self.target.percentile:.12g} is {format_ms(self.latency_ms)}"
+        return f"P{self.target.percentile:.12g} is {format_rounded(self.latency_ms)}"
 
 
 class Verdict(NamedTuple):

@@ -1,13 +1,16 @@
-"""What is simulated: the traffic, the cluster, the buffers and the targets."""
+"""What is simulated: the traffic, the pool or cluster, the buffers and the targets."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.percentiles import rank
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.runtime.durations import MINUTE_MS, format_ms
 from turboroom.traffic.arrivals import Arrivals
 
@@ -21,10 +24,8 @@ NO_BOUNDS = Buffers(MAX_BUFFER_PODS, MAX_BUFFER_PODS)
 SINGLE_PODS = Buffers(1, 1)
 
 
-def in_whole_nodes(buffers: Buffers, cluster: Cluster) -> Buffers:
-    """With the rest of the last active node. Standby nodes are whole anyway."""
-    slots = cluster.nodes.pods_per_node if cluster.nodes else 1
-    return buffers._replace(active=-(-buffers.active // slots) * slots)
+def rounded_up(pods: float, stride: int) -> int:
+    return math.ceil(pods / stride) * stride
 
 
 @dataclass(frozen=True)
@@ -50,22 +51,34 @@ class Target:
 class Scenario:
     arrivals: Arrivals
     window_ms: int
-    cluster: Cluster
+    capacity: Capacity
     targets: tuple[Target, ...] = ()
     bounds: Buffers = NO_BOUNDS  # The largest buffers that a plan may have.
     # Set: the arrivals' times within such intervals are made up.
     counted_over_ms: int | None = None
-    fills_whole_nodes: bool = False  # Whether a plan's active buffer must.
+    active_stride: int = 1  # A plan's active buffer is a multiple of this.
     least_active: int = 0  # That a plan may have.
     start_time_ms: int | None = None  # When time 0 was, since the epoch.
 
     @property
     def may_hide_bursts(self) -> bool:
-        return (self.counted_over_ms or 0) > self.cluster.scale_up_latency_ms
+        return (self.counted_over_ms or 0) > self.capacity.scale_up_latency_ms
 
     @property
-    def frees_room_at_once(self) -> bool:
-        return self.cluster.reuses_room and not self.arrivals.longest_duration_ms
+    def strides(self) -> Buffers:
+        """A search tries only the multiples of these counts."""
+        return Buffers(self.active_stride, self.capacity.pods_bought_together)
+
+    @property
+    def pool(self) -> Pool:
+        """For the pool model, as the next is for the cluster model."""
+        assert isinstance(self.capacity, Pool)
+        return self.capacity
+
+    @property
+    def cluster(self) -> Cluster:
+        assert isinstance(self.capacity, Cluster)
+        return self.capacity
 
     @functools.cached_property
     def running_pod_ms(self) -> int:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.models.autoscaler import AutoscalerModel
+from turboroom.optimizer.models.cluster import AutoscalerModel
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.nodes import NodeModel
-from turboroom.optimizer.models.pods import PodModel
+from turboroom.optimizer.models.pool import PodModel
 
 MODELS: tuple[Model[Any], ...] = (AutoscalerModel(), NodeModel(), PodModel(NodeModel()))
 

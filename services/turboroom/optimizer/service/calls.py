@@ -12,9 +12,9 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.fleet import plan_fleet
-from turboroom.optimizer.planning.planner import make_plan
-from turboroom.optimizer.planning.simulator import simulate_buffers
+from turboroom.optimizer.fleet import plan_fleet
+from turboroom.optimizer.planner import make_plan
+from turboroom.optimizer.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
 from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.runtime.client import MAX_MESSAGE_BYTES

@@ -4,7 +4,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Plan
-from turboroom.optimizer.planning.fleet import Failure, FleetPlan, Workload
+from turboroom.optimizer.fleet import Failure, FleetPlan, Workload
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.requests import read_question

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.analysis import doubts
 from turboroom.optimizer.analysis.policy_wording import TRIAL_TITLES
-from turboroom.optimizer.analysis.timeline import PodStates
-from turboroom.optimizer.analysis.usual_week import STEP_MINUTES, Week
+from turboroom.optimizer.report.timeline import PodStates
+from turboroom.optimizer.report.usual_week import STEP_MINUTES, Week
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.notices import Notice, Severity
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -30,7 +30,7 @@ from turboroom.optimizer.domain.results import (
     per_month,
 )
 from turboroom.optimizer.domain.settings import Setting
-from turboroom.optimizer.planning.simulator import Simulated
+from turboroom.optimizer.simulator import Simulated
 from turboroom.optimizer.service.clusters import DISPATCH, cluster_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message

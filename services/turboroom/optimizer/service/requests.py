@@ -18,7 +18,7 @@ from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
 from turboroom.optimizer.domain.question import Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports.tailoring import cluster_fitted_to, fitted_to
-from turboroom.optimizer.planning.simulator import Detail
+from turboroom.optimizer.simulator import Detail
 from turboroom.optimizer.service.clusters import check_standby
 from turboroom.optimizer.service.exports import read_traits
 from turboroom.optimizer.service.policies import read_buffers, read_policy, read_policy_search

@@ -10,7 +10,7 @@ from turboroom.optimizer.domain.results import Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Evaluator
 from turboroom.optimizer.models.nodes.simulation import Trial, bill_of, node_run, try_on_nodes
-from turboroom.optimizer.models.search.runs import RunsEvaluator
+from turboroom.optimizer.search.runs import RunsEvaluator
 from turboroom.optimizer.models.verdicts import costs
 
 # Requests in one task: enough to outweigh its hand-over to a thread.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import product
 
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.search.contour import spread
+from turboroom.optimizer.search.contour import spread
 
 _POINTS_A_LINE = 48
 

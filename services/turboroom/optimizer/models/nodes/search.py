@@ -14,9 +14,9 @@ from opentelemetry import trace
 from turboroom.optimizer.domain.scenario import Buffers, Runs
 from turboroom.optimizer.models.interface import Evaluator, Found
 from turboroom.optimizer.models.nodes.neighbours import neighbours, same_sum, thinned, within
-from turboroom.optimizer.models.search import contour
-from turboroom.optimizer.models.search.conclusions import judged
-from turboroom.optimizer.models.search.grid import last_resort
+from turboroom.optimizer.search import contour
+from turboroom.optimizer.search.conclusions import judged
+from turboroom.optimizer.search.grid import last_resort
 from turboroom.optimizer.models.work import OnProgress
 
 # Each candidate is simulated on its own, so the effort falls as the requests grow.

@@ -13,7 +13,7 @@ from turboroom.optimizer.models.nodes.long.descent import descend
 from turboroom.optimizer.models.nodes.long.frontier import trace_frontier
 from turboroom.optimizer.models.nodes.long.luck import try_for_luck
 from turboroom.optimizer.models.nodes.long.trials import Trials
-from turboroom.optimizer.models.search.contour import cheapest
+from turboroom.optimizer.search.contour import cheapest
 from turboroom.optimizer.models.work import OnProgress
 
 _MOST_ROUGHNESS = 0.05

@@ -5,7 +5,7 @@ import statistics
 
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.nodes.long.trials import Trials
-from turboroom.optimizer.models.search.contour import cheapest
+from turboroom.optimizer.search.contour import cheapest
 
 _SAVING = 0.004  # Of the best plan's cost.
 _ROUND = 6

@@ -1,1 +1,0 @@
-"""What is worked out from simulations: timelines, incidents, comparisons and their wording."""

@@ -1,0 +1,1 @@
+"""Tries a plan on further runs, unseen days, other conditions and the history, for one Trust."""

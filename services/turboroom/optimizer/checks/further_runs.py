@@ -1,0 +1,130 @@
+"""Further runs of a scenario, with other seeds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.checks.days import DayResults, days_of, results_by_day
+from turboroom.optimizer.domain.defaults import REPLICATE_SHARE
+from turboroom.optimizer.domain.percentiles import rank
+from turboroom.optimizer.domain.plan import Day, Replication
+from turboroom.optimizer.domain.question import Replicates
+from turboroom.optimizer.domain.scenario import Runs, Scenario, step_count
+from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
+from turboroom.optimizer.search.buffers import Searched
+from turboroom.runtime.durations import DAY_MS
+from turboroom.runtime.errors import bad_field, over_limit
+from turboroom.traffic.arrivals import MAX_REQUESTS
+from turboroom.traffic.sources import Traffic, seed_of_run
+
+# Without a count: as many runs as take this many steps, within these limits.
+_STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 20, 100
+# The same limits for a search that is repeated, since its plan missed in the fresh runs.
+_MOST_STEPS_DOUBLED, _MOST_RUNS_DOUBLED = 25_000_000, 400
+# How often a plan that only just holds in the promised share may pass its runs by luck.
+_LUCK = 1 / 8
+
+
+@dataclass(frozen=True)
+class Draws:
+    """How many runs there are, and what differs between them."""
+
+    random_traffic: Traffic | None = None  # None: all have the first run's arrivals.
+    count: int = 1
+    share: float = 1  # Of other runs, in which the plan is to hold.
+    has_margin: bool = False
+    most_count: int = 1  # The count may be doubled up to here.
+
+    @property
+    def needed_in_fresh_runs(self) -> int:
+        return rank(round(self.share * 100, 9), self.count)
+
+    @property
+    def needed_in_search(self) -> int:
+        if self.has_margin:
+            return needed_to_be_sure(self.count, self.share)
+        return self.needed_in_fresh_runs
+
+    def doubled(self) -> "Draws | None":
+        """With what were the fresh runs, too. None if that would take too long."""
+        return replace(self, count=2 * self.count) if 2 * self.count <= self.most_count else None
+
+    def runs(self, first: Scenario, interrupt: Interrupt) -> Runs:
+        others = [self.run(first, number, interrupt) for number in range(1, self.count)]
+        return Runs([first, *others], self.needed_in_search)
+
+    def run(self, first: Scenario, number: int, interrupt: Interrupt) -> Scenario:
+        traffic = self.random_traffic
+        arrivals = traffic.arrivals(interrupt, number) if traffic else first.arrivals
+        cluster = replace(first.cluster, seed=seed_of_run(first.cluster.seed, number))
+        return replace(first, arrivals=arrivals, cluster=cluster)
+
+
+def draws_for(
+    traffic: Traffic, first: Scenario, replicates: Replicates | None, has_margin: bool
+) -> Draws:
+    if not replicates and not has_margin:
+        return Draws()
+    if not (traffic.source.is_random or first.cluster.is_random):
+        problem = "neither the traffic nor a latency is random; for a trace, try a holdout"
+        raise bad_field("replicates.count", problem)
+    given_count, share = replicates or (None, REPLICATE_SHARE)
+    count = given_count or min(max(_STEPS // step_count(first), _FEWEST_RUNS), _MOST_RUNS)
+    each = len(first.arrivals) + len(first.arrivals.running_ms)
+    if traffic.source.is_random:  # Requests that are cut off, or scaled away, are made first.
+        each = max(each, round(traffic.request_count))
+    is_too_much = count * each > MAX_REQUESTS
+    if is_too_much and given_count:
+        problem = f"{count * each:,} requests in all; the limit is {MAX_REQUESTS:,}"
+        raise over_limit("replicates.count", problem)
+    return Draws(
+        traffic if traffic.source.is_random and not is_too_much else None,
+        count,
+        share,
+        has_margin,
+        given_count or min(_MOST_STEPS_DOUBLED // max(step_count(first), each), _MOST_RUNS_DOUBLED),
+    )
+
+
+def needed_to_be_sure(count: int, share: float) -> int:
+    """More than the share of the runs: the cheapest plan that passes has usually been lucky."""
+    chance = 0.0
+    for met in range(count, 0, -1):
+        chance += math.comb(count, met) * share**met * (1 - share) ** (count - met)
+        if chance > _LUCK:
+            return min(met + 1, count)
+    return 1
+
+
+def check_in_fresh_runs(
+    model: Model[Any],
+    draws: Draws,
+    whole: Scenario,
+    planned_part: Callable[[Scenario], Scenario],
+    found: Searched,
+    work: Work,
+) -> tuple[Replication | None, list[Day]]:
+    """The search picks what happens to suit its runs, so those flatter a plan."""
+    if not (runs := found.best.runs):
+        return None, []
+    sizing, interrupt = found.sizing, work.interrupt
+    has_days = model.plans_with_margin and planned_part(whole).window_ms >= 2 * DAY_MS
+
+    def check(number: int) -> tuple[bool, DayResults | None]:
+        run = planned_part(draws.run(whole, number, interrupt))
+        if not has_days:
+            return model.judge(run, sizing, interrupt).is_met, None
+        simulation = model.simulate(run, sizing, interrupt)
+        return simulation.verdict.is_met, results_by_day(run, simulation.latencies_ms)
+
+    with work.pool(RUNS_AT_ONCE) as pool:
+        results = list(pool.map(check, range(draws.count, 2 * draws.count)))
+    met_count = sum(is_met for is_met, _ in results)
+    by_day = [each for _, each in results if each]
+    replication = Replication(
+        draws.count, draws.needed_in_search, runs[0], met_count, draws.needed_in_fresh_runs
+    )
+    return replication, days_of(by_day) if by_day else []

@@ -1,0 +1,226 @@
+"""Sets what the model says of the buffers of that time beside what really happened.
+
+The history is one draw of chance, so it is compared with the range of many runs. Waits are those
+for room alone: the time to start is the same whatever the buffers are.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from turboroom.optimizer.report.timeline import PodStates
+from turboroom.optimizer.domain.percentiles import rank
+from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
+from turboroom.optimizer.domain.policy import Sizing, Steps
+from turboroom.optimizer.domain.results import TargetResult
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.models.steps import steps_in
+from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
+from turboroom.runtime.durations import MINUTE_MS
+from turboroom.traffic.arrivals import Milliseconds
+from turboroom.traffic.sources import Observed, seed_of_run
+
+# Object times are whole seconds, and a real scheduler takes a moment, which the model's does not.
+_NO_WAIT_MS = 1000
+_LEAST_LATE_AFTER_MS = 2000
+# A figure may lie outside the runs' range by this much, or by this share of itself.
+_SLACK = Waits(late_share=0.005, p90_ms=3000, p99_ms=3000, mean_ms=100, node_count=0.5)
+_SLACK_SHARE = Waits(late_share=0.2, p90_ms=0.2, p99_ms=0.2, mean_ms=0.2, node_count=0.1)
+_MOST_SLOTS_AT_START = 1_000_000
+_MOST_STEPS = 96
+
+T = TypeVar("T")
+
+
+class _Run(NamedTuple):
+    waits: Waits
+    results: list[TargetResult]
+    p99_by_step_ms: list[int]
+
+
+@dataclass(frozen=True)
+class Replay:
+    """The history's requests, ready to be run under any settings."""
+
+    model: Model[Any]
+    scenario: Scenario
+    observed: Observed
+    work: Work
+
+    @property
+    def late_after_ms(self) -> int:
+        tightest_ms = min(target.max_latency_ms for target in self.scenario.targets)
+        return max(tightest_ms - self.scenario.cluster.active_latency_ms, _LEAST_LATE_AFTER_MS)
+
+    @property
+    def is_known(self) -> NDArray[np.bool_]:
+        return (self.observed.waits_ms >= 0) & self.has_known_buffers
+
+    @property
+    def step_ms(self) -> int:
+        """In whole minutes. The last request arrives at the window's very end."""
+        return (self.scenario.window_ms // (_MOST_STEPS * MINUTE_MS) + 1) * MINUTE_MS
+
+    @functools.cached_property
+    def _steps(self) -> tuple[Milliseconds, NDArray[np.intp], NDArray[np.intp]]:
+        """The start of each step that has known waits, its first such wait, and their count."""
+        numbers = self.scenario.arrivals.times_ms[self.is_known] // self.step_ms
+        return np.unique(numbers * self.step_ms, return_index=True, return_counts=True)
+
+    @property
+    def has_known_buffers(self) -> NDArray[np.bool_]:
+        return self.scenario.arrivals.times_ms >= self._buffers_known_from_ms
+
+    @property
+    def recorded_steps(self) -> Steps | None:
+        """The first sizes also stand in for the time before them, which is not compared."""
+        changes, cluster = self.observed.buffer_changes, self.scenario.cluster
+        if changes is None or not cluster.autoscaler:
+            return None
+        rows = changes.copy()
+        rows[0, 0] = 0
+        if not cluster.has_standby_tier:
+            rows[:, 2] = 0
+        return Steps(rows[rows[:, 0] < self.scenario.window_ms])
+
+    @property
+    def _buffers_known_from_ms(self) -> int:
+        changes = self.observed.buffer_changes
+        return int(changes[0, 0]) if changes is not None and self.scenario.cluster.autoscaler else 0
+
+    @property
+    def node_count(self) -> float:
+        """Only the autoscaler model has nodes that can be compared with real ones."""
+        can_compare = self.scenario.cluster.autoscaler and not self.observed.shares_nodes
+        if not can_compare or self._buffers_known_from_ms:
+            return 0
+        return self.observed.mean_node_count or 0
+
+    def check(self, scenario: Scenario, buffers: Sizing, run_count: int) -> HistoryCheck:
+        waits_ms = self.observed.waits_ms
+        real = self._summed_up(np.where(waits_ms > _NO_WAIT_MS, waits_ms, 0), self.node_count)
+        runs = self._in_each_run(lambda run: self._run(run, buffers), scenario, buffers, run_count)
+        figures = np.array([run.waits for run in runs])
+        least, most = Waits(*figures.min(axis=0).tolist()), Waits(*figures.max(axis=0).tolist())
+        return HistoryCheck(
+            request_count=int(self.is_known.sum()),
+            run_count=len(runs),
+            late_after_ms=self.late_after_ms,
+            observed=real.waits,
+            predicted=Waits(*np.median(figures, axis=0).tolist()),
+            least=least,
+            most=most,
+            off_figures=_off_figures(real.waits, least, most),
+            wrongly_met=[
+                result
+                for index, result in enumerate(real.results)
+                if not result.met and all(run.results[index].met for run in runs)
+            ],
+            step_ms=self.step_ms,
+            steps=self._step_by_step(real, runs),
+        )
+
+    def _step_by_step(self, real: _Run, runs: list[_Run]) -> list[WaitsInStep]:
+        starts_ms, _, counts = self._steps
+        p99_ms = np.array([run.p99_by_step_ms for run in runs])
+        model = np.median(p99_ms, axis=0), p99_ms.min(axis=0), p99_ms.max(axis=0)
+        columns = starts_ms, counts, np.array(real.p99_by_step_ms), *model
+        return [WaitsInStep(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
+
+    def missed_with_real_starts(self, sizing: Sizing, run_count: int) -> list[TargetResult]:
+        """The targets that are met with one time to start for all, but not with each pod's own."""
+        assert self.observed.starts_ms is not None
+        starts_ms, targets = self.observed.starts_ms, self.scenario.targets
+        extra_ms = np.where(starts_ms < 0, 0, starts_ms - self.scenario.cluster.active_latency_ms)
+
+        def run(scenario: Scenario) -> list[list[int]]:
+            latencies_ms = self.model.simulate(scenario, sizing, self.work.interrupt).latencies_ms
+            both = np.sort(latencies_ms), np.sort(latencies_ms + extra_ms)
+            return [[_at(each, target.percentile) for each in both] for target in targets]
+
+        usual = np.median(self._in_each_run(run, self.scenario, sizing, run_count), axis=0)
+        return [
+            TargetResult(target, int(real_ms))
+            for target, (model_ms, real_ms) in zip(targets, usual.tolist(), strict=True)
+            if model_ms <= target.max_latency_ms < real_ms
+        ]
+
+    def _in_each_run(
+        self, job: Callable[[Scenario], T], first: Scenario, sizing: Sizing, count: int
+    ) -> list[T]:
+        first = self._with_real_nodes(first, steps_in(first, sizing).first)
+
+        def run(number: int) -> T:
+            cluster = replace(first.cluster, seed=seed_of_run(first.cluster.seed, number))
+            return job(replace(first, cluster=cluster))
+
+        with self.work.pool(RUNS_AT_ONCE) as pool:
+            return list(pool.map(run, range(count if first.cluster.is_random else 1)))
+
+    def _with_real_nodes(self, scenario: Scenario, buffers: Buffers) -> Scenario:
+        """The model packs its first pods. Pods that end at once spread them over the real nodes."""
+        cluster, running_ms = scenario.cluster, scenario.arrivals.running_ms
+        if not cluster.autoscaler or not cluster.nodes or self.observed.shares_nodes:
+            return scenario
+        count = self.observed.node_count_at_start * cluster.nodes.pods_per_node - buffers.active
+        if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
+            return scenario
+        spread_ms = np.ones(count, np.int64)
+        places = np.arange(len(running_ms)) * count // max(len(running_ms), 1)
+        # They are listed by their ends, which real neighbours do not share.
+        spread_ms[places] = np.random.default_rng(0).permutation(running_ms)
+        return replace(scenario, arrivals=scenario.arrivals.with_running(spread_ms))
+
+    def _run(self, scenario: Scenario, buffers: Sizing) -> _Run:
+        cluster, step_ms = scenario.cluster, scenario.window_ms if self.node_count else None
+        simulation = self.model.simulate(scenario, buffers, self.work.interrupt, step_ms)
+        node_count = 0.0
+        if self.node_count and simulation.pod_ms is not None and cluster.nodes:
+            slots = PodStates(*(simulation.pod_ms.sum(axis=0) / scenario.window_ms).tolist())
+            on_nodes = slots.active + slots.free + slots.starting + slots.serving
+            node_count = on_nodes / cluster.nodes.pods_per_node
+        return self._summed_up(simulation.latencies_ms - cluster.active_latency_ms, node_count)
+
+    def _summed_up(self, waits_ms: Milliseconds, node_count: float) -> _Run:
+        waits_ms, (_, firsts, _) = waits_ms[self.is_known], self._steps
+        p99_by_step_ms = [_at(np.sort(part), 99) for part in np.split(waits_ms, firsts[1:])]
+        waits_ms = np.sort(waits_ms)
+        late_share = float(np.mean(waits_ms > self.late_after_ms))
+        p90_ms, p99_ms = _at(waits_ms, 90), _at(waits_ms, 99)
+        mean_ms = float(waits_ms[waits_ms > _LEAST_LATE_AFTER_MS].sum(dtype=float)) / len(waits_ms)
+        start_ms = self.scenario.cluster.active_latency_ms
+        return _Run(
+            Waits(late_share, p90_ms, p99_ms, mean_ms, node_count),
+            [
+                TargetResult(target, _at(waits_ms, target.percentile) + start_ms)
+                for target in self.scenario.targets
+            ],
+            p99_by_step_ms,
+        )
+
+
+def _at(sorted_ms: Milliseconds, percentile: float) -> int:
+    return int(sorted_ms[rank(percentile, len(sorted_ms)) - 1])
+
+
+def _off_figures(real: Waits, least: Waits, most: Waits) -> list[str]:
+    figures = zip(Waits._fields, real, least, most, _SLACK, _SLACK_SHARE, strict=True)
+    return [
+        name
+        for name, value, low, high, slack, share in figures
+        if max(low - value, value - high) > max(slack, share * value)
+    ]
+
+
+def distance(check: HistoryCheck) -> float:
+    """How far the prediction is from what happened, with each figure in units of its slack."""
+    figures = zip(check.observed, check.predicted, _SLACK, _SLACK_SHARE, strict=True)
+    return sum(
+        abs(real - predicted) / max(slack, share * max(real, predicted))
+        for real, predicted, slack, share in figures
+    )

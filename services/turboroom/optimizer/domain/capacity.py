@@ -1,0 +1,105 @@
+"""What a pool and a cluster have in common. docs/model.md explains each setting."""
+
+import abc
+import enum
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple, Self
+
+from turboroom.optimizer.domain import defaults
+from turboroom.runtime.durations import format_ms
+
+
+class Dispatch(enum.Enum):
+    TIERED = "tiered"
+    FIRST_READY = "first-ready"
+
+
+class Variation(NamedTuple):
+    """The same capacity with one setting changed."""
+
+    name: str  # Of a stress, or the field of a guess.
+    title: str  # It follows "with".
+    capacity: "Capacity"
+
+
+@dataclass(frozen=True)
+class Capacity(abc.ABC):
+    """Where pods come from."""
+
+    active_latency_ms: int = defaults.ACTIVE_LATENCY_MS
+    resume_latency_ms: int = defaults.RESUME_LATENCY_MS
+    scale_up_latency_ms: int = defaults.SCALE_UP_LATENCY_MS
+    idle_timeout_ms: int = defaults.IDLE_TIMEOUT_MS
+    standby_cost: float = defaults.STANDBY_COST
+    resume_spread_ms: int = 0  # How much longer than its latency a resume can take.
+    scale_up_spread_ms: int = 0
+    seed: int = 0
+    policy_delay_ms: int = 0  # From a change of a policy's sizes until the buffers have it.
+
+    # Whether a pod's room outlasts it, and a start comes on top of the wait for that room.
+    reuses_room: ClassVar[bool] = False
+    # Whether its plans get a margin, and are checked on other days, without being asked.
+    needs_margin: ClassVar[bool] = False
+    reaction_ms: ClassVar[int] = 0  # The longest that missing room goes unordered.
+
+    @property
+    def has_standby_tier(self) -> bool:
+        return True
+
+    @property
+    def is_random(self) -> bool:
+        return bool(self.resume_spread_ms or self.scale_up_spread_ms)
+
+    @property
+    def serving_rule(self) -> Dispatch:
+        return Dispatch.FIRST_READY
+
+    @property
+    def pods_bought_together(self) -> int:
+        return 1
+
+    @property
+    def unneeded_for_ms(self) -> int:
+        """How long room is still paid for once a buffer has shrunk."""
+        return 0
+
+    @property
+    def resume_range_ms(self) -> tuple[int, int]:
+        return self.resume_latency_ms, self.resume_latency_ms + self.resume_spread_ms
+
+    @property
+    def scale_up_range_ms(self) -> tuple[int, int]:
+        return self.scale_up_latency_ms, self.scale_up_latency_ms + self.scale_up_spread_ms
+
+    def with_scale_up(self, least_ms: int, most_ms: int) -> Self:
+        return replace(self, scale_up_latency_ms=least_ms, scale_up_spread_ms=most_ms - least_ms)
+
+    def with_scale_up_times(self, factor: float) -> Self:
+        return self.with_scale_up(*(max(int(ms * factor), 1) for ms in self.scale_up_range_ms))
+
+    def until_placed(self) -> Self:
+        """For the waits for room alone."""
+        return self
+
+    @abc.abstractmethod
+    def stresses(self, has_standby: bool) -> Iterator[Variation]:
+        """Its own rules that could well be otherwise."""
+
+    def guesses(self) -> Iterator[Variation]:
+        """Its own settings that may explain a history which the model does not reproduce."""
+        return iter(())
+
+    @abc.abstractmethod
+    def assumptions(self, has_standby: bool) -> Iterator[str]:
+        """What its figures rest on, as sentences."""
+
+    def untried_rules(self, has_policy: bool) -> list[str]:
+        """Those that no recording of the real programs covers."""
+        return []
+
+    def _about_standby(self) -> str:
+        return (
+            f"A suspended pod costs {self.standby_cost * 100:.3g}% of a running one, and is "
+            f"suspended after {format_ms(self.idle_timeout_ms)} idle."
+        )

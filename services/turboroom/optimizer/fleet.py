@@ -1,0 +1,129 @@
+"""Plans each workload of a fleet, and one buffer for all of them."""
+
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, Future, wait
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
+from typing import NamedTuple
+
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.plan import Plan
+from turboroom.optimizer.domain.question import Question
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.planning.hindsight import DISAGREEMENT
+from turboroom.optimizer.planner import make_plan
+from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.runtime.errors import Invalid, TurboroomError
+from turboroom.runtime.executors import Submit
+from turboroom.traffic.arrivals import check_request_count
+from turboroom.traffic.sources import Traffic, sum_of
+
+_POLL_SECONDS = 0.1
+
+
+class Workload(NamedTuple):
+    name: str
+    traffic: Traffic | None  # None: it has no request.
+    question: Question | None = None  # Set: its settings are not the whole's.
+
+
+class Failure(NamedTuple):
+    message: str
+
+
+class FleetPlan(NamedTuple):
+    workloads: list[tuple[str, Plan | Failure]]
+    shared: Plan | Failure
+    needed_node_count: int  # The sum of the workloads' peaks.
+    notices: list[Notice]
+
+
+def plan_fleet(
+    workloads: Sequence[Workload],
+    shared: Traffic | None,
+    question: Question,
+    submit: Submit,
+    work: Work,
+) -> FleetPlan:
+    """`shared` is the traffic of the whole fleet, if that is not the sum of its workloads'."""
+    busy = [(name, traffic, own or question) for name, traffic, own in workloads if traffic]
+    if not busy:
+        raise Invalid("NO_REQUESTS", "no workload has a request", field="workloads")
+    check_request_count(sum(traffic.request_count for _, traffic, _ in busy), "workloads")
+    shared = shared or sum_of([traffic for _, traffic, _ in busy])
+    # With one window, the workloads' costs can be added.
+    window_ms = scenario_of(shared, question.cluster, work.interrupt).window_ms
+    # The PCT nodes and today's setting are those of the whole.
+    jobs = [(shared, replace(question, supply=None))] + [
+        (traffic, replace(own, supply=None, current=None, is_part_of_fleet=True))
+        for _, traffic, own in busy
+    ]
+    own_version = version("turboroom")
+    futures = [
+        submit(partial(_plan_one, own_version, replace(traffic, window_ms=window_ms), asked))
+        for traffic, asked in jobs
+    ]
+    shared_plan, *plans = _results(futures, work)
+
+    node_count = sum(plan.peak_node_count or 0 for plan in plans if isinstance(plan, Plan))
+    notices = [*question.supply.notices(node_count)] if question.supply else []
+    if idle_count := len(workloads) - len(busy):
+        message = f"{idle_count:,} of the workloads have no request, and need no buffer"
+        figures = {"workload_count": idle_count}
+        notices.append(Notice("IDLE_WORKLOADS", message, figures, severity=Severity.INFO))
+    if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each, _ in busy)) > 0:
+        message = (
+            f"{stray:,} of the running pods belong to workloads with no request, so they are in "
+            "the shared buffer's total and not in the sum"
+        )
+        figures = {"pod_count": stray}
+        notices.append(Notice("IDLE_WORKLOADS_PODS", message, figures, severity=Severity.INFO))
+    named = [
+        (name, _as_a_part(plan, shared_plan)) for (name, *_), plan in zip(busy, plans, strict=True)
+    ]
+    return FleetPlan(named, shared_plan, node_count, notices)
+
+
+def _as_a_part(plan: Plan | Failure, whole: Plan | Failure) -> Plan | Failure:
+    """Today's buffers are those of the whole, so its check against history speaks for all."""
+    check = whole.history_check if isinstance(whole, Plan) else None
+    if isinstance(plan, Failure) or not check or check.agrees:
+        return plan
+    return replace(plan, doubt=DISAGREEMENT)
+
+
+def _plan_one(
+    callers_version: str, traffic: Traffic, question: Question, interrupt: Interrupt
+) -> Plan | Failure:
+    """It takes one thread, since there is a worker for each core."""
+    if (found := version("turboroom")) != callers_version:
+        return Failure(f"a worker has Turboroom {found}, not {callers_version}")
+    try:
+        return replace(make_plan(traffic, question, Work(interrupt, threads=1)), frontier=[])
+    except TurboroomError as error:
+        return Failure(str(error))
+
+
+def _results(futures: Sequence[Future[Plan | Failure]], work: Work) -> list[Plan | Failure]:
+    try:
+        pending = set(futures)
+        while pending:
+            pending = wait(pending, _POLL_SECONDS).not_done
+            work.interrupt.check()
+            work.on_progress(1 - len(pending) / len(futures))
+    finally:
+        for future in futures:
+            future.cancel()
+    return [_result(future) for future in futures]
+
+
+def _result(future: Future[Plan | Failure]) -> Plan | Failure:
+    try:
+        return future.result()
+    except CancelledError:
+        return Failure("its job was dropped, as when the scheduler is lost")
+    except Exception as error:  # Whatever a worker died of, the others count.
+        cause = str(error).partition("\n")[0][:200]
+        return Failure(f"its worker failed: {type(error).__name__}: {cause}")

@@ -1,1 +1,0 @@
-"""Answers a question: chooses the model, searches, and has the result analysed."""

@@ -1,0 +1,76 @@
+"""The best buffers for a scenario, and the frontier that they lie on."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from opentelemetry import trace
+
+from turboroom.optimizer.domain.policy import Policy, Sizing
+from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
+from turboroom.optimizer.domain.scenario import Buffers, Runs
+from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.search.conclusions import unreachable
+from turboroom.optimizer.search.grid import search_grid
+from turboroom.optimizer.models.work import Work
+
+_tracer = trace.get_tracer(__name__)
+
+
+class Searched(NamedTuple):
+    best: Verdict
+    active_only: Verdict | None
+    verdicts: list[Verdict]  # Of the frontier.
+    frontier_thinned: bool
+    without_margin: Sizing | None
+    peak: int
+    simulation_count: int
+    policy: Policy | None = None  # Set: `best` is of this policy, which is no constant.
+
+    @property
+    def sizing(self) -> Sizing:
+        return self.policy or self.best.outcome.buffers
+
+    @property
+    def frontier(self) -> list[Outcome]:
+        return [verdict.outcome for verdict in self.verdicts]
+
+
+Search = Callable[[Runs, Work], Searched]
+
+
+def find_buffers(model: Model[Any], runs: Runs, full_grid: bool, work: Work) -> Searched:
+    scenario = runs.first
+    for index, target in enumerate(scenario.targets):
+        if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
+            result = TargetResult(target, least_ms)
+            raise unreachable(index, result, "the active latency of every start")
+
+    with work.pool() as pool:
+        with _tracer.start_as_current_span("search.prepare"):
+            evaluator, peak = model.evaluator(runs, pool, work.interrupt)
+        strides = model.strides(scenario)
+        most = _largest_to_try(peak, strides, scenario.bounds)
+        if full_grid:
+            found = search_grid(evaluator, most, work.on_progress, strides)
+        else:
+            found = model.search(evaluator, most, runs, work.on_progress)
+        if found.best.outcome.buffers.active < scenario.least_active:
+            # Only pools of pods have such a floor, and there more active pods never hurt.
+            lifted = found.best.outcome.buffers._replace(active=scenario.least_active)
+            each = [model.judge(run, lifted, work.interrupt) for run in runs.scenarios]
+            found = found._replace(best=combined(each, runs.needed), active_only=None)
+    return Searched(
+        found.best,
+        found.active_only,
+        found.frontier,
+        found.is_thinned,
+        found.without_margin,
+        peak,
+        evaluator.simulation_count,
+    )
+
+
+def _largest_to_try(peak: int, strides: Buffers, bounds: Buffers) -> Buffers:
+    active, standby = (-(-peak // step) * step for step in strides)
+    most_active = bounds.active // strides.active * strides.active
+    return Buffers(min(active, most_active), min(standby, bounds.standby))
