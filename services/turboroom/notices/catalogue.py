@@ -53,6 +53,12 @@ BALLOONS_TOO_LARGE = _entry(
     "a balloon of {balloon} may fit on no node, since one holds {pod_count:,} pods of {pod}",
     "balloon_requests",
 )
+BALLOONS_LACK_PCT_CORES = _entry(
+    "PCT_CORES_NOT_REQUESTED",
+    _DOUBT,
+    "the balloons do not request the PCT cores, so they reserve none",
+    "balloon_requests",
+)
 BALLOONS_COST_MORE = _entry(
     "BALLOONS_COST_MORE",
     _WARNING,
@@ -116,6 +122,9 @@ HOLDS_ONLY_AS_GIVEN = _entry(
 WHAT_IF = _entry(
     "DIFFERS_FROM_MEASURED", _NOTE, "the plan is for {given}, and today has {measured}"
 )
+SIMULATED_AS_GIVEN = _entry(
+    "DIFFERS_FROM_MEASURED", _WARNING, "this is for {given}, and the history shows {measured}"
+)
 AGREES_WITH_HISTORY = _entry(
     "AGREES_WITH_HISTORY", _DETAIL, "the model reproduces these {span} ({evidence})"
 )
@@ -125,13 +134,15 @@ NO_WAITS = Phrase("no pod waited, which says little about smaller buffers")
 NOT_CHECKED = _entry("NOT_CHECKED_AGAINST_HISTORY", _DETAIL, "{why}")
 NO_REAL_WAITS = Phrase("the traffic has too few real waits to check the model against")
 NO_CURRENT = Phrase("the model can be checked only if today's buffers are given")
-FEW_WAITED = Phrase("too few pods waited to show whether the assumed settings are right")
 ONLY_AS_A_FLEET = Phrase("today's buffer is the whole fleet's, so only that can be checked")
-ASSUMED_SETTINGS = _entry("ASSUMED_SETTINGS", _NOTE, "it assumes {settings}")
+TOO_FEW_WAITED = _entry(
+    "TOO_FEW_WAITED", _DETAIL, "too few pods waited to show whether the model is right"
+)
+ASSUMED_SETTINGS = _entry("ASSUMED_SETTINGS", _NOTE, "the model assumes {settings}")
 FOR_POOL = _entry(
     "PLANNED_AS_A_POOL",
     _NOTE,
-    "this is for a pool of pods that are each used once, not for nodes",
+    "this is for a pool of single-use pods, not for nodes",
     "cluster.autoscaler",
 )
 

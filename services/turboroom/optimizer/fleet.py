@@ -8,11 +8,10 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.notices import Notice, Severity
-from turboroom.optimizer.domain.plan import Plan
+from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.hindsight import DISAGREEMENT
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.runtime.errors import Invalid, TurboroomError
@@ -29,17 +28,6 @@ class Workload(NamedTuple):
     question: Question | None = None  # Set: its settings are not the whole's.
 
 
-class Failure(NamedTuple):
-    message: str
-
-
-class FleetPlan(NamedTuple):
-    workloads: list[tuple[str, Plan | Failure]]
-    shared: Plan | Failure
-    needed_node_count: int  # The sum of the workloads' peaks.
-    notices: list[Notice]
-
-
 def plan_fleet(
     workloads: Sequence[Workload],
     shared: Traffic | None,
@@ -54,10 +42,11 @@ def plan_fleet(
     check_request_count(sum(traffic.request_count for _, traffic, _ in busy), "workloads")
     shared = shared or sum_of([traffic for _, traffic, _ in busy])
     # With one window, the workloads' costs can be added.
-    window_ms = scenario_of(shared, question.cluster, work.interrupt).window_ms
+    today = question.past.capacities[-1] if question.past else question.capacity
+    window_ms = scenario_of(shared, today, work.interrupt).window_ms
     # The PCT nodes and today's setting are those of the whole.
     jobs = [(shared, replace(question, supply=None))] + [
-        (traffic, replace(own, supply=None, current=None, is_part_of_fleet=True))
+        (traffic, replace(own, supply=None, past=None, present_policy=None, is_part_of_fleet=True))
         for _, traffic, own in busy
     ]
     own_version = version("turboroom")
@@ -70,16 +59,9 @@ def plan_fleet(
     node_count = sum(plan.peak_node_count or 0 for plan in plans if isinstance(plan, Plan))
     notices = [*question.supply.notices(node_count)] if question.supply else []
     if idle_count := len(workloads) - len(busy):
-        message = f"{idle_count:,} of the workloads have no request, and need no buffer"
-        figures = {"workload_count": idle_count}
-        notices.append(Notice("IDLE_WORKLOADS", message, figures, severity=Severity.INFO))
+        notices.append(catalogue.IDLE_WORKLOADS(workload_count=idle_count))
     if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each, _ in busy)) > 0:
-        message = (
-            f"{stray:,} of the running pods belong to workloads with no request, so they are in "
-            "the shared buffer's total and not in the sum"
-        )
-        figures = {"pod_count": stray}
-        notices.append(Notice("IDLE_WORKLOADS_PODS", message, figures, severity=Severity.INFO))
+        notices.append(catalogue.IDLE_WORKLOADS_PODS(pod_count=stray))
     named = [
         (name, _as_a_part(plan, shared_plan)) for (name, *_), plan in zip(busy, plans, strict=True)
     ]
@@ -88,10 +70,10 @@ def plan_fleet(
 
 def _as_a_part(plan: Plan | Failure, whole: Plan | Failure) -> Plan | Failure:
     """Today's buffers are those of the whole, so its check against history speaks for all."""
-    check = whole.history_check if isinstance(whole, Plan) else None
-    if isinstance(plan, Failure) or not check or check.agrees:
+    if isinstance(plan, Failure) or isinstance(whole, Failure):
         return plan
-    return replace(plan, doubt=DISAGREEMENT)
+    reason = catalogue.DISAGREES_WITH_HISTORY.reason
+    return replace(plan, notices=[*plan.notices, *(n for n in whole.notices if n.reason == reason)])
 
 
 def _plan_one(

@@ -1,168 +1,222 @@
-"""The outline of planning: search, compare, check on unseen traffic, and say what to know."""
+"""The outline of planning: look back, search, compare, and check on unseen traffic."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from opentelemetry import trace
 
-from turboroom.optimizer.analysis import wording
+from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.checks import findings
 from turboroom.optimizer.checks.assessment import Assessment, assess
-from turboroom.optimizer.checks.comparisons import Basis
-from turboroom.optimizer.exports.peak_pods import peak_pod_count
-from turboroom.optimizer.analysis.plan_notices import plan_notices
-from turboroom.optimizer.domain.plan import Holdout, Plan, Replication
-from turboroom.optimizer.domain.policy import Policy, Sizing
+from turboroom.optimizer.checks.bursts import deciding_bursts
+from turboroom.optimizer.checks.comparisons import Trial, with_bursts, with_capacity
+from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
+from turboroom.optimizer.checks.history import against_the_plan, look_back
+from turboroom.optimizer.checks.holdout import earlier_part, has_both_parts, hold_out, where_to_cut
+from turboroom.optimizer.domain.plan import Plan, Replication
 from turboroom.optimizer.domain.question import Question
-from turboroom.optimizer.domain.results import Verdict
-from turboroom.optimizer.domain.scenario import Runs, Scenario
+from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
+from turboroom.optimizer.domain.settings import START, Origin
+from turboroom.optimizer.exports.peak_pods import peak_pod_count
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning import checks
-from turboroom.optimizer.planning.confirmed_search import search_and_confirm
-from turboroom.optimizer.planning.hindsight import look_back, refuse_targets_below_the_start
-from turboroom.optimizer.checks.holdout import (
-    cut_at_a_day,
-    cut_at_share,
-    earlier_part,
-    has_both_parts,
-    on_the_rest,
-)
-from turboroom.optimizer.policies.choice import check_search, with_policy
-from turboroom.optimizer.checks.further_runs import draws_for
 from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.policies.choice import check_search, with_policy
 from turboroom.optimizer.search.buffers import Searched, find_buffers
+from turboroom.optimizer.search.conclusions import unreachable
+from turboroom.runtime.durations import format_span
+from turboroom.runtime.errors import WrongState
 from turboroom.traffic.sources import Traffic
-
-_NO_DURATION = "the pods have no duration"
 
 _tracer = trace.get_tracer(__name__)
 
 
 def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
-    model, interrupt = model_for(question.cluster), work.interrupt
-    refuse_targets_below_the_start(question)
-    whole = replace(
-        scenario_of(traffic, question.cluster, interrupt),
-        targets=question.targets,
-        bounds=question.bounds,
-        fills_whole_nodes=question.fills_whole_nodes,
-        least_active=question.least_active,
-    )
-    if question.policy_search:
-        check_search(question.policy_search, whole)
-    holdout_ms, backtest_ms = _cuts(model, question, whole.window_ms)
+    model = model_for(question.capacity)
+    _refuse_targets_below_the_start(question)
+    looking_back, work = work.parts(1 if traffic.observed else 0, 7)
+    hindsight = look_back(model, traffic, question, looking_back)
+    # Today's window serves for both, so that no what-if changes it.
+    as_today = scenario_of(traffic, hindsight.today, work.interrupt)
+    whole = _scenario(traffic, question, as_today, work)
+    cut_ms = where_to_cut(whole, question.holdout_share)
+    # What is applied to a cluster should know all that there is to know.
+    is_of_a_part = bool(question.holdout_share) and not question.export_format
 
     def planned_part(run: Scenario) -> Scenario:
-        return run if holdout_ms is None else earlier_part(run, holdout_ms)
+        return earlier_part(run, cut_ms) if is_of_a_part and cut_ms is not None else run
 
-    def search(runs: Runs, part: Work, full_grid: bool = False) -> Searched:
-        if not question.policy_search:
-            return find_buffers(model, runs, full_grid, part)
-        first, then = part.parts(1, 1)
-        found = find_buffers(model, runs, full_grid, first)
-        return with_policy(model, runs, found, question.policy_search, then)
-
-    draws = draws_for(traffic, whole, question.replicates, model.plans_with_margin)
-    searching, checking, comparing, backtesting, for_bursts = work.parts(
+    search = partial(_search, model, question)
+    searching, comparing, holding_out, for_bursts = work.parts(
         3,
-        1 if traffic.observed else 0,
-        2 if model.plans_with_margin else 0.1,
-        0 if backtest_ms is None else 2.5,
+        2 if whole.capacity.needs_margin else 0.1,
+        0 if cut_ms is None or is_of_a_part else 2.5,
         3 if whole.may_hide_bursts else 0,
     )
-
+    draws = draws_for(traffic, whole, question.replicates)
     whole_runs, runs, found, replication, days = search_and_confirm(
         model, draws, whole, planned_part, partial(search, full_grid=question.full_grid), searching
     )
-    hindsight = look_back(model, traffic, question, found.sizing, checking)
     with _tracer.start_as_current_span("search.compare"):
-        assessment = _assess(model, runs, found, question, comparing)
-        plan = Plan(
-            question=question,
-            window_ms=runs.first.window_ms,
-            start_time_ns=traffic.start_time_ns,
-            best=found.best,
-            frontier=found.frontier,
-            frontier_thinned=found.frontier_thinned,
-            peak_request_count=found.peak,
-            peak_node_count=assessment.best.peak_node_count,
-            simulation_count=found.simulation_count,
-            comparisons=assessment.comparisons,
-            incidents=assessment.best.incidents,
-            current_incidents=assessment.current.incidents if assessment.current else None,
-            replication=_with_margin_cost(replication, found, assessment),
+        today = _today(question, whole_runs, as_today)
+        on_planned_part = today and today._replace(
+            runs=runs if today.runs is whole_runs else today.runs.changed(planned_part)
+        )
+        assessment = assess(model, runs, found, on_planned_part, question, comparing)
+        plan = _plan(traffic, question, runs, found, assessment)
+        plan = replace(
+            plan,
+            today=today.sizing if today else None,
+            replication=_with_margin_cost(replication, found, plan),
             days=days,
             history_check=hindsight.check,
-            doubt=hindsight.doubt or (_NO_DURATION if whole.frees_room_at_once else ""),
-            choice=found.choice,
-            peak_pod_count=peak_pod_count(runs.first.arrivals, found.best.outcome)
-            if question.is_for_export
-            else 0,
-            assumptions=[
-                *model.assumptions(runs.first),
-                *wording.common_assumptions(runs, question.price),
-            ],
         )
-        if holdout_ms is not None and has_both_parts(whole_runs, holdout_ms):
-            holdout = _holdout(model, whole_runs, plan, found.sizing, assessment, work)
-            plan = replace(plan, holdout=holdout)
-        if backtest_ms is not None:
-            backtest = checks.backtest(model, search, runs, backtest_ms, backtesting)
-            plan = replace(plan, backtest=backtest)
-        if whole.may_hide_bursts:
-            plan = replace(plan, plan_for_bursts=checks.plan_for_bursts(model, runs, for_bursts))
-        notices = plan_notices(model, runs.first, plan, found.sizing, assessment, interrupt)
-        return replace(plan, notices=[*hindsight.notices, *notices])
+        # The bounds may leave no valid buffers for the earlier part, or for the bursts.
+        with contextlib.suppress(WrongState):
+            if cut_ms is not None and has_both_parts(whole_runs, cut_ms):
+                earlier = whole_runs.changed(partial(earlier_part, cut_ms=cut_ms))
+                sizing = (found if is_of_a_part else search(earlier, holding_out)).sizing
+                beside = today and (today.runs, today.sizing)
+                holdout = hold_out(model, cut_ms, (whole_runs, sizing), beside, work)
+                plan = replace(plan, holdout=holdout)
+        with contextlib.suppress(WrongState):
+            if whole.may_hide_bursts:
+                plan = replace(plan, plan_for_bursts=_plan_for_bursts(model, runs, for_bursts))
+        notices = [
+            *question.notices,
+            *hindsight.notices,
+            *against_the_plan(model, traffic, question, found.sizing, work),
+            *findings.about_model(traffic, whole, has_policy=bool(plan.policy)),
+            *findings.about_plan(plan, whole, hindsight.today),
+            *_about_size(model, runs.first, found, assessment, work),
+            *(found.choice.notices if found.choice else ()),
+        ]
+        return replace(plan, notices=notices)
 
 
-def _cuts(model: Model[Any], question: Question, window_ms: int) -> tuple[int | None, int | None]:
-    """Where the traffic is cut for a holdout, and where for a backtest."""
-    if question.holdout_share:
-        cut_ms = cut_at_share(window_ms, question.holdout_share)
-        # What is applied to a cluster should know all that there is to know.
-        return (None, cut_ms) if question.is_for_export else (cut_ms, None)
-    return None, cut_at_a_day(window_ms) if model.plans_with_margin else None
+def _refuse_targets_below_the_start(question: Question) -> None:
+    """The search would too, but could not say where a start that nobody typed comes from."""
+    start_ms = question.capacity.active_latency_ms
+    if any(each.field == START and each.origin is Origin.MEASURED for each in question.settings):
+        for index, target in enumerate(question.targets):
+            if target.max_latency_ms < start_ms:
+                why = (
+                    "which 9 in 10 of the history's pods took to start once they had a node; for "
+                    f"targets on the wait for room alone, set {START} to 0"
+                )
+                raise unreachable(index, TargetResult(target, start_ms), why)
 
 
-def _assess(
-    model: Model[Any], runs: Runs, found: Searched, question: Question, work: Work
-) -> Assessment:
-    constant = found.choice.constant if found.choice and isinstance(found.sizing, Policy) else None
-    basis = Basis(
-        runs,
-        best=found.sizing,
-        most=found.best.outcome.buffers,
-        constant=constant.outcome.buffers if constant else None,
-        active_only=found.active_only.outcome.buffers if found.active_only else None,
-        current=question.current,
-        peak=found.peak,
-        without_margin=found.without_margin,
-        is_for_pool=question.is_for_pool,
+def _scenario(traffic: Traffic, question: Question, as_today: Scenario, work: Work) -> Scenario:
+    scenario = replace(as_today, capacity=question.capacity)
+    if question.capacity.active_latency_ms != as_today.capacity.active_latency_ms:
+        within = replace(traffic, window_ms=as_today.window_ms)
+        scenario = scenario_of(within, question.capacity, work.interrupt)
+    scenario = replace(
+        scenario,
+        targets=question.targets,
+        bounds=question.bounds,
+        active_stride=question.active_stride,
+        least_active=question.least_active,
     )
-    known = filter(None, [*found.verdicts, constant, found.active_only])
-    verdicts: dict[Sizing, Verdict] = {each.outcome.buffers: each for each in known}
-    return assess(model, basis, verdicts | {found.sizing: found.best}, work)
+    if question.policy_search:
+        check_search(question.policy_search, scenario)
+    return scenario
 
 
-def _with_margin_cost(
-    replication: Replication | None, found: Searched, assessment: Assessment
-) -> Replication | None:
-    if not replication or not found.without_margin:
-        return replication
-    without = assessment.verdict_of("no_margin") or found.best
-    cost = found.best.outcome.total_pods - without.outcome.total_pods
-    return replication._replace(margin_cost_pods=cost)
+def _search(
+    model: Model, question: Question, runs: Runs, work: Work, full_grid: bool = False
+) -> Searched:
+    if not question.policy_search:
+        return find_buffers(model, runs, full_grid, work)
+    first, then = work.parts(1, 1)
+    found = find_buffers(model, runs, full_grid, first)
+    return with_policy(model, runs, found, question.policy_search, then)
 
 
-def _holdout(
-    model: Model[Any], whole: Runs, plan: Plan, best: Sizing, assessment: Assessment, work: Work
-) -> Holdout:
-    current, today = plan.question.current, assessment.verdict_of("current")
-    before = {best: plan.best} | ({current: today} if current and today else {})
-    later = {
-        sizing: on_the_rest(model, whole, plan.window_ms, sizing, verdict.outcome, work)
-        for sizing, verdict in before.items()
-    }
-    return Holdout(plan.window_ms, later[best], later[current] if current else None)
+def _today(question: Question, runs: Runs, as_today: Scenario) -> Trial | None:
+    if question.present_policy:
+        return Trial("current", "Today", runs, question.present_policy)
+    if not question.past:
+        return None
+
+    def as_it_was(run: Scenario) -> Scenario:
+        # A history's durations depend on the start, and only the first run's are not drawn.
+        arrivals = as_today.arrivals if run.arrivals is runs.first.arrivals else run.arrivals
+        return with_capacity(replace(run, arrivals=arrivals), as_today.capacity)
+
+    is_same = as_today.capacity == question.capacity
+    its_runs = runs if is_same else runs.changed(as_it_was)
+    return Trial("current", "Today", its_runs, question.past.buffers)
+
+
+def _plan(
+    traffic: Traffic, question: Question, runs: Runs, found: Searched, assessment: Assessment
+) -> Plan:
+    scenario, outcome = runs.first, found.best.outcome
+    return Plan(
+        question=question,
+        window_ms=scenario.window_ms,
+        start_time_ns=traffic.start_time_ns,
+        best=found.best,
+        late_share=assessment.best.late_share,
+        frontier=found.frontier,
+        frontier_thinned=found.frontier_thinned,
+        peak_request_count=found.peak,
+        peak_node_count=assessment.best.peak_node_count,
+        simulation_count=found.simulation_count,
+        comparisons=assessment.comparisons,
+        incidents=assessment.best.incidents,
+        current_incidents=assessment.today.incidents if assessment.today else None,
+        choice=found.choice,
+        peak_pod_count=peak_pod_count(scenario.arrivals, outcome) if question.export_format else 0,
+        assumptions=[*_assumptions(runs, question.price)],
+    )
+
+
+def _assumptions(runs: Runs, price: float) -> Iterator[str]:
+    scenario = runs.first
+    yield from scenario.capacity.assumptions(has_standby=scenario.bounds.standby > 0)
+    if running := len(scenario.arrivals.running_ms):
+        yield f"The run starts with {running:,} pods running."
+    if scenario.arrivals.longest_duration_ms == 0:
+        yield "Pods serve for no time, so the total is all overhead."
+    if price:
+        month = f"{HOURS_A_MONTH} hours like these {format_span(scenario.window_ms)}"
+        yield f"A pod costs {price:g} an hour; a month is {month}."
+    if len(runs.scenarios) > 1:
+        yield (
+            f"Costs and late shares are the mean of {len(runs.scenarios)} runs, and each latency "
+            f"is one that {runs.needed} of them stay within. Incidents and the peak of nodes are "
+            "those of the first run."
+        )
+
+
+def _with_margin_cost(runs: Replication | None, found: Searched, plan: Plan) -> Replication | None:
+    if not runs or not found.without_margin:
+        return runs
+    without = plan.comparison("no_margin")
+    cost = plan.best.outcome.total_pods - without.verdict.outcome.total_pods if without else 0
+    return runs._replace(margin_cost_pods=cost)
+
+
+def _plan_for_bursts(model: Model, runs: Runs, work: Work) -> Verdict:
+    if not runs.first.capacity.is_random:  # Only the times differed, so all runs are now alike.
+        runs = Runs([runs.first])
+    return find_buffers(model, runs.changed(with_bursts), False, work).best
+
+
+def _about_size(
+    model: Model, scenario: Scenario, found: Searched, assessment: Assessment, work: Work
+) -> Iterator[Notice]:
+    if assessment.is_sized_for_the_start:
+        yield catalogue.SIZED_FOR_THE_START()
+    # A policy has been judged on days without its bursts.
+    if not scenario.capacity.needs_margin or not isinstance(best := found.sizing, Buffers):
+        return
+    if count := deciding_bursts(model, scenario, best, work.interrupt):
+        yield catalogue.FEW_BURSTS(bursts="one burst" if count == 1 else f"{count} bursts")

@@ -5,25 +5,24 @@ from typing import NamedTuple
 from opentelemetry import trace
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.analysis import wording
-from turboroom.optimizer.analysis.policy_wording import own_policy_notices
-from turboroom.optimizer.report.timeline import Report, report
-from turboroom.optimizer.report.usual_week import Week, usual_week
-from turboroom.optimizer.analysis.verdict_wording import hidden_burst_notices
-from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.notices import Notice
+from turboroom.optimizer.checks import findings
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.policy_description import describe
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.optimizer.policies.findings import idle_parts
+from turboroom.optimizer.report.timeline import Course, course_of
+from turboroom.optimizer.report.usual_week import Week, usual_week
 from turboroom.traffic.sources import Traffic
 
 _tracer = trace.get_tracer(__name__)
 
 
 class Simulated(NamedTuple):
-    report: Report
+    course: Course
     window_ms: int
     notices: list[Notice]
     policy_description: list[str]
@@ -40,28 +39,24 @@ class Detail(NamedTuple):
 
 def simulate_buffers(
     traffic: Traffic,
-    cluster: Cluster,
+    capacity: Capacity,
     supply: PctSupply | None,
     sizing: Sizing,
     detail: Detail,
     interrupt: Interrupt,
 ) -> Simulated:
-    model, scenario = model_for(cluster), scenario_of(traffic, cluster, interrupt)
-    with _tracer.start_as_current_span(
-        "simulation",
-    ) as span:
-        found = report(model, scenario, sizing, detail.max_points, interrupt, detail.part_ms)
+    model, scenario = model_for(capacity), scenario_of(traffic, capacity, interrupt)
+    with _tracer.start_as_current_span("simulation") as span:
+        found = course_of(model, scenario, sizing, detail.max_points, interrupt, detail.part_ms)
         span.set_attributes(found.outcome.buffers._asdict())
-    notices = [
-        *wording.scenario_notices(scenario),
-        *hidden_burst_notices(scenario, None),
-        *model.notices(cluster, sizing),
-    ]
+    notices = [*findings.about_model(traffic, scenario, isinstance(sizing, Policy))]
+    if scenario.may_hide_bursts:
+        notices.append(findings.hidden_bursts(scenario, None))
     if supply:
         notices += supply.notices(found.peak_node_count or 0)
     description, week = [], None
     if isinstance(sizing, Policy):
         description = describe(sizing)
-        notices += own_policy_notices(sizing)
+        notices += idle_parts(sizing)
         week = usual_week(scenario, sizing) if detail.has_week else None
     return Simulated(found, scenario.window_ms, notices, description, week)

@@ -52,5 +52,13 @@ def rounded_ms(ms: float) -> int:
     return int(round(ms, -3 if ms >= 10 * SECOND_MS else -2))
 
 
+def format_span(ms: int) -> str:
+    """Of a history: to about two digits."""
+    for unit, name in ((DAY_MS, "days"), (HOUR_MS, "hours"), (MINUTE_MS, "minutes")):
+        if ms >= 1.95 * unit:
+            return f"{ms / unit:,.{1 if ms < 10 * unit else 0}f} {name}".replace(".0 ", " ")
+    return format_rounded(ms)
+
+
 def format_rounded(ms: float) -> str:
     return format_ms(rounded_ms(ms))

@@ -106,11 +106,11 @@ def _observed(traffic: pb.Traffic) -> Observed | None:
         node_count or None,
         in_range(history.node_count_at_start, "traffic.history.node_count_at_start", 0, 10**9),
         in_range(history.other_pods_share, "traffic.history.other_pods_share", 0, 1),
-        _buffer_changes(history) if history.buffer_changes else None,
     )
 
 
-def _buffer_changes(history: pb.History) -> Milliseconds:
+def buffer_changes(history: pb.History) -> Milliseconds:
+    """Rows of a time, and the two sizes from then on."""
     path, changes = "traffic.history.buffer_changes", history.buffer_changes
     check_request_count(len(changes), path)
     times_ms = _column([each.time_ms for each in changes], path, MAX_MS, f"at {_UP_TO_10_YEARS}")

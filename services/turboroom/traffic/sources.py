@@ -40,9 +40,6 @@ class Observed:
     mean_node_count: float | None
     node_count_at_start: int
     other_pods_share: float
-    buffer_changes: NDArray[np.int64] | None = (
-        None  # Rows of a time and the two sizes from then on.
-    )
 
     @property
     def shares_nodes(self) -> bool:

@@ -1,9 +1,10 @@
 """Further runs of a scenario, with other seeds."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.days import DayResults, days_of, results_by_day
@@ -14,9 +15,9 @@ from turboroom.optimizer.domain.question import Replicates
 from turboroom.optimizer.domain.scenario import Runs, Scenario, step_count
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
-from turboroom.optimizer.search.buffers import Searched
+from turboroom.optimizer.search.buffers import Search, Searched
 from turboroom.runtime.durations import DAY_MS
-from turboroom.runtime.errors import bad_field, over_limit
+from turboroom.runtime.errors import WrongState, bad_field, over_limit
 from turboroom.traffic.arrivals import MAX_REQUESTS
 from turboroom.traffic.sources import Traffic, seed_of_run
 
@@ -59,16 +60,15 @@ class Draws:
     def run(self, first: Scenario, number: int, interrupt: Interrupt) -> Scenario:
         traffic = self.random_traffic
         arrivals = traffic.arrivals(interrupt, number) if traffic else first.arrivals
-        cluster = replace(first.cluster, seed=seed_of_run(first.cluster.seed, number))
-        return replace(first, arrivals=arrivals, cluster=cluster)
+        capacity = replace(first.capacity, seed=seed_of_run(first.capacity.seed, number))
+        return replace(first, arrivals=arrivals, capacity=capacity)
 
 
-def draws_for(
-    traffic: Traffic, first: Scenario, replicates: Replicates | None, has_margin: bool
-) -> Draws:
+def draws_for(traffic: Traffic, first: Scenario, replicates: Replicates | None) -> Draws:
+    has_margin = first.capacity.needs_margin
     if not replicates and not has_margin:
         return Draws()
-    if not (traffic.source.is_random or first.cluster.is_random):
+    if not (traffic.source.is_random or first.capacity.is_random):
         problem = "neither the traffic nor a latency is random; for a trace, try a holdout"
         raise bad_field("replicates.count", problem)
     given_count, share = replicates or (None, REPLICATE_SHARE)
@@ -99,8 +99,36 @@ def needed_to_be_sure(count: int, share: float) -> int:
     return 1
 
 
-def check_in_fresh_runs(
-    model: Model[Any],
+class Confirmed(NamedTuple):
+    whole_runs: Runs
+    runs: Runs  # Their planned part.
+    found: Searched
+    replication: Replication | None
+    days: list[Day]
+
+
+def search_and_confirm(
+    model: Model,
+    draws: Draws,
+    whole: Scenario,
+    planned_part: Callable[[Scenario], Scenario],
+    search: Search,
+    work: Work,
+) -> Confirmed:
+    """Tries the plan in runs that the search never saw, and searches again if it misses."""
+    first_try, next_try = work.parts(1, 0.2 if draws.doubled() else 0)
+    whole_runs = draws.runs(whole, work.interrupt)
+    runs = whole_runs.changed(planned_part)
+    found = search(runs, first_try)
+    replication, days = _check_in_fresh_runs(model, draws, whole, planned_part, found, work)
+    if replication and not replication.holds_in_fresh_runs and (more := draws.doubled()):
+        with contextlib.suppress(WrongState):  # The bounds allow no safer plan than this one.
+            return search_and_confirm(model, more, whole, planned_part, search, next_try)
+    return Confirmed(whole_runs, runs, found, replication, days)
+
+
+def _check_in_fresh_runs(
+    model: Model,
     draws: Draws,
     whole: Scenario,
     planned_part: Callable[[Scenario], Scenario],
@@ -111,7 +139,7 @@ def check_in_fresh_runs(
     if not (runs := found.best.runs):
         return None, []
     sizing, interrupt = found.sizing, work.interrupt
-    has_days = model.plans_with_margin and planned_part(whole).window_ms >= 2 * DAY_MS
+    has_days = whole.capacity.needs_margin and planned_part(whole).window_ms >= 2 * DAY_MS
 
     def check(number: int) -> tuple[bool, DayResults | None]:
         run = planned_part(draws.run(whole, number, interrupt))

@@ -1,122 +1,163 @@
 """What the traffic's own history says of the model, and of a plan that is made with it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from opentelemetry import trace
 
-from turboroom.optimizer.analysis import history_wording
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.checks.replay import Replay
 from turboroom.optimizer.checks.suspects import likeliest
-from turboroom.optimizer.domain import settings
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.cluster import PODS_PER_NODE
 from turboroom.optimizer.domain.plan import HistoryCheck
-from turboroom.optimizer.domain.policy import Sizing
+from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.question import Question
-from turboroom.optimizer.domain.results import TargetResult
-from turboroom.optimizer.domain.scenario import step_count
+from turboroom.optimizer.domain.scenario import Buffers, step_count
+from turboroom.optimizer.domain.settings import SCALE_UP, START, Origin, differences
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.search.conclusions import unreachable
-from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.models.scenarios import scenario_of
-from turboroom.traffic.sources import Observed, Traffic
+from turboroom.optimizer.models.work import Work
+from turboroom.runtime.durations import format_span
+from turboroom.traffic.sources import Traffic
 
 # As many runs as take this many steps, within these limits. A lesser question gets a part.
 _STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 8, 60
 _SIDE_RUNS_PART = 4
 _LEAST_KNOWN_SHARE, _FEWEST_REQUESTS = 0.5, 20
-
-DISAGREEMENT = "the model disagrees with the history"
+_FIGURE_NAMES = {"p90_ms": "P90", "p99_ms": "P99", "mean_ms": "mean"}
 
 _tracer = trace.get_tracer(__name__)
 
 
 class Hindsight(NamedTuple):
-    check: HistoryCheck | None
-    doubt: str
+    today: Capacity  # What the history ran under.
     notices: list[Notice]
+    check: HistoryCheck | None = None
 
 
-def refuse_targets_below_the_start(question: Question) -> None:
-    """The search would too, but could not say where a start that nobody typed comes from."""
-    start_ms = question.cluster.active_latency_ms
-    for index, target in enumerate(question.targets if _has_measured_start(question) else ()):
-        if target.max_latency_ms < start_ms:
-            why = (
-                "which 9 in 10 of the history's pods took to start once they had a node; for "
-                f"targets on the wait for room alone, set {settings.START} to 0"
-            )
-            raise unreachable(index, TargetResult(target, start_ms), why)
+def look_back(model: Model, traffic: Traffic, question: Question, work: Work) -> Hindsight:
+    past = question.past
+    stated = past.capacities[-1] if past else question.capacity
 
+    def unchecked(why: str, *fields: str) -> Hindsight:
+        return Hindsight(stated, [catalogue.NOT_CHECKED(fields, why=why)])
 
-def look_back(
-    model: Model[Any], traffic: Traffic, question: Question, best: Sizing | None, work: Work
-) -> Hindsight:
-    if not (observed := traffic.observed):
-        return Hindsight(None, "", [])
+    if not (replay := _replay(model, traffic, question, stated, work)):
+        return unchecked(catalogue.NO_REAL_WAITS())
+    if question.is_part_of_fleet:
+        return unchecked(catalogue.ONLY_AS_A_FLEET())
+    if not past:
+        return unchecked(catalogue.NO_CURRENT(), "current")
+    if replay.is_known.sum() < _LEAST_KNOWN_SHARE * replay.has_known_buffers.sum():
+        return unchecked(catalogue.NO_REAL_WAITS())
     with _tracer.start_as_current_span("history.check"):
-        replay = _replay(model, traffic, observed, question, work)
-        run_count = min(max(_STEPS // step_count(replay.scenario), _FEWEST_RUNS), _MOST_RUNS)
-        check, notices = _check(replay, question, run_count)
-        slow_starts = _slow_starts(replay, question, best, run_count // _SIDE_RUNS_PART)
-    notices += slow_starts
-    if observed.shares_nodes:
-        notices.append(history_wording.shared_nodes_notice(observed.other_pods_share))
-    if check and not check.agrees:
-        return Hindsight(check, DISAGREEMENT, notices)
-    return Hindsight(check, "real starts miss a target" if slow_starts else "", notices)
+        for today in past.capacities:
+            check = replay.check(today.until_placed(), past.buffers, _run_count(replay))
+            if check.agrees:
+                return Hindsight(today, [*_agreement(check, replay, question)], check)
+        # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
+        measured = _fields(question, Origin.MEASURED)
+        measured |= {each.field for each in differences(question.capacity, stated)}
+        suspect = likeliest(replay, past, measured, check, _run_count(replay) // _SIDE_RUNS_PART)
+    check = check._replace(suspect=suspect)
+    return Hindsight(stated, [_disagreement(check, replay.observed.shares_nodes)], check)
+
+
+def against_the_plan(
+    model: Model, traffic: Traffic, question: Question, best: Sizing, work: Work
+) -> Iterator[Notice]:
+    """What happened may speak against a plan even if the model agrees, or cannot be checked."""
+    if traffic.observed and traffic.observed.shares_nodes:
+        yield catalogue.NODES_ARE_SHARED(other_pods_share=traffic.observed.other_pods_share)
+    if not (replay := _replay(model, traffic, question, question.capacity, work)):
+        return
+    if _keeps_no_more(best, question):
+        for result in (each for each in replay.real.results if not each.met):
+            seconds = result.latency_ms / 1000
+            yield catalogue.MISSED_IN_HISTORY(target=result.target, latency_seconds=seconds)
+    starts_ms = replay.observed.starts_ms
+    counts_starts = question.capacity.active_latency_ms or START in _fields(
+        question, Origin.MEASURED
+    )
+    if counts_starts and starts_ms is not None and np.sum(starts_ms >= 0) >= _FEWEST_REQUESTS:
+        for result in replay.missed_with_real_starts(best, _run_count(replay) // _SIDE_RUNS_PART):
+            seconds = result.latency_ms / 1000
+            yield catalogue.STARTS_MISS_TARGET(target=result.target, latency_seconds=seconds)
+
+
+def _keeps_no_more(best: Sizing, question: Question) -> bool:
+    """Than the history always had, under the same settings."""
+    had, past = Buffers(0, 0), question.past
+    if past and differences(question.capacity, past.capacities[0]):
+        return False
+    if past and isinstance(past.buffers, Steps):
+        had = Buffers(*past.buffers.rows[:, 1:].min(axis=0).tolist())
+    elif past and isinstance(past.buffers, Buffers):
+        had = past.buffers
+    return isinstance(best, Buffers) and best.active <= had.active and best.standby <= had.standby
 
 
 def _replay(
-    model: Model[Any], traffic: Traffic, observed: Observed, question: Question, work: Work
-) -> Replay:
-    # A pod has its room before its slower start on a new node.
-    extra_ms = question.cluster.first_start_extra_ms
-    cluster = question.cluster.with_scale_up(
-        *(ms - extra_ms for ms in question.cluster.scale_up_range_ms)
-    )
-    scenario = scenario_of(replace(traffic, scale=1), cluster, work.interrupt)
+    model: Model, traffic: Traffic, question: Question, capacity: Capacity, work: Work
+) -> Replay | None:
+    """None if there are too few real waits to say anything."""
+    if not traffic.observed:
+        return None
+    scenario = scenario_of(replace(traffic, scale=1), capacity.until_placed(), work.interrupt)
     window_ms = max(int(scenario.arrivals.times_ms[-1]), 1)
     scenario = replace(scenario, targets=question.targets, window_ms=window_ms)
-    return Replay(model, scenario, observed, work)
+    known_from_ms = question.past.known_from_ms if question.past else 0
+    replay = Replay(model, scenario, traffic.observed, known_from_ms, work)
+    return replay if replay.is_known.sum() >= _FEWEST_REQUESTS else None
 
 
-def _check(
-    replay: Replay, question: Question, run_count: int
-) -> tuple[HistoryCheck | None, list[Notice]]:
-    buffers = replay.recorded_steps or question.current
-    if question.is_part_of_fleet:
-        return None, []
-    if buffers is None:
-        why = "that needs today's buffers as current"
-        return None, [history_wording.not_checked(why, "current")]
-    fewest = max(_FEWEST_REQUESTS, _LEAST_KNOWN_SHARE * replay.has_known_buffers.sum())
-    if replay.is_known.sum() < fewest:
-        return None, [history_wording.not_checked("the history has too few of the pods' waits")]
-    check = replay.check(replay.scenario, buffers, run_count)
-    if not check.agrees:
-        suspect = likeliest(replay, buffers, question.settings, check, run_count // _SIDE_RUNS_PART)
-        check = check._replace(suspect=suspect)
-    has_autoscaler, shares_nodes = bool(question.cluster.autoscaler), replay.observed.shares_nodes
-    return check, [history_wording.check_notice(check, has_autoscaler, shares_nodes)]
+def _run_count(replay: Replay) -> int:
+    return min(max(_STEPS // step_count(replay.scenario), _FEWEST_RUNS), _MOST_RUNS)
 
 
-def _slow_starts(
-    replay: Replay, question: Question, best: Sizing | None, run_count: int
-) -> list[Notice]:
-    starts_ms = replay.observed.starts_ms
-    is_for_waits_alone = not (question.cluster.active_latency_ms or _has_measured_start(question))
-    if starts_ms is None or is_for_waits_alone or np.sum(starts_ms >= 0) < _FEWEST_REQUESTS:
-        return []
-    for whose, buffers in (("the best", best), ("today's", question.current)):
-        if buffers is not None and (missed := replay.missed_with_real_starts(buffers, run_count)):
-            return [history_wording.slow_start_notice(result, whose) for result in missed]
-    return []
+def _fields(question: Question, origin: Origin) -> set[str]:
+    return {each.field for each in question.settings if each.origin is origin}
 
 
-def _has_measured_start(question: Question) -> bool:
-    return any(
-        each.field == settings.START and each.origin is settings.Origin.MEASURED
-        for each in question.settings
-    )
+def _agreement(check: HistoryCheck, replay: Replay, question: Question) -> Iterator[Notice]:
+    real, predicted = check.observed, check.predicted
+    if real.late_share:
+        evidence = catalogue.LATE_AS_PREDICTED(real=real.late_share, predicted=predicted.late_share)
+    elif real.mean_ms:
+        seconds = {"real": real.p99_ms / 1000, "predicted": predicted.p99_ms / 1000}
+        evidence = catalogue.WAIT_AS_PREDICTED(**seconds)
+    else:
+        evidence = catalogue.NO_WAITS()
+    span = format_span(replay.scenario.window_ms - replay.buffers_known_from_ms)
+    yield catalogue.AGREES_WITH_HISTORY(span=span, evidence=evidence)
+    # Under a large buffer nobody waits, and then the model agrees with any settings at all.
+    assumed = sorted(_fields(question, Origin.ASSUMED) & {SCALE_UP, PODS_PER_NODE})
+    if assumed and replay.waited_count < _FEWEST_REQUESTS:
+        yield catalogue.TOO_FEW_WAITED()
+
+
+def _disagreement(check: HistoryCheck, shares_nodes: bool) -> Notice:
+    cause = catalogue.CAUSE_SHARED_NODES() if shares_nodes else catalogue.CAUSE_UNKNOWN()
+    if suspect := check.suspect:
+        result = "agree" if suspect.would_agree else "come nearer"
+        cause = catalogue.CAUSE_FOUND(change=suspect.change, result=result)
+    fields = [suspect.field] if suspect else []
+    return catalogue.DISAGREES_WITH_HISTORY(fields, difference=_difference(check), cause=cause)
+
+
+def _difference(check: HistoryCheck) -> str:
+    if not check.off_figures:
+        result = check.wrongly_met[0]
+        return catalogue.WRONGLY_MET(target=result.target, real=result.latency_ms / 1000)
+    name = check.off_figures[0]
+    real, predicted = getattr(check.observed, name), getattr(check.predicted, name)
+    if name == "late_share":
+        limit = check.late_after_ms / 1000
+        return catalogue.OTHER_LATE_SHARE(real=real, predicted=predicted, limit=limit)
+    if name == "node_count":
+        return catalogue.OTHER_NODE_COUNT(real=real, predicted=predicted)
+    figure = _FIGURE_NAMES[name]
+    return catalogue.OTHER_WAIT(figure=figure, real=real / 1000, predicted=predicted / 1000)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.plan import Incidents, Stretch
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.latencies import ListedLatencies
@@ -17,11 +17,11 @@ MAX_DRY_SPELLS = 10
 def find_incidents(
     scenario: Scenario, buffers: Buffers, latencies_ms: Milliseconds, interrupt: Interrupt
 ) -> Incidents:
-    times, cluster = scenario.arrivals.times_ms, scenario.cluster
+    times, capacity = scenario.arrivals.times_ms, scenario.capacity
 
     def stretch(start_ms: int, end_ms: int, affected: int) -> Stretch:
         first, end = np.searchsorted(times, [start_ms, end_ms + 1])
-        within = ListedLatencies.of(latencies_ms[first:end], cluster.active_latency_ms, interrupt)
+        within = ListedLatencies.of(latencies_ms[first:end], capacity.active_latency_ms, interrupt)
         return Stretch(int(start_ms), int(end_ms), within.count, int(affected), within.summary()[0])
 
     late_after_ms = min(target.max_latency_ms for target in scenario.targets)
@@ -31,27 +31,27 @@ def find_incidents(
         first, count = fullest_stretch(late, HOUR_MS, interrupt)
         worst_hour = stretch(late[first], late[first] + HOUR_MS - 1, count)
 
-    longest_ms = cluster.resume_range_ms[1] if buffers.standby else cluster.active_latency_ms
-    if buffers.standby and cluster.autoscaler:  # There a start comes on top of a resume.
-        longest_ms += cluster.active_latency_ms
+    longest_ms = capacity.resume_range_ms[1] if buffers.standby else capacity.active_latency_ms
+    if buffers.standby and capacity.reuses_room:  # There a start comes on top of a resume.
+        longest_ms += capacity.active_latency_ms
     dry = times[latencies_ms > longest_ms]
-    firsts = spell_starts(dry, cluster)
+    firsts = spell_starts(dry, capacity)
     sizes = np.diff(firsts, append=len(dry))
     largest = np.sort(np.argsort(-sizes, kind="stable")[:MAX_DRY_SPELLS])
     spells = [stretch(dry[firsts[i]], dry[firsts[i] + sizes[i] - 1], sizes[i]) for i in largest]
     return Incidents(late_after_ms, len(late), worst_hour, len(firsts), spells)
 
 
-def spell_starts(times_ms: Milliseconds, cluster: Cluster) -> NDArray[np.intp]:
+def spell_starts(times_ms: Milliseconds, capacity: Capacity) -> NDArray[np.intp]:
     """A spell ends when none of these requests has come for a scale-up latency."""
-    gap_ms = cluster.scale_up_latency_ms
+    gap_ms = capacity.scale_up_latency_ms
     return np.flatnonzero(np.diff(times_ms, prepend=-gap_ms - 1) > gap_ms)
 
 
 def waits_mostly_at_the_start(scenario: Scenario, latencies_ms: Milliseconds) -> bool:
     """With reuse and no buffer, steady traffic waits only until the first pods finish."""
-    cluster, arrivals = scenario.cluster, scenario.arrivals
-    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * cluster.scale_up_range_ms[1]
+    capacity, arrivals = scenario.capacity, scenario.arrivals
+    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * capacity.scale_up_range_ms[1]
     opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
-    waits = latencies_ms > cluster.active_latency_ms
+    waits = latencies_ms > capacity.active_latency_ms
     return bool(2 * opening < len(arrivals) and 2 * waits[:opening].sum() > waits.sum())

@@ -7,15 +7,16 @@ for room alone: the time to start is the same whatever the buffers are.
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.optimizer.report.timeline import PodStates
+from turboroom.optimizer.domain.results import PodStates
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
-from turboroom.optimizer.domain.policy import Sizing, Steps
+from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import TargetResult
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Model
@@ -47,19 +48,24 @@ class _Run(NamedTuple):
 class Replay:
     """The history's requests, ready to be run under any settings."""
 
-    model: Model[Any]
+    model: Model
     scenario: Scenario
     observed: Observed
+    buffers_known_from_ms: int
     work: Work
 
     @property
     def late_after_ms(self) -> int:
         tightest_ms = min(target.max_latency_ms for target in self.scenario.targets)
-        return max(tightest_ms - self.scenario.cluster.active_latency_ms, _LEAST_LATE_AFTER_MS)
+        return max(tightest_ms - self.scenario.capacity.active_latency_ms, _LEAST_LATE_AFTER_MS)
 
     @property
     def is_known(self) -> NDArray[np.bool_]:
         return (self.observed.waits_ms >= 0) & self.has_known_buffers
+
+    @property
+    def waited_count(self) -> int:
+        return int(np.sum(self.observed.waits_ms[self.is_known] > _LEAST_LATE_AFTER_MS))
 
     @property
     def step_ms(self) -> int:
@@ -74,36 +80,23 @@ class Replay:
 
     @property
     def has_known_buffers(self) -> NDArray[np.bool_]:
-        return self.scenario.arrivals.times_ms >= self._buffers_known_from_ms
-
-    @property
-    def recorded_steps(self) -> Steps | None:
-        """The first sizes also stand in for the time before them, which is not compared."""
-        changes, cluster = self.observed.buffer_changes, self.scenario.cluster
-        if changes is None or not cluster.autoscaler:
-            return None
-        rows = changes.copy()
-        rows[0, 0] = 0
-        if not cluster.has_standby_tier:
-            rows[:, 2] = 0
-        return Steps(rows[rows[:, 0] < self.scenario.window_ms])
-
-    @property
-    def _buffers_known_from_ms(self) -> int:
-        changes = self.observed.buffer_changes
-        return int(changes[0, 0]) if changes is not None and self.scenario.cluster.autoscaler else 0
+        return self.scenario.arrivals.times_ms >= self.buffers_known_from_ms
 
     @property
     def node_count(self) -> float:
-        """Only the autoscaler model has nodes that can be compared with real ones."""
-        can_compare = self.scenario.cluster.autoscaler and not self.observed.shares_nodes
-        if not can_compare or self._buffers_known_from_ms:
+        """0 where the model has no nodes that can be compared with the real ones."""
+        can_compare = self.scenario.capacity.reuses_room and not self.observed.shares_nodes
+        if not can_compare or self.buffers_known_from_ms:
             return 0
         return self.observed.mean_node_count or 0
 
-    def check(self, scenario: Scenario, buffers: Sizing, run_count: int) -> HistoryCheck:
+    @functools.cached_property
+    def real(self) -> _Run:
         waits_ms = self.observed.waits_ms
-        real = self._summed_up(np.where(waits_ms > _NO_WAIT_MS, waits_ms, 0), self.node_count)
+        return self._summed_up(np.where(waits_ms > _NO_WAIT_MS, waits_ms, 0), self.node_count)
+
+    def check(self, capacity: Capacity, buffers: Sizing, run_count: int) -> HistoryCheck:
+        real, scenario = self.real, replace(self.scenario, capacity=capacity)
         runs = self._in_each_run(lambda run: self._run(run, buffers), scenario, buffers, run_count)
         figures = np.array([run.waits for run in runs])
         least, most = Waits(*figures.min(axis=0).tolist()), Waits(*figures.max(axis=0).tolist())
@@ -136,7 +129,7 @@ class Replay:
         """The targets that are met with one time to start for all, but not with each pod's own."""
         assert self.observed.starts_ms is not None
         starts_ms, targets = self.observed.starts_ms, self.scenario.targets
-        extra_ms = np.where(starts_ms < 0, 0, starts_ms - self.scenario.cluster.active_latency_ms)
+        extra_ms = np.where(starts_ms < 0, 0, starts_ms - self.scenario.capacity.active_latency_ms)
 
         def run(scenario: Scenario) -> list[list[int]]:
             latencies_ms = self.model.simulate(scenario, sizing, self.work.interrupt).latencies_ms
@@ -156,18 +149,18 @@ class Replay:
         first = self._with_real_nodes(first, steps_in(first, sizing).first)
 
         def run(number: int) -> T:
-            cluster = replace(first.cluster, seed=seed_of_run(first.cluster.seed, number))
-            return job(replace(first, cluster=cluster))
+            capacity = replace(first.capacity, seed=seed_of_run(first.capacity.seed, number))
+            return job(replace(first, capacity=capacity))
 
         with self.work.pool(RUNS_AT_ONCE) as pool:
-            return list(pool.map(run, range(count if first.cluster.is_random else 1)))
+            return list(pool.map(run, range(count if first.capacity.is_random else 1)))
 
     def _with_real_nodes(self, scenario: Scenario, buffers: Buffers) -> Scenario:
         """The model packs its first pods. Pods that end at once spread them over the real nodes."""
-        cluster, running_ms = scenario.cluster, scenario.arrivals.running_ms
-        if not cluster.autoscaler or not cluster.nodes or self.observed.shares_nodes:
+        capacity, running_ms = scenario.capacity, scenario.arrivals.running_ms
+        if not capacity.reuses_room or self.observed.shares_nodes:
             return scenario
-        count = self.observed.node_count_at_start * cluster.nodes.pods_per_node - buffers.active
+        count = self.observed.node_count_at_start * capacity.pods_bought_together - buffers.active
         if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
             return scenario
         spread_ms = np.ones(count, np.int64)
@@ -177,14 +170,14 @@ class Replay:
         return replace(scenario, arrivals=scenario.arrivals.with_running(spread_ms))
 
     def _run(self, scenario: Scenario, buffers: Sizing) -> _Run:
-        cluster, step_ms = scenario.cluster, scenario.window_ms if self.node_count else None
+        capacity, step_ms = scenario.capacity, scenario.window_ms if self.node_count else None
         simulation = self.model.simulate(scenario, buffers, self.work.interrupt, step_ms)
         node_count = 0.0
-        if self.node_count and simulation.pod_ms is not None and cluster.nodes:
+        if self.node_count and simulation.pod_ms is not None:
             slots = PodStates(*(simulation.pod_ms.sum(axis=0) / scenario.window_ms).tolist())
             on_nodes = slots.active + slots.free + slots.starting + slots.serving
-            node_count = on_nodes / cluster.nodes.pods_per_node
-        return self._summed_up(simulation.latencies_ms - cluster.active_latency_ms, node_count)
+            node_count = on_nodes / capacity.pods_bought_together
+        return self._summed_up(simulation.latencies_ms - capacity.active_latency_ms, node_count)
 
     def _summed_up(self, waits_ms: Milliseconds, node_count: float) -> _Run:
         waits_ms, (_, firsts, _) = waits_ms[self.is_known], self._steps
@@ -193,7 +186,7 @@ class Replay:
         late_share = float(np.mean(waits_ms > self.late_after_ms))
         p90_ms, p99_ms = _at(waits_ms, 90), _at(waits_ms, 99)
         mean_ms = float(waits_ms[waits_ms > _LEAST_LATE_AFTER_MS].sum(dtype=float)) / len(waits_ms)
-        start_ms = self.scenario.cluster.active_latency_ms
+        start_ms = self.scenario.capacity.active_latency_ms
         return _Run(
             Waits(late_share, p90_ms, p99_ms, mean_ms, node_count),
             [

@@ -1,18 +1,17 @@
 """Which setting best explains why the model disagrees with the history."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from turboroom.optimizer.checks.replay import Replay, distance
-from turboroom.optimizer.domain import settings
-from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS, MAX_PODS_PER_NODE
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.plan import HistoryCheck, Suspect
-from turboroom.optimizer.domain.policy import Sizing
+from turboroom.optimizer.domain.policy import Sizing, Steps
+from turboroom.optimizer.domain.question import Past
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.domain.settings import Origin, Setting
-from turboroom.runtime.durations import DAY_MS, MINUTE_MS, format_ms, format_range
+from turboroom.optimizer.domain.settings import SCALE_UP
+from turboroom.runtime.durations import DAY_MS, format_range
 
 # A change explains the difference if it leaves no more than this share of it.
 _EXPLAINED = 0.6
@@ -23,71 +22,50 @@ _CLEARLY_BETTER = 0.5
 class _Guess(NamedTuple):
     field: str
     change: str
-    cluster: Cluster
+    capacity: Capacity
     buffers: Sizing
 
 
 def likeliest(
-    replay: Replay, buffers: Sizing, known: Sequence[Setting], check: HistoryCheck, run_count: int
+    replay: Replay, past: Past, measured: set[str], check: HistoryCheck, run_count: int
 ) -> Suspect | None:
-    """A given figure that the history itself contradicts comes before any guess."""
-    contradicted = [
-        _Guess(each.field, f"the measured {found.value}", found.cluster, buffers)
-        for each in known
-        if (found := each.contradiction)
-    ]
-    measured = {each.field for each in known if each.origin is Origin.MEASURED}
-    guesses = [
-        each for each in _guesses(replay.scenario.cluster, buffers) if each.field not in measured
-    ]
+    """Buffers that the history itself shows come before any guess. No measured field is doubted."""
+    capacity = replay.scenario.capacity
 
-    def tried(guess: _Guess) -> HistoryCheck:
-        return replay.check(
-            replace(replay.scenario, cluster=guess.cluster), guess.buffers, run_count
-        )
-
-    def best_of(group: list[_Guess], to_beat: float, bar_for_others: float) -> Suspect | None:
+    def best_of(group: list[_Guess], to_beat: float) -> Suspect | None:
         best: Suspect | None = None
         for done, guess in enumerate(group, 1):
-            result = tried(guess)
-            bar = bar_for_others if best and best.field != guess.field else 1
+            result = replay.check(guess.capacity, guess.buffers, run_count)
+            bar = _CLEARLY_BETTER if best and best.field != guess.field else 1
             if distance(result) < bar * to_beat:
                 best, to_beat = Suspect(guess.field, guess.change, result.agrees), distance(result)
             replay.work.on_progress(done / len(group))
         return best
 
-    suspect = best_of(contradicted, distance(check), 1)
-    if suspect or replay.observed.shares_nodes:  # Then the other pods are likelier than any guess.
-        return suspect
-    return best_of(guesses, _EXPLAINED * distance(check), _CLEARLY_BETTER)
+    if isinstance(seen := past.overruled, Buffers | Steps):
+        count = (seen.most if isinstance(seen, Steps) else seen).active
+        change = f"the history's own balloons, a buffer of {count:,},"
+        if suspect := best_of([_Guess("current", change, capacity, seen)], distance(check)):
+            return suspect
+    if replay.observed.shares_nodes:  # The other pods are likelier than any guess.
+        return None
+    guesses = [each for each in _guesses(capacity, past.buffers) if each.field not in measured]
+    return best_of(guesses, _EXPLAINED * distance(check))
 
 
-def _guesses(cluster: Cluster, buffers: Sizing) -> Iterator[_Guess]:
+def _guesses(capacity: Capacity, buffers: Sizing) -> Iterator[_Guess]:
     """From the setting that people most often have wrong."""
-    for factor in (2, 1.5, 3, 0.67, 0.5) if cluster.scale_up_range_ms[1] < DAY_MS else ():
-        other = cluster.with_scale_up_times(factor)
-        # The older models need a resume to be the quicker.
-        if other.autoscaler or other.scale_up_latency_ms >= other.resume_range_ms[1]:
-            yield _Guess(settings.SCALE_UP, format_range(other.scale_up_range_ms), other, buffers)
+    for factor in (2, 1.5, 3, 0.67, 0.5) if capacity.scale_up_range_ms[1] < DAY_MS else ():
+        other = capacity.with_scale_up_times(factor)
+        if not other.has_standby_tier or other.scale_up_latency_ms >= other.resume_range_ms[1]:
+            change = f"scale-ups of {format_range(other.scale_up_range_ms)}"
+            yield _Guess(SCALE_UP, change, other, buffers)
     if isinstance(buffers, Buffers):
-        yield from _other_buffers(cluster, buffers)
-    if not cluster.autoscaler or not cluster.nodes:
-        return
-    delay_ms, slots = cluster.nodes.scale_down_delay_ms, cluster.nodes.pods_per_node
-    for ms in (0, 2 * MINUTE_MS, 10 * MINUTE_MS, 30 * MINUTE_MS):
-        if ms != delay_ms:
-            other = cluster.with_nodes(scale_down_delay_ms=ms)
-            yield _Guess(settings.SCALE_DOWN_DELAY, format_ms(ms), other, buffers)
-    for count in (slots // 2, 2 * slots):
-        if 1 <= count <= MAX_PODS_PER_NODE:
-            other = cluster.with_nodes(pods_per_node=count)
-            yield _Guess(settings.PODS_PER_NODE, f"{count:,}", other, buffers)
-    placement = cluster.autoscaler.placement.other
-    other = cluster.with_rules(placement=placement)
-    yield _Guess(settings.PLACEMENT, placement.value, other, buffers)
-
-
-def _other_buffers(cluster: Cluster, buffers: Buffers) -> Iterator[_Guess]:
-    for active in dict.fromkeys([0, buffers.active // 2, max(2 * buffers.active, 1)]):
-        if active != buffers.active and active <= MAX_BUFFER_PODS:
-            yield _Guess("current", f"{active:,} active", cluster, buffers._replace(active=active))
+        # A CapacityBuffer leaves no balloons, so it may be of any size.
+        unseen = [nodes * capacity.pods_bought_together for nodes in (1, 2, 4, 8)]
+        counts = [0, buffers.active // 2, 2 * buffers.active] if buffers.active else unseen
+        for active in dict.fromkeys(count for count in counts if count <= MAX_BUFFER_PODS):
+            change = f"a buffer of {active:,} today"
+            yield _Guess("current", change, capacity, buffers._replace(active=active))
+    for variation in capacity.guesses():
+        yield _Guess(*variation, buffers)

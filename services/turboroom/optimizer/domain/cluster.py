@@ -47,6 +47,7 @@ class Cluster(Capacity):
     can_evict: bool = False
     has_frequent_loops: bool = False
     claims_booting_first: bool = False
+    has_gpus: bool = False  # GKE's standby nodes cannot.
     first_start_extra_ms: int = 0  # The part of a scale-up that is a slower start on the new node.
 
     reuses_room = needs_margin = True
@@ -54,7 +55,7 @@ class Cluster(Capacity):
 
     @property
     def has_standby_tier(self) -> bool:
-        return self.system is System.GKE
+        return self.system is System.GKE and not self.has_gpus
 
     @property
     def is_random(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import Unavailable, WrongState, show, suggestion
 
 _NAMES_SHOWN = 10
@@ -42,18 +42,13 @@ class PctSupply:
 
     def notices(self, needed_node_count: int) -> Iterator[Notice]:
         if left_out := [node for node in self.nodes if node.problem]:
-            message = f"some PCT nodes are not counted: {_problems(left_out)}"
-            yield Notice("PCT_NODES_LEFT_OUT", message, {"node_count": len(left_out)})
+            yield catalogue.PCT_NODES_LEFT_OUT(nodes=_problems(left_out))
         least, most = self.pods_per_node, max(node.pod_count for node in self.nodes)
         if most > least:
-            message = f"PCT nodes hold {least} to {most} such pods; the least counts"
-            yield Notice("PCT_NODES_DIFFER", message, {"least_pods": least, "most_pods": most})
+            yield catalogue.PCT_NODES_DIFFER(least_pods=least, most_pods=most)
         if needed_node_count > self.node_count:
-            yield Notice(
-                "TOO_FEW_PCT_NODES",
-                f"these buffers need {needed_node_count:,} PCT nodes at their peak, but the "
-                f"cluster has {self.node_count:,}; the latencies hold only if it can grow",
-                {"needed_node_count": needed_node_count, "node_count": self.node_count},
+            yield catalogue.TOO_FEW_PCT_NODES(
+                needed_node_count=needed_node_count, node_count=self.node_count
             )
 
 

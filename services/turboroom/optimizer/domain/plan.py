@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from turboroom.optimizer.domain.notices import Notice
-from turboroom.optimizer.domain.policy import Policy
+from turboroom.notices import Notice
+from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Latency, Outcome, TargetResult, Verdict
 
@@ -30,8 +30,8 @@ class Comparison(NamedTuple):
     name: str
     title: str
     verdict: Verdict
-    # Set: these are the best buffers under other conditions, and this is what was changed.
-    assumption: str | None = None
+    is_stress: bool = False  # These are the best buffers, under other conditions.
+    late_share: float | None = None  # Over the tightest limit, as the mean of the runs.
 
 
 class Replication(NamedTuple):
@@ -59,6 +59,7 @@ class Holdout(NamedTuple):
     best: Verdict
     current: Verdict | None
     is_of_policy: bool = False
+    is_near_miss: bool = False
 
 
 class PolicyTrial(NamedTuple):
@@ -67,6 +68,10 @@ class PolicyTrial(NamedTuple):
     worst_hour: Stretch | None
     late_shares_without_margin: tuple[float, ...]  # By each target's limit.
     is_steady: bool = True  # Whether other weeks of such days would at worst be a near miss.
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("follow", "following").replace("_", " ").capitalize()
 
 
 class PolicyChoice(NamedTuple):
@@ -98,7 +103,7 @@ class WaitsInStep(NamedTuple):
 
 class Suspect(NamedTuple):
     field: str
-    change: str  # Such as "scale-ups of 60s to 120s".
+    change: str  # It follows "with".
     would_agree: bool
 
 
@@ -127,6 +132,7 @@ class Plan:
     window_ms: int
     start_time_ns: int | None
     best: Verdict
+    late_share: float
     frontier: list[Outcome]
     frontier_thinned: bool
     peak_request_count: int
@@ -135,14 +141,32 @@ class Plan:
     comparisons: list[Comparison]
     incidents: Incidents
     current_incidents: Incidents | None
-    replication: Replication | None
-    days: list[Day]
     assumptions: list[str]
+    today: Sizing | None = None
+    replication: Replication | None = None
+    days: Sequence[Day] = ()
     holdout: Holdout | None = None
-    backtest: Holdout | None = None
     plan_for_bursts: Verdict | None = None
     history_check: HistoryCheck | None = None
-    doubt: str = ""  # Why the model cannot be trusted with this traffic.
     choice: PolicyChoice | None = None
     peak_pod_count: int = 0
     notices: Sequence[Notice] = ()
+
+    @property
+    def policy(self) -> Policy | None:
+        """One that is more than a constant."""
+        return self.choice.policy if self.choice and not self.choice.policy.is_constant else None
+
+    def comparison(self, name: str) -> Comparison | None:
+        return next((each for each in self.comparisons if each.name == name), None)
+
+
+class Failure(NamedTuple):
+    message: str
+
+
+class FleetPlan(NamedTuple):
+    workloads: list[tuple[str, Plan | Failure]]
+    shared: Plan | Failure
+    needed_node_count: int  # The sum of the workloads' peaks.
+    notices: list[Notice]

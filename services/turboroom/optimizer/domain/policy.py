@@ -52,6 +52,10 @@ class Steps:
         return Buffers(*self.rows[0, 1:].tolist())
 
     @property
+    def last(self) -> Buffers:
+        return Buffers(*self.rows[-1, 1:].tolist())
+
+    @property
     def later(self) -> NDArray[np.int64]:
         return self.rows[1:]
 

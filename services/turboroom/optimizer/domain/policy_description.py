@@ -34,6 +34,10 @@ def in_words(buffers: Buffers) -> str:
     return f"{buffers.active:,} active and {buffers.standby:,} standby {pods}"
 
 
+def sizing_in_words(most: Buffers, is_policy: bool) -> str:
+    return f"{'a policy of up to ' if is_policy else ''}{in_words(most)}"
+
+
 def _when(period: Period) -> str:
     hours = f"{format_minute(period.start_minute)} to {format_minute(period.end_minute)}"
     if period.weekdays == EVERY_DAY:

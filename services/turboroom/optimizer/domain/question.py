@@ -1,14 +1,15 @@
 """What a plan is asked for, apart from its traffic."""
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.kube.sizes import Size
+from turboroom.notices import Notice
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
-from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.policy import Policy
+from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.domain.settings import Setting
 
@@ -41,27 +42,41 @@ class PolicySearch:
     limits: PolicyLimits = PolicyLimits()
 
 
+class Past(NamedTuple):
+    """What the traffic was recorded under."""
+
+    buffers: Sizing
+    # The first that reproduces the history is today's, and failing that the last.
+    capacities: tuple[Capacity, ...]
+    known_from_ms: int = 0  # The buffers before then are a guess.
+    overruled: Sizing | None = None  # The history's own buffers, if others were given.
+
+
 @dataclass(frozen=True)
 class Question:
-    cluster: Cluster
+    capacity: Capacity
     targets: tuple[Target, ...]
     max_active: int | None = None
     max_standby: int | None = None
     least_active: int = 0
+    active_stride: int = 1
     policy_search: PolicySearch | None = None  # None: constant buffers.
-    current: Buffers | Policy | None = None
+    past: Past | None = None
+    present_policy: Policy | None = None  # It is compared with the plan, in place of the past.
+    as_measured: Capacity | None = None  # Set: the history contradicts settings that were given.
+    knows_standby_order: bool = False
+    has_fixed_dispatch: bool = False  # The export's system has only one rule.
+    pod_size: Size = field(default_factory=dict)
+    balloon_requests: dict[str, str] = field(default_factory=dict)
     price: float = 0  # Of a pod for an hour.
     replicates: Replicates | None = None
     holdout_share: float = 0
-    is_for_export: bool = False  # The plan is then for all the traffic, even with a holdout.
-    is_for_pool: bool = False  # The export is to a pool of started servers.
-    fills_whole_nodes: bool = False  # Whether the active buffer must.
-    is_rounded_by_export: bool = False  # The export fills them, whatever the plan says.
+    export_format: str = ""  # Set: the plan is for all the traffic, even with a holdout.
     is_part_of_fleet: bool = False  # Today's buffers are then those of the whole.
     full_grid: bool = False
     supply: PctSupply | None = None
     settings: tuple[Setting, ...] = ()
-    notices: tuple[Notice, ...] = ()  # About how the request was understood.
+    notices: tuple[Notice, ...] = ()  # About the history, and how the request was understood.
 
     @property
     def bounds(self) -> Buffers:

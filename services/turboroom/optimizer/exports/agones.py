@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes, largest_change_minutes
-from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import POOL, KubernetesExport
@@ -32,13 +32,6 @@ _SYNC_SECONDS = 30  # Agones' default.
 _EARLY_SECONDS = 90  # Agones starts each period so long before its time.
 _NO_BOUND = 2**31 - 1  # Agones needs a maxReplicas.
 
-_NO_QUEUE = Notice(
-    "ALLOCATIONS_DO_NOT_WAIT",
-    "Agones refuses an allocation that finds no server ready, and orders none for it, so each "
-    "request that waits in this plan would be refused, even within a target's limit; if clients "
-    "retry, more are late and for longer than shown",
-    is_about_verdict=True,
-)
 _TRAITS = replace(
     POOL,
     least_active=1,
@@ -46,7 +39,7 @@ _TRAITS = replace(
     limits=PolicyLimits(
         why_no_follow="Agones' schedules follow only the clock", avoids_clock_changes=True
     ),
-    caveats=(_NO_QUEUE,),
+    refuses_waits=True,
 )
 
 
@@ -102,25 +95,15 @@ class Agones(KubernetesExport):
     def notices(self, advice: Advice) -> Iterator[Notice]:
         counts, clock = self.week(advice)[:, 0], _ClockChanges.of(advice)
         if self.max_replicas != _NO_BOUND and not advice.peak_pod_count:
-            message = (
-                "the plan does not say how many servers it needs at once, so agones.max_replicas "
-                "may keep the buffer from filling"
-            )
-            yield Notice("MAX_REPLICAS_NOT_CHECKED", message, fields=("agones.max_replicas",))
+            yield catalogue.MAX_REPLICAS_NOT_CHECKED()
         if gained := int((counts - np.roll(counts, 1)).clip(min=0).sum()):
             pods = gained * (_EARLY_SECONDS + _SYNC_SECONDS) / (60 * WEEK_MINUTES)
-            message = (
-                f"Agones raises the buffer up to {_EARLY_SECONDS}s early and lowers it up to "
-                f"{_SYNC_SECONDS}s late, which adds at most {pods:.2g} pods to the plan's cost"
+            yield catalogue.PERIODS_START_EARLY(
+                early_seconds=_EARLY_SECONDS, late_seconds=_SYNC_SECONDS, cost_pods=pods
             )
-            yield Notice("PERIODS_START_EARLY", message, {"cost_pods": pods}, (), Severity.INFO)
         if span := next(filter(clock.moves_end_of, spans_of(counts)), None):
-            message = (
-                f"Agones counts a period in elapsed time, so on a night when the clock changes, "
-                f"the one that ends on {format_minute_of_week(span.end)} may be off by up to "
-                f"{clock.shift} minutes"
-            )
-            yield Notice("END_MOVES_WITH_CLOCK", message, {"shift_seconds": 60 * clock.shift})
+            end = format_minute_of_week(span.end)
+            yield catalogue.END_MOVES_WITH_CLOCK(end=end, shift_seconds=60 * clock.shift)
         yield from super().notices(advice)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import POOL, KubernetesExport
@@ -23,9 +23,5 @@ class Arc(KubernetesExport):
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if peak := advice.peak_pod_count:
-            message = (
-                "maxRunners bounds busy and idle runners together, so if your values set it, the "
-                f"plan needs at least {peak:,}"
-            )
-            yield Notice("NEEDS_MAX_RUNNERS", message, {"peak_pods": peak}, (), Severity.INFO)
+            yield catalogue.NEEDS_MAX_RUNNERS(peak_pods=peak)
         yield from super().notices(advice)

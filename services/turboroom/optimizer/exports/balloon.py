@@ -6,7 +6,10 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from turboroom.kube.quantities import parse_quantity
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.kube.sizes import read_size
+from turboroom.optimizer.domain.pod_size import balloon_notices, pods_in_a_balloon, quantities
+from turboroom.optimizer.exports.week import Counts
+from turboroom.notices import Notice
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, KubernetesExport
@@ -20,11 +23,10 @@ from turboroom.optimizer.exports.objects import (
     restricted_container,
     restricted_pod,
 )
-from turboroom.runtime.errors import bad_value
+from turboroom.runtime.errors import bad_field, bad_value
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_NAME = "turboroom-balloon"
-DEFAULT_REQUESTS = {"cpu": "1", "memory": "1Gi"}
 
 _RESOURCE = (
     rf"cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|{SUBDOMAIN}/[A-Za-z0-9][-\w.]{{0,62}}"
@@ -45,18 +47,25 @@ class Balloon(KubernetesExport):
     path: ClassVar[str] = "balloon"  # Of its message in ExportRequest.
 
     def traits(self) -> Traits:
-        return replace(BALLOONS, limits=PolicyLimits(_WHY_CONSTANT, _WHY_CONSTANT))
+        return replace(BALLOONS, has_balloons=True, limits=PolicyLimits(_WHY_CONSTANT, _WHY_CONSTANT))
 
     def objects(self, advice: Advice) -> list[Object]:
-        return self.balloons(self.replicas(advice))
+        return self.balloons(advice, int(self.counts(advice).max()))
 
-    def balloons(self, replicas: int | None) -> list[Object]:
+    def counts(self, advice: Advice) -> Counts:
+        """Of balloons, each of which may hold the room of several pods."""
+        each = pods_in_a_balloon(read_size(self._requests(advice)), advice.pod_size)
+        return -(-self.week(advice)[:, 0] // each)
+
+    def balloons(self, advice: Advice, replicas: int | None) -> list[Object]:
         """With None, something else sets their number."""
         name = checked_name(self.name or DEFAULT_NAME, f"{self.path}.name", LABEL, 63)
         if name.startswith("system-"):
             raise bad_value(f"{self.path}.name", name, "a name that does not start with system-")
         image = checked_image(self.image or PAUSE_IMAGE, f"{self.path}.image")
-        requests = _requests(self.requests or DEFAULT_REQUESTS, f"{self.path}.requests")
+        if not (requests := self._requests(advice)):
+            problem = "the traffic does not show the pods' size, so give it, as cpu=2,memory=4Gi"
+            raise bad_field(f"{self.path}.requests", problem)
         selector = {"app.kubernetes.io/name": name}
         container = {
             "name": "pause",
@@ -92,24 +101,22 @@ class Balloon(KubernetesExport):
         }
         return [priority_class, deployment]
 
-    def requests_pct_cores(self) -> bool:
-        return any("/" in resource for resource in self.requests)
-
     def notices(self, advice: Advice) -> Iterator[Notice]:
-        yield from self.pod_notices()
+        if self.traits().has_balloons:
+            size = read_size(self._requests(advice))
+            yield from balloon_notices(
+                size, advice.pod_size, advice.capacity, advice.needs_pct_cores
+            )
         yield from super().notices(advice)
 
-    def pod_notices(self) -> Iterator[Notice]:
-        if not self.requests:
-            path = f"{self.path}.requests"
-            yield Notice(
-                "DEFAULT_BALLOON_SIZE",
-                f"each balloon pod holds 1 CPU and 1Gi; give your pods' size ({path})",
-                fields=(path,),
-            )
+    def _requests(self, advice: Advice) -> dict[str, str]:
+        if not self.traits().has_balloons:
+            return {}
+        requests = self.requests or advice.balloon_requests or quantities(advice.pod_size)
+        return checked_requests(requests, f"{self.path}.requests")
 
 
-def _requests(requests: Mapping[str, str], path: str) -> dict[str, str]:
+def checked_requests(requests: Mapping[str, str], path: str) -> dict[str, str]:
     for resource, amount in requests.items():
         if len(resource) > 316 or not re.fullmatch(_RESOURCE, resource, re.ASCII):
             raise bad_value(f"a resource of {path}", resource, "cpu, memory or DOMAIN/NAME")

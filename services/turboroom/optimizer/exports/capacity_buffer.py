@@ -50,6 +50,6 @@ class CapacityBuffers(KubernetesExport):
         active = tier("active", "buffer.x-k8s.io/active-capacity", most_active)
         standby = tier("standby", "buffer.gke.io/standby-capacity", most_standby)
         standby["metadata"]["annotations"] = {
-            "buffer.gke.io/standby-capacity-init-time": go_duration(advice.cluster.idle_timeout_ms)
+            "buffer.gke.io/standby-capacity-init-time": go_duration(advice.capacity.idle_timeout_ms)
         }
         return [active, standby] if advice.has_standby_tier or most_standby else [active]

@@ -10,7 +10,7 @@ from importlib import resources
 import numpy as np
 
 from turboroom.optimizer.domain.cluster import System
-from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.policy import Sizes
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.capacity_buffer import CapacityBuffers
@@ -69,11 +69,7 @@ class CronJob(CapacityBuffers):
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if changes_in(self.week(advice)):
-            message = (
-                "each time you apply these, the buffers have their largest sizes until the job "
-                f"next runs, within {_REPEAT_MINUTES} minutes"
-            )
-            yield Notice("STARTS_AT_LARGEST", message, severity=Severity.INFO)
+            yield catalogue.STARTS_AT_LARGEST(minutes=_REPEAT_MINUTES)
         yield from super().notices(advice)
 
     def _object(self, api_version: str, kind: str, name: str, **fields: object) -> Object:

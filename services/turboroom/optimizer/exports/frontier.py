@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.results import per_month
 from turboroom.optimizer.exports.interface import Advice, Export, Traits
 
@@ -18,7 +18,7 @@ class FrontierCsv(Export):
         return Traits()
 
     def write(self, advice: Advice) -> str:
-        nodes, text = advice.cluster.nodes, io.StringIO()
+        text, nodes = io.StringIO(), advice.capacity.reuses_room
         writer = csv.writer(text, lineterminator="\n")
         writer.writerow(
             [
@@ -33,7 +33,7 @@ class FrontierCsv(Export):
         for point in advice.frontier:
             counts, costs = [*point.buffers], [point.overhead_pods, point.total_pods]
             if nodes:
-                counts += [-(-pods // nodes.pods_per_node) for pods in point.buffers]
+                counts += [-(-pods // advice.capacity.pods_bought_together) for pods in point.buffers]
             if advice.price:
                 costs += [per_month(pods, advice.price) for pods in costs]
             figures = [*(ms / 1000 for ms in point.latency), *costs]
@@ -43,5 +43,4 @@ class FrontierCsv(Export):
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if advice.policy and not advice.policy.is_constant:
-            message = "every point of the frontier is constant, so the plan's policy is not in it"
-            yield Notice("POLICY_NOT_IN_FRONTIER", message)
+            yield catalogue.POLICY_NOT_IN_FRONTIER()

@@ -2,17 +2,40 @@
 
 import abc
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+
+from typing import ClassVar
 
 import numpy as np
 
-from turboroom.optimizer.domain.cluster import BufferKind, Cluster, Dispatch, Placement, System
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.kube.sizes import Size
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
+from turboroom.notices import Notice
 from turboroom.optimizer.domain.policy import Policy, Sizes, week_of
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.domain.results import Outcome
 from turboroom.optimizer.domain.scenario import Buffers
+
+
+@dataclass(frozen=True)
+class Traits:
+    """How a system behaves, and what it can express. The defaults limit nothing."""
+
+    buffer_kind: BufferKind | None = None  # Set: it keeps room on nodes.
+    has_balloons: bool = False  # The export itself gives them their size.
+    is_pool: bool = False  # It keeps started servers, each used once, rather than room on nodes.
+    may_be_pool: bool = False  # Only the user knows which of the two it keeps.
+    autoscaler: System | None = None  # To plan with, where nothing else names one.
+    placement: Placement | None = None  # Of its own scheduler.
+    least_active: int = 0
+    why_no_standby: str | None = None  # None: it has a standby tier.
+    limits: PolicyLimits = field(default_factory=PolicyLimits)
+    implies_policy_search: bool = False
+    policy_delay_ms: int = 0  # The longest that it takes to act on a rise in its schedule.
+    refill_delay_ms: int = 0  # The longest that it takes to order a pod in place of a used one.
+    refuses_waits: bool = False  # A request that finds no pod fails.
 
 
 @dataclass(frozen=True)
@@ -21,17 +44,18 @@ class Advice:
 
     buffers: Buffers  # The best constant ones.
     policy: Policy | None  # Set: it is the plan, in their place.
-    cluster: Cluster
+    capacity: Capacity
     now_ms: int  # A schedule must hold through the changes of the clock that are still to come.
     has_standby_tier: bool = False
     needs_pct_cores: bool = False
     frontier: Sequence[Outcome] = ()
     price: float = 0
     peak_pod_count: int = 0  # 0: not known.
-    has_refill_delay: bool = False  # Whether the cluster's scale-up includes one.
-    misses_in_whole_nodes: bool = False
-    holdout_is_met: bool | None = None  # Set: the plan is for the earlier traffic alone.
-    is_in_doubt: bool = False
+    planned_for: Traits = field(default_factory=Traits)
+    in_whole_nodes: Buffers | None = None  # Set: the plan rounded up, which meets the targets too.
+    is_of_a_part: bool = False  # The plan is for the traffic before a holdout alone.
+    pod_size: Size = field(default_factory=dict)
+    balloon_requests: Mapping[str, str] = field(default_factory=dict)
 
     @functools.cached_property
     def week(self) -> Sizes:
@@ -44,31 +68,16 @@ class Advice:
         return (self.policy and self.policy.time_zone) or "UTC"
 
 
-@dataclass(frozen=True)
-class Traits:
-    """How a system behaves, and what it can express. The defaults limit nothing."""
-
-    dispatch: Dispatch | None = None
-    buffer_kind: BufferKind | None = None
-    is_pool: bool = False  # It keeps started servers, each used once, rather than room on nodes.
-    may_be_pool: bool = False  # Only the user knows which of the two it keeps.
-    autoscaler: System | None = None  # To plan with, unless the user chose a model.
-    placement: Placement | None = None  # Of its own scheduler.
-    rounds_to_whole_nodes: bool = False  # Unless the nodes are dedicated.
-    least_active: int = 0
-    why_no_standby: str | None = None  # None: it has a standby tier.
-    limits: PolicyLimits = field(default_factory=PolicyLimits)
-    implies_policy_search: bool = False
-    policy_delay_ms: int = 0  # The longest that it takes to act on a rise in its schedule.
-    refill_delay_ms: int = 0  # The longest that it takes to order a pod in place of a used one.
-    caveats: tuple[Notice, ...] = ()  # Where it differs from the model.
-
-
 class Export(abc.ABC):
     """A subclass is a dataclass whose fields are those of its message in ExportRequest."""
 
+    is_applied: ClassVar[bool] = False  # To a cluster, so that a plan in doubt must be refused.
+
     @abc.abstractmethod
     def traits(self) -> Traits: ...
+
+    def check(self, advice: Advice) -> None:  # noqa: B027
+        """Refuses a plan that it cannot express."""
 
     @abc.abstractmethod
     def write(self, advice: Advice) -> str: ...

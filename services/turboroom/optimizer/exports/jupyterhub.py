@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from turboroom.optimizer.domain.cluster import Placement, System
+from turboroom.optimizer.domain.cluster import Placement
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, KubernetesExport
@@ -11,7 +11,6 @@ from turboroom.optimizer.exports.objects import Object
 STATEFUL_SET = "user-placeholder"
 PLACEHOLDERS = replace(
     BALLOONS,
-    autoscaler=System.CLUSTER_AUTOSCALER,
     placement=Placement.PACK,
     why_no_standby="placeholders cannot sleep",
 )

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from turboroom.optimizer.domain.cluster import System
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.exports import jupyterhub, sandbox_warm_pool
 from turboroom.optimizer.exports.balloon import DEFAULT_NAME, Balloon
 from turboroom.optimizer.exports.interface import Advice, Traits
@@ -43,14 +42,14 @@ class Keda(Balloon):
     path = "keda"
 
     def traits(self) -> Traits:
-        target, traits = self._target(), replace(BALLOONS, autoscaler=System.CLUSTER_AUTOSCALER)
+        target, traits = self._target(), replace(BALLOONS, has_balloons=True)
         if target and target.kind == sandbox_warm_pool.KIND:
             traits = POOL
         elif target and _is_jupyterhub(target):
             traits = jupyterhub.PLACEHOLDERS
         elif target:
             traits = replace(
-                traits, may_be_pool=True, why_no_standby="the scaled pods cannot sleep"
+                BALLOONS, may_be_pool=True, why_no_standby="the scaled pods cannot sleep"
             )
         return replace(under_keda(traits), implies_policy_search=True)
 
@@ -64,27 +63,17 @@ class Keda(Balloon):
         scaler = scaled_object(
             metadata(name, self.namespace, self.path),
             target or ScaleTarget("apps/v1", "Deployment", name),
-            self.week(advice)[:, 0],
+            self.counts(advice),
             advice.time_zone,
         )
-        return [scaler] if target else [*self.balloons(replicas=None), scaler]
+        return [scaler] if target else [*self.balloons(advice, replicas=None), scaler]
 
-    def pod_notices(self) -> Iterator[Notice]:
-        if not (target := self._target()):
-            yield from super().pod_notices()
-        elif _is_jupyterhub(target):
-            message = (
-                "JupyterHub's placeholders give way to users only with "
-                "scheduling.podPriority.enabled, which is off unless your values turn it on"
-            )
-            yield Notice("NEEDS_POD_PRIORITY", message)
-        elif target.kind != sandbox_warm_pool.KIND:
-            message = (
-                f"KEDA sets the whole count of {target.kind}/{target.name}, so the plan holds only "
-                "if those are placeholders or idle servers; an application would be cut to that "
-                "many pods, busy ones included"
-            )
-            yield Notice("TARGET_MUST_BE_IDLE", message)
+    def notices(self, advice: Advice) -> Iterator[Notice]:
+        if (target := self._target()) and _is_jupyterhub(target):
+            yield catalogue.NEEDS_POD_PRIORITY()
+        elif target and target.kind != sandbox_warm_pool.KIND:
+            yield catalogue.TARGET_MUST_BE_IDLE(target=f"{target.kind}/{target.name}")
+        yield from super().notices(advice)
 
     def _target(self) -> ScaleTarget | None:
         if not (text := self.scale_target):

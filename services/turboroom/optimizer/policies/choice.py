@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from opentelemetry import trace
 
-from turboroom.optimizer.analysis import policy_wording
 from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes
-from turboroom.optimizer.domain.notices import Notice
+from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.policies import findings
 from turboroom.optimizer.domain.plan import PolicyChoice, PolicyTrial
 from turboroom.optimizer.domain.policy import Policy, no_start_time
 from turboroom.optimizer.domain.question import PolicyKind, PolicySearch
 from turboroom.optimizer.domain.results import Verdict
-from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, in_whole_nodes
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.policies.fitting import Fit, Fitter
@@ -57,17 +57,20 @@ def check_search(search: PolicySearch, scenario: Scenario) -> None:
 
 
 def with_policy(
-    model: Model[Any], runs: Runs, found: Searched, search: PolicySearch, work: Work
+    model: Model, runs: Runs, found: Searched, search: PolicySearch, work: Work
 ) -> Searched:
     """`found` is the best constant. It stays the best unless a policy beats it."""
     scenario, constant = runs.first, found.best.outcome.buffers
-    left_out = policy_wording.kinds_left_out(search, scenario.start_time_ms is not None)
-    if why_not := _why_not_to_try(scenario, constant, left_out):
-        return found._replace(choice=PolicyChoice(Policy(constant), found.best, [], [why_not]))
+    left_out = findings.kinds_left_out(search, scenario.start_time_ms is not None)
+    notices = [*findings.not_tried(left_out)]
+    why_not = [*_why_not_to_try(scenario, constant)]
+    if why_not or len(left_out) == 2:
+        notices += why_not
+        return found._replace(choice=PolicyChoice(Policy(constant), found.best, [], notices))
 
     history, constraints = (
         History(model, scenario, work.interrupt),
-        _constraints(model, scenario, search),
+        _constraints(scenario, search),
     )
     measuring, trying, finishing = work.parts(1, 8, 3 if len(runs.scenarios) > 1 else 0.1)
     with _tracer.start_as_current_span("search.policy"), work.pool(RUNS_AT_ONCE) as pool:
@@ -88,13 +91,13 @@ def with_policy(
         finishing.on_progress(1)
 
     count = found.simulation_count + history.simulation_count + sizer.other_run_count
-    notices = [*policy_wording.left_out_notices(left_out)]
     if not (winner and final) or not _is_better(*final, found.best):
-        notices.append(policy_wording.no_gain_notice(trials, winner is not None, LEAST_SAVING))
+        notices.append(findings.no_gain(trials, winner is not None, LEAST_SAVING))
         choice = PolicyChoice(Policy(constant), found.best, trials, notices, baseline)
         return found._replace(choice=choice, simulation_count=count)
     policy, verdict = final
-    notices += policy_wording.clock_notices(policy, day_count(scenario))
+    notices += findings.about_gain(baseline, winner.trial, found.best, verdict)
+    notices += findings.about_clock(policy, day_count(scenario))
     return found._replace(
         best=verdict,
         choice=PolicyChoice(policy, found.best, trials, notices, winner.trial),
@@ -107,20 +110,22 @@ def _is_better(policy: Policy, verdict: Verdict, constant: Verdict) -> bool:
     return not policy.is_constant and verdict.outcome.total_pods < constant.outcome.total_pods
 
 
-def _why_not_to_try(
-    scenario: Scenario, constant: Buffers, left_out: policy_wording.LeftOut
-) -> Notice | None:
-    if left_out.keys() == {PolicyKind.SCHEDULE, PolicyKind.FOLLOW}:
-        return policy_wording.no_kind_notice(left_out)
-    had = min(len(busy_days(scenario)), day_count(scenario)), len(scenario.arrivals)
-    if had[0] < FEWEST_PARTS or had[1] < _FEWEST_REQUESTS:
-        return policy_wording.too_short_notice(had, (FEWEST_PARTS, _FEWEST_REQUESTS))
-    return None if any(constant) else policy_wording.no_buffer_notice()
+def _why_not_to_try(scenario: Scenario, constant: Buffers) -> Iterator[Notice]:
+    days, requests = min(len(busy_days(scenario)), day_count(scenario)), len(scenario.arrivals)
+    if days < FEWEST_PARTS or requests < _FEWEST_REQUESTS:
+        yield catalogue.TOO_SHORT_FOR_A_POLICY(
+            day_count=days,
+            request_count=requests,
+            needed_day_count=FEWEST_PARTS,
+            needed_request_count=_FEWEST_REQUESTS,
+        )
+    elif not any(constant):
+        yield catalogue.NO_POLICY_IS_BETTER(why=catalogue.NEEDS_NO_BUFFER())
 
 
-def _constraints(model: Model[Any], scenario: Scenario, search: PolicySearch) -> Constraints:
-    cluster, limits, strides = scenario.cluster, search.limits, model.strides(scenario)
-    lead_ms = cluster.policy_delay_ms + model.reaction_ms() + cluster.scale_up_range_ms[1]
+def _constraints(scenario: Scenario, search: PolicySearch) -> Constraints:
+    capacity, limits = scenario.capacity, search.limits
+    lead_ms = capacity.policy_delay_ms + capacity.reaction_ms + capacity.scale_up_range_ms[1]
     no_change_in = np.zeros(WEEK_MINUTES, bool)
     if limits.avoids_clock_changes:
         end_ms = (scenario.start_time_ms or 0) + scenario.window_ms
@@ -128,8 +133,8 @@ def _constraints(model: Model[Any], scenario: Scenario, search: PolicySearch) ->
     return Constraints(
         search.time_zone,
         math.ceil(lead_ms / MINUTE_MS) + 1,  # The next rush may begin a little sooner.
-        math.ceil(cluster.idle_timeout_ms / MINUTE_MS),
-        in_whole_nodes(strides, cluster) if scenario.fills_whole_nodes else strides,
+        math.ceil(capacity.idle_timeout_ms / MINUTE_MS),
+        scenario.strides,
         scenario.least_active,
         scenario.bounds,
         limits.ignored_change,
@@ -156,7 +161,7 @@ def _constant_trial(history: History, sizer: Sizer, found: Searched) -> PolicyTr
     )
 
 
-def _fits(fitter: Fitter, left_out: policy_wording.LeftOut) -> Iterator[tuple[str, Fit | None]]:
+def _fits(fitter: Fitter, left_out: findings.LeftOut) -> Iterator[tuple[str, Fit | None]]:
     """Simplest first. Both at once are simulated only if that promises a saving."""
     schedule = None if PolicyKind.SCHEDULE in left_out else fitter.schedule(also_follows=False)
     yield "schedule", schedule

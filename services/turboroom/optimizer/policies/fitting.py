@@ -174,9 +174,9 @@ class Fitter:
 
     def _rates_within(self, lookback_ms: int) -> Floats:
         scenario = self._history.scenario
-        nodes, lag = scenario.cluster.nodes, max(self._constraints.lead_minutes - 1, 1)
+        lag = max(self._constraints.lead_minutes - 1, 1)
         # A fall saves nothing until the nodes have gone, and a rise helps once they have come.
-        kept = min((nodes and nodes.scale_down_delay_ms) or 0, HOUR_MS) // MINUTE_MS
+        kept = min(scenario.capacity.unneeded_for_ms, HOUR_MS) // MINUTE_MS
         counts = recent_counts(scenario.arrivals.times_ms, self._lateness.moments_ms, lookback_ms)
         paid = sliding_window_view(np.pad(counts, (kept, 0)), kept + 1).max(axis=1) / lookback_ms
         return np.array([paid, np.minimum(paid, np.pad(paid, (lag, 0))[:-lag])])

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.incidents import find_incidents
-from turboroom.optimizer.report.timeline import PodStates
+from turboroom.optimizer.domain.results import PodStates
 from turboroom.optimizer.domain.plan import Stretch
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
@@ -47,7 +47,7 @@ def busy_days(scenario: Scenario) -> NDArray[np.intp]:
 class History:
     """The parts are runs of whole days, about a week each, with equally many busy ones."""
 
-    def __init__(self, model: Model[Any], scenario: Scenario, interrupt: Interrupt) -> None:
+    def __init__(self, model: Model, scenario: Scenario, interrupt: Interrupt) -> None:
         self.model, self.scenario, self.interrupt = model, scenario, interrupt
         busy = busy_days(scenario)
         self.part_count = min(max(round(len(busy) / 7), FEWEST_PARTS), _MOST_PARTS)
@@ -68,7 +68,7 @@ class History:
 
     def run(self, sizing: Sizing) -> Simulation:
         self._simulated.append(sizing)
-        return self.model.run(self.scenario, sizing, self.interrupt)
+        return self.model.simulate(self.scenario, sizing, self.interrupt)
 
     def record(self, sizing: Sizing) -> Record:
         if sizing not in self._records:
@@ -101,7 +101,7 @@ class History:
 
     def saving_by_chance(self, constant: Buffers) -> float:
         """What it would save to run the next smaller buffers at random times, as targets allow."""
-        strides, own = self.model.strides(self.scenario), self.record(constant)
+        strides, own = self.scenario.strides, self.record(constant)
         count, late = len(self.scenario.arrivals), own.late_counts.sum(axis=1)
         spare = np.array([target.allowed_late(count) for target in self.scenario.targets]) - late
         savings = [0.0]
@@ -115,7 +115,7 @@ class History:
 
     def judge_in_turn(self, sizings: Sequence[Sizing]) -> tuple[Verdict, Stretch | None]:
         """The same in full, and the worst hour."""
-        scenario, cluster = self.scenario, self.scenario.cluster
+        scenario, capacity = self.scenario, self.scenario.capacity
         latencies_ms, pod_ms, most = [], [], Buffers(0, 0)
         days = [*self.first_days.tolist(), None]
         for part, sizing in enumerate(sizings):
@@ -125,13 +125,13 @@ class History:
             pod_ms.append(found.pod_ms[days[part] : days[part + 1]].sum(axis=0, dtype=float))
             most = Buffers(*map(max, most, found.verdict.outcome.buffers))
         pods = PodStates(*(np.sum(pod_ms, axis=0) / scenario.window_ms).tolist())
-        overhead = sum(pods._replace(serving=0, suspended=pods.suspended * cluster.standby_cost))
+        overhead = sum(pods._replace(serving=0, suspended=pods.suspended * capacity.standby_cost))
         all_ms = np.concatenate(latencies_ms)
-        latencies = ListedLatencies.of(all_ms, cluster.active_latency_ms, self.interrupt)
+        latencies = ListedLatencies.of(all_ms, capacity.active_latency_ms, self.interrupt)
         latency, at_targets = latencies.summary([each.percentile for each in scenario.targets])
         verdict = Verdict(
             Outcome(most, latencies.count, latency, pods.serving, overhead),
-            cluster.dispatch,
+            capacity.serving_rule,
             tuple(map(TargetResult, scenario.targets, at_targets)),
         )
         return verdict, find_incidents(scenario, most, all_ms, self.interrupt).worst_hour

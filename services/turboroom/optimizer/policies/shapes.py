@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from turboroom.optimizer.domain.clock import DAY_MINUTES
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.policy import Follow, Period, Policy
-from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.domain.scenario import Buffers, rounded_up
 from turboroom.runtime.durations import MAX_MS, rounded_ms
 
 SLOT_MINUTES = 5
@@ -94,14 +94,14 @@ class Constraints:
 
     def in_whole_strides(self, sizes: list[int]) -> list[int]:
         """Where only whole nodes can be had, a size below one costs as much as one."""
-        return sorted({_rounded_up(size, self.strides.active) for size in sizes})
+        return sorted({rounded_up(size, self.strides.active) for size in sizes})
 
     def _tiers(self, size: float, base: float, split: Split) -> Buffers:
         active = math.ceil(round(base * split.of_base + (size - base) * split.of_rest, 6))
         steps, most = self.strides, self.bounds
-        active = _rounded_up(max(active, self.least_active), steps.active)
+        active = rounded_up(max(active, self.least_active), steps.active)
         active = min(active, most.active // steps.active * steps.active)
-        standby = _rounded_up(max(size - active, 0), steps.standby)
+        standby = rounded_up(max(size - active, 0), steps.standby)
         return Buffers(active, min(standby, most.standby))
 
     def by_minute(self, shape: Shape, standby_changes: bool = False) -> NDArray[np.float64]:
@@ -127,10 +127,6 @@ class Constraints:
             is_near = each.active >= found[-1].active * (1 - self.ignored_change)
             found.append(found[-1] if self.ignored_change and is_near else each)
         return found[::-1]
-
-
-def _rounded_up(pods: float, stride: int) -> int:
-    return math.ceil(pods / stride) * stride
 
 
 def _base_and_periods(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class Course:
 
 
 def course_of(
-    model: Model[Any],
+    model: Model,
     scenario: Scenario,
     sizing: Sizing,
     max_points: int,

@@ -10,7 +10,7 @@ from opentelemetry import metrics, trace
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.fleet import plan_fleet
 from turboroom.optimizer.planner import make_plan
@@ -38,13 +38,13 @@ def simulate(
 ) -> pb.SimulateResponse:
     detail = requests.read_detail(request)
     supply = ask_for_supply(request.cluster, nodes)
-    cluster, settings, notices = requests.read_simulated_setup(request, supply)
-    sizing = requests.read_sizing(request, cluster)
+    capacity, settings, notices, *_ = requests.read_simulated_setup(request, supply)
+    sizing = requests.read_sizing(request, capacity)
     traffic = describe_traffic(request.traffic, interrupt)
-    simulated = simulate_buffers(traffic, cluster, supply, sizing, detail, interrupt)
-    _count_simulations(1, cluster)
+    simulated = simulate_buffers(traffic, capacity, supply, sizing, detail, interrupt)
+    _count_simulations(1, capacity)
     simulated = simulated._replace(notices=[*notices, *simulated.notices])
-    return replies.simulate_response(simulated, cluster, supply, settings)
+    return replies.simulate_response(simulated, capacity, supply, settings)
 
 
 def optimize(
@@ -54,7 +54,7 @@ def optimize(
         supply = ask_for_supply(request.cluster, nodes)
         question = requests.read_question(request, request.traffic.history, supply)
         plan = make_plan(describe_traffic(request.traffic, interrupt), question, work)
-        _count_simulations(plan.simulation_count, question.cluster)
+        _count_simulations(plan.simulation_count, question.capacity)
         return replies.plan_message(plan)
 
     return _progress_then_plan(job, pb.OptimizeResponse, interrupt)
@@ -71,7 +71,7 @@ def optimize_fleet(
         fleet = plan_fleet(workloads, shared, question, submit, work)
         reply = fleets.fleet_message(fleet, question.supply)
         count = sum(each.plan.simulation_count for each in (*reply.workloads, reply.shared))
-        _count_simulations(count, question.cluster)
+        _count_simulations(count, question.capacity)
         return reply
 
     return _progress_then_plan(job, pb.OptimizeFleetResponse, interrupt)
@@ -110,5 +110,5 @@ def _progress_then_plan(
     yield response(plan=plan)
 
 
-def _count_simulations(count: int, cluster: Cluster) -> None:
-    _simulations.add(count, {"dispatch": cluster.dispatch.value})
+def _count_simulations(count: int, capacity: Capacity) -> None:
+    _simulations.add(count, {"dispatch": capacity.serving_rule.value})

@@ -3,30 +3,45 @@
 import time
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.notices import catalogue
+from turboroom.optimizer.checks.trust import trust_in
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.results import Latency, Outcome
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports import EXPORTS
-from turboroom.optimizer.exports.interface import Advice, Traits
+from turboroom.optimizer.exports.interface import Advice, Export, Traits
 from turboroom.optimizer.exports.keda import Keda
 from turboroom.optimizer.service import replies, scenario_file
-from turboroom.optimizer.service.clusters import placement_number, read_cluster, system_number
+from turboroom.optimizer.service.capacities import read_stated_capacity
+from turboroom.optimizer.service.histories import read_pod_size
 from turboroom.optimizer.service.policies import read_buffers, read_policy
-from turboroom.runtime.errors import bad_field, bad_value, over_limit
+from turboroom.runtime.errors import WrongState, bad_field, bad_value, over_limit
+from turboroom.runtime.terminal import printable
 
 _MAX_FRONTIER_POINTS = 100_000
+_MAX_DOUBT_CHARACTERS = 1000
 
 
 def export(request: pb.ExportRequest) -> pb.ExportResponse:
-    format = request.WhichOneof("format")
-    if format is None:
-        raise bad_field("format", f"give one of {', '.join(EXPORTS)} and scenario")
-    if format == "scenario":
+    if request.HasField("scenario"):
         return pb.ExportResponse(content=scenario_file.to_text(request.scenario))
-    options = {field.name: value for field, value in getattr(request, format).ListFields()}
-    target, advice = EXPORTS[format](**options), _read_advice(request.plan)
-    reply = pb.ExportResponse(content=target.write(advice))
-    replies.add_notices(reply, target.notices(advice))
+    target, advice = _read_target(request), _read_advice(request.plan)
+    target.check(advice)
+    notices, mark = [*target.notices(advice)], ""
+    if doubt := printable(request.plan.best_doubt[:_MAX_DOUBT_CHARACTERS]):
+        notices.append(catalogue.PLAN_IN_DOUBT(doubt=doubt))
+    if target.is_applied and (doubt := doubt or trust_in(notices).doubt):
+        if not request.accept_doubt:
+            raise WrongState("PLAN_IN_DOUBT", catalogue.PLAN_IN_DOUBT(doubt=doubt).message)
+        mark = f"# In doubt: {doubt}.\n"  # The file outlives the report.
+    reply = pb.ExportResponse(content=mark + target.write(advice))
+    replies.add_notices(reply, notices)
     return reply
+
+
+def check_options(request: pb.ExportRequest) -> None:
+    """Of a request that has no plan yet."""
+    _read_target(request).write(Advice(Buffers(0, 0), None, Pool(), 0, pod_size={"cpu": 1}))
 
 
 def read_traits(request: pb.OptimizeRequest | pb.SimulateRequest) -> Traits:
@@ -40,19 +55,12 @@ def read_traits(request: pb.OptimizeRequest | pb.SimulateRequest) -> Traits:
     return Keda(scale_target=request.scale_target).traits()
 
 
-def cluster_for(traits: Traits, given: pb.Cluster, history: pb.History) -> pb.Cluster:
-    """With the format's own autoscaler and scheduler, where nothing says otherwise.
-
-    The size of a node or a range of latency describes a cluster, and chooses no model here.
-    """
-    message = pb.Cluster()
-    message.CopyFrom(given)
-    if traits.autoscaler and not (given.autoscaler or given.preset or given.dispatch):
-        message.autoscaler = system_number(traits.autoscaler)
-    is_placement_known = given.placement or history.measured.placement.sample_count > 0
-    if traits.placement and message.autoscaler and not is_placement_known:
-        message.placement = placement_number(traits.placement)
-    return message
+def _read_target(request: pb.ExportRequest) -> Export:
+    format = request.WhichOneof("format")
+    if format is None:
+        raise bad_field("format", f"give one of {', '.join(EXPORTS)} and scenario")
+    options = {field.name: value for field, value in getattr(request, format).ListFields()}
+    return EXPORTS[format](**options)
 
 
 def _read_advice(plan: pb.Plan) -> Advice:
@@ -61,26 +69,29 @@ def _read_advice(plan: pb.Plan) -> Advice:
     if (count := len(plan.frontier)) > _MAX_FRONTIER_POINTS:
         problem = f"it has {count:,} points; the limit is {_MAX_FRONTIER_POINTS:,}"
         raise over_limit("plan.frontier", problem)
-    cluster = read_cluster(plan.cluster)
+    capacity = read_stated_capacity(plan.cluster)
     may_have_standby = not plan.HasField("max_standby") or plan.max_standby > 0
-    rounded = [each.comparison for each in plan.alternatives if each.name == "whole_nodes"]
-    constant = [each.comparison.outcome for each in plan.alternatives if each.name == "constant"]
-    has_policy = plan.HasField("policy")
-    best = constant[0] if has_policy and constant else plan.best
+    rows = {each.name: each.comparison for each in plan.alternatives}
+    has_policy, rounded = plan.HasField("policy"), rows.get("whole_nodes")
+    best = rows["constant"].outcome if has_policy and "constant" in rows else plan.best
+    planned_for = EXPORTS.get(plan.export_format)
     return Advice(
-        buffers=read_buffers(best.buffers, "plan.best.buffers", cluster),
-        policy=read_policy(plan.policy, "plan.policy", cluster) if has_policy else None,
-        cluster=cluster,
+        buffers=read_buffers(best.buffers, "plan.best.buffers", capacity),
+        policy=read_policy(plan.policy, "plan.policy", capacity) if has_policy else None,
+        capacity=capacity,
         now_ms=time.time_ns() // 1_000_000,
-        has_standby_tier=cluster.has_standby_tier and may_have_standby,
+        has_standby_tier=capacity.has_standby_tier and may_have_standby,
         needs_pct_cores=plan.HasField("pct"),
         frontier=[_read_outcome(point) for point in plan.frontier],
         price=plan.price_per_pod_hour,
         peak_pod_count=plan.peak_pod_count,
-        has_refill_delay=any(each.reason == "REFILL_DELAY_FOR_EXPORT" for each in plan.notices),
-        misses_in_whole_nodes=any(not each.meets_targets for each in rounded),
-        holdout_is_met=plan.holdout.best.meets_targets if plan.HasField("holdout") else None,
-        is_in_doubt=bool(plan.best_doubt),
+        planned_for=planned_for().traits() if planned_for else Traits(),
+        in_whole_nodes=read_buffers(rounded.outcome.buffers, "plan.alternatives", capacity)
+        if rounded and rounded.meets_targets
+        else None,
+        is_of_a_part=plan.HasField("holdout") and plan.holdout.start == plan.window,
+        pod_size=read_pod_size(plan.pod_size, "plan.pod_size"),
+        balloon_requests=dict(plan.balloon_requests),
     )
 
 

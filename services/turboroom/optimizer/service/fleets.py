@@ -3,8 +3,10 @@
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.plan import Plan
-from turboroom.optimizer.fleet import Failure, FleetPlan, Workload
+from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
+from turboroom.optimizer.fleet import Workload
+from turboroom.optimizer.report.fleet import fleet_report
+from turboroom.optimizer.service.reports import report_message
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.requests import read_question
@@ -66,20 +68,22 @@ def _read_traffic(
 
 def fleet_message(fleet: FleetPlan, supply: PctSupply | None) -> pb.FleetPlan:
     reply = pb.FleetPlan(
-        workloads=(_workload_message(name, result) for name, result in fleet.workloads),
-        shared=_workload_message("", fleet.shared),
+        workloads=(_workload_message(name, result, False) for name, result in fleet.workloads),
+        shared=_workload_message("", fleet.shared, True),
         pct=supply_message(supply, fleet.needed_node_count),
         notices=map(replies.notice_message, fleet.notices),
     )
+    if report := fleet_report(fleet, supply):
+        reply.report.CopyFrom(report_message(report))
     for workload in reply.workloads:
         _add(reply.sum, workload.plan.best)
     return reply
 
 
-def _workload_message(name: str, result: Plan | Failure) -> pb.WorkloadPlan:
+def _workload_message(name: str, result: Plan | Failure, has_details: bool) -> pb.WorkloadPlan:
     if isinstance(result, Failure):
         return pb.WorkloadPlan(name=name, error=result.message)
-    return pb.WorkloadPlan(name=name, plan=replies.plan_message(result))
+    return pb.WorkloadPlan(name=name, plan=replies.plan_message(result, has_details))
 
 
 def _add(total: pb.Outcome, part: pb.Outcome) -> None:

@@ -25,8 +25,7 @@ def ask_for_supply(cluster: pb.Cluster, nodes: PctNodes) -> PctSupply | None:
     demand = _read_demand(cluster.pct)
     with _tracer.start_as_current_span("pct.ask"):
         if not (replies := nodes.ask()):
-            message = "cluster.pct needs nodes to ask; give them with --pct-node"
-            raise WrongState("NO_PCT_NODES", message)
+            raise WrongState("NO_PCT_NODES", "cluster.pct needs PCT nodes, and none is known")
         return supply_of([_read_node(reply) for reply in replies], demand)
 
 

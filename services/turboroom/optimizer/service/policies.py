@@ -4,12 +4,12 @@ import re
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.domain.clock import DAY_MINUTES, format_minute, zone_names
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS, MAX_PERIODS
 from turboroom.optimizer.domain.policy import EVERY_DAY, Follow, Period, Policy
 from turboroom.optimizer.domain.question import PolicyKind, PolicySearch
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.service.clusters import check_standby
+from turboroom.optimizer.service.capacities import check_standby
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_value, over_limit
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
@@ -20,24 +20,24 @@ _KINDS: dict[int, PolicyKind] = {
 }
 
 
-def read_buffers(message: pb.Buffers, path: str, cluster: Cluster) -> Buffers:
+def read_buffers(message: pb.Buffers, path: str, capacity: Capacity) -> Buffers:
     buffers = _read_sizes(message, path)
-    check_standby(buffers.standby, f"{path}.standby", cluster)
+    check_standby(buffers.standby, f"{path}.standby", capacity)
     return buffers
 
 
-def read_policy(message: pb.Policy, path: str, cluster: Cluster) -> Policy:
+def read_policy(message: pb.Policy, path: str, capacity: Capacity) -> Policy:
     if (count := len(message.periods)) > MAX_PERIODS:
         raise over_limit(f"{path}.periods", f"there are {count:,}; the limit is {MAX_PERIODS}")
     has_follow = message.HasField("follow")
     return Policy(
-        base=read_buffers(message.base, f"{path}.base", cluster),
+        base=read_buffers(message.base, f"{path}.base", capacity),
         periods=tuple(
-            _read_period(period, f"{path}.periods[{index}]", cluster)
+            _read_period(period, f"{path}.periods[{index}]", capacity)
             for index, period in enumerate(message.periods)
         ),
         time_zone=read_zone(message.time_zone, f"{path}.time_zone"),
-        follow=_read_follow(message.follow, f"{path}.follow", cluster) if has_follow else None,
+        follow=_read_follow(message.follow, f"{path}.follow", capacity) if has_follow else None,
         most=_read_sizes(message.max, f"{path}.max") if message.HasField("max") else None,
     )
 
@@ -80,7 +80,7 @@ def _read_sizes(message: pb.Buffers, path: str) -> Buffers:
     )
 
 
-def _read_period(message: pb.Period, path: str, cluster: Cluster) -> Period:
+def _read_period(message: pb.Period, path: str, capacity: Capacity) -> Period:
     weekdays = set(message.weekdays)
     if wrong := weekdays - set(EVERY_DAY):
         raise bad_value(f"{path}.weekdays", min(wrong), "1 for Monday to 7 for Sunday")
@@ -91,7 +91,7 @@ def _read_period(message: pb.Period, path: str, cluster: Cluster) -> Period:
             f"later than {message.start}; midnight is 24:00, and over midnight, give two periods"
         )
         raise bad_value(f"{path}.end", message.end, accepted)
-    buffers = read_buffers(message.buffers, f"{path}.buffers", cluster)
+    buffers = read_buffers(message.buffers, f"{path}.buffers", capacity)
     return Period(tuple(sorted(weekdays)) or EVERY_DAY, start, end, buffers)
 
 
@@ -102,14 +102,14 @@ def _read_minute(text: str, path: str) -> int:
     return minute
 
 
-def _read_follow(message: pb.Follow, path: str, cluster: Cluster) -> Follow:
+def _read_follow(message: pb.Follow, path: str, capacity: Capacity) -> Follow:
     follow = Follow(
         duration_ms(message, "lookback", path, positive=True),
         duration_ms(message, "active_cover", path, 0),
         duration_ms(message, "standby_cover", path, 0),
     )
     cover_ms = follow.standby_cover_ms
-    check_standby(cover_ms and format_ms(cover_ms), f"{path}.standby_cover", cluster)
+    check_standby(cover_ms and format_ms(cover_ms), f"{path}.standby_cover", capacity)
     return follow
 
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.analysis import doubts
-from turboroom.optimizer.analysis.policy_wording import TRIAL_TITLES
-from turboroom.optimizer.report.timeline import PodStates
+from turboroom.notices import Notice
+from turboroom.optimizer.checks.trust import by_weight, is_about_verdict, trust_in
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.report.plan import plan_report
 from turboroom.optimizer.report.usual_week import STEP_MINUTES, Week
-from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.service.reports import report_message
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import (
     Day,
@@ -25,31 +25,24 @@ from turboroom.optimizer.domain.policy_description import describe
 from turboroom.optimizer.domain.results import (
     Latency,
     Outcome,
+    PodStates,
     TargetResult,
     Verdict,
     per_month,
 )
 from turboroom.optimizer.domain.settings import Setting
 from turboroom.optimizer.simulator import Simulated
-from turboroom.optimizer.service.clusters import DISPATCH, cluster_message
+from turboroom.optimizer.service.capacities import DISPATCH, capacity_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.fields import to_duration
 
-_SEVERITIES = {Severity.INFO: pb.SEVERITY_INFO, Severity.WARNING: pb.SEVERITY_WARNING}
-# `warnings` is shown as it is by clients that know no notices, so it has flags for these fields.
-_FLAGS_IN_WARNINGS = {
-    "traffic.pod_duration": "--pod-duration",
-    "balloon.requests": "--requests",
-    "cluster.autoscaler": "--autoscaler",
-}
-
 
 def simulate_response(
-    simulated: Simulated, cluster: Cluster, supply: PctSupply | None, settings: Iterable[Setting]
+    simulated: Simulated, capacity: Capacity, supply: PctSupply | None, settings: Iterable[Setting]
 ) -> pb.SimulateResponse:
-    report = simulated.report
+    course = simulated.course
     points = [
         pb.TimelinePoint(
             start_seconds=point.start_ms / 1000,
@@ -57,20 +50,20 @@ def simulate_response(
             latency=_latency(point.latency) if point.latency else None,
             pods=_pod_states(point.pods),
         )
-        for point in report.timeline
+        for point in course.timeline
     ]
     reply = pb.SimulateResponse(
-        outcome=_outcome(report.outcome),
+        outcome=_outcome(course.outcome),
         distribution=[
             pb.LatencyBin(from_seconds=low / 1000, to_seconds=high / 1000, request_count=count)
-            for low, high, count in report.distribution
+            for low, high, count in course.distribution
         ],
-        requests_by_tier=pb.TierCounts(**report.tiers._asdict()),
-        cost_by_state=_pod_states(report.cost_by_state),
-        peak_node_count=report.peak_node_count,
-        pct=supply_message(supply, report.peak_node_count),
-        timeline=pb.Timeline(step=to_duration(report.step_ms), points=points),
-        cluster=cluster_message(cluster),
+        requests_by_tier=pb.TierCounts(**course.tiers._asdict()),
+        cost_by_state=_pod_states(course.cost_by_state),
+        peak_node_count=course.peak_node_count,
+        pct=supply_message(supply, course.peak_node_count),
+        timeline=pb.Timeline(step=to_duration(course.step_ms), points=points),
+        cluster=capacity_message(capacity),
         window=to_duration(simulated.window_ms),
         settings=map(_setting, settings),
         policy_description=simulated.policy_description,
@@ -80,10 +73,15 @@ def simulate_response(
     return reply
 
 
-def plan_message(plan: Plan) -> pb.Plan:
+def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
     question, price, for_bursts = plan.question, plan.question.price, plan.plan_for_bursts
-    doubt = doubts.about_all(plan)
+    trust = trust_in(plan.notices)
+    doubt, reasons = trust.doubt, dict.fromkeys(each.reason for each in trust.grounds)
     reply = pb.Plan(
+        trust=pb.Trust(level=f"TRUST_LEVEL_{trust.level.name}", reasons=reasons),
+        report=report_message(plan_report(plan, has_details)),
+        doubt=doubt,
+        best_doubt=doubt,
         best=_outcome(plan.best.outcome, price),
         frontier=[_outcome(point, price) for point in plan.frontier],
         frontier_thinned=plan.frontier_thinned,
@@ -94,32 +92,29 @@ def plan_message(plan: Plan) -> pb.Plan:
         assumptions=plan.assumptions,
         peak_request_count=plan.peak_request_count,
         peak_node_count=plan.peak_node_count,
-        cluster=cluster_message(question.cluster),
+        peak_pod_count=plan.peak_pod_count,
+        cluster=capacity_message(question.capacity),
         window=to_duration(plan.window_ms),
         price_per_pod_hour=price,
         max_standby=question.max_standby,
+        export_format=question.export_format,
+        pod_size=question.pod_size,
+        balloon_requests=question.balloon_requests,
         pct=supply_message(question.supply, plan.peak_node_count),
         replication=_replication(plan.replication) if plan.replication else None,
-        holdout=_holdout(plan.holdout, price, plan.doubt) if plan.holdout else None,
-        backtest=_holdout(plan.backtest, price, doubt) if plan.backtest else None,
+        holdout=_holdout(plan.holdout, price, doubt) if plan.holdout else None,
         days=map(_day, plan.days),
         plan_for_bursts=_comparison(for_bursts, price, doubt) if for_bursts else None,
         settings=map(_setting, question.settings),
         history_check=_history_check(plan.history_check) if plan.history_check else None,
-        doubt=doubt,
-        best_doubt=doubts.about_best(plan),
-        peak_pod_count=plan.peak_pod_count,
     )
     if plan.choice:
         _add_policy(reply, plan.choice, price, doubt)
     if plan.start_time_ns is not None:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
     for each in plan.comparisons:
-        row = _comparison(each.verdict, price, doubts.about_row(plan, each))
-        if each.name in pb.Plan.DESCRIPTOR.fields_by_name:
-            getattr(reply, each.name).CopyFrom(row)
-        rows = reply.stresses if each.assumption else reply.alternatives
-        rows.add(name=each.name, title=each.title, comparison=row)
+        rows = reply.stresses if each.is_stress else reply.alternatives
+        rows.add(name=each.name, title=each.title, comparison=_comparison(each.verdict, price, doubt))
     add_notices(reply, plan.notices)
     return reply
 
@@ -131,7 +126,7 @@ def _add_policy(reply: pb.Plan, choice: PolicyChoice, price: float, doubt: str) 
         saving = choice.trials[0].unseen.outcome.overhead_pods - trial.unseen.outcome.overhead_pods
         reply.policy_trials.add(
             name=trial.name,
-            title=TRIAL_TITLES[trial.name],
+            title=trial.title,
             unseen=_comparison(trial.unseen, price, doubt),
             is_chosen=trial == choice.chosen,
             late_shares_without_margin=trial.late_shares_without_margin,
@@ -144,23 +139,20 @@ def _add_policy(reply: pb.Plan, choice: PolicyChoice, price: float, doubt: str) 
 def add_notices(
     reply: pb.Plan | pb.SimulateResponse | pb.ExportResponse, notices: Iterable[Notice]
 ) -> None:
-    for notice in notices:
+    for notice in by_weight(notices):
         reply.notices.append(notice_message(notice))
-        if notice.severity is Severity.WARNING:
-            text = notice.message
-            for path in notice.fields:
-                text = text.replace(path, _FLAGS_IN_WARNINGS.get(path, path))
-            reply.warnings.append(text)
+        if notice.is_warning:
+            reply.warnings.append(notice.message)
 
 
 def notice_message(notice: Notice) -> pb.Notice:
     return pb.Notice(
         reason=notice.reason,
-        severity=_SEVERITIES[notice.severity],
+        severity=pb.SEVERITY_WARNING if notice.is_warning else pb.SEVERITY_INFO,
         message=notice.message,
         figures=[pb.Figure(name=name, value=value) for name, value in notice.figures.items()],
         fields=notice.fields,
-        is_about_verdict=notice.is_about_verdict,
+        is_about_verdict=is_about_verdict(notice),
     )
 
 
@@ -306,7 +298,6 @@ def _pod_states(pods: PodStates) -> pb.PodStates:
         scaling_up_pods=pods.scaling_up,
         starting_pods=pods.starting,
         serving_pods=pods.serving,
-        spent_pods=pods.spent,
         free_pods=pods.free,
     )
 

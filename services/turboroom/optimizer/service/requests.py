@@ -4,7 +4,14 @@ from dataclasses import replace
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.kube.sizes import read_size
+from turboroom.notices import catalogue
+from turboroom.optimizer.checks.findings import what_if
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.settings import differences
+from turboroom.optimizer.exports.balloon import checked_requests
+from turboroom.optimizer.exports.interface import Traits
+from turboroom.optimizer.service import histories
 from turboroom.optimizer.domain.defaults import (
     MAX_BUFFER_PODS,
     MAX_PRICE,
@@ -15,14 +22,14 @@ from turboroom.optimizer.domain.defaults import (
 )
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
-from turboroom.optimizer.domain.question import Question, Replicates
+from turboroom.optimizer.domain.question import Past, Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.exports.tailoring import cluster_fitted_to, fitted_to
+from turboroom.optimizer.exports.tailoring import fitted_to
 from turboroom.optimizer.simulator import Detail
-from turboroom.optimizer.service.clusters import check_standby
+from turboroom.optimizer.service.capacities import check_standby
 from turboroom.optimizer.service.exports import read_traits
 from turboroom.optimizer.service.policies import read_buffers, read_policy, read_policy_search
-from turboroom.optimizer.service.setup import Setup, read_setup
+from turboroom.optimizer.service.setup import Setup, Wishes, read_setup
 from turboroom.optimizer.service.targets import read_targets
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
@@ -37,49 +44,68 @@ def read_question(
             return None
         return in_range(int(getattr(request, name)), name, 0, MAX_BUFFER_PODS)
 
-    targets = read_targets(request.targets)
-    traits = read_traits(request)
+    targets, traits = read_targets(request.targets), read_traits(request)
     has_policy = request.HasField("policy_search") or traits.implies_policy_search
-    cluster, settings, notices = read_setup(request.cluster, traits, history, supply, has_policy)
-    check_standby(request.max_standby, "max_standby", cluster)
+    pod_size, balloon = _read_pod_size(history), _read_balloon_requests(request, traits)
+    wishes = Wishes(
+        traits,
+        has_policy,
+        bool(request.max_standby or request.current.standby) or _has_standby(request.current_policy),
+        request.whole_nodes,
+        pod_size or read_size(balloon),
+        min(target.max_latency_ms for target in targets),
+    )
+    setup = read_setup(request.cluster, history, supply, wishes)
+    capacity = setup.capacity
+    check_standby(request.max_standby, "max_standby", capacity)
+    present_policy = _read_present_policy(request, capacity, has_policy)
     question = Question(
-        cluster=cluster,
+        capacity=capacity,
         targets=targets,
         max_active=bound("max_active"),
-        max_standby=bound("max_standby") if cluster.has_standby_tier else 0,
+        max_standby=bound("max_standby") if capacity.has_standby_tier else 0,
         policy_search=read_policy_search(request.policy_search) if has_policy else None,
-        current=_read_current(request, cluster, has_policy),
+        past=_read_past(request, history, setup, present_policy),
+        present_policy=present_policy,
+        as_measured=setup.as_measured,
+        knows_standby_order=request.cluster.HasField("booting_standby_first"),
+        pod_size=pod_size,
+        balloon_requests=balloon,
         price=in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE),
-        holdout_share=_read_holdout_share(request),
-        replicates=_read_replicates(request),
+        holdout_share=_read_holdout_share(request, capacity),
+        replicates=_read_replicates(request, capacity),
+        export_format=request.export_format,
         full_grid=request.full_grid,
         supply=supply,
-        settings=settings,
-        notices=notices,
+        settings=setup.settings,
+        notices=tuple(setup.notices),
     )
-    if request.whole_nodes:
-        question = _in_whole_nodes(question)
-    if not request.export_format:
-        return question
-    return fitted_to(traits, question, _chosen(request.cluster), request.dedicated_nodes)
+    if request.whole_nodes and question.bounds.active >= capacity.pods_bought_together:
+        question = replace(question, active_stride=capacity.pods_bought_together)
+    return fitted_to(traits, question, request.dedicated_nodes)
 
 
 def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) -> Setup:
-    traits, history = read_traits(request), request.traffic.history
-    has_policy = request.HasField("policy")
-    setup = read_setup(request.cluster, traits, history, supply, has_policy)
-    cluster, notices = cluster_fitted_to(
-        traits, setup.cluster, _chosen(request.cluster), has_policy
-    )
-    return Setup(cluster, setup.settings, (*setup.notices, *notices))
+    history, has_policy = request.traffic.history, request.HasField("policy")
+    asks_for_standby = bool(request.buffers.standby) or _has_standby(request.policy)
+    wishes = Wishes(read_traits(request), has_policy, asks_for_standby)
+    wishes = wishes._replace(pod_size=_read_pod_size(history))
+    setup = read_setup(request.cluster, history, supply, wishes)
+    # A pool's simulation is all as given, with no advice that its assumptions could spoil.
+    about_pool = catalogue.FOR_POOL.reason, catalogue.ASSUMED_SETTINGS.reason
+    notices = [each for each in setup.notices if setup.settings or each.reason not in about_pool]
+    if setup.as_measured:
+        found = differences(setup.capacity, setup.as_measured)
+        notices.append(what_if(catalogue.SIMULATED_AS_GIVEN, found))
+    return setup._replace(notices=notices)
 
 
-def read_sizing(request: pb.SimulateRequest, cluster: Cluster) -> Sizing:
+def read_sizing(request: pb.SimulateRequest, capacity: Capacity) -> Sizing:
     if not request.HasField("policy"):
-        return read_buffers(request.buffers, "buffers", cluster)
+        return read_buffers(request.buffers, "buffers", capacity)
     if request.buffers.ListFields():
         raise bad_field("policy", "give either this or buffers, not both")
-    policy = read_policy(request.policy, "policy", cluster)
+    policy = read_policy(request.policy, "policy", capacity)
     if policy.periods and not request.traffic.HasField("start_time"):
         raise no_start_time()
     return policy
@@ -93,45 +119,68 @@ def read_detail(request: pb.SimulateRequest) -> Detail:
     return Detail(points, (start_ms, end_ms), request.with_week)
 
 
-def _chosen(cluster: pb.Cluster) -> set[str]:
-    return {field.name for field, value in cluster.ListFields() if value}
+def _has_standby(policy: pb.Policy) -> bool:
+    sizes = policy.base, *(period.buffers for period in policy.periods)
+    return any(each.standby for each in sizes) or bool(policy.follow.standby_cover.ListFields())
 
 
-def _read_current(
-    request: pb.OptimizeRequest, cluster: Cluster, searches_policy: bool
-) -> Buffers | Policy | None:
+def _read_pod_size(history: pb.History) -> dict[str, float]:
+    return histories.read_pod_size(history.pod_size, "traffic.history.pod_size")
+
+
+def _read_balloon_requests(request: pb.OptimizeRequest, traits: Traits) -> dict[str, str]:
+    if request.balloon_requests and not traits.has_balloons:
+        raise bad_field("balloon_requests", "it needs an export_format that writes balloon pods")
+    return checked_requests(request.balloon_requests, "balloon_requests")
+
+
+def _read_present_policy(
+    request: pb.OptimizeRequest, capacity: Capacity, searches_policy: bool
+) -> Policy | None:
     if not request.HasField("current_policy"):
-        has_current = request.HasField("current")
-        return read_buffers(request.current, "current", cluster) if has_current else None
+        return None
     if request.HasField("current"):
         raise bad_field("current_policy", "give either this or current, not both")
     if not searches_policy:
         raise bad_field("current_policy", "it needs policy_search")
-    return read_policy(request.current_policy, "current_policy", cluster)
+    return read_policy(request.current_policy, "current_policy", capacity)
 
 
-def _in_whole_nodes(question: Question) -> Question:
-    cluster = question.cluster
-    if not cluster.autoscaler or not cluster.nodes:
-        raise bad_field("whole_nodes", "it needs cluster.autoscaler")
-    return replace(
-        question, fills_whole_nodes=question.bounds.active >= cluster.nodes.pods_per_node
-    )
+def _read_past(
+    request: pb.OptimizeRequest, history: pb.History, setup: Setup, policy: Policy | None
+) -> Past | None:
+    """A pool leaves no balloons, so its history does not show its size."""
+    capacities, seen = setup.recorded, None
+    shows_buffers = setup.capacity.reuses_room and histories.is_of_a_cluster(history)
+    if shows_buffers:
+        seen = histories.read_recorded_buffers(history, capacities[-1].has_standby_tier)
+    if request.HasField("current"):
+        past = Past(read_buffers(request.current, "current", capacities[-1]), capacities, 0, seen)
+    elif seen is not None:
+        past = Past(seen, capacities, history.buffer_changes[0].time_ms)
+    elif policy or shows_buffers:
+        past = Past(policy or Buffers(0, 0), capacities)
+    else:
+        return None
+    if request.current.standby or any(each.buffers.standby for each in history.buffer_changes):
+        with_standby = tuple(each for each in capacities if each.has_standby_tier)
+        past = past._replace(capacities=with_standby or capacities)
+    return past
 
 
-def _read_holdout_share(request: pb.OptimizeRequest) -> float:
+def _read_holdout_share(request: pb.OptimizeRequest, capacity: Capacity) -> float:
     if not 0 <= request.holdout_share < 1:
         raise bad_value("holdout_share", request.holdout_share, "from 0, and below 1")
-    if request.holdout_share and request.HasField("replicates") and not request.cluster.autoscaler:
+    if request.holdout_share and request.HasField("replicates") and not capacity.needs_margin:
         raise bad_field("holdout_share", "give either this or replicates, not both")
     return request.holdout_share
 
 
-def _read_replicates(request: pb.OptimizeRequest) -> Replicates | None:
+def _read_replicates(request: pb.OptimizeRequest, capacity: Capacity) -> Replicates | None:
     if not request.HasField("replicates"):
         return None
     message = request.replicates
-    if not message.count and not request.cluster.autoscaler:
+    if not message.count and not capacity.needs_margin:
         raise bad_field("replicates.count", "say how many runs there are")
     share = message.share if message.HasField("share") else REPLICATE_SHARE
     if not 0 < share <= 1:

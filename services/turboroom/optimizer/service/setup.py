@@ -1,103 +1,149 @@
-"""The cluster to simulate, from the request, the PCT nodes and the traffic's history."""
+"""Chooses the model, and settles it from the request, the PCT nodes and the traffic's history."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.analysis.history_wording import setting_notices
+from turboroom.kube.sizes import Size
+from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.domain import settings
-from turboroom.optimizer.domain.cluster import Cluster, Dispatch
-from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
-from turboroom.optimizer.domain.notices import Notice, Severity
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.cluster import PLACEMENT, PODS_PER_NODE, SCALE_DOWN_DELAY, System
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.settings import MeasuredTime, Measurements, Setting
+from turboroom.optimizer.domain.pod_size import has_gpus
+from turboroom.optimizer.domain.settings import Measurements, Setting
 from turboroom.optimizer.exports.interface import Traits
-from turboroom.optimizer.service.clusters import PLACEMENTS, read_cluster
-from turboroom.optimizer.service.exports import cluster_for
-from turboroom.runtime.errors import bad_field, over_limit
-from turboroom.runtime.fields import duration_ms, in_range
+from turboroom.optimizer.exports.tailoring import capacity_fitted_to
+from turboroom.optimizer.service import capacities, histories
+from turboroom.runtime.durations import format_range
+from turboroom.runtime.errors import bad_field
 
-MAX_NOTICES = 64
-_MAX_NOTICE_CHARACTERS = 1000
-_PATH = "traffic.history.measured"
+# A slower start on a new node is lost in the chance of the rest below this share of a limit.
+_SLOW_START_SHARE, _SLOW_START_MS = 0.1, 2000
+
+
+class Wishes(NamedTuple):
+    """What a request says besides its settings."""
+
+    traits: Traits
+    has_policy: bool
+    asks_for_standby: bool
+    asks_for_nodes: bool = False
+    pod_size: Size = {}
+    tightest_limit_ms: int = 0
 
 
 class Setup(NamedTuple):
-    cluster: Cluster
+    capacity: Capacity
     settings: tuple[Setting, ...]
-    notices: tuple[Notice, ...]
+    notices: list[Notice]
+    recorded: tuple[Capacity, ...]  # What the history may have run under, as in Past.
+    as_measured: Capacity | None = None
 
 
 def read_setup(
-    given: pb.Cluster,
-    traits: Traits,
-    history: pb.History,
-    supply: PctSupply | None,
-    has_policy: bool,
+    given: pb.Cluster, history: pb.History, supply: PctSupply | None, wishes: Wishes
 ) -> Setup:
-    message = cluster_for(traits, given, history)
-    cluster = read_cluster(message, supply.pods_per_node if supply else None)
-    if has_policy and message.dispatch == pb.DISPATCH_TIERED:
-        raise bad_field("cluster.dispatch", "a policy needs first-ready, not tiered")
-    notices = [*_caveats(history)]
-    if has_policy and cluster.dispatch is Dispatch.TIERED:
-        cluster = replace(cluster, dispatch=Dispatch.FIRST_READY)
-        why = "using first-ready dispatch, since tiered has no policies"
-        notices.append(Notice("DISPATCH_FOR_POLICY", why, severity=Severity.INFO))
-    found: tuple[Setting, ...] = ()
-    if cluster.autoscaler:
-        cluster, found = settings.settle(cluster, _given(given), _measurements(history.measured))
-    return Setup(cluster, found, (*notices, *setting_notices(found)))
+    if _is_for_a_cluster(given, history, wishes):
+        setup = _cluster_setup(given, history, supply, wishes)
+    else:
+        setup = _pool_setup(given, wishes)
+
+    def fitted(capacity: Capacity) -> tuple[Capacity, list[Notice]]:
+        chosen = capacities.chosen_in(given)
+        return capacity_fitted_to(wishes.traits, capacity, chosen, wishes.has_policy)
+
+    capacity, notices = fitted(setup.capacity)
+    return Setup(
+        capacity,
+        setup.settings,
+        [*histories.read_notices(history), *setup.notices, *notices],
+        setup.recorded or (capacity,),
+        fitted(setup.as_measured)[0] if setup.as_measured else None,
+    )
+
+
+def _is_for_a_cluster(given: pb.Cluster, history: pb.History, wishes: Wishes) -> bool:
+    name = capacities.cluster_setting_in(given)
+    if wishes.traits.is_pool and name:
+        problem = (
+            "this system is a pool of started servers, not room on nodes, so leave this out; count "
+            f"any wait for a node in {settings.SCALE_UP}"
+        )
+        raise bad_field(f"cluster.{name}", problem)
+    if name or wishes.traits.is_pool or given.dispatch:
+        return bool(name)
+    keeps_room = bool(wishes.traits.buffer_kind) or wishes.asks_for_nodes
+    return keeps_room or histories.is_of_a_cluster(history)
+
+
+def _pool_setup(given: pb.Cluster, wishes: Wishes) -> Setup:
+    pool = capacities.read_pool(given, needs_queue=wishes.has_policy or wishes.traits.is_pool)
+    assumed = {}
+    if not given.HasField("scale_up_latency"):
+        assumed[settings.SCALE_UP] = f"that a new pod takes {format_range(pool.scale_up_range_ms)}"
+    if not given.dispatch and pool == capacities.read_pool(given, needs_queue=False):
+        assumed["cluster.dispatch"] = f"{pool.dispatch.value} dispatch"
+    notices = [] if wishes.traits.is_pool else [catalogue.FOR_POOL()]
+    if assumed:
+        notices.append(catalogue.ASSUMED_SETTINGS([*assumed], settings=listed([*assumed.values()])))
+    return Setup(pool, (), notices, recorded=())
+
+
+def _cluster_setup(
+    message: pb.Cluster, history: pb.History, supply: PctSupply | None, wishes: Wishes
+) -> Setup:
+    found, given = histories.read_measurements(history.measured), _given(message)
+    system = _system(message, found, wishes)
+    stated = capacities.read_cluster(message, system, supply.pods_per_node if supply else None)
+    stated = replace(stated, has_gpus=has_gpus(wishes.pod_size))
+    if wishes.traits.placement and not message.placement:
+        stated = replace(stated, placement=wishes.traits.placement)
+    cluster, known = settings.settle(stated, given, found)
+
+    notices = [*settings.assumed_notices(cluster, known)]
+    if system is System.GKE and not cluster.has_standby_tier:
+        notices.append(catalogue.NO_STANDBY_FOR_GPUS())
+    least_ms = max(_SLOW_START_SHARE * wishes.tightest_limit_ms, _SLOW_START_MS)
+    if found.first_start_extra_ms > least_ms and not settings.is_for_waits_alone(stated, given):
+        seconds = found.first_start_extra_ms / 1000
+        notices.append(catalogue.SLOW_STARTS_ON_NEW_NODES(extra_seconds=seconds))
+
+    measured = settings.as_measured(stated, given, found)
+    if history.buffer_changes:
+        kinds = capacities.BUFFER_KINDS
+        kind = kinds.get(history.buffer_kind, kinds[pb.BUFFER_KIND_BALLOON])
+        stated = replace(stated, buffer_kind=kind)
+    recorded = settings.as_recorded(stated, given, found)
+    return Setup(
+        cluster,
+        known,
+        notices,
+        recorded if history.wait_ms else recorded[-1:],  # Only a check could choose between them.
+        measured if settings.differences(cluster, measured) else None,
+    )
+
+
+def _system(message: pb.Cluster, found: Measurements, wishes: Wishes) -> System:
+    seen = found.system[0] if found.system else None
+    wants_gke = wishes.asks_for_standby or message.booting_standby_first
+    # GKE sets the Cluster Autoscaler's taints too.
+    if wants_gke and seen is not System.KARPENTER:
+        seen = System.GKE
+    usual = wishes.traits.autoscaler or System.CLUSTER_AUTOSCALER
+    return capacities.named_system(message) or seen or usual
 
 
 def _given(message: pb.Cluster) -> list[str]:
     is_given = {
+        settings.AUTOSCALER: capacities.named_system(message),
         settings.START: message.HasField("active_latency"),
         settings.SCALE_UP: message.HasField("scale_up_latency")
         or message.HasField("scale_up_latency_max"),
-        settings.PODS_PER_NODE: message.nodes.pods_per_node or message.HasField("pct"),
-        settings.PLACEMENT: message.placement,
-        settings.SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
+        PODS_PER_NODE: message.nodes.pods_per_node or message.HasField("pct"),
+        PLACEMENT: message.placement,
+        SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
+        "cluster.evictable": message.HasField("evictable"),
+        "cluster.frequent_loops": message.HasField("frequent_loops"),
     }
     return [field for field, is_set in is_given.items() if is_set]
-
-
-def _measurements(message: pb.Measurements) -> Measurements:
-    count, choice = message.pods_per_node, message.placement
-    slots = placement = None
-    if count.sample_count > 0:
-        path = f"{_PATH}.pods_per_node.value"
-        slots = in_range(count.value, path, 1, MAX_PODS_PER_NODE), count.sample_count
-    if choice.sample_count > 0 and choice.value in PLACEMENTS:
-        placement = PLACEMENTS[choice.value], choice.sample_count
-    return Measurements(
-        _time(message, "scale_up"),
-        _time(message, "warm_start"),
-        _time(message, "new_node_start"),
-        _time(message, "scale_down_delay"),
-        slots,
-        placement,
-    )
-
-
-def _time(measured: Any, name: str) -> MeasuredTime | None:
-    message, path = getattr(measured, name), f"{_PATH}.{name}"
-    if message.sample_count <= 0:
-        return None
-    low, median, high = (duration_ms(message, key, path) for key in ("low", "median", "high"))
-    if low > high:
-        raise bad_field(f"{path}.low", "it is above `high`")
-    return MeasuredTime(low, median, high, message.sample_count, message.is_upper_bound)
-
-
-def _caveats(history: pb.History) -> Iterator[Notice]:
-    if len(history.notices) > MAX_NOTICES:
-        raise over_limit("traffic.history.notices", f"the limit is {MAX_NOTICES}")
-    for each in history.notices:
-        yield Notice(
-            each.reason[:_MAX_NOTICE_CHARACTERS],
-            each.message[:_MAX_NOTICE_CHARACTERS],
-            severity=Severity.INFO if each.severity == pb.SEVERITY_INFO else Severity.WARNING,
-            is_about_verdict=True,
-        )

@@ -1,0 +1,138 @@
+"""What the runs, the stresses and the holdout of a plan come to. Nothing here simulates."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from turboroom.notices import Entry, Notice, catalogue, listed
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.plan import Comparison, Plan
+from turboroom.optimizer.domain.policy_description import in_words, sizing_in_words
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.optimizer.domain.settings import Difference, differences
+from turboroom.runtime.durations import DAY_MS, format_span
+from turboroom.traffic.sources import Listed, Traffic
+
+# No real pod comes and goes so quickly, so more than this share of such pods lack their duration.
+_NO_TIME_MS, _NO_TIME_SHARE = 1000, 0.1
+# A plan that only just holds will miss a little more often under any other settings, by chance.
+_HOLDS_AS_MEASURED = 0.75
+# Each of these has a notice of its own.
+_NOT_WEAKEST = ("other_dispatch", "booting_standby_first", "as_measured", "counts_at_once")
+
+
+def about_model(traffic: Traffic, scenario: Scenario, has_policy: bool) -> Iterator[Notice]:
+    if (capacity := scenario.capacity).reuses_room:
+        # A history's own durations, since the scenario's are less the waits and the starts.
+        as_given = traffic.source.listed if isinstance(traffic.source, Listed) else scenario.arrivals
+        share = np.count_nonzero(as_given.durations_ms < _NO_TIME_MS) / len(as_given)
+        if share > _NO_TIME_SHARE:
+            yield catalogue.PODS_TAKE_NO_TIME(pod_share=float(share))
+    if rules := capacity.untried_rules(has_policy):
+        yield catalogue.NEVER_COMPARED(rules=listed(rules))
+
+
+def hidden_bursts(scenario: Scenario, for_bursts: Verdict | None) -> Notice:
+    then = catalogue.BURSTS_MISS()
+    if for_bursts:
+        then = catalogue.BURSTS_NEED(buffers=in_words(for_bursts.outcome.buffers))
+    seconds = (scenario.counted_over_ms or 0) / 1000
+    return catalogue.ASSUMES_NO_BURSTS(interval_seconds=seconds, then=then)
+
+
+def about_plan(plan: Plan, scenario: Scenario, today: Capacity) -> Iterator[Notice]:
+    yield from _about_runs(plan)
+    yield from _about_stresses(plan, scenario)
+    yield from _about_what_ifs(plan, today)
+    yield from _about_holdout(plan)
+    if plan.question.price and plan.window_ms < DAY_MS:
+        yield catalogue.PRICED_FROM_A_SHORT_WINDOW(span=format_span(plan.window_ms))
+    if plan.frontier_thinned:
+        count = plan.frontier[-1].buffers.active - plan.frontier[0].buffers.active + 1
+        yield catalogue.FRONTIER_THINNED(shown_count=len(plan.frontier), point_count=count)
+    if plan.question.supply:
+        yield from plan.question.supply.notices(plan.peak_node_count or 0)
+
+
+def _about_runs(plan: Plan) -> Iterator[Notice]:
+    if not (runs := plan.replication):
+        return
+    if not runs.holds_in_fresh_runs:
+        yield catalogue.MISSED_IN_FRESH_RUNS(
+            met_run_count=runs.fresh_met_count, run_count=runs.run_count
+        )
+    if without := plan.comparison("no_margin"):
+        yield catalogue.MARGIN(
+            cost_pods=runs.margin_cost_pods,
+            buffers=sizing_in_words(without.verdict.outcome.buffers, bool(plan.policy)),
+            met_run_count=_met_count(without.verdict),
+            run_count=runs.run_count,
+        )
+    if bad := sum(day.met_run_count < runs.fresh_needed_count for day in plan.days):
+        yield catalogue.MISSED_ON_SOME_DAYS(missed_day_count=bad, day_count=len(plan.days))
+
+
+def _about_stresses(plan: Plan, scenario: Scenario) -> Iterator[Notice]:
+    def harm(stress: Comparison) -> tuple[int, float]:
+        results = stress.verdict.results
+        worst = max(each.latency_ms / max(each.target.max_latency_ms, 1) for each in results)
+        return -_met_count(stress.verdict), worst
+
+    missed = {
+        each.name: each for each in plan.comparisons if each.is_stress and not each.verdict.is_met
+    }
+    if others := [each for name, each in missed.items() if name not in _NOT_WEAKEST]:
+        worst = max(others, key=harm)
+        yield catalogue.WEAKEST_ASSUMPTION(change=worst.title, result=_miss(worst.verdict))
+    if other := missed.get("other_dispatch"):
+        for result in other.verdict.missed:
+            rule = other.verdict.dispatch.value
+            yield catalogue.MISSED_UNDER_OTHER_DISPATCH(
+                rule=rule, target=result.target, result=result
+            )
+    if "booting_standby_first" in missed and not plan.question.knows_standby_order:
+        yield catalogue.DEPENDS_ON_STANDBY_ORDER()
+    if "counts_at_once" in missed:
+        yield hidden_bursts(scenario, plan.plan_for_bursts)
+
+
+def _about_what_ifs(plan: Plan, today: Capacity) -> Iterator[Notice]:
+    question, stress = plan.question, plan.comparison("as_measured")
+    entry, found = catalogue.WHAT_IF, differences(question.capacity, today)
+    fewest = _HOLDS_AS_MEASURED * _met_count(plan.best)
+    if question.as_measured and stress and _met_count(stress.verdict) < fewest:
+        entry = catalogue.HOLDS_ONLY_AS_GIVEN
+        found = differences(question.capacity, question.as_measured)
+    if found:
+        yield what_if(entry, found)
+
+
+def what_if(entry: Entry, found: list[Difference]) -> Notice:
+    fields, given, measured = zip(*found, strict=True)
+    return entry(fields, given=listed(given), measured=listed(measured))
+
+
+def _about_holdout(plan: Plan) -> Iterator[Notice]:
+    is_asked = bool(plan.question.holdout_share)
+    if not (holdout := plan.holdout):
+        yield from [catalogue.HOLDOUT_EMPTY()] if is_asked else []
+        return
+    span = format_span(holdout.start_ms)
+    buffers = sizing_in_words(holdout.best.outcome.buffers, holdout.is_of_policy)
+    if holdout.best.is_met:
+        yield catalogue.MET_IN_HOLDOUT(span=span, buffers=buffers)
+    elif holdout.is_near_miss and not is_asked:
+        # The cheapest plan for some days does so on about half of all others, even of one kind.
+        yield catalogue.NEAR_MISS_IN_HOLDOUT(span=span, buffers=buffers)
+    else:
+        yield catalogue.MISSED_IN_HOLDOUT(span=span, buffers=buffers, result=_miss(holdout.best))
+
+
+def _miss(verdict: Verdict) -> str:
+    """Each target may hold in enough runs, and yet too few runs hold in all."""
+    return listed([*map(str, verdict.missed)] or ["too few runs hold"])
+
+
+def _met_count(verdict: Verdict) -> int:
+    return verdict.runs[0] if verdict.runs else int(verdict.is_met)

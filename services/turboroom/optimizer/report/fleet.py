@@ -1,0 +1,158 @@
+"""The report of a fleet: a plan for each workload, beside one buffer for all."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from turboroom.notices import Effect, Notice, listed
+from turboroom.optimizer.checks.trust import Level, by_weight, trust_in
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.plan import FleetPlan, Plan
+from turboroom.optimizer.domain.policy_description import describe, in_words
+from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.report.details import about_settings, about_supply
+from turboroom.optimizer.report.parts import (
+    Report,
+    Row,
+    Section,
+    Sentence,
+    Table,
+    buffer_cell,
+    buffer_title,
+    cost_title,
+    priced,
+    told,
+)
+from turboroom.runtime.errors import shorten
+
+_WORKLOADS_SHOWN = 8
+_NAME_CHARACTERS = 26
+
+Named = Sequence[tuple[str, Plan]]
+
+
+def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
+    plans = [(name, plan) for name, plan in fleet.workloads if isinstance(plan, Plan)]
+    plans.sort(key=lambda each: -each[1].best.outcome.overhead_pods)
+    shared = fleet.shared if isinstance(fleet.shared, Plan) else None
+    if not (example := shared or next((plan for _, plan in plans), None)):
+        return None
+    rows, totals = [_row(name or "(blank)", name, p) for name, p in plans], [*_totals(plans, shared)]
+    buffers = buffer_title(each.best.outcome.buffers for _, each in [*plans, ("", example)])
+    titles = "Workload", ">Requests", buffers, cost_title(example.question.price), "Trust"
+    first = [row._replace(cells=[_cut(row.cells[0]), *row.cells[1:]]) for row in rows]
+    if (hidden := len(rows) - _WORKLOADS_SHOWN) > 1:
+        first[_WORKLOADS_SHOWN:] = [Row([f"{hidden:,} more workloads", *[""] * 4])]
+    notes = [*_notes(plans, shared), *map(told, fleet.notices)]
+    if supply:
+        notes.append(about_supply(supply, fleet.needed_node_count))
+    count = f"{len(plans):,}" + (f" of {len(fleet.workloads):,}" * (len(plans) < len(fleet.workloads)))
+    details = [Section("workloads", "Workloads", Table(titles, [*rows, *totals]))]
+    return Report(
+        advice=f"With a buffer for each of {count} workloads, keep {in_words(_sum(plans))} in all.",
+        cost=_cost(plans, shared, example.question.price),
+        verdict=_verdict([plan for _, plan in plans]),
+        table=Table(titles, [*first, *totals]),
+        notes=sorted(notes, key=lambda each: not each.is_warning),
+        details=[*details, *_policies(plans, shared), *_settings(plans, example)],
+    )
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= _NAME_CHARACTERS else f"...{name[3 - _NAME_CHARACTERS :]}"
+
+
+def _sum(plans: Named) -> Buffers:
+    each = [plan.best.outcome.buffers for _, plan in plans]
+    return Buffers(sum(b.active for b in each), sum(b.standby for b in each))
+
+
+def _row(title: str, name: str, plan: Plan) -> Row:
+    outcome, level = plan.best.outcome, trust_in(plan.notices).level
+    cells = (
+        title,
+        f"{outcome.request_count:,}",
+        buffer_cell(outcome.buffers, bool(plan.policy)),
+        priced(outcome.total_pods, plan.question.price),
+        level.value.lower(),
+    )
+    return Row(cells, name, level is Level.IN_DOUBT)
+
+
+def _totals(plans: Named, shared: Plan | None) -> Iterator[Row]:
+    if plans:
+        outcomes, price = [plan.best.outcome for _, plan in plans], plans[0][1].question.price
+        requests = sum(each.request_count for each in outcomes)
+        buffers = buffer_cell(_sum(plans), any(plan.policy for _, plan in plans))
+        cost = priced(sum(each.total_pods for each in outcomes), price)
+        yield Row(["= Sum", f"{requests:,}", buffers, cost, ""])
+    if shared:
+        yield _row("One shared buffer", "", shared)
+    if shared and (today := shared.comparison("current")):
+        outcome, is_met = today.verdict.outcome, today.verdict.is_met
+        buffers = buffer_cell(outcome.buffers, not isinstance(shared.today, Buffers))
+        cost = priced(outcome.total_pods, shared.question.price)
+        cells = "Today", f"{outcome.request_count:,}", buffers, cost, "" if is_met else "missed"
+        yield Row(cells, "", not is_met)
+
+
+def _cost(plans: Named, shared: Plan | None, price: float) -> str:
+    total = sum(plan.best.outcome.total_pods for _, plan in plans)
+    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} pods"
+    requests = sum(plan.best.outcome.request_count for _, plan in plans)
+    # A sum that lacks a workload cannot be compared.
+    if not shared or not total or requests < 0.99 * shared.best.outcome.request_count:
+        return f"That costs {cost}."
+    change = shared.best.outcome.total_pods / total - 1
+    return (
+        f"That costs {cost}. One shared buffer costs {abs(change):.0%} "
+        f"{'more' if change > 0 else 'less'}, but its targets hold only for all requests together."
+    )
+
+
+def _verdict(plans: Sequence[Plan]) -> Sentence:
+    counts = Counter(trust_in(plan.notices).level for plan in plans)
+    worst = next((level for level in reversed(Level) if counts[level]), Level.IN_DOUBT)
+    parts = [f"{counts[level]:,} {level.value.lower()}" for level in Level if counts[level]]
+    text = f"{worst.value}: of the workloads' plans, {listed(parts or ['none was found'])}."
+    return Sentence(text, is_warning=worst is Level.IN_DOUBT)
+
+
+def _notes(plans: Named, shared: Plan | None) -> Iterator[Sentence]:
+    """Each workload has its own lesser notes, so only its warnings are told."""
+    common = by_weight(shared.notices) if shared else []
+    for notice in common:
+        if notice.effect is not Effect.DETAIL:
+            is_everywhere = all(notice in plan.notices for _, plan in plans)
+            yield told(notice) if is_everywhere else _about("For the shared buffer", notice)
+    by_reason: dict[str, list[tuple[str, Notice]]] = {}
+    for name, plan in plans:
+        own = {n.reason: n for n in plan.notices if n.is_warning and n not in common}
+        for reason, notice in own.items():
+            by_reason.setdefault(reason, []).append((name, notice))
+    for found in sorted(by_reason.values(), key=len, reverse=True):
+        (name, notice), more = found[0], f" and {len(found) - 1:,} more" if found[1:] else ""
+        yield _about(f"For {shorten(name)!r}{more}", notice)
+
+
+def _about(whom: str, notice: Notice) -> Sentence:
+    return told(notice)._replace(text=f"{whom}, {notice.message}.")
+
+
+def _policies(plans: Named, shared: Plan | None) -> Iterator[Section]:
+    named = [*plans, *([("The shared buffer", shared)] if shared else [])]
+    if lines := [f"{name}: {' '.join(describe(p.policy))}" for name, p in named if p.policy]:
+        yield Section("policies", "Policies", sentences=[*map(Sentence, lines)])
+
+
+def _settings(plans: Named, example: Plan) -> Iterator[Section]:
+    if all(plan.question.settings == example.question.settings for _, plan in plans):
+        yield from about_settings(example)
+        return
+    titles = [*dict.fromkeys(each.title for _, plan in plans for each in plan.question.settings)]
+
+    def row(name: str, plan: Plan) -> Row:
+        found = {each.title: f"{each.value} ({each.origin.value})" for each in plan.question.settings}
+        return Row([name or "(blank)", *(found.get(title, "") for title in titles)])
+
+    table = Table(("Workload", *titles), [row(*each) for each in plans])
+    yield Section("settings", "Settings", table)

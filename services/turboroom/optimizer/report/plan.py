@@ -1,0 +1,156 @@
+"""The short report of a plan: what to do, what it costs, and whether to believe it."""
+
+from collections.abc import Iterator
+
+from turboroom.kube.sizes import read_size
+from turboroom.notices import Effect, catalogue, format_share
+from turboroom.optimizer.checks.trust import Level, Trust, by_weight, trust_in
+from turboroom.optimizer.domain.cluster import BufferKind, Cluster
+from turboroom.optimizer.domain.plan import Comparison, Plan
+from turboroom.optimizer.domain.pod_size import pods_in_a_balloon, size_in_words
+from turboroom.optimizer.domain.policy import Policy, Steps
+from turboroom.optimizer.domain.policy_description import describe, in_words
+from turboroom.optimizer.report.details import (
+    about_supply,
+    best_of,
+    changes_over_time,
+    plan_details,
+)
+from turboroom.optimizer.report.parts import (
+    Report,
+    Row,
+    Sentence,
+    Table,
+    buffer_cell,
+    buffer_title,
+    cost_title,
+    priced,
+    sentence,
+    told,
+    without_repeats,
+)
+from turboroom.runtime.durations import format_ms, format_rounded
+
+_PERCENTILES_SHOWN = 3
+_FORMATS = {BufferKind.BALLOON: "balloon", BufferKind.CAPACITY_BUFFER: "capacity_buffer"}
+_FORMATS_WITH_SCHEDULES = {BufferKind.BALLOON: "keda", BufferKind.CAPACITY_BUFFER: "cronjob"}
+
+
+def plan_report(plan: Plan, has_details: bool = True) -> Report:
+    trust = trust_in(plan.notices)
+    return Report(
+        advice=" ".join([_advice(plan, trust), *_about_today(plan)]),
+        cost=_cost(plan, trust),
+        verdict=verdict_of(trust),
+        policy=describe(plan.policy) if plan.policy else (),
+        table=_table(plan, trust),
+        notes=[*notes_of(plan, trust)],
+        details=[*plan_details(plan, trust)] if has_details else (),
+        export_format=_export_format(plan),
+    )
+
+
+def verdict_of(trust: Trust) -> Sentence:
+    first, *others = trust.grounds[: 1 if trust.doubt else None]
+    text = " ".join([f"{trust.level.value}: {first.message}.", *(told(n).text for n in others)])
+    fields = dict.fromkeys(field for each in (first, *others) for field in each.fields)
+    return Sentence(text, [*fields], trust.level is Level.IN_DOUBT)
+
+
+def notes_of(plan: Plan, trust: Trust) -> Iterator[Sentence]:
+    in_verdict = trust.grounds[: 1 if trust.doubt else None]
+    notices = [n for n in by_weight(plan.notices) if n.effect is not Effect.DETAIL]
+    # That it is for a pool decides how all else is to be read.
+    notices.sort(key=lambda each: each.reason != catalogue.FOR_POOL.reason)
+    yield from (told(each) for each in notices if each not in in_verdict)
+    if supply := plan.question.supply:
+        yield about_supply(supply, plan.peak_node_count or 0)
+
+
+def _advice(plan: Plan, trust: Trust) -> str:
+    buffers, question = plan.best.outcome.buffers, plan.question
+    balloon = read_size(question.balloon_requests)
+    size = balloon or question.pod_size
+    of_size = f" of {size_in_words(size)}" if size else ""
+    what = in_words(buffers) + of_size
+    if plan.policy:
+        what = f"a policy of up to {what}"
+    elif not any(buffers):
+        what = "no buffer"
+    elif _buffer_kind(plan) is BufferKind.BALLOON and not buffers.standby:
+        count = -(-buffers.active // pods_in_a_balloon(balloon, question.pod_size))
+        what = f"{count:,} balloon {'pod' if count == 1 else 'pods'}{of_size}"
+        what += f", the room of {buffers.active:,} pods" if count != buffers.active else ""
+    if trust.doubt:
+        return f"The model's best plan is {what}."
+    return f"{'Use' if plan.policy else 'Keep'} {what}."
+
+
+def _about_today(plan: Plan) -> Iterator[str]:
+    if isinstance(today := plan.today, Policy):
+        yield "Today you have a policy."
+    elif isinstance(today, Steps):
+        now = buffer_cell(today.last) if any(today.last) else "none"
+        yield f"Today you keep {now}, but that changed during the history."
+    elif today:
+        yield f"Today you keep {buffer_cell(today) if any(today) else 'none'}."
+
+
+def _cost(plan: Plan, trust: Trust) -> str:
+    total, price = plan.best.outcome.total_pods, plan.question.price
+    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} pods"
+    today = plan.comparison("current")
+    if rival := today or plan.comparison("constant") or plan.comparison("active_only"):
+        change = total / (rival.verdict.outcome.total_pods or 1) - 1
+        name = {"current": "today", "constant": "a constant"}.get(rival.name, "active pods alone")
+        if abs(change) >= 0.005:
+            cost += f", {abs(change):.0%} {'more' if change > 0 else 'less'} than {name}"
+        elif today:
+            cost += ", the same as today"
+    limit = format_ms(plan.incidents.late_after_ms)
+    late = f"{format_share(plan.late_share)} of the pods take over {limit}"
+    if today and today.late_share is not None:
+        late += f", where {format_share(today.late_share)} do today"
+    return sentence(f"{'in the model ' if trust.doubt else ''}that costs {cost}, and {late}")
+
+
+def _table(plan: Plan, trust: Trust) -> Table:
+    price, rounded = plan.question.price, plan.comparison("whole_nodes")
+    others = plan.comparison("current"), None if plan.question.export_format else rounded
+    shown = [best_of(plan), *filter(None, others)]
+
+    def row(each: Comparison) -> Row:
+        outcome, results = each.verdict.outcome, each.verdict.results[:_PERCENTILES_SHOWN]
+        cells = (
+            each.title,
+            buffer_cell(outcome.buffers, changes_over_time(each, plan)),
+            *(format_rounded(result.latency_ms) for result in results),
+            format_share(each.late_share or 0),
+            priced(outcome.total_pods, price),
+        )
+        return Row(cells, each.name, bool(trust.doubt) or not each.verdict.is_met)
+
+    titles = (
+        "Plan",
+        buffer_title(each.verdict.outcome.buffers for each in shown),
+        *(f">P{each.percentile:.12g}" for each in plan.question.targets[:_PERCENTILES_SHOWN]),
+        ">Late",
+        cost_title(price),
+    )
+    rows = without_repeats(map(row, shown))
+    return Table(titles, sorted(rows, key=lambda row: row.name != "current"))
+
+
+def _buffer_kind(plan: Plan) -> BufferKind | None:
+    capacity = plan.question.capacity
+    return capacity.buffer_kind if isinstance(capacity, Cluster) else None
+
+
+def _export_format(plan: Plan) -> str:
+    """A pool may be any of several systems, and only the controller follows the load."""
+    if plan.question.export_format:
+        return plan.question.export_format
+    if not (kind := _buffer_kind(plan)) or (plan.policy and plan.policy.follow):
+        return ""
+    kind = BufferKind.CAPACITY_BUFFER if plan.best.outcome.buffers.standby else kind
+    return (_FORMATS_WITH_SCHEDULES if plan.policy else _FORMATS)[kind]
