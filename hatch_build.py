@@ -18,7 +18,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 
 CORE = Path("cython_core/turboroom/core")
-KERNELS = CORE / "simulation"
+POOL = CORE / "simulation/pool"
 
 # The checked build turns a bad index into an IndexError, and a signed overflow into a trap.
 CHECKED = os.environ.get("TURBOROOM_CHECKED_BUILD") == "1"
@@ -41,7 +41,7 @@ def extension(module: Path, source: Path, *flags: str) -> Extension:
     return Extension(
         ".".join(module.relative_to("cython_core").parts),
         [str(source)],
-        include_dirs=[str(KERNELS)],
+        include_dirs=[str(POOL)],
         define_macros=[("TURBOROOM_CHECKED", str(int(CHECKED)))],
         extra_compile_args=[*(CHECKED_FLAGS if CHECKED else RELEASE_FLAGS), *flags],
     )
@@ -53,8 +53,8 @@ def lane_kernels(scratch: Path) -> Iterator[Extension]:
     for path, flags in paths.items():
         for bits in (16, 32):
             name = f"lanes_{path}_{bits}"
-            source = Path(shutil.copy(KERNELS / "lanes.pyx", scratch / f"{name}.pyx"))
-            yield extension(KERNELS / name, source, f"-DLANE_BITS={bits}", *flags)
+            source = Path(shutil.copy(POOL / "lanes.pyx", scratch / f"{name}.pyx"))
+            yield extension(POOL / name, source, f"-DLANE_BITS={bits}", *flags)
 
 
 def compile_modules(out: Path, scratch: Path) -> None:

@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from support.checks import ROOT
-from turboroom.core.simulation import pods
+from turboroom.core.simulation.pool import pods
 
 
 def test_no_init_file_hides_the_built_modules():

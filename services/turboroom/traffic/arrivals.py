@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.scans import sort_by_time
+from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.runtime.errors import Invalid, over_limit
 
 MAX_REQUESTS = 50_000_000
@@ -25,9 +25,6 @@ class Arrivals:
     durations_ms: Milliseconds
     # The pods that were already running at time 0, as how long each goes on. They are no requests.
     running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
-    _by_end: list[tuple[Milliseconds, Milliseconds]] = field(
-        default_factory=list, repr=False, compare=False
-    )
 
     def __len__(self) -> int:
         return len(self.times_ms)
@@ -35,19 +32,6 @@ class Arrivals:
     @property
     def longest_duration_ms(self) -> int:
         return int(self.durations_ms[0] if self._has_one_duration else self.durations_ms.max())
-
-    def by_end(self, interrupt: Interrupt) -> tuple[Milliseconds, Milliseconds]:
-        """Arrival + duration in rising order, and whose each is. Worked out once."""
-        if not self._by_end:
-            ends, requests = self.times_ms + self.durations_ms, np.arange(len(self))
-            found = (
-                (ends, requests)
-                if self._has_one_duration
-                else sort_by_time(ends, requests, interrupt)
-            )
-            assert found[1] is not None
-            self._by_end.append((found[0], found[1]))
-        return self._by_end[0]
 
     def scaled(self, factor: float) -> "Arrivals":
         """The same shape: requests are repeated, or left out, at even steps."""

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.scans import sort_by_time
+from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.traffic import patterns
 from turboroom.traffic.arrivals import (
     Arrivals,

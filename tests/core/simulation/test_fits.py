@@ -5,7 +5,7 @@ from itertools import groupby, product
 import numpy as np
 import pytest
 
-from turboroom.core.simulation.fits import cheapest_levels, summed_curves
+from turboroom.core.simulation.common.fits import cheapest_levels, summed_curves
 
 
 @pytest.mark.parametrize("seed", range(10))

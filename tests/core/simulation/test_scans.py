@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.core.simulation import scans
+from turboroom.core.simulation.pool import scans
 from turboroom.runtime.durations import MAX_MS
 
 

@@ -1,16 +1,14 @@
-"""The models of a cluster. docs/model.md defines each."""
+"""The pool model and the cluster model. docs/model.md defines each."""
 
-from typing import Any
-
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.models.cluster import AutoscalerModel
+from turboroom.optimizer.domain.pool import Pool
+from turboroom.optimizer.models.cluster import ClusterModel
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.models.nodes import NodeModel
-from turboroom.optimizer.models.pool import PodModel
+from turboroom.optimizer.models.pool import PoolModel
 
-MODELS: tuple[Model[Any], ...] = (AutoscalerModel(), NodeModel(), PodModel(NodeModel()))
+_MODELS: dict[type[Capacity], Model] = {Pool: PoolModel(), Cluster: ClusterModel()}
 
 
-def model_for(cluster: Cluster) -> Model[Any]:
-    """The first that applies."""
-    return next(model for model in MODELS if model.applies_to(cluster))
+def model_for(capacity: Capacity) -> Model:
+    return _MODELS[type(capacity)]

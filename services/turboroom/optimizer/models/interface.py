@@ -1,19 +1,16 @@
-"""What the planner needs of a model."""
+"""What a model offers to searches and checks."""
 
 import abc
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.notices import Notice
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Verdict
-from turboroom.optimizer.domain.scenario import SINGLE_PODS, Buffers, Runs, Scenario
-from turboroom.optimizer.models.work import OnProgress
+from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.traffic.arrivals import Milliseconds
 
 
@@ -22,7 +19,7 @@ class Simulation(NamedTuple):
 
     verdict: Verdict
     latencies_ms: Milliseconds
-    requests_by_tier: Sequence[int]  # Active, warm, resumed, cold, and perhaps freed.
+    requests_by_tier: Sequence[int]  # Active, warm, resumed, cold, and in a cluster freed.
     pod_ms: NDArray[Any] | None  # If a step was given: a row for each, and a column a state.
     peak_node_count: int | None
 
@@ -41,55 +38,22 @@ class Evaluator(Protocol):
         """A hint that most candidates to come have at least this many active pods."""
 
 
-class Found(NamedTuple):
-    frontier: list[Verdict]
-    best: Verdict
-    active_only: Verdict | None
-    is_thinned: bool
-    without_margin: Buffers | None = None  # The cheapest that meet the targets in the first run.
+class Prepared(NamedTuple):
+    """What a search starts from."""
+
+    peak: int  # A buffer larger than this is of no use.
+    # Offered only where more active pods never hurt, so that the cheapest plan is on the frontier.
+    evaluator: Evaluator | None = None
 
 
-E = TypeVar("E", bound=Evaluator)
-
-
-class Model(abc.ABC, Generic[E]):
-    # Whether its plans get a margin, and are checked on other days, without being asked.
-    plans_with_margin = False
-
-    @abc.abstractmethod
-    def applies_to(self, cluster: Cluster) -> bool: ...
-
+class Model(abc.ABC):
     @abc.abstractmethod
     def simulate(
         self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt, step_ms: int | None = None
     ) -> Simulation: ...
 
-    def run(self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt) -> Simulation:
-        """As `simulate`, but it may leave out the peak of nodes to be quicker."""
-        return self.simulate(scenario, sizing, interrupt)
-
     def judge(self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt) -> Verdict:
-        return self.run(scenario, sizing, interrupt).verdict
+        return self.simulate(scenario, sizing, interrupt).verdict
 
     @abc.abstractmethod
-    def evaluator(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> tuple[E, int]:
-        """Also returns the peak: a buffer larger than that is of no use."""
-
-    @abc.abstractmethod
-    def search(self, evaluator: E, most: Buffers, runs: Runs, on_progress: OnProgress) -> Found:
-        """The cheapest buffers up to `most` that meet the targets. Raises if there are none."""
-
-    @abc.abstractmethod
-    def assumptions(self, scenario: Scenario) -> list[str]:
-        """What its figures rest on, as sentences."""
-
-    def reaction_ms(self) -> int:
-        """The longest that a missing slot goes unordered."""
-        return 0
-
-    def notices(self, cluster: Cluster, sizing: Sizing) -> list[Notice]:
-        return []
-
-    def strides(self, scenario: Scenario) -> Buffers:
-        """A search tries only the multiples of these counts."""
-        return SINGLE_PODS
+    def prepare(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> Prepared: ...

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.scans import sort_by_time
-from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.optimizer.domain.percentiles import rank
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.results import REPORTED_PERCENTILES, Latency
 from turboroom.traffic.arrivals import Milliseconds
 
@@ -85,10 +85,10 @@ class ListedLatencies(Latencies):
 
 
 class TierLatencies(Latencies):
-    def __init__(self, count: int, cluster: Cluster, resumed: int, cold: int) -> None:
-        super().__init__(count, cluster.active_latency_ms, resumed + cold)
+    def __init__(self, count: int, pool: Pool, resumed: int, cold: int) -> None:
+        super().__init__(count, pool.active_latency_ms, resumed + cold)
         self._resumed, self._cold = resumed, cold
-        self._resume_ms, self._cold_ms = cluster.resume_latency_ms, cluster.scale_up_latency_ms
+        self._resume_ms, self._cold_ms = pool.resume_latency_ms, pool.scale_up_latency_ms
 
     def _slower_at(self, places: list[int]) -> list[int]:
         return [self._resume_ms if place < self._resumed else self._cold_ms for place in places]

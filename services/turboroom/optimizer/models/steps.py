@@ -17,7 +17,7 @@ def steps_in(scenario: Scenario, sizing: Sizing) -> Steps:
         return Steps(np.array([[0, *sizing]]))
     steps = steps_of(sizing, scenario.arrivals.times_ms, scenario.start_time_ms, scenario.window_ms)
     _check_work(steps)
-    steps.later[:, 0] += scenario.cluster.policy_delay_ms
+    steps.later[:, 0] += scenario.capacity.policy_delay_ms
     return steps
 
 

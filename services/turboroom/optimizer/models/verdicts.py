@@ -21,7 +21,7 @@ class Bill(NamedTuple):
     starting_ms: int
     serving_ms: int
     suspended_ms: int
-    awake_ms: int | None = None  # On nodes: all slots that are billed in full.
+    awake_ms: int | None = None  # All that is billed in full. None: the buffers imply it.
 
 
 def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, float]:
@@ -30,7 +30,7 @@ def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, floa
         idle_ms = bill.starting_ms + sum(buffers) * scenario.window_ms - bill.suspended_ms
     else:
         idle_ms = bill.awake_ms - bill.serving_ms
-    overhead_ms = idle_ms + scenario.cluster.standby_cost * bill.suspended_ms
+    overhead_ms = idle_ms + scenario.capacity.standby_cost * bill.suspended_ms
     serving_ms = bill.serving_ms + scenario.running_pod_ms
     return serving_ms / scenario.window_ms, overhead_ms / scenario.window_ms
 
@@ -39,7 +39,7 @@ def verdict_of(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill:
     latency, at_targets = latencies.summary([target.percentile for target in scenario.targets])
     return Verdict(
         Outcome(buffers, latencies.count, latency, *costs(scenario, buffers, bill)),
-        scenario.cluster.dispatch,
+        scenario.capacity.serving_rule,
         tuple(map(TargetResult, scenario.targets, at_targets)),
     )
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.core.simulation.fits import summed_curves
+from turboroom.core.simulation.common.fits import summed_curves
 from turboroom.optimizer.domain.policy import moments_in
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.work import RUNS_AT_ONCE

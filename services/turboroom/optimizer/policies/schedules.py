@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from turboroom.core.simulation.fits import cheapest_levels
+from turboroom.core.simulation.common.fits import cheapest_levels
 from turboroom.optimizer.domain.clock import DAY_MINUTES
 from turboroom.optimizer.policies.lateness import Floats
 from turboroom.optimizer.policies.shapes import SLOT_MINUTES

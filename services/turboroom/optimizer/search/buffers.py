@@ -1,7 +1,7 @@
 """The best buffers for a scenario, and the frontier that they lie on."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from opentelemetry import trace
 
@@ -9,9 +9,12 @@ from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Runs
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.search.conclusions import unreachable
-from turboroom.optimizer.search.grid import search_grid
 from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.search.conclusions import unreachable
+from turboroom.optimizer.search.draws import DrawEvaluator
+from turboroom.optimizer.search.frontier import search_frontier
+from turboroom.optimizer.search.grid import search_grid
+from turboroom.optimizer.search.lattice import search_lattices
 
 _tracer = trace.get_tracer(__name__)
 
@@ -38,24 +41,26 @@ class Searched(NamedTuple):
 Search = Callable[[Runs, Work], Searched]
 
 
-def find_buffers(model: Model[Any], runs: Runs, full_grid: bool, work: Work) -> Searched:
+def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searched:
     scenario = runs.first
     for index, target in enumerate(scenario.targets):
-        if target.max_latency_ms < (least_ms := scenario.cluster.active_latency_ms):
+        if target.max_latency_ms < (least_ms := scenario.capacity.active_latency_ms):
             result = TargetResult(target, least_ms)
             raise unreachable(index, result, "the active latency of every start")
 
     with work.pool() as pool:
         with _tracer.start_as_current_span("search.prepare"):
-            evaluator, peak = model.evaluator(runs, pool, work.interrupt)
-        strides = model.strides(scenario)
-        most = _largest_to_try(peak, strides, scenario.bounds)
+            peak, offered = model.prepare(runs, pool, work.interrupt)
+        draws = DrawEvaluator(model, runs, pool, work.interrupt)
+        evaluator, most = offered or draws, _largest_to_try(peak, scenario.strides, scenario.bounds)
         if full_grid:
-            found = search_grid(evaluator, most, work.on_progress, strides)
+            found = search_grid(evaluator, most, work.on_progress, scenario.strides)
+        elif offered:
+            found = search_frontier(offered, most, runs, work.on_progress)
         else:
-            found = model.search(evaluator, most, runs, work.on_progress)
+            found = search_lattices(draws, most, runs, work.on_progress)
         if found.best.outcome.buffers.active < scenario.least_active:
-            # Only pools of pods have such a floor, and there more active pods never hurt.
+            # Only pools have such a floor, and there more active pods never hurt.
             lifted = found.best.outcome.buffers._replace(active=scenario.least_active)
             each = [model.judge(run, lifted, work.interrupt) for run in runs.scenarios]
             found = found._replace(best=combined(each, runs.needed), active_only=None)

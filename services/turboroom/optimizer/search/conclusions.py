@@ -1,9 +1,19 @@
 """The ends of a search: the verdicts on what it found, or the error if it found nothing."""
 
-from turboroom.optimizer.domain.results import TargetResult
+from typing import NamedTuple
+
+from turboroom.optimizer.domain.results import TargetResult, Verdict
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.interface import Evaluator, Found
+from turboroom.optimizer.models.interface import Evaluator
 from turboroom.runtime.errors import WrongState
+
+
+class Found(NamedTuple):
+    frontier: list[Verdict]
+    best: Verdict
+    active_only: Verdict | None
+    is_thinned: bool
+    without_margin: Buffers | None = None  # The cheapest that meet the targets in the first run.
 
 
 def judged(

@@ -1,12 +1,12 @@
-"""Tries every pair of buffers: a slow check on the models' own searches."""
+"""Tries every pair of buffers: a slow check on the other searches."""
 
 from opentelemetry import trace
 
 from turboroom.optimizer.domain.scenario import SINGLE_PODS, Buffers
-from turboroom.optimizer.models.interface import Evaluator, Found
-from turboroom.optimizer.search.conclusions import judged, out_of_reach
-from turboroom.optimizer.search.contour import COST_TIE, cheapest, thinned
+from turboroom.optimizer.models.interface import Evaluator
 from turboroom.optimizer.models.work import OnProgress
+from turboroom.optimizer.search.conclusions import Found, judged, out_of_reach
+from turboroom.optimizer.search.contour import COST_TIE, cheapest, thinned
 from turboroom.runtime.errors import over_limit
 
 MAX_FULL_GRID_PEAK = 5000

@@ -10,7 +10,7 @@ import numpy as np
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.scans import sort_by_time
+from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.convert import series

@@ -1,8 +1,8 @@
 """Runs the kernels of the scheduler and the autoscaler for one pair of buffers or one policy."""
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.autoscaler import Autoscaler as AutoscalerKernel
-from turboroom.core.simulation.scheduler import Scheduler
+from turboroom.core.simulation.cluster.autoscaler import Autoscaler
+from turboroom.core.simulation.cluster.scheduler import Scheduler
 from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.scenario import Scenario
@@ -14,35 +14,32 @@ from turboroom.optimizer.models.verdicts import Bill, verdict_of
 
 def kernels_for(
     scenario: Scenario, steps: Steps, interrupt: Interrupt
-) -> tuple[Scheduler, AutoscalerKernel]:
+) -> tuple[Scheduler, Autoscaler]:
     arrivals, cluster = scenario.arrivals, scenario.cluster
-    nodes, rules = cluster.nodes, cluster.autoscaler
-    assert nodes
-    assert rules
     scheduler = Scheduler(
         arrivals.times_ms,
         arrivals.durations_ms,
         arrivals.running_ms,
-        pods_per_node=nodes.pods_per_node,
-        packs=rules.placement is Placement.PACK,
-        can_evict=rules.can_evict,
+        pods_per_node=cluster.pods_per_node,
+        packs=cluster.placement is Placement.PACK,
+        can_evict=cluster.can_evict,
         active_latency_ms=cluster.active_latency_ms,
         seed=cluster.seed,
         window_ms=scenario.window_ms,
     )
-    autoscaler = AutoscalerKernel(
+    autoscaler = Autoscaler(
         scheduler,
         active=steps.first.active,
         standby=steps.first.standby,
-        has_balloons=rules.buffer_kind is BufferKind.BALLOON,
-        is_karpenter=rules.system is System.KARPENTER,
-        has_frequent_loops=rules.has_frequent_loops,
-        waits_for_more_pods=rules.system is System.CLUSTER_AUTOSCALER,
-        claims_booting_first=rules.claims_booting_first,
+        has_balloons=cluster.buffer_kind is BufferKind.BALLOON,
+        is_karpenter=cluster.system is System.KARPENTER,
+        has_frequent_loops=cluster.has_frequent_loops,
+        waits_for_more_pods=cluster.system is System.CLUSTER_AUTOSCALER,
+        claims_booting_first=cluster.claims_booting_first,
         resume_range_ms=cluster.resume_range_ms,
         scale_up_range_ms=cluster.scale_up_range_ms,
         idle_timeout_ms=cluster.idle_timeout_ms,
-        scale_down_delay_ms=nodes.scale_down_delay_ms or 0,
+        scale_down_delay_ms=cluster.scale_down_delay_ms,
         seed=cluster.seed,
         interrupt=interrupt,
     )
@@ -50,7 +47,7 @@ def kernels_for(
     return scheduler, autoscaler
 
 
-def simulate_autoscaler(
+def simulate_cluster(
     scenario: Scenario, sizing: Sizing, interrupt: Interrupt, step_ms: int | None = None
 ) -> Simulation:
     steps = steps_in(scenario, sizing)

@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation import scans
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.core.simulation.pool import scans
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Evaluator
@@ -50,7 +50,9 @@ def best_evaluator(
 def lane_kernel(traffic: LaneTraffic) -> Any:
     """The build of lanes.pyx for this traffic and this processor."""
     path = "avx2" if scans.HAS_AVX2 and not os.environ.get("TURBOROOM_NO_AVX2") else "portable"
-    return importlib.import_module(f"turboroom.core.simulation.lanes_{path}_{traffic.lane_bits}")
+    return importlib.import_module(
+        f"turboroom.core.simulation.pool.lanes_{path}_{traffic.lane_bits}"
+    )
 
 
 class ScalarEvaluator:
@@ -89,7 +91,7 @@ class LaneEvaluator:
         self._instant_ms = scans.billed_ms(
             traffic.times_ms,
             traffic.durations_ms,
-            scenario.cluster.active_latency_ms,
+            scenario.pool.active_latency_ms,
             scenario.window_ms,
             interrupt,
         )
@@ -140,15 +142,15 @@ class LaneEvaluator:
         return self._sweeps_for(candidates).map(job, candidates, budget)
 
     def _read_lane(self, sweep: Any, lane: int, buffers: Buffers) -> tuple[Latencies, Bill]:
-        cluster, count = self._scenario.cluster, len(self._scenario.arrivals)
+        capacity, count = self._scenario.pool, len(self._scenario.arrivals)
         latencies: Latencies
-        if cluster.dispatch is Dispatch.TIERED:
+        if capacity.dispatch is Dispatch.TIERED:
             resumed, cold, start_delay, end_delay = sweep.tiered_delays(lane)
-            latencies = TierLatencies(count, cluster, resumed, cold)
+            latencies = TierLatencies(count, capacity, resumed, cold)
         else:
             slower_ms, start_delay, end_delay = sweep.queue_delays(lane)
             latencies = ListedLatencies(
-                count, cluster.active_latency_ms, slower_ms, self._interrupt
+                count, capacity.active_latency_ms, slower_ms, self._interrupt
             )
         starting_ms, serving_ms = self._instant_ms
         return latencies, Bill(

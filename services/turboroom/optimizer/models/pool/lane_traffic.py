@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation import scans
-from turboroom.optimizer.domain.cluster import Cluster, Dispatch
+from turboroom.core.simulation.pool import scans
+from turboroom.optimizer.domain.capacity import Dispatch
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.traffic.arrivals import Arrivals, Milliseconds
 
@@ -24,7 +25,7 @@ Lags = NDArray[np.signedinteger[Any]]
 
 @dataclass(frozen=True)
 class LaneTraffic:
-    cluster: Cluster
+    capacity: Pool
     window_ms: int
     limits: list[tuple[int, int]]  # A latency limit, and how many requests may pass it.
     times_ms: Milliseconds
@@ -56,15 +57,15 @@ def excerpt(
     scenario: Scenario, whole: LaneTraffic, least_active: int, pool: Executor, interrupt: Interrupt
 ) -> LaneTraffic:
     """Fewer requests, with the same late ones for any buffers of `least_active` or more."""
-    cluster = scenario.cluster
+    capacity = scenario.pool
     needed = scans.needed_requests(
         whole.times_ms,
         whole.scale_up_lag,
         least_active,
-        cluster.dispatch is Dispatch.TIERED,
-        cluster.resume_latency_ms,
-        cluster.scale_up_latency_ms,
-        cluster.idle_timeout_ms,
+        capacity.dispatch is Dispatch.TIERED,
+        capacity.resume_latency_ms,
+        capacity.scale_up_latency_ms,
+        capacity.idle_timeout_ms,
         interrupt,
     )
     needed[0] = True  # The kernels need one request.
@@ -83,9 +84,9 @@ def _prepare(
     pool: Executor,
     interrupt: Interrupt,
 ) -> LaneTraffic:
-    cluster, times = scenario.cluster, arrivals.times_ms
-    resume, scale_up = cluster.resume_latency_ms, cluster.scale_up_latency_ms
-    idle = cluster.idle_timeout_ms
+    capacity, times = scenario.pool, arrivals.times_ms
+    resume, scale_up = capacity.resume_latency_ms, capacity.scale_up_latency_ms
+    idle = capacity.idle_timeout_ms
 
     def rows(*delays: int) -> tuple[Lags, list[Callable[[], int]]]:
         lags = np.empty((len(delays), len(times)), lag_type)
@@ -105,7 +106,7 @@ def _prepare(
     longest_life = arrivals.longest_duration_ms
     second, jobs = rows(resume, idle)
     traffic = LaneTraffic(
-        cluster=cluster,
+        capacity=capacity,
         window_ms=scenario.window_ms,
         limits=limits,
         times_ms=times,
@@ -119,7 +120,7 @@ def _prepare(
         idle_lag=second[1],
     )
     work: list[Callable[[], object]] = []
-    if cluster.dispatch is Dispatch.TIERED:
+    if capacity.dispatch is Dispatch.TIERED:
         if levels is None:
             levels = np.empty_like(first[0])
             work = [partial(scans.fill_standby_levels, first[0], levels, peak, interrupt)]
@@ -143,7 +144,7 @@ def _limits(scenario: Scenario) -> list[tuple[int, int]]:
     count = len(scenario.arrivals)
     allowed: dict[int, int] = {}
     for target in scenario.targets:
-        if (limit_ms := target.max_latency_ms) < scenario.cluster.scale_up_latency_ms:
+        if (limit_ms := target.max_latency_ms) < scenario.pool.scale_up_latency_ms:
             late = target.allowed_late(count)
             allowed[limit_ms] = min(late, allowed.get(limit_ms, late))
     return list(allowed.items())

@@ -1,9 +1,9 @@
 """Runs the scalar kernel for one pair of buffers."""
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.pods import Ledger, Run
-from turboroom.core.simulation.scans import billed_ms
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.core.simulation.pool.pods import Ledger, Run
+from turboroom.core.simulation.pool.scans import billed_ms
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Simulation
@@ -14,28 +14,28 @@ from turboroom.optimizer.models.verdicts import Bill, verdict_of, with_running_p
 def simulate_pods(
     scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
 ) -> Simulation:
-    cluster = scenario.cluster
+    pool = scenario.pool
     ledger = Ledger(scenario.window_ms, step_ms) if step_ms else None
     run = Run(
         scenario.arrivals.times_ms,
         scenario.arrivals.durations_ms,
         active=buffers.active,
         standby=buffers.standby,
-        active_latency_ms=cluster.active_latency_ms,
-        resume_latency_ms=cluster.resume_latency_ms,
-        scale_up_latency_ms=cluster.scale_up_latency_ms,
-        idle_timeout_ms=cluster.idle_timeout_ms,
+        active_latency_ms=pool.active_latency_ms,
+        resume_latency_ms=pool.resume_latency_ms,
+        scale_up_latency_ms=pool.scale_up_latency_ms,
+        idle_timeout_ms=pool.idle_timeout_ms,
         window_ms=scenario.window_ms,
         interrupt=interrupt,
         ledger=ledger,
     )
     latencies: Latencies
-    if cluster.dispatch is Dispatch.TIERED:
+    if pool.dispatch is Dispatch.TIERED:
         run.tiered()
-        latencies = TierLatencies(len(scenario.arrivals), cluster, *run.requests_by_tier[2:])
+        latencies = TierLatencies(len(scenario.arrivals), pool, *run.requests_by_tier[2:])
     else:
         run.first_ready()
-        latencies = ListedLatencies.of(run.latencies_ms, cluster.active_latency_ms, interrupt)
+        latencies = ListedLatencies.of(run.latencies_ms, pool.active_latency_ms, interrupt)
     bill = Bill(run.starting_ms, run.serving_ms, run.suspended_ms)
     return Simulation(
         verdict_of(scenario, buffers, latencies, bill),
@@ -48,15 +48,15 @@ def simulate_pods(
 
 def without_buffers(scenario: Scenario, interrupt: Interrupt) -> Verdict:
     """Under either rule, every request then waits for a scale-up."""
-    arrivals, cluster, count = scenario.arrivals, scenario.cluster, len(scenario.arrivals)
+    arrivals, pool, count = scenario.arrivals, scenario.pool, len(scenario.arrivals)
     starting_ms, serving_ms = billed_ms(
         arrivals.times_ms,
         arrivals.durations_ms,
-        cluster.scale_up_latency_ms,
+        pool.scale_up_latency_ms,
         scenario.window_ms,
         interrupt,
     )
-    latencies = TierLatencies(count, cluster, resumed=0, cold=count)
+    latencies = TierLatencies(count, pool, resumed=0, cold=count)
     return verdict_of(
         scenario, Buffers(0, 0), latencies, Bill(starting_ms, serving_ms, suspended_ms=0)
     )

@@ -3,7 +3,7 @@
 from libc.stdint cimport INT64_MAX, int64_t
 from libc.stdlib cimport free
 
-from turboroom.core.simulation.agenda cimport resized
+from turboroom.core.simulation.common.agenda cimport resized
 
 ctypedef struct Step:
     int64_t time, active, standby

@@ -115,7 +115,7 @@ cdef class Sweep:
     cdef int64_t[::1] slower
 
     def __init__(self, traffic, Interrupt interrupt not None):
-        cluster = traffic.cluster
+        pool = traffic.capacity
         self.times, self.durations = traffic.times_ms, traffic.durations_ms
         self.scale_up_lag, self.resume_lag = traffic.scale_up_lag, traffic.resume_lag
         self.idle_lag, self.idle_scale_up_lag = traffic.idle_lag, traffic.idle_scale_up_lag
@@ -126,9 +126,9 @@ cdef class Sweep:
             self.idle_resume_lag = traffic.idle_resume_lag
             self.limit_scale_up_lag = traffic.limit_scale_up_lag
             self.limit_resume_lag = traffic.limit_resume_lag
-        self.active_latency, self.idle_timeout = cluster.active_latency_ms, cluster.idle_timeout_ms
-        self.resume_latency = cluster.resume_latency_ms
-        self.scale_up_latency = cluster.scale_up_latency_ms
+        self.active_latency, self.idle_timeout = pool.active_latency_ms, pool.idle_timeout_ms
+        self.resume_latency = pool.resume_latency_ms
+        self.scale_up_latency = pool.scale_up_latency_ms
         self.window, self.interrupt = traffic.window_ms, interrupt
         self.first_to_outlast = traffic.first_to_outlast
         self.limit_count = len(traffic.limits)

@@ -8,7 +8,7 @@ from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 
 from turboroom.core.interrupt cimport Interrupt
-from turboroom.core.simulation.agenda cimport (
+from turboroom.core.simulation.common.agenda cimport (
     Agenda,
     Event,
     Events,
@@ -18,10 +18,10 @@ from turboroom.core.simulation.agenda cimport (
     schedule,
     take_first,
 )
-from turboroom.core.simulation.draws cimport Delays, draw, draw_below, to_python, wide
-from turboroom.core.simulation.levels cimport add_to_level, level_ms, open_levels
-from turboroom.core.simulation.node_pool cimport Pool, add_node
-from turboroom.core.simulation.removals cimport (
+from turboroom.core.simulation.common.draws cimport Delays, draw, draw_below, to_python, wide
+from turboroom.core.simulation.common.levels cimport add_to_level, level_ms, open_levels
+from turboroom.core.simulation.cluster.node_pool cimport Pool, add_node
+from turboroom.core.simulation.cluster.removals cimport (
     EMPTY,
     NEEDED,
     OCCUPIED,
@@ -35,7 +35,7 @@ from turboroom.core.simulation.removals cimport (
     set_stage,
     update_taints,
 )
-from turboroom.core.simulation.scheduler cimport (
+from turboroom.core.simulation.cluster.scheduler cimport (
     ACTIVE,
     FREE,
     FROM_COLD,
@@ -52,7 +52,7 @@ from turboroom.core.simulation.scheduler cimport (
     Scheduler,
     Tier,
 )
-from turboroom.core.simulation.steps cimport Step, Steps, close_steps, open_steps, take_step
+from turboroom.core.simulation.common.steps cimport Step, Steps, close_steps, open_steps, take_step
 
 import numpy as np
 
@@ -199,7 +199,7 @@ cdef class Autoscaler:
         return to_python(self.awake_sum) * self.slots, to_python(self.suspended_sum) * self.slots
 
     def slot_ms(self):
-        """A row for each step; columns from active to spent, and then the free slots."""
+        """A row for each step; columns from active to serving, and then the free slots."""
         found = level_ms(&self.scheduler.levels, self.level_memory)
         found[:, <int>FREE] -= found[:, :FREE].sum(axis=1) - found[:, <int>SUSPENDED]
         return np.maximum(found, 0)

@@ -1,4 +1,4 @@
-"""The buffer model, for one pair of buffers. docs/model.md defines it.
+"""The pool model, for one pair of buffers. docs/model.md defines it.
 
 Every delay is a constant, so each kind of event comes in the order of the arrivals that caused
 it. An index into the arrivals stands in for an event queue, and no heap is needed.

@@ -7,7 +7,7 @@ costs the same however many pods wait.
 
 from libc.stdint cimport int32_t, int64_t
 
-from turboroom.core.simulation.agenda cimport resized
+from turboroom.core.simulation.common.agenda cimport resized
 
 cdef enum:
     FIRST_BACKOFF_MS = 1000

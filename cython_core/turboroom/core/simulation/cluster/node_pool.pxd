@@ -8,8 +8,8 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 from libc.string cimport memset
 
-from turboroom.core.simulation.agenda cimport resized
-from turboroom.core.simulation.draws cimport draw_below
+from turboroom.core.simulation.common.agenda cimport resized
+from turboroom.core.simulation.common.draws cimport draw_below
 
 cdef enum:
     NONE = -1

@@ -8,7 +8,7 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.stdlib cimport free
 
-from turboroom.core.simulation.agenda cimport (
+from turboroom.core.simulation.common.agenda cimport (
     Event,
     append,
     close_agenda,
@@ -16,9 +16,9 @@ from turboroom.core.simulation.agenda cimport (
     schedule,
     take_first,
 )
-from turboroom.core.simulation.draws cimport to_python
-from turboroom.core.simulation.levels cimport add_to_level
-from turboroom.core.simulation.node_pool cimport (
+from turboroom.core.simulation.common.draws cimport to_python
+from turboroom.core.simulation.common.levels cimport add_to_level
+from turboroom.core.simulation.cluster.node_pool cimport (
     NONE,
     add_node,
     choose_node,
@@ -33,7 +33,7 @@ from turboroom.core.simulation.node_pool cimport (
     ticket_of,
     withdraw,
 )
-from turboroom.core.simulation.retries cimport add_failed, begin_round, fail_the_rest, take_next
+from turboroom.core.simulation.cluster.retries cimport add_failed, begin_round, fail_the_rest, take_next
 
 import numpy as np
 

@@ -7,7 +7,7 @@ elsewhere is a matter of counting, and only the nodes that have changed need a s
 from libc.stdint cimport INT64_MAX, int32_t, int64_t
 from libc.stdlib cimport free, qsort
 
-from turboroom.core.simulation.agenda cimport (
+from turboroom.core.simulation.common.agenda cimport (
     Agenda,
     Event,
     Events,
@@ -17,7 +17,7 @@ from turboroom.core.simulation.agenda cimport (
     schedule,
     take_first,
 )
-from turboroom.core.simulation.node_pool cimport (
+from turboroom.core.simulation.cluster.node_pool cimport (
     NONE,
     Node,
     Pool,

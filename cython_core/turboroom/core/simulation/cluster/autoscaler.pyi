@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.scheduler import Scheduler
+from turboroom.core.simulation.cluster.scheduler import Scheduler
 
 class Autoscaler:
     peak_node_count: int

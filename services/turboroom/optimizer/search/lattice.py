@@ -1,4 +1,4 @@
-"""The search for the autoscaler model, in which both cost and validity are noisy.
+"""The search for a cluster, where both cost and validity are noisy.
 
 More buffer can hurt here, so nothing is inferred from a neighbour. A lattice of candidates gets
 one draw each. Then, from the cheapest up, each races the best so far: it gets more draws until it
@@ -15,12 +15,11 @@ from opentelemetry import trace
 
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, step_count
-from turboroom.optimizer.models.cluster.evaluator import DrawEvaluator, Tally
-from turboroom.optimizer.models.interface import Found
-from turboroom.optimizer.search.conclusions import judged
-from turboroom.optimizer.search.contour import cheapest, spread
-from turboroom.optimizer.search.grid import counts_to_try, last_resort
 from turboroom.optimizer.models.work import OnProgress, part_of
+from turboroom.optimizer.search.conclusions import Found, judged
+from turboroom.optimizer.search.contour import cheapest, spread
+from turboroom.optimizer.search.draws import DrawEvaluator, Tally
+from turboroom.optimizer.search.grid import counts_to_try, last_resort
 
 _LATTICE_STEPS = 4_000_000  # What the first draws of one lattice may take.
 _LEAST_LINES = 9, 5  # Of a lattice without standby pods, and on each axis of one with them.
@@ -33,9 +32,9 @@ _tracer = trace.get_tracer(__name__)
 
 
 def search_lattices(
-    evaluator: DrawEvaluator, most: Buffers, runs: Runs, strides: Buffers, on_progress: OnProgress
+    evaluator: DrawEvaluator, most: Buffers, runs: Runs, on_progress: OnProgress
 ) -> Found:
-    steps = step_count(runs.first)
+    steps, strides = step_count(runs.first), runs.first.strides
     actives, standbys = counts_to_try(most, strides)
     point_count, middle = _LATTICE_STEPS // steps, 0.3 if most.standby else 1
     with _tracer.start_as_current_span("search.lattice"):

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.results import Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, step_count
-from turboroom.optimizer.models.cluster.simulation import simulate_autoscaler
+from turboroom.optimizer.models.interface import Model
 
 # Steps in one task: enough to outweigh its hand-over to a thread.
 _TASK_STEPS = 20_000
@@ -33,8 +33,8 @@ class Tally:
 
 
 class DrawEvaluator:
-    def __init__(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> None:
-        self._runs, self._pool, self._interrupt = runs, pool, interrupt
+    def __init__(self, model: Model, runs: Runs, pool: Executor, interrupt: Interrupt) -> None:
+        self._model, self._runs, self._pool, self._interrupt = model, runs, pool, interrupt
         self._slots = threading.Semaphore(max(1, _REQUESTS_AT_ONCE // len(runs.first.arrivals)))
         self.draw_count, self.spare_count = len(runs.scenarios), len(runs.scenarios) - runs.needed
         self.tallies: dict[Buffers, Tally] = collections.defaultdict(Tally)
@@ -94,7 +94,7 @@ class DrawEvaluator:
 
     def _judge(self, jobs: Sequence[tuple[Buffers, Scenario]]) -> list[Verdict]:
         with self._slots:
-            return [simulate_autoscaler(run, each, self._interrupt).verdict for each, run in jobs]
+            return [self._model.judge(run, each, self._interrupt) for each, run in jobs]
 
     def _count(self, verdict: Verdict) -> None:
         tally, is_met = self.tallies[verdict.outcome.buffers], verdict.is_met

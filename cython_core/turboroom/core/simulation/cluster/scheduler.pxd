@@ -1,14 +1,14 @@
 cimport cython
 from libc.stdint cimport int32_t, int64_t
 
-from turboroom.core.simulation.agenda cimport Agenda, Events
-from turboroom.core.simulation.draws cimport wide
-from turboroom.core.simulation.levels cimport Levels
-from turboroom.core.simulation.node_pool cimport Numbers, Pool
-from turboroom.core.simulation.retries cimport Retries
+from turboroom.core.simulation.common.agenda cimport Agenda, Events
+from turboroom.core.simulation.common.draws cimport wide
+from turboroom.core.simulation.common.levels cimport Levels
+from turboroom.core.simulation.cluster.node_pool cimport Numbers, Pool
+from turboroom.core.simulation.cluster.retries cimport Retries
 
 cdef enum Level:  # In slots. FREE is booked as all that is billed in full, less the others later.
-    ACTIVE, WARM, SUSPENDED, RESUMING, SCALING_UP, STARTING, SERVING, SPENT, FREE, LEVEL_COUNT
+    ACTIVE, WARM, SUSPENDED, RESUMING, SCALING_UP, STARTING, SERVING, FREE, LEVEL_COUNT
 
 cdef enum Tier:
     FROM_ACTIVE, FROM_WARM, FROM_RESUME, FROM_COLD, FROM_FINISH, TIER_COUNT

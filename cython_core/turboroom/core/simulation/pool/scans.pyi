@@ -25,6 +25,3 @@ def needed_requests(
 def billed_ms(
     times: _Milliseconds, durations: _Milliseconds, latency: int, window: int, interrupt: Interrupt
 ) -> tuple[int, int]: ...
-def sort_by_time(
-    times: _Milliseconds, durations: _Milliseconds | None, interrupt: Interrupt
-) -> tuple[_Milliseconds, _Milliseconds | None]: ...

@@ -1,20 +1,29 @@
-"""The search for the pod model, in which the cheapest plan lies on the frontier."""
+"""The search where more active pods never hurt, so that the cheapest plan lies on the frontier."""
 
 from opentelemetry import trace
 
 from turboroom.optimizer.domain.results import Verdict
-from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.interface import Evaluator, Found
-from turboroom.optimizer.search import contour
-from turboroom.optimizer.search.conclusions import out_of_reach
-from turboroom.optimizer.search.grid import fits_grid, search_grid
+from turboroom.optimizer.domain.scenario import Buffers, Runs
+from turboroom.optimizer.models.interface import Evaluator
 from turboroom.optimizer.models.work import OnProgress
+from turboroom.optimizer.search import contour
+from turboroom.optimizer.search.conclusions import Found, out_of_reach
+from turboroom.optimizer.search.grid import fits_grid, search_grid
 
 _POINTS_A_REPORT = 512
 # What may be spent where the largest buffers miss: requests times candidates, and candidates.
 _LAST_RESORT_WORK, _LAST_RESORT_COUNT = 20_000_000_000, 300_000
 
 _tracer = trace.get_tracer(__name__)
+
+
+def search_frontier(
+    evaluator: Evaluator, most: Buffers, runs: Runs, on_progress: OnProgress
+) -> Found:
+    # Without a bound on them, the most active pods make every start instant.
+    if most.active == runs.first.bounds.active and not evaluator.valid([most])[0]:
+        return _search_smaller_standby(evaluator, most, runs.request_count, on_progress)
+    return search_contour(evaluator, most, on_progress)
 
 
 def search_contour(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> Found:
@@ -41,7 +50,7 @@ def search_contour(evaluator: Evaluator, most: Buffers, on_progress: OnProgress)
     return Found(verdicts, frontier[best], active_only, len(actives) <= actives[-1] - first)
 
 
-def search_smaller_standby(
+def _search_smaller_standby(
     evaluator: Evaluator, most: Buffers, request_count: int, on_progress: OnProgress
 ) -> Found:
     """`most` misses a target, but fewer standby pods can leave more of them warm.
