@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from turboroom.kube.lives import NodeLife, PodLife, Time
+from turboroom.notices import Effect, Notice, catalogue
 
 # The Cluster Autoscaler looks every 10 s, so on average it reacts after this long.
 HALF_A_LOOP_SECONDS = 5
@@ -15,6 +16,8 @@ HALF_A_LOOP_SECONDS = 5
 NO_WAIT_SECONDS = 2
 # A readiness that comes later is taken for a later flap.
 _LONGEST_START_SECONDS = 3600
+# Older files and stores have these as warnings.
+_NEVER_DOUBTS = (catalogue.NEIGHBOURS_LEFT_OUT.reason, catalogue.STARTS_UNKNOWN.reason)
 
 
 class Gap(NamedTuple):
@@ -34,11 +37,20 @@ class Recorded(NamedTuple):
 
 
 class Caveat(NamedTuple):
-    """What a source cannot know. It becomes a notice beside every plan that is made from it."""
+    """A notice of what a source cannot know, as it is stored with the history."""
 
-    reason: str  # docs/api.md lists them.
-    message: str  # Without a capital or a full stop.
+    reason: str
+    message: str
     is_warning: bool = True
+
+    @classmethod
+    def of(cls, notice: Notice) -> "Caveat":
+        return cls(notice.reason, notice.message, notice.is_warning)
+
+    @property
+    def notice(self) -> Notice:
+        is_doubt = self.is_warning and self.reason not in _NEVER_DOUBTS
+        return Notice(self.reason, Effect.DOUBT if is_doubt else Effect.NOTE, self.message)
 
 
 @dataclass(frozen=True)
@@ -53,9 +65,10 @@ class History:
     caveats: Sequence[Caveat] = ()
     scrape_seconds: float = 0  # Set: a deletion may be off by so much.
     recorded: Sequence[Recorded] = ()  # Set if it was joined from sources that differ in reach.
-    # These are not in the history file, whose sources lack neither.
+    # These are not in the history file, whose sources lack none of them.
     lacks_deleted_pods: bool = False
     lacks_ends: bool = False
+    holes: Sequence[Gap] = ()  # The gaps, if nothing but pods with no creation shows them.
 
     def between(self, since: float | None, until: float | None) -> "History":
         """As if it had been recorded only then, but for the ends of its pods."""

@@ -30,6 +30,14 @@ class Role(enum.Enum):
     PLACEHOLDER = "placeholder"
 
 
+class Autoscaler(enum.Enum):
+    """The mark of an earlier one decides, since GKE's nodes get the last one's taints too."""
+
+    KARPENTER = "karpenter"
+    GKE = "gke"
+    CLUSTER_AUTOSCALER = "cluster-autoscaler"
+
+
 class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     namespace: str = ""
     name: str = ""
@@ -97,6 +105,7 @@ class NodeLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     retired: Time | None = None  # The autoscaler began to remove it.
     deleted: Time | None = None
     allocatable: Amounts = {}
+    autoscaler: Autoscaler | None = None  # By its labels and taints.
 
 
 Life = TypeVar("Life", PodLife, NodeLife)
@@ -117,4 +126,6 @@ def _merged_field(known: Any, seen: Any) -> Any:
         # Objects have whole seconds, and a log may know the fraction.
         is_same_second = int(known) == int(seen) and int(known) in (known, seen)
         return max(known, seen) if is_same_second else min(known, seen)
+    if isinstance(known, Autoscaler):
+        return next(each for each in Autoscaler if each in (known, seen))
     return seen if seen or known is None else known

@@ -1,13 +1,23 @@
 """What one look at a Pod or a Node object says of its life. A bad time raises ValueError."""
 
+from collections.abc import Container
 from typing import Any
 
-from turboroom.kube.lives import NodeLife, PodLife, is_pause_image
+from turboroom.kube.lives import Autoscaler, NodeLife, PodLife, is_pause_image
 from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at, time_at
 from turboroom.kube.sizes import pod_size, read_size
 
 # Its value is the time at which the Cluster Autoscaler set it.
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
+GKE_LABEL = "cloud.google.com/gke-nodepool"
+AUTOSCALER_TAINTS = {
+    "karpenter.sh/disrupted": Autoscaler.KARPENTER,
+    "karpenter.sh/unregistered": Autoscaler.KARPENTER,
+    REMOVAL_TAINT: Autoscaler.CLUSTER_AUTOSCALER,
+    "DeletionCandidateOfClusterAutoscaler": Autoscaler.CLUSTER_AUTOSCALER,
+}
+_MARKS = {"karpenter.sh/nodepool": Autoscaler.KARPENTER, GKE_LABEL: Autoscaler.GKE}
+_MARKS |= AUTOSCALER_TAINTS
 
 
 def pod_life(body: Any) -> PodLife:
@@ -53,7 +63,14 @@ def node_life(body: Any) -> NodeLife:
         # Karpenter deletes the object first, and its finalizer keeps it until the machine is gone.
         retired=float(tainted) if is_time else time_at(body, "metadata", "deletionTimestamp"),
         allocatable=read_size(mapping_at(body, "status", "allocatable")),
+        autoscaler=marked_by({*mapping_at(body, "metadata", "labels"), *taints}),
     )
+
+
+def marked_by(keys: Container[str]) -> Autoscaler | None:
+    """The keys are those of a node's labels and taints."""
+    found = {autoscaler for key, autoscaler in _MARKS.items() if key in keys}
+    return next((each for each in Autoscaler if each in found), None)
 
 
 def _conditions(body: Any) -> dict[str, Any]:

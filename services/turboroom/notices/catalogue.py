@@ -17,8 +17,177 @@ def _entry(reason: str, effect: Effect, template: str, *fields: str) -> Entry:
 _DOUBT, _WARNING, _NOTE, _DETAIL = Effect
 
 # What a history lacks or contains. A source's notices are stored with it, as they are worded here.
+# Each doubt here means that the plan may be too small. Any other notice is a note or a detail.
 
-# (history)
+HOLE_IN_HISTORY = _entry(
+    "GAP_IN_HISTORY",
+    _DOUBT,
+    "pods appear with no creation, so the history lacks about {gap_seconds:time} {when}, and the "
+    "plan has not seen that traffic",
+)
+GAP_IN_HISTORY = _entry(
+    "GAP_IN_HISTORY",
+    _DOUBT,
+    "nothing was recorded for {gap_seconds:time} {when}, so the plan has not seen that traffic",
+)
+SHORT_GAP = _entry("GAP_IN_HISTORY", _NOTE, "nothing was recorded for {gap_seconds:time} {when}")
+ONE_GAP = Phrase("from {start}")
+SEVERAL_GAPS = Phrase("in {gap_count:,} gaps, the longest from {start}")
+IN_INTERVALS = Phrase("in {intervals} without a row")
+WATCH_INTERRUPTED = _entry(
+    "GAP_IN_HISTORY",
+    _DOUBT,
+    "the watch was interrupted, so pods that came and went meanwhile are missing",
+)
+NAMESPACES_PARTLY_RECORDED = _entry(
+    "NAMESPACES_PARTLY_RECORDED",
+    _DOUBT,
+    "a seed lacked these namespaces, so its time looks quiet there: {namespaces}",
+)
+DELETED_PODS_MISSING = _entry(
+    "DELETED_PODS_MISSING",
+    _DOUBT,
+    "a pod list lacks the pods that were deleted before it was made, so it shows too few requests; "
+    "an audit log has them all",
+)
+PARTIAL_REPLY = _entry(
+    "PARTIAL_REPLY",
+    _DOUBT,
+    "the reply is cut short: {sign}, so requests may be missing; export the rest, or a shorter "
+    "range",
+)
+HAS_NEXT_PAGE = Phrase("it has {key}")
+HOLDS_A_PART = Phrase("it holds {count:,} of {total:,.0f} records")
+PROMETHEUS_WARNED = Phrase("Prometheus warned {text}")
+BAD_ROWS_LEFT_OUT = _entry(
+    "BAD_ROWS_LEFT_OUT",
+    _DOUBT,
+    "left out: {rows}, or {row_share:share} of the file, so requests may be missing",
+)
+LEVEL_HIDES_PODS = _entry(
+    "LEVEL_HIDES_PODS",
+    _DOUBT,
+    "a level hides pods that replace others, so it shows too few requests",
+)
+COUNTS_NOT_USED = _entry(
+    "MAY_COUNT_TOO_FEW",
+    _DOUBT,
+    "each row is one request; {column} is not used, though it may count pods",
+    "options.kind",
+)
+COUNTS_MAY_BE_RATES = _entry(
+    "MAY_COUNT_TOO_FEW",
+    _DOUBT,
+    "some counts are not whole numbers; if they are rates, there are more requests",
+    "options.kind",
+)
+SHORT_PODS_MISSED = _entry(
+    "SHORT_PODS_MISSED",
+    _DOUBT,
+    "with a scrape every {interval_seconds:time}, about {pod_share:.0%} of the pods came and went "
+    "unseen",
+)
+FEW_PODS_MISSED = _entry(
+    "SHORT_PODS_MISSED",
+    _DETAIL,
+    "with a scrape every {interval_seconds:time}, under {pod_share:.0%} of the pods came and went "
+    "unseen",
+)
+MISSED_BETWEEN_SAMPLES = _entry(
+    "SHORT_PODS_MISSED", _DOUBT, "pods that lived between two samples of the query are missing"
+)
+NEEDED_SERIES_LACKING = _entry("SERIES_LACKING", _DOUBT, "the server has no {series}, so {loss}")
+SERIES_LACKING = _entry("SERIES_LACKING", _DETAIL, NEEDED_SERIES_LACKING.template)
+LOST_WITHOUT = {
+    "kube_pod_info": "the pods' nodes and priority classes are not known",
+    "kube_pod_status_phase": "a finished pod seems to hold its room until it is deleted",
+    "kube_pod_completion_time": "pods' ends are known only to a scrape",
+    "kube_pod_status_scheduled_time": "the pods' waits are not known",
+    "kube_pod_status_unschedulable": "it is not known which pods found no room",
+    "kube_pod_status_ready_time": "it is not known how long pods took to start",
+    "kube_pod_container_resource_requests": "the pods' sizes are not known",
+    "kube_node_created": "nothing is known of the nodes",
+    "kube_node_status_condition": "it is not known when nodes were ready",
+    "kube_node_status_allocatable": "the nodes' sizes are not known",
+}
+FINISH_UNKNOWN = _entry(
+    "FINISH_UNKNOWN",
+    _DOUBT,
+    "the history shows the deletion of {pods}, but not whether they had finished before, so the "
+    "plan may count on nodes that were gone",
+)
+ENDS_TOO_EARLY = _entry("ENDS_UNKNOWN", _DOUBT, "{why}, so pods may end too early here")
+UNTIMED_DELETIONS = Phrase("the watch gives no time for the deletion of {pods}")
+NAME_STARTS_AGAIN = Phrase("a name starts again with no stop between {times}")
+ENDS_AT_MIDNIGHT = Phrase("{column} has no time of day")
+NO_ENDS = _entry(
+    "ENDS_UNKNOWN",
+    _NOTE,
+    "the log {lack}, so it cannot say how long pods held their room",
+    "traffic.pod_duration",
+)
+NO_DELETIONS = Phrase("has no deletions")
+NO_NAMES = Phrase("lacks the names of {pods}, which may be balloons")
+DELETED_IN_BULK = _entry(
+    "ENDS_UNKNOWN", _NOTE, "pods that were deleted in bulk may count as still running"
+)
+GRACE_PERIOD_UNKNOWN = _entry(
+    "GRACE_PERIOD_UNKNOWN",
+    _DETAIL,
+    "the log does not show the grace period of {pods}, so their room counts as free at once",
+)
+SEVERAL_CLUSTERS = _entry(
+    "SEVERAL_CLUSTERS",
+    _DOUBT,
+    "the pods are from {cluster_count:,} clusters, which one buffer cannot serve; choose one by "
+    "the column 'cluster'",
+    "options.where",
+)
+SEVERAL_POOLS = _entry(
+    "SEVERAL_POOLS",
+    _DOUBT,
+    "the pods ran on separate sets of nodes, which one buffer cannot serve; plan each on its own",
+    "options.group_by",
+)
+SEVERAL_SIZES = _entry(
+    "SEVERAL_SIZES",
+    _DOUBT,
+    "{difference}, and the model has pods of one size, so the large ones may wait longer",
+)
+SIZES_DIFFER = Phrase("the pods differ {ratio:,g}-fold in {resource}")
+ONLY_SOME_ASK = Phrase("only some pods ask for {resource}")
+NEVER_HAD_ROOM = _entry(
+    "PODS_NEVER_STARTED",
+    _DOUBT,
+    "{pod_count:,} of the pods ({pod_share:share}) never found room, so the history does not show "
+    "how long they would have run",
+)
+NEVER_READY = _entry(
+    "PODS_NEVER_STARTED",
+    _NOTE,
+    "{pod_count:,} of the pods ({pod_share:share}) never became ready, which no buffer mends",
+)
+BALLOONS_PARTLY_SEEN = _entry(
+    "BALLOONS_PARTLY_SEEN",
+    _NOTE,
+    "a log lacks older balloons to which nothing happened, so today's buffer may have been larger",
+    "current",
+)
+HISTORY_SHORTER = _entry(
+    "HISTORY_SHORTER", _NOTE, "the server has pods only {found}, and was asked for those {asked}"
+)
+NEIGHBOURS_LEFT_OUT = _entry(
+    "NEIGHBOURS_LEFT_OUT",
+    _NOTE,
+    "over {pod_count:,} other pods ran on the same nodes, too many to read, so what is measured of "
+    "the nodes may be wrong",
+)
+STARTS_UNKNOWN = _entry(
+    "STARTS_UNKNOWN",
+    _NOTE,
+    "a seed does not show when its pods were scheduled and ready, so the observed late share "
+    "leaves them out",
+)
 
 # What the model cannot do.
 

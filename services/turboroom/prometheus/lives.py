@@ -4,6 +4,7 @@ from collections import defaultdict
 from functools import lru_cache
 
 from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.kube.sightings import marked_by
 from turboroom.kube.sizes import size_of_parts
 from turboroom.prometheus import queries
 from turboroom.prometheus.coverage import Coverage
@@ -49,6 +50,7 @@ def node_life(node: NodeRecord, coverage: Coverage) -> NodeLife:
         retired=node.tainted if stayed_tainted else node.times.get(queries.NODE_DELETION),
         deleted=coverage.gone(node),
         allocatable=_by_container(tuple(node.amounts.items()), queries.ALLOCATABLE)[""],
+        autoscaler=marked_by(node.marks),
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from turboroom.kube.sightings import REMOVAL_TAINT
+from turboroom.kube.sightings import AUTOSCALER_TAINTS
 from turboroom.runtime.errors import bad_value
 
 _POD_LABELS = ("namespace", "pod", "uid")
@@ -71,10 +71,12 @@ POD_DETAILS = (
 
 NODE_CREATED = Metric("kube_node_created", None)
 NODE_READY = Metric("kube_node_status_condition", None, only='condition="Ready",status="true"')
-NODE_TAINT = Metric("kube_node_spec_taint", None, only=f'key="{REMOVAL_TAINT}"')
+NODE_TAINT = Metric("kube_node_spec_taint", None, only=f'key=~"{"|".join(AUTOSCALER_TAINTS)}"')
+# A node's labels show only if they are allow-listed, but GKE also marks its kubelets' version.
+GKE_NODE = Metric("kube_node_info", "max", only='kubelet_version=~".*-gke.*"')
 NODE_DELETION = Metric("kube_node_deletion_timestamp", "min")
 ALLOCATABLE = Metric("kube_node_status_allocatable", "max", ("resource",))
-NODE_DETAILS = (NODE_READY, NODE_TAINT, NODE_DELETION, ALLOCATABLE)
+NODE_DETAILS = (NODE_READY, NODE_TAINT, GKE_NODE, NODE_DELETION, ALLOCATABLE)
 
 
 @dataclass(frozen=True)

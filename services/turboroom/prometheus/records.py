@@ -12,6 +12,7 @@ import msgspec
 
 from turboroom.kube.lives import is_pause_image
 from turboroom.kube.objects import LATEST_TIME
+from turboroom.kube.sightings import GKE_LABEL, REMOVAL_TAINT
 from turboroom.prometheus import queries
 from turboroom.prometheus.queries import Metric, own_label
 from turboroom.prometheus.readings import Reading
@@ -133,16 +134,20 @@ class PodRecord(Record):
 class NodeRecord(Record):
     tainted: float | None = None
     taint_last_seen: float = 0
+    marks: frozenset[str] = frozenset()  # The keys of its labels and taints.
 
     def note(self, metric: Metric, reading: Reading) -> None:
         match metric:
             case queries.NODE_READY:
                 if reading.value == 1:
                     self._note_time(metric, max(reading.seen.first, self.first_seen))
+            case queries.GKE_NODE:
+                self.marks |= {GKE_LABEL}
             case queries.NODE_TAINT:
-                text = reading.labels.get("value", "")
+                key, text = reading.labels.get("key", ""), reading.labels.get("value", "")
+                self.marks |= {key}
                 is_time = text.isdecimal() and self.created <= float(text) < LATEST_TIME
-                if is_time and reading.seen.last >= self.taint_last_seen:
+                if key == REMOVAL_TAINT and is_time and reading.seen.last >= self.taint_last_seen:
                     self.tainted, self.taint_last_seen = float(text), reading.seen.last
             case queries.ALLOCATABLE:
                 self._note_amount(metric, "", own_label(reading.labels, "resource"), reading.value)

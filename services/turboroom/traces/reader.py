@@ -3,7 +3,7 @@
 import copy
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -12,18 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions
+from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions, TraceSummary
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
-from turboroom.traces.convert import summary, to_history
+from turboroom.traces.convert import summary, to_history, to_notices
 from turboroom.traces.convert.outcomes import outcomes_of
 from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
+from turboroom.traces.convert.size_columns import sizes_of_rows
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
 from turboroom.traces.formats import open_table
@@ -32,7 +34,7 @@ from turboroom.traces.inference import filters, idle_filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.late_columns import with_late_cells
 from turboroom.traces.inference.reading_plan import plan_reading
-from turboroom.traces.problems import bad_row, counted
+from turboroom.traces.problems import Remark, bad_row, counted
 from turboroom.traces.table import (
     MAX_COLUMNS,
     RowState,
@@ -47,6 +49,7 @@ from turboroom.traffic.arrivals import MAX_WORKLOADS, check_request_count
 from turboroom.traffic.messages import read_traffic
 
 MAX_OPTIONS_BYTES = 100_000
+_FEW_BAD_ROWS = 0.01  # As a share.
 
 
 def read_trace(
@@ -139,21 +142,22 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     scan = Scan(db, table, plan, interrupt)
     scan.check_size(limits)
     outcomes = outcomes_of(db, limits, plan)
-    rows, earlier, left_out = scan.rows(with_places=bool(outcomes))
+    sizes = sizes_of_rows(db, limits, plan, first_rows)
+    rows, earlier, left_out = scan.rows(with_places=bool(outcomes or sizes))
     left_out += table.left_out
     if not len(rows.times_ns):
         raise summary.nothing_left(left_out, {})
 
     interval_ms = duration_ms(options, "interval", "options", 0, positive=True)
-    converted = conversion(rows, plan.layout.kind, interval_ms, interrupt)
+    converted = conversion(rows, plan.layout.kind, bool(options.kind), interval_ms, interrupt)
     workload_count = _count_workloads(rows, plan.group) if plan.group else 0
     _check_traffic_size(converted, workload_count, rows, source)
     reply = pb.ReadTrafficResponse()
     running = running_at(converted.origin_ns, earlier, ends_are_times=bool(plan.layout.end))
     workloads = _workloads(rows, running, scan.group_names()) if plan.group else ()
-    parts = ((reply.workloads.add(name=name).traffic, *part) for name, part in workloads)
-    measurable = []
-    for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], parts):
+    of_workloads = ((reply.workloads.add(name=name).traffic, *part) for name, part in workloads)
+    parts = []
+    for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], of_workloads):
         interrupt.check()
         converted.fill(traffic, its_rows)
         list_running(traffic, its_running, interrupt)
@@ -161,12 +165,18 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
             traffic.start_time.FromNanoseconds(converted.origin_ns)
         if outcomes:
             to_history.list_waits(traffic, its_rows, outcomes, plan, converted.origin_ns)
-            measurable.append(to_history.Part(traffic, its_rows, its_running))
-    caveats = to_history.add_measurements(measurable, outcomes, plan, interrupt) if outcomes else []
-    to_history.add_caveats(reply, [*caveats, *to_history.caveats_of(table, rows, outcomes)])
+        parts.append(to_history.Part(traffic, its_rows, its_running, []))
+    if outcomes and outcomes.history:
+        to_history.add_cluster(parts, outcomes, sizes, plan, interrupt)
+    else:
+        for part in parts:
+            interrupt.check()
+            to_history.add_size(part, sizes, {})
 
+    if table.history:
+        warnings += to_notices.about_source(table.history, rows, plan)
     if left_out["bad"]:
-        warnings.append(f"left out: {counted(left_out['bad'], 'bad row')}")
+        warnings.append(_about_bad_rows(left_out, len(rows.times_ns)))
     if plan.since_ns is not None and plan.until_ns is not None:
         range_ms = (plan.until_ns - plan.since_ns) // 10**6
         if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
@@ -178,14 +188,35 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     found.format, found.kind = table.format, RowKind.ValueType(plan.layout.kind)
     found.columns.extend(summary.column_uses(plan, converted.value_read_as))
     found.columns.extend(outcomes.columns if outcomes else ())
+    found.columns.extend(sizes.columns if sizes else ())
     used = {column.name for column in found.columns}
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
-    found.warnings.extend([*table.warnings, *warnings, *scan.warnings, *converted.warnings])
-    if not plan.group and not plan.layout.values:
-        found.warnings.extend(summary.size_warnings(first_rows))
+    _add_remarks(found, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     return reply, formats.has_assumed_seconds(plan.layout.time, plan.start)
+
+
+def _about_bad_rows(left_out: Counter[str], used_count: int) -> Remark:
+    rows = counted(left_out["bad"], "bad row")
+    share = left_out["bad"] / (left_out.total() + used_count)
+    if share > _FEW_BAD_ROWS:
+        return catalogue.BAD_ROWS_LEFT_OUT(rows=rows, row_share=share)
+    return f"left out: {rows}"
+
+
+def _add_remarks(
+    found: TraceSummary, parts: Sequence[to_history.Part], remarks: Sequence[Remark]
+) -> None:
+    """The first part is the whole. The summary repeats its warnings."""
+    notices = [each for each in remarks if isinstance(each, Notice)]
+    notices = to_notices.weightiest(notices, to_notices.MOST_NOTICES)
+    for part in parts:
+        most = to_notices.MOST_NOTICES if part is parts[0] else to_notices.MOST_FOR_A_WORKLOAD
+        to_notices.add_notices(part.traffic.history, [*notices, *part.notices], most)
+    listed = parts[0].traffic.history.notices
+    found.warnings.extend(each.message for each in listed if each.severity == pb.SEVERITY_WARNING)
+    found.warnings.extend(each for each in remarks if isinstance(each, str))
 
 
 def _first_rows(db: Database, limits: TableLimits, options: TraceOptions) -> Sample:

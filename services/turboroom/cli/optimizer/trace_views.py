@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.cli.common.output import print_line, print_note, print_table, print_warnings
-from turboroom.cli.optimizer.history_views import show_measurements
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.documents import short_enum_name
+from turboroom.runtime.durations import format_ms, format_range
+
+_Measurement = pb.MeasuredTime | pb.MeasuredCount | pb.MeasuredPlacement | pb.MeasuredAutoscaler
 
 _KINDS = {
     trace_pb2.ROW_KIND_ARRIVALS: "each row is one request",
@@ -57,13 +59,67 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         facts["At start"] = f"{running:,} already running"
     if waits := reply.traffic.history.wait_ms:
         facts["Waits"] = f"known for {sum(wait >= 0 for wait in waits):,} of {len(waits):,}"
+    if size := reply.traffic.history.pod_size:
+        facts["Pod size"] = ", ".join(_amount(*each) for each in sorted(size.items()))
+    if changes := reply.traffic.history.buffer_changes:
+        facts["Buffer"] = _buffer([each.buffers.active for each in changes])
     if names := [each.name for each in reply.workloads]:
         facts["Workloads"] = f"{len(names):,}: {_first_few(names, 8)}"
     print_line("")
     for name, fact in facts.items():
         print_line(f"{name:<11}{fact}")
     if reply.traffic.history.HasField("measured"):
-        show_measurements(reply.traffic.history.measured)
+        _show_measurements(reply.traffic.history.measured)
+
+
+def _show_measurements(measured: pb.Measurements) -> None:
+    delay, autoscaler, placement = (
+        measured.scale_down_delay,
+        measured.autoscaler,
+        measured.placement,
+    )
+    at_most = "at most " if delay.is_upper_bound else ""
+    rows: list[tuple[str, _Measurement, str]] = [
+        ("Autoscaler", autoscaler, short_enum_name(pb.Autoscaler.DESCRIPTOR, autoscaler.value)),
+        ("Scale-up", measured.scale_up, _range(measured.scale_up)),
+        ("Start on a warm node", measured.warm_start, _range(measured.warm_start)),
+        ("Start on a new node", measured.new_node_start, _range(measured.new_node_start)),
+        ("Pods a node", measured.pods_per_node, f"{measured.pods_per_node.value:,}"),
+        ("Placement", placement, short_enum_name(pb.Placement.DESCRIPTOR, placement.value)),
+        ("Scale-down delay", delay, at_most + format_ms(delay.low.ToMilliseconds())),
+    ]
+    if len({figure.why_unknown for _, figure, _ in rows[1:]}) == 1 and delay.why_unknown:
+        rows[1:] = [("The rest", delay, "")]
+    print_table(
+        ["Measured", ">Samples", "Value"],
+        [
+            (title, f"{figure.sample_count:,}", value)
+            if figure.sample_count
+            else (title, "0", f"not known: {figure.why_unknown}")
+            for title, figure, value in rows
+        ],
+    )
+
+
+def _range(time: pb.MeasuredTime) -> str:
+    low, median, high = (each.ToMilliseconds() for each in (time.low, time.median, time.high))
+    return format_range((low, high)) + (f", median {format_ms(median)}" if low < high else "")
+
+
+def _amount(resource: str, amount: float) -> str:
+    if resource == "cpu" or "/" in resource:
+        return f"{resource}={amount:g}"
+    unit, factor = ("Mi", 2**20) if amount % 2**30 else ("Gi", 2**30)
+    return f"{resource}={amount / factor:g}{unit}"
+
+
+def _buffer(sizes: Sequence[int]) -> str:
+    if len(sizes) == 1:
+        return f"balloons held room for {sizes[0]:,} of these pods"
+    return (
+        f"balloons held room for {min(sizes):,} to {max(sizes):,} of these pods, "
+        f"at last for {sizes[-1]:,}"
+    )
 
 
 def report_briefly(reply: pb.ReadTrafficResponse) -> None:

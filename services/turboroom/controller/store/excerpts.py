@@ -18,6 +18,7 @@ from turboroom.controller.store.database import CHUNK, Database, StoreError
 from turboroom.kube import history_file
 from turboroom.kube.history import Caveat, History
 from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.notices import catalogue
 
 # These bound the memory of the controller and of the optimizer, however long the history is.
 MOST_OWN_PODS = 200_000
@@ -29,11 +30,7 @@ OWN_PODS_FILTER = "label:counts=yes"
 _WAS_THERE = "created < ? AND coalesce(deleted > ?, 1)"
 
 _SOURCE = "the controller's record"
-_NO_NEIGHBOURS = Caveat(
-    "NEIGHBOURS_LEFT_OUT",
-    f"over {_MOST_OTHER_PODS:,} other pods ran on the same nodes, too many to read, so what is "
-    "measured of the nodes may be wrong",
-)
+_NO_NEIGHBOURS = Caveat.of(catalogue.NEIGHBOURS_LEFT_OUT(pod_count=_MOST_OTHER_PODS))
 
 
 def save_all(db: Database, out: IO[bytes], spare_folder: Path) -> int:

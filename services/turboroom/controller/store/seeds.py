@@ -12,19 +12,14 @@ from turboroom.controller.coverage import Coverage
 from turboroom.controller.store import lives, progress
 from turboroom.controller.store.database import CHUNK, Database
 from turboroom.kube.history import Caveat, History, Recorded
+from turboroom.notices import catalogue
 from turboroom.runtime.errors import Invalid
 
 _PAUSE_SECONDS = 0.15  # SQLite has a waiting process look again every 0.1 s.
 _MOST_NAMES = 5
 
-_PARTLY_RECORDED = Caveat(
-    "NAMESPACES_PARTLY_RECORDED", "a seed lacked these namespaces, so its time looks quiet there"
-)
-_NO_STARTS = Caveat(
-    "STARTS_UNKNOWN",
-    "a seed does not show when its pods were scheduled and ready, so the observed late share "
-    "leaves them out",
-)
+_PARTLY_RECORDED = catalogue.NAMESPACES_PARTLY_RECORDED
+_NO_STARTS = Caveat.of(catalogue.STARTS_UNKNOWN())
 
 
 class SeedNotes(NamedTuple):
@@ -69,7 +64,8 @@ def caveats_of(history: History) -> list[Caveat]:
     # The store knows what each namespace lacks, so that is no warning for the others' plans.
     caveats = [each for each in history.caveats if each.reason != _PARTLY_RECORDED.reason]
     shows_starts = any(pod.scheduled and pod.ready for pod in history.pods)
-    return caveats if shows_starts or _NO_STARTS in caveats else [*caveats, _NO_STARTS]
+    says_so = any(each.reason == _NO_STARTS.reason for each in caveats)
+    return caveats if shows_starts or says_so else [*caveats, _NO_STARTS]
 
 
 def starts_known_since(db: Database) -> float:
@@ -97,7 +93,7 @@ def partly_recorded(
     if not (names := sorted(filter(lacks_time, namespaces))):
         return []
     listed = ", ".join(names[:_MOST_NAMES]) + (" and others" if names[_MOST_NAMES:] else "")
-    return [Caveat(_PARTLY_RECORDED.reason, f"{_PARTLY_RECORDED.message}: {listed}")]
+    return [Caveat.of(_PARTLY_RECORDED(namespaces=listed))]
 
 
 def last_added(db: Database) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.notices import catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
 from turboroom.traces.convert import pairing
@@ -16,7 +17,7 @@ from turboroom.traces.inference.events import Event, event_sql
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
-from turboroom.traces.problems import bad_row, counted
+from turboroom.traces.problems import Remark, bad_row, counted
 from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
@@ -53,7 +54,7 @@ class Scan:
         wanted = [layout.time, layout.clock, self._end_column, *layout.values, *layout.labels]
         wanted += [layout.event, *layout.names, plan.group, *(each.column for each in plan.filters)]
         self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
-        self.warnings: list[str] = []
+        self.warnings: list[Remark] = []
         self._source = f"({table.query(self._columns)})"
 
     def check_size(self, limits: TableLimits) -> None:
@@ -168,10 +169,8 @@ class Scan:
         is_other = is_spare & ~pairs.is_stop & (state == RowState.WHOLE)
         state[is_other | pairs.is_stop] = RowState.EMPTY
         if pairs.restart_count:
-            self.warnings.append(
-                f"a name starts again with no stop between {counted(pairs.restart_count, 'time')}, "
-                "which ends its earlier pod; if pods share it, pass --name-column"
-            )
+            why = catalogue.NAME_STARTS_AGAIN(times=counted(pairs.restart_count, "time"))
+            self.warnings.append(catalogue.ENDS_TOO_EARLY(["options.name_column"], why=why))
         return Counter(other_entry=int(is_other.sum()))
 
     def _cell(self, column: str | None) -> str:

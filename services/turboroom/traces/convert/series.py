@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.kube.gaps import MOST_GAP_SHARE
+from turboroom.notices import catalogue
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.traces.convert.scan import Integers, Rows
-from turboroom.traces.problems import counted, unsettled
+from turboroom.traces.problems import Remark, counted, unsettled
 from turboroom.traffic.arrivals import MAX_REQUESTS, check_request_count
 
 # How far a sample may be off its place, as a share of the interval.
@@ -111,11 +113,19 @@ def counts(samples: Samples, kind: int, grid: Grid) -> Integers:
     return wholes
 
 
-def count_warnings(samples: Samples, kind: int, grid: Grid) -> list[str]:
-    interval, found = format_ms(grid.interval_ms), []
+def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid) -> list[Remark]:
+    interval, found = format_ms(grid.interval_ms), list[Remark]()
     missing = grid.length - len(np.unique(grid.places(samples)))
     if missing and kind != pb.ROW_KIND_COUNTER:
-        found.append(f"{counted(missing, 'interval')} of {interval} without a row count as empty")
+        intervals = counted(missing, "interval")
+        # Counts often have no row for an empty interval, but then they have no 0 either.
+        is_gap = kind != pb.ROW_KIND_COUNTS or not samples.values.all()
+        if is_gap and missing > MOST_GAP_SHARE * grid.length:
+            when = catalogue.IN_INTERVALS(intervals=intervals)
+            seconds = missing * grid.interval_ms / 1000
+            found.append(catalogue.GAP_IN_HISTORY(gap_seconds=seconds, when=when))
+        else:
+            found.append(f"{intervals} of {interval} without a row count as empty")
     if kind == pb.ROW_KIND_INCREASE:
         found.append(f"the increases are taken to be over {interval}, the step between samples")
     if kind == pb.ROW_KIND_COUNTS:
@@ -123,7 +133,8 @@ def count_warnings(samples: Samples, kind: int, grid: Grid) -> list[str]:
         if again := int((samples.gaps_ms == 0).sum()):
             found.append(f"{counted(again, 'row')} with the time of another are added to it")
         if np.any(samples.values % 1):
-            found.append("some counts are not whole numbers; if they are rates, pass --kind rate")
+            doubt = catalogue.COUNTS_MAY_BE_RATES()
+            found.append(doubt.message if is_kind_stated else doubt)
         if len(changes) >= 10 and np.all(changes >= 0) and np.any(changes > 0):
             found.append("the counts never fall; if they are a running total, pass --kind counter")
     return found

@@ -7,7 +7,6 @@ import numpy as np
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube.quantities import parse_quantity
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.inference import names
@@ -16,8 +15,6 @@ from turboroom.traces.table import Sample
 from turboroom.traffic.arrivals import Milliseconds, fullest_stretch
 
 _SPARKLINE_PARTS = 60
-# Pods differ much when the largest twentieth is this many times the smallest.
-_SIZE_RATIO = 4
 _SET_ASIDE = {"daemon_set", "static_pod", "kube_system", "placeholder"}
 
 
@@ -47,19 +44,6 @@ def add_shape(summary: pb.TraceSummary, times_ms: Milliseconds, interrupt: Inter
     parts = min(_SPARKLINE_PARTS, span_ms + 1)
     edges = [first + (span_ms + 1) * part // parts for part in range(parts + 1)]
     summary.sparkline.extend(np.diff(np.searchsorted(times_ms, edges)).tolist())
-
-
-def size_warnings(sample: Sample) -> list[str]:
-    for column, cells in sample.items():
-        amounts = (parse_quantity(cell.replace(",", ".")) for cell in cells)
-        if names.SIZE.fullmatch(names.words(column)) and (sizes := sorted(filter(None, amounts))):
-            ratio = sizes[-1 - len(sizes) // 20] / sizes[len(sizes) // 20]
-            if ratio >= _SIZE_RATIO:
-                return [
-                    f"the pods differ {ratio:,.0f}-fold in {show(column)}, but a buffer holds pods "
-                    "of one size; plan each size on its own with --where or --group-by"
-                ]
-    return []
 
 
 def nothing_left(left_out: Counter[str], filtered_columns: Sample) -> Invalid:

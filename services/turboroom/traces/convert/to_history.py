@@ -1,34 +1,37 @@
 """Adds to the traffic what a file shows of how its requests really fared."""
 
-from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube.history import Caveat, Gap, History
+from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
-from turboroom.runtime.durations import MAX_MS, format_rounded
+from turboroom.kube.sizes import Size, total
+from turboroom.notices import Notice, catalogue
+from turboroom.runtime.durations import MAX_MS
+from turboroom.runtime.errors import show
 from turboroom.traces.convert.outcomes import Outcomes
 from turboroom.traces.convert.scan import Rows
+from turboroom.traces.convert.size_columns import RowSizes
+from turboroom.traces.convert.to_notices import about_pods
 from turboroom.traces.convert.to_traffic import durations_in_ms
 from turboroom.traces.inference.reading_plan import ReadingPlan
-from turboroom.traces.measure import measure, tenancy
+from turboroom.traces.measure import measure, tenancy, unmeasured
+from turboroom.traces.measure.autoscaler import autoscaler_of
+from turboroom.traces.measure.buffers import Balloons
 from turboroom.traces.measure.pool import Census, Pool
-from turboroom.traces.problems import counted
-from turboroom.traces.table import Table
+from turboroom.traces.measure.sizes import sizes_of
 from turboroom.traffic.messages import extend
 
-_MOST_CAVEATS = 32
-_NOTABLE_SHARE = 0.005
 # The work of measuring, in pods: so many times the history's and so many more, and each part's own.
 _PASSES, _SPARE_PODS, _PODS_FOR_A_PART = 3, 300_000, 1000
-_SEVERAL_POOLS = Caveat(
-    "SEVERAL_POOLS",
-    "the pods ran on separate sets of nodes, which one buffer cannot serve; plan each on its own",
-)
+_STEPS_FOR_A_POD = 100  # Those of a buffer take far less work.
+_MOST_CHANGES, _MOST_CHANGES_OF_WORKLOADS = 10_000, 200_000
+_MOST_BUFFER = 10**6
 
 
 class Part(NamedTuple):
@@ -37,6 +40,7 @@ class Part(NamedTuple):
     traffic: pb.Traffic
     rows: Rows
     running: Rows
+    notices: list[Notice]  # Those that are about it alone.
 
 
 def list_waits(
@@ -55,34 +59,79 @@ def list_waits(
     traffic.history.durations_include_waits = bool(plan.layout.end)
 
 
-def add_measurements(
-    parts: Sequence[Part], outcomes: Outcomes, plan: ReadingPlan, interrupt: Interrupt
-) -> list[Caveat]:
-    """The first part is the whole. Returns the caveats about it."""
-    if not outcomes.history:
-        return []
+def add_size(part: Part, sizes: RowSizes | None, room: Size) -> None:
+    if not sizes or not sizes.amounts:
+        return
+    assert part.rows.places is not None
+    places = part.rows.places
+    amounts = {name: each[places[places < len(each)]] for name, each in sizes.amounts.items()}
+    usual, difference = sizes_of(amounts, room)
+    if sizes.is_certain and all(name.isascii() for name in usual):
+        part.traffic.history.pod_size.update(usual)
+    if difference:
+        phrase = catalogue.SIZES_DIFFER if difference.ratio < math.inf else catalogue.ONLY_SOME_ASK
+        resource, ratio = show(difference.resource.rstrip("/")), float(f"{difference.ratio:.2g}")
+        part.notices.append(
+            catalogue.SEVERAL_SIZES(difference=phrase(resource=resource, ratio=ratio))
+        )
+
+
+def add_cluster(
+    parts: Sequence[Part],
+    outcomes: Outcomes,
+    sizes: RowSizes | None,
+    plan: ReadingPlan,
+    interrupt: Interrupt,
+) -> None:
+    """What the lives of pods and nodes show. The first part is the whole."""
+    assert outcomes.history
     since, until = (
         None if ns is None else ns / 1e9 + outcomes.shift for ns in (plan.since_ns, plan.until_ns)
     )
     census = Census(outcomes.history.between(since, until), interrupt)
+    whole = parts[0]
+    balloons = Balloons(outcomes.history, _pods_of(whole.rows, outcomes))
+    span = float(whole.rows.times_ns.min()) / 1e9, float(whole.rows.times_ns.max()) / 1e9
     # Workloads that share nodes each go through all their pods, so only the largest may be done.
     budget = _PASSES * len(census.history.pods) + _SPARE_PODS
-    caveats = []
+    step_budget = _STEPS_FOR_A_POD * budget
     for part in sorted(parts, key=lambda part: -len(part.rows.times_ns)):
-        requests, running = (_pods_of(rows, outcomes) for rows in (part.rows, part.running))
-        if not (count := census.pod_count_around(requests + running)):
-            continue
-        if (budget := budget - count - _PODS_FOR_A_PART) < 0:
-            break
-        pool = census.pool_of(requests + running)
-        is_split = tenancy.is_split(pool)
-        created = [pod.created or 0 for pod in requests]
-        found = part.traffic.history
-        found.measured.CopyFrom(measure(pool, census.history, is_split, interrupt))
-        _add_nodes(found, pool, census.history, (min(created), max(created)))
-        if is_split and part is parts[0]:
-            caveats.append(_SEVERAL_POOLS)
-    return caveats
+        interrupt.check()
+        found, requests = part.traffic.history, _pods_of(part.rows, outcomes)
+        chosen = requests + _pods_of(part.running, outcomes)
+        part.notices.extend(about_pods(part.rows, outcomes))
+        count = census.pod_count_around(chosen) if budget >= 0 else 1
+        if not count:
+            found.measured.CopyFrom(unmeasured("it does not show on which nodes the pods ran"))
+        elif (budget := budget - count - _PODS_FOR_A_PART) < 0:
+            found.measured.CopyFrom(unmeasured("only the largest workloads are measured"))
+        else:
+            _add_measurements(part, census.pool_of(chosen), requests, census.history, interrupt)
+        nodes = census.records_of(chosen)
+        found.measured.autoscaler.CopyFrom(autoscaler_of(nodes))
+        room = total(node.allocatable for node in nodes)
+        add_size(part, sizes, room)
+
+        owners = balloons.owners_around(chosen) if step_budget >= 0 else set()
+        step_budget -= balloons.step_count(owners)
+        share = _MOST_CHANGES if part is whole else _MOST_CHANGES_OF_WORKLOADS // len(parts)
+        most = min(share, _MOST_CHANGES)
+        for seconds, pods in balloons.buffer(owners, dict(found.pod_size), room, span, most):
+            buffers = pb.Buffers(active=min(pods, _MOST_BUFFER))
+            found.buffer_changes.add(time_ms=round(1000 * seconds), buffers=buffers)
+        if owners & balloons.partly_seen:
+            part.notices.append(catalogue.BALLOONS_PARTLY_SEEN())
+
+
+def _add_measurements(
+    part: Part, pool: Pool, requests: Sequence[PodLife], history: History, interrupt: Interrupt
+) -> None:
+    is_split, found = tenancy.is_split(pool), part.traffic.history
+    created = [pod.created or 0 for pod in requests]
+    found.measured.CopyFrom(measure(pool, history, is_split, interrupt))
+    _add_nodes(found, pool, history, (min(created), max(created)))
+    if is_split and len({pod.cluster for pod in requests}) == 1:
+        part.notices.append(catalogue.SEVERAL_POOLS())
 
 
 def _pods_of(rows: Rows, outcomes: Outcomes) -> list[PodLife]:
@@ -99,59 +148,3 @@ def _add_nodes(found: pb.History, pool: Pool, history: History, span: tenancy.Sp
     found.node_count_at_start = tenancy.node_count_at(pool, span[0])
     if not history.gaps and (count := tenancy.mean_node_count(pool, span)):
         found.mean_node_count = count
-
-
-def caveats_of(table: Table, rows: Rows, outcomes: Outcomes | None) -> Iterator[Caveat]:
-    if table.history and outcomes:
-        yield from _cluster_caveats(table, rows)
-        yield from _gap_caveats(table.history, rows)
-        yield from _never_ran_caveats(rows, outcomes)
-    yield from table.caveats
-
-
-def add_caveats(reply: pb.ReadTrafficResponse, caveats: Sequence[Caveat]) -> None:
-    for each in caveats[:_MOST_CAVEATS]:
-        reason, message = (text.encode(errors="replace").decode() for text in each[:2])
-        severity = pb.SEVERITY_WARNING if each.is_warning else pb.SEVERITY_INFO
-        reply.traffic.history.notices.add(
-            reason=reason, severity=severity, message=message, is_about_verdict=True
-        )
-        if each.is_warning:
-            reply.summary.warnings.append(message)
-
-
-def _never_ran_caveats(rows: Rows, outcomes: Outcomes) -> Iterator[Caveat]:
-    assert outcomes.never_ran is not None
-    never_ran = outcomes.never_ran[rows.places]
-    if never_ran.mean() >= _NOTABLE_SHARE:
-        yield Caveat(
-            "PODS_NEVER_STARTED",
-            f"{int(never_ran.sum()):,} of the pods ({never_ran.mean():.1%}) never found room or "
-            "never became ready, which a buffer may not mend; the plan has them start like others",
-        )
-
-
-def _cluster_caveats(table: Table, rows: Rows) -> Iterator[Caveat]:
-    assert rows.places is not None
-    if (count := len({table.pods[place].cluster for place in rows.places.tolist()})) > 1:
-        yield Caveat(
-            "SEVERAL_CLUSTERS",
-            f"the pods are from {count:,} clusters, which cannot share nodes as they do here; "
-            "choose one by the column 'cluster'",
-        )
-
-
-def _gap_caveats(history: History, rows: Rows) -> Iterator[Caveat]:
-    first, last = rows.times_ns.min() / 1e9, rows.times_ns.max() / 1e9
-    gaps: Sequence[Gap] = [gap for gap in history.gaps if gap.end > first and gap.start < last]
-    if not gaps:
-        return
-    longest = max(gaps, key=lambda gap: gap.end - gap.start)
-    total = format_rounded(1000 * sum(max(gap.end - gap.start, 0) for gap in gaps))
-    when = f"from {datetime.fromtimestamp(longest.start, UTC):%Y-%m-%d %H:%M} UTC"
-    yield Caveat(
-        "GAP_IN_HISTORY",
-        f"nothing was recorded for {total} in {counted(len(gaps), 'gap')}, "
-        f"{'the longest ' if len(gaps) > 1 else ''}{when}; that time was not quiet, but the pods "
-        "that came and went in it are missing, so the plan has not seen them",
-    )

@@ -11,11 +11,12 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.scans import sort_by_time
+from turboroom.notices import catalogue
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.convert import series
 from turboroom.traces.convert.scan import BLANK, Integers, Rows
-from turboroom.traces.problems import counted
+from turboroom.traces.problems import Remark, counted
 from turboroom.traffic.messages import extend
 
 _ENDS_AT_ITS_TIME = (trace_pb2.ROW_KIND_RATE, trace_pb2.ROW_KIND_INCREASE)
@@ -30,13 +31,15 @@ class Conversion:
     fill: Callable[[pb.Traffic, Rows], None]
     value_read_as: str = ""
     left_out: Counter[str] = field(default_factory=Counter)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Remark] = field(default_factory=list)
     interval_count: int = 0  # In the traffic of each part, however few rows it has.
     rise_count: int = 0  # The requests that a level's rows stand for.
     running_count: int = 0  # The pods at a level's start.
 
 
-def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) -> Conversion:
+def conversion(
+    rows: Rows, kind: int, is_kind_stated: bool, interval_ms: int, interrupt: Interrupt
+) -> Conversion:
     origin_ns = int(rows.times_ns.min())
     span_ms = (int(rows.times_ns.max()) - origin_ns) // 10**6
     if span_ms > MAX_MS:
@@ -56,7 +59,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
 
     if kind == trace_pb2.ROW_KIND_LEVEL:
         running, rise_count = series.level_totals(whole)
-        warnings = ["a level hides pods that replace others, so it shows too few requests"]
+        warnings: list[Remark] = [catalogue.LEVEL_HIDES_PODS()]
         if late := int(np.count_nonzero(series.starts_late(whole) & (whole.values > 0))):
             warnings.append(
                 f"{late:,} of the series start late, which counts as a rise from 0; "
@@ -92,7 +95,7 @@ def conversion(rows: Rows, kind: int, interval_ms: int, interrupt: Interrupt) ->
         f"{counted(grid.length, 'interval')} of {format_ms(grid.interval_ms)}, "
         "with requests at random times in each",
         Counter(repeated=repeats),
-        series.count_warnings(whole, kind, grid),
+        series.count_warnings(whole, kind, is_kind_stated, grid),
         interval_count=grid.length,
     )
 

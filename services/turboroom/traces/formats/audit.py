@@ -9,16 +9,19 @@ from typing import Any, Generic, NamedTuple
 
 from msgspec.structs import replace
 
-from turboroom.kube.history import Caveat, History
+from turboroom.kube.gaps import about_holes
+from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.lives import Life, NodeLife, PodLife, merged
 from turboroom.kube.objects import dig, list_at, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
+from turboroom.notices import catalogue
 from turboroom.traces.formats.audit_entries import (
     Entry,
     is_entry,
     is_from_cloud_logging,
     read_entry,
 )
+from turboroom.traces.formats.holes import Logged, find_holes
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.pods import ReadingNotes, finish_unknown, pod_table
 from turboroom.traces.formats.source import Source
@@ -34,14 +37,16 @@ _OWNER_BY_CREATOR = {
 }
 _NODE_USER = "system:node:"
 _LONGEST_GRACE_SECONDS = 10**8
-_IN_BULK = Caveat("ENDS_UNKNOWN", "pods that were deleted in bulk may count as still running")
+_NO_GRACE = catalogue.GRACE_PERIOD_UNKNOWN
+_IN_BULK = Caveat.of(catalogue.DELETED_IN_BULK())
 
 
 class _Event(NamedTuple, Generic[Life]):
     time: float
     action: str
     sighting: Life
-    has_status: bool
+    has_status: bool = False
+    stated_creation: float | None = None
 
 
 _Events = dict[tuple[str, str, str], list[_Event[Life]]]  # By cluster, namespace and name.
@@ -55,7 +60,9 @@ def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
     pod_events: _Events[PodLife] = {}
     node_events: _Events[NodeLife] = {}
+    times: dict[str, list[float]] = {}  # By cluster.
     for line, time, entry in _entries(records, notes):
+        times.setdefault(entry.cluster, []).append(time)
         key = entry.cluster, entry.namespace, entry.name
         try:
             if entry.is_node:
@@ -66,12 +73,26 @@ def read(records: Iterable[Record], source: Source) -> Table:
             notes.bad(line, error)
 
     nodes = [_joined(life) for events in node_events.values() for life in _lives(events)]
-    pods = _pods(pod_events, notes)
+    pods: list[PodLife] = []
+    holes: list[Gap] = []
+    for cluster, logged in _pods(pod_events, notes).items():
+        its_holes, its_pods = find_holes(logged, sorted(times[cluster]))
+        notes.left_out["other_entry"] += len(logged) - len(its_pods)
+        holes += its_holes
+        pods += its_pods
+    if not notes.has_ends:
+        notes.left_out["already_running"] += sum(not pod.created for pod in pods)
+        pods = [pod for pod in pods if pod.created]
     end = max((each.time for events in pod_events.values() for each in events), default=None)
-    # Each of a log's warnings is about ends.
-    lacks_ends = any(each.is_warning for each in notes.caveats)
     history = History(
-        notes.format, pods, nodes, end=end, caveats=notes.caveats, lacks_ends=lacks_ends
+        notes.format,
+        pods,
+        nodes,
+        end=end,
+        gaps=holes,
+        caveats=[*map(Caveat.of, about_holes(holes)), *notes.caveats],
+        lacks_ends=any(each.reason != _NO_GRACE.reason for each in notes.caveats),
+        holes=holes,
     )
     return pod_table(history, notes, source)
 
@@ -133,7 +154,7 @@ def _pod_event(time: float, entry: Entry) -> _Event[PodLife]:
         grace = _grace_seconds(entry)
         facts["deleted"] = None if grace is None else time + grace
     has_status = bool(dig(entry.body, "status", "phase"))
-    return _Event(time, entry.action, replace(seen, **facts), has_status)
+    return _Event(time, entry.action, replace(seen, **facts), has_status, seen.created)
 
 
 def _grace_seconds(entry: Entry) -> int | None:
@@ -159,7 +180,7 @@ def _node_event(time: float, entry: Entry) -> _Event[NodeLife]:
     )
     if entry.action == "create":
         seen = replace(seen, created=time)
-    return _Event(time, entry.action, seen, False)
+    return _Event(time, entry.action, seen)
 
 
 def _lives(events: list[_Event[Life]]) -> list[list[_Event[Life]]]:
@@ -176,11 +197,12 @@ def _joined(life: list[_Event[Life]]) -> Life:
     return reduce(merged, (event.sighting for event in life))
 
 
-def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> list[PodLife]:
-    pods: list[PodLife] = []
+def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> dict[str, list[Logged]]:
+    """By cluster."""
+    logged: dict[str, list[Logged]] = {}
     unseen_ends: list[PodLife] = []
     unseen_grace_count = 0
-    for (_, _, name), events in events_by_name.items():
+    for (cluster, _, name), events in events_by_name.items():
         lives = _lives(events)
         for life, successor in zip(lives, [*lives[1:], None], strict=True):
             pod = _joined(life)
@@ -195,32 +217,23 @@ def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> list[PodLife
                 pod = merged(pod, PodLife(deleted=successor[0].time))
             if pod.ended and not pod.finished and not any(each.has_status for each in deletions):
                 unseen_ends.append(pod)
-            pods.append(pod)
+            stated = next(filter(None, (each.stated_creation for each in life)), None)
+            logged.setdefault(cluster, []).append(Logged(pod, life[0].time, life[-1].time, stated))
 
+    pods = [each.pod for its_pods in logged.values() for each in its_pods]
     nameless = sum(not pod.name and not pod.role for pod in pods)
     notes.has_ends = any(pod.created and pod.ended for pod in pods) and not nameless
-    if notes.has_ends:
-        notes.caveats += [*finish_unknown(unseen_ends), *_grace_unknown(unseen_grace_count)]
-        return pods
-    why = f"lacks the names of {counted(nameless, 'pod')}" if nameless else "has no deletions"
-    message = f"the log {why}, so it cannot say how long pods held their room"
-    if nameless:
-        message += ", nor which of them are balloons or other placeholders"
-    notes.caveats.append(Caveat("ENDS_UNKNOWN", message))
-    notes.left_out["already_running"] += sum(not pod.created for pod in pods)
-    return [pod for pod in pods if pod.created]
+    if not notes.has_ends:
+        lack = catalogue.NO_NAMES if nameless else catalogue.NO_DELETIONS
+        notes.caveats.append(Caveat.of(catalogue.NO_ENDS(lack=lack(pods=counted(nameless, "pod")))))
+        return logged
+    notes.caveats += finish_unknown(unseen_ends)
+    if unseen_grace_count:
+        notes.caveats.append(Caveat.of(_NO_GRACE(pods=counted(unseen_grace_count, "deleted pod"))))
+    return logged
 
 
 def _is_buffer_dry_run(pod: PodLife, life: list[_Event[PodLife]]) -> bool:
     """The CapacityBuffer controller makes one on each reconcile. Older entries have no mark."""
     is_only_created = bool(pod.created) and (len(life) == 1 or not pod.name)
     return is_only_created and (pod.name or pod.name_prefix).startswith("fake-pod-")
-
-
-def _grace_unknown(count: int) -> Iterator[Caveat]:
-    if count:
-        message = (
-            f"the log does not show the grace period of {counted(count, 'deleted pod')}, so their "
-            "room counts as free from the moment of the request"
-        )
-        yield Caveat("GRACE_PERIOD_UNKNOWN", message, is_warning=False)

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from turboroom.kube.objects import dig, list_at, text_at
+from turboroom.notices import Notice, catalogue
 from turboroom.traces.formats.json_records import Record, records_of
 from turboroom.traces.inference import names
 from turboroom.traces.inference.times import is_date
@@ -63,24 +64,24 @@ def titled_rows(value: dict[str, Any]) -> Iterator[dict[str, Any]] | None:
     return (dict(zip(columns, row, strict=True)) for row in listed) if listed else None
 
 
-def cut_short_warnings(last_page: Any, record_count: int | None) -> list[str]:
+def cut_short_warnings(last_page: Any, record_count: int | None) -> list[Notice]:
     """If a reply says that it has more than it holds. Earlier pages always do."""
     if not isinstance(last_page, dict):
         return []
     members = dict(_members(last_page))
     if not any(isinstance(each, list) for each in members.values()):
         return []
-    advice = "so requests are missing; export the rest, or a shorter range"
     for keys, value in members.items():
         if value and _MORE_TO_COME.fullmatch(names.words(keys[-1].rpartition(".")[2])):
-            return [f"the reply is cut short: it has {names.listing([keys[-1]])}, {advice}"]
+            sign = catalogue.HAS_NEXT_PAGE(key=names.listing([keys[-1]]))
+            return [catalogue.PARTIAL_REPLY(sign=sign)]
         # Elasticsearch has `hits.total.value`, and counts its shards too.
         name = keys[-2] if keys[-1] == "value" and len(keys) > 1 else keys[-1]
         is_total = _TOTAL.fullmatch(names.words(name)) and not keys[0].startswith("_")
         is_more = record_count and isinstance(value, int | float) and record_count < value < 1e15
         if is_total and is_more and not _has_a_time(last_page):
-            share = f"{record_count:,} of {value:,.0f}"
-            return [f"the reply is cut short: it holds {share} records, {advice}"]
+            sign = catalogue.HOLDS_A_PART(count=record_count, total=value)
+            return [catalogue.PARTIAL_REPLY(sign=sign)]
     return []
 
 

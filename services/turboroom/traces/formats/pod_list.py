@@ -5,11 +5,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from turboroom.kube.history import Caveat, History
+from turboroom.kube.gaps import about_holes
+from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.lives import NodeLife, PodLife, merged
 from turboroom.kube.objects import dig, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
+from turboroom.traces.formats.holes import silences_around
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.pods import ReadingNotes, pod_table
 from turboroom.traces.formats.source import Source
@@ -19,16 +22,6 @@ from turboroom.traces.table import Table
 
 # A watch's first new pod may come this long after its start, and its listing still be trusted.
 _LEAD_SECONDS = 600
-_ONLY_SURVIVORS = Caveat(
-    "DELETED_PODS_MISSING",
-    "a pod list lacks the pods that were deleted before it was made or its watch began, so it "
-    "shows too few requests; an audit log has them all",
-)
-_INTERRUPTED = Caveat(
-    "GAP_IN_HISTORY",
-    "the watch was interrupted, so pods that came and went meanwhile are missing, and those that "
-    "ended meanwhile count as still running",
-)
 
 
 def recognizes(first_values: Sequence[Any]) -> bool:
@@ -82,6 +75,10 @@ class _Stream:
         self._listed_at: float | None = None  # The same when a watch's first listing was over.
         self._first_new: float | None = None
         self._untimed_count = 0
+        self._has_changes = False
+        # Of the pods that were seen being created, and of those that only turned up later.
+        self._creations: list[float] = []
+        self._missed_creations: list[float] = []
 
     def add_pod(self, body: Any, event: str) -> bool:
         """Returns whether it was seen before."""
@@ -96,6 +93,12 @@ class _Stream:
         if is_new and self._first_new is None:
             self._first_new = created
         self.was_interrupted |= bool(before) and event == "ADDED"
+        self._has_changes |= event in ("MODIFIED", "DELETED")
+        # A gated pod has a condition from its creation on, so it is never untouched.
+        if event == "ADDED" and dig(body, "status", "phase") in ("Pending", None):
+            self._creations += [created] if self._first_new else []
+        elif not before and self._has_changes:
+            self._missed_creations.append(created)
 
         grace = dig(body, "metadata", "deletionGracePeriodSeconds")
         asked = pod.deleted and pod.deleted - (grace if isinstance(grace, int) else 0)
@@ -120,28 +123,30 @@ class _Stream:
         start = None
         if self._first_new is not None:
             start = min(max(self._listed_at or 0, self._first_new - _LEAD_SECONDS), self._first_new)
+        times = sorted([*self._creations, self._now])
+        holes = silences_around(self._missed_creations, times)
         return History(
             "pod list" if self._listed_at is None else "watch of pods",
             list(self._pods.values()),
             list(self._nodes.values()),
             start,
             self._now or None,
-            caveats=list(self._caveats()),
+            gaps=holes,
+            caveats=list(map(Caveat.of, self._notices(holes))),
+            holes=holes,
             lacks_deleted_pods=self._first_new is None,
             lacks_ends=self.was_interrupted or bool(self._untimed_count),
         )
 
-    def _caveats(self) -> Iterator[Caveat]:
+    def _notices(self, holes: Sequence[Gap]) -> Iterator[Notice]:
         if self._first_new is None:
-            yield _ONLY_SURVIVORS
+            yield catalogue.DELETED_PODS_MISSING()
+        yield from about_holes(holes)
         if self.was_interrupted:
-            yield _INTERRUPTED
+            yield catalogue.WATCH_INTERRUPTED()
         if self._untimed_count:
-            message = (
-                f"the watch gives no time for the deletion of {counted(self._untimed_count, 'pod')}"
-                ", so each ends at the last time that was seen before it, which may be too early"
-            )
-            yield Caveat("ENDS_UNKNOWN", message)
+            why = catalogue.UNTIMED_DELETIONS(pods=counted(self._untimed_count, "pod"))
+            yield catalogue.ENDS_TOO_EARLY(why=why)
 
 
 def _is_untouched(body: Any) -> bool:

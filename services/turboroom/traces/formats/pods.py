@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
 from turboroom.kube.history import Caveat, History
 from turboroom.kube.lives import PodLife
+from turboroom.notices import catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.json_table import written_table
@@ -16,7 +17,7 @@ from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import Layout, Table
 
 # Their pods run until they are deleted.
-_NEVER_FINISH = {"ReplicaSet", "StatefulSet", "ReplicationController"}
+NEVER_FINISH = {"ReplicaSet", "StatefulSet", "ReplicationController"}
 
 
 @dataclass
@@ -38,13 +39,8 @@ class ReadingNotes:
 
 def finish_unknown(deleted: Iterable[PodLife]) -> Iterator[Caveat]:
     """For pods of which a source knows the deletion alone."""
-    if count := sum(not pod.role and pod.owner_kind not in _NEVER_FINISH for pod in deleted):
-        yield Caveat(
-            "FINISH_UNKNOWN",
-            f"the history shows the deletion of {counted(count, 'pod')}, but not whether they had "
-            "finished before; if so, their nodes were free to go sooner than in the plan, which "
-            "may then have too small a buffer",
-        )
+    if count := sum(not pod.role and pod.owner_kind not in NEVER_FINISH for pod in deleted):
+        yield Caveat.of(catalogue.FINISH_UNKNOWN(pods=counted(count, "pod")))
 
 
 def pod_table(
@@ -82,7 +78,6 @@ def pod_table(
         layout=Layout(ROW_KIND_ARRIVALS, "created", end="ended" if notes.has_ends else None),
         left_out=notes.left_out,
         warnings=notes.warnings,
-        caveats=history.caveats,
         history=history,
         pods=pods,
     )

@@ -12,6 +12,7 @@ from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.lives import PodLife
 from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at
+from turboroom.notices import catalogue
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import POD_RECORDS
 from turboroom.traces.formats.json_records import Record
@@ -26,9 +27,7 @@ _FORMAT = "Prometheus reply"
 _MAX_LABELS = MAX_COLUMNS - 2
 _EPOCH_SECONDS = re.compile(r"[0-9]{1,10}(?:\.[0-9]{1,15})?(?:e\+0?9)?")
 _LOOKBACK_SECONDS = 300  # A pod that is older at the first sample was already running.
-_BETWEEN_SAMPLES = Caveat(
-    "SHORT_PODS_MISSED", "pods that lived between two samples of the query are missing"
-)
+_BETWEEN_SAMPLES = Caveat.of(catalogue.MISSED_BETWEEN_SAMPLES())
 
 
 class _Series(NamedTuple):
@@ -49,16 +48,14 @@ def read(records: Iterable[Record], source: Source) -> Table:
     for line, reply in records:
         series += _series(line, reply, source)
         complaints += list_at(reply, "warnings")
-    caveats = [
-        Caveat("PARTIAL_REPLY", f"the reply may lack data, since Prometheus warned: {show(text)}")
-        for text in complaints[:3]
-    ]
+    signs = [catalogue.PROMETHEUS_WARNED(text=show(text)) for text in complaints[:1]]
+    notices = [catalogue.PARTIAL_REPLY(sign=sign) for sign in signs]
     if not series:
         raise unreadable("the Prometheus reply has no series: the query matched nothing")
     labels = tuple({name: None for each in series for name in each.labels})
     if options.kind in (pb.ROW_KIND_UNSPECIFIED, pb.ROW_KIND_ARRIVALS):
         if options.kind or all(map(_holds_a_creation_time, series)):
-            return _pods(series, caveats, source)
+            return _pods(series, list(map(Caveat.of, notices)), source)
         name = series[0].labels.get("__name__", "")
         raise unknown_kind(f"the numbers of {show(name) if name else 'this Prometheus reply'}")
     if len(labels) > _MAX_LABELS:
@@ -71,7 +68,7 @@ def read(records: Iterable[Record], source: Source) -> Table:
     )
     table = written_table(_FORMAT, source, rows, ("time", "value", *labels))
     layout = Layout(options.kind, "time", values=("value",), labels=labels)
-    return replace(table, layout=layout, caveats=caveats)
+    return replace(table, layout=layout, warnings=notices)
 
 
 def _series(line: int, reply: Any, source: Source) -> Iterable[_Series]:

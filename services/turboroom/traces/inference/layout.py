@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.notices import catalogue
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.inference import names
 from turboroom.traces.inference.numbers import is_number
 from turboroom.traces.inference.times import epoch_unit, is_clock, is_date, mostly
-from turboroom.traces.problems import unreadable, unsettled
+from turboroom.traces.problems import Remark, unreadable, unsettled
 from turboroom.traces.table import Layout, Sample
 
 NO_COLUMN = "none"
@@ -76,12 +77,12 @@ def _refuse_audit_log(sample: Sample, options: pb.TraceOptions) -> None:
 
 def find_layout(
     sample: Sample, options: pb.TraceOptions, time: str, clock: str | None, times_ms: Sequence[int]
-) -> tuple[Layout, list[str]]:
+) -> tuple[Layout, list[Remark]]:
     """With warnings. `times_ms` are those of the first rows."""
     others = [name for name in sample if name not in (time, clock) and not _is_index(name, sample)]
     arrivals = _as_arrivals(Layout(pb.ROW_KIND_ARRIVALS, time, clock), sample, others, options)
     if options.kind == pb.ROW_KIND_ARRIVALS:
-        return arrivals, _arrival_warnings(arrivals, sample, [])
+        return arrivals, _arrival_warnings(arrivals, sample)
 
     others = [name for name in others if name not in (arrivals.end, arrivals.duration)]
     filled = [name for name in others if sample[name]]
@@ -102,8 +103,10 @@ def find_layout(
             )
             is_series = bool(values or (doubtful and looks_sampled))
         if not is_series:
-            unused = named or (doubtful if is_pair else [])
-            return arrivals, _arrival_warnings(arrivals, sample, unused)
+            unused: list[Remark] = [catalogue.COUNTS_NOT_USED(column=show(n)) for n in named[:1]]
+            if is_pair and doubtful and not named:
+                unused = [f"each row is one request; {show(doubtful[0])} is not used (see --kind)"]
+            return arrivals, unused + _arrival_warnings(arrivals, sample)
 
     if not values and numeric and names.words(time) == "time":
         # Grafana gives each series a column, and one may be empty at first.
@@ -118,8 +121,8 @@ def find_layout(
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
         warnings.append(f"the columns {names.listing(values)} are added up (see --value-column)")
-    if not stated and (unused := [name for name in numeric if name not in values]):
-        warnings.append(f"the numbers in {names.listing(unused)} are not used (see --value-column)")
+    if not stated and (rest := [name for name in numeric if name not in values]):
+        warnings.append(f"the numbers in {names.listing(rest)} are not used (see --value-column)")
     return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
 
 
@@ -133,15 +136,16 @@ def _is_wording(cell: str) -> bool:
     return not re.match(r"(?i)[^a-z/]|(?:null|none|nan|n/?a|undefined)$", cell)
 
 
-def _arrival_warnings(layout: Layout, sample: Sample, unused: Sequence[str]) -> list[str]:
-    found = [f"each row is one request; {show(name)} is not used (see --kind)" for name in unused]
+def _arrival_warnings(layout: Layout, sample: Sample) -> list[Remark]:
+    found: list[Remark] = []
     if _has_only_dates(sample[layout.time]):
         if not layout.clock:
             found.append(
                 f"{show(layout.time)} has no time of day, so all requests come at midnight"
             )
     elif layout.end and _has_only_dates(sample[layout.end]):
-        found.append(f"{show(layout.end)} has no time of day, so all pods end at midnight")
+        why = catalogue.ENDS_AT_MIDNIGHT(column=show(layout.end))
+        found.append(catalogue.ENDS_TOO_EARLY(why=why))
     if layout.clock and layout.end and _has_only_dates(sample[layout.end]):
         raise unsettled("end_column", f"{show(layout.end)} has no time of day", "none")
     if any(re.search(r"status.?code$", name, re.IGNORECASE) for name in sample):
@@ -225,7 +229,7 @@ def with_stated_end(layout: Layout, sample: Sample, options: pb.TraceOptions) ->
     return _as_arrivals(replace(layout, end=None), sample, list(sample), options)
 
 
-def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[str]]:
+def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[Remark]]:
     if _plainly_named(names.LEVEL, values) == values:
         return pb.ROW_KIND_LEVEL, []
     if _plainly_named(names.COUNT, values) == values:

@@ -12,7 +12,7 @@ from turboroom.traces.inference.events import EventFinder, event_warnings
 from turboroom.traces.inference.filters import Filter
 from turboroom.traces.inference.numbers import Numbers, is_shortened
 from turboroom.traces.inference.times import Durations
-from turboroom.traces.problems import unsettled
+from turboroom.traces.problems import Remark, unsettled
 from turboroom.traces.table import Layout, Sample, TableLimits
 
 
@@ -35,10 +35,10 @@ def plan_reading(
     sample: Sample,
     formats: ColumnFormats,
     options: pb.TraceOptions,
-) -> tuple[ReadingPlan, list[str]]:
+) -> tuple[ReadingPlan, list[Remark]]:
     """With warnings."""
     table = limits.table
-    warnings: list[str] = []
+    warnings: list[Remark] = []
     if table.layout:
         found = layout.with_stated_end(table.layout, sample, options)
         start = formats.of_times(found.time)

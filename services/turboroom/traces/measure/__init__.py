@@ -26,14 +26,10 @@ _NO_ENDS = Unknown("it does not show when pods freed their room")
 def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) -> pb.Measurements:
     lacks_pods = _ONLY_SURVIVORS if history.lacks_deleted_pods else None
     lacks_ends = lacks_pods or (_NO_ENDS if history.lacks_ends else None)
-    found = pb.Measurements(
-        warm_start=_time(_attempt(lambda: start_time(pool, on_new_node=False))),
-        new_node_start=_time(_attempt(lambda: start_time(pool, on_new_node=True))),
-    )
+    found = unmeasured("the pods ran on separate sets of nodes")
+    found.warm_start.CopyFrom(_time(_attempt(lambda: start_time(pool, on_new_node=False))))
+    found.new_node_start.CopyFrom(_time(_attempt(lambda: start_time(pool, on_new_node=True))))
     if is_split:
-        why = "the pods ran on separate sets of nodes"
-        found.scale_up.why_unknown = found.scale_down_delay.why_unknown = why
-        found.pods_per_node.why_unknown = found.placement.why_unknown = why
         return found
 
     slots = _attempt(lambda: pods_per_node(pool, not lacks_ends, interrupt))
@@ -58,6 +54,13 @@ def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) 
     found.placement.CopyFrom(_placement(choice))
     if removals := found.scale_down_delay.sample_count:
         found.scale_down_delay.is_upper_bound = removals < _SURE_REMOVALS or has_hidden_pods
+    return found
+
+
+def unmeasured(why: str) -> pb.Measurements:
+    found = pb.Measurements()
+    for field in found.DESCRIPTOR.fields:
+        getattr(found, field.name).why_unknown = why
     return found
 
 

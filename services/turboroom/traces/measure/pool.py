@@ -92,6 +92,11 @@ class Census:
     def pod_count_around(self, chosen: Sequence[PodLife]) -> int:
         return sum(len(tenants.pods) for tenants in self._nodes_of(chosen))
 
+    def records_of(self, chosen: Sequence[PodLife]) -> list[NodeLife]:
+        """Of the nodes that they ran on themselves."""
+        keys = {self._node_of[id(pod)]: None for pod in chosen if id(pod) in self._node_of}
+        return [record for key in keys if (record := self._nodes[key].record)]
+
     def pool_of(self, chosen: Sequence[PodLife]) -> Pool:
         size, chosen_ids = _usual_size(chosen), set(map(id, chosen))
         nodes = []

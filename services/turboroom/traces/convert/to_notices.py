@@ -1,0 +1,63 @@
+"""Says what a source lacks, in the history of the whole and of each workload."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube import gaps
+from turboroom.kube.history import Caveat, History
+from turboroom.notices import Notice, catalogue
+from turboroom.traces.convert.outcomes import Outcomes
+from turboroom.traces.convert.scan import Rows
+from turboroom.traces.inference.reading_plan import ReadingPlan
+
+# A file may bring any notices, and each workload repeats them.
+MOST_NOTICES, MOST_FOR_A_WORKLOAD, _MOST_CHARACTERS = 32, 8, 300
+_NOTABLE_SHARE = 0.005
+
+
+def about_source(history: History, rows: Rows, plan: ReadingPlan) -> list[Notice]:
+    since = max(history.start or 0, (plan.since_ns or 0) / 1e9)
+    until = min(history.end or math.inf, (plan.until_ns or math.inf) / 1e9)
+    first, last = float(rows.times_ns.min()) / 1e9, float(rows.times_ns.max()) / 1e9
+    if history.holes:
+        found = gaps.about_holes(gaps.within(history.holes, since, until))
+    else:
+        found = gaps.about_gaps(history.gaps, since or first, last if until == math.inf else until)
+    of_all_time = [Caveat.of(each) for each in gaps.about_holes(history.holes)]
+    return found + [each.notice for each in history.caveats if each not in of_all_time]
+
+
+def about_pods(rows: Rows, outcomes: Outcomes) -> Iterator[Notice]:
+    assert rows.places is not None
+    if outcomes.never_ran is None:
+        return
+    pods = [outcomes.pods[place] for place in rows.places.tolist()]
+    if (count := len({pod.cluster for pod in pods})) > 1:
+        yield catalogue.SEVERAL_CLUSTERS(cluster_count=count)
+    never_ran = outcomes.never_ran[rows.places]
+    had_room = np.array([bool(pod.node or pod.scheduled) for pod in pods])
+    for entry, is_so in (catalogue.NEVER_HAD_ROOM, ~had_room), (catalogue.NEVER_READY, had_room):
+        if (count := int(np.sum(never_ran & is_so))) >= _NOTABLE_SHARE * len(pods):
+            yield entry(pod_count=count, pod_share=count / len(pods))
+
+
+def add_notices(history: pb.History, notices: Sequence[Notice], most: int) -> None:
+    def safe(text: str) -> str:
+        return text[:_MOST_CHARACTERS].encode(errors="replace").decode()
+
+    for each in weightiest(notices, most):
+        history.notices.add(
+            reason=safe(each.reason),
+            severity=pb.SEVERITY_WARNING if each.is_warning else pb.SEVERITY_INFO,
+            message=safe(each.message),
+            figures=[pb.Figure(name=name, value=value) for name, value in each.figures.items()],
+            fields=each.fields,
+            is_about_verdict=True,
+        )
+
+
+def weightiest(notices: Sequence[Notice], most: int) -> list[Notice]:
+    return sorted(notices, key=lambda each: not each.is_warning)[:most]

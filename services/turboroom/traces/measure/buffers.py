@@ -1,0 +1,167 @@
+"""The buffer that a history's balloons kept, as it changed over time."""
+
+import math
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from turboroom.kube import gaps
+from turboroom.kube.history import NO_WAIT_SECONDS, Gap, History
+from turboroom.kube.lives import PodLife, Role
+from turboroom.kube.sizes import Size
+from turboroom.traces.measure.estimates import Times
+from turboroom.traces.measure.sizes import pods_held
+
+# A balloon's successor may come so long before its end, since the usual grace period is 30 s,
+# and so long after it, from a busy controller.
+_OVERLAP_SECONDS, _LAG_SECONDS = 45, 30
+_PROMPT_SHARE = 0.9
+_ONE_CHANGE_SECONDS = 5  # A ReplicaSet makes its pods in batches.
+
+Owner = tuple[str, str]  # The cluster and the workload.
+
+
+class _Steps(NamedTuple):
+    """How many balloons of one size an owner wanted."""
+
+    size: Size | None
+    times: Times
+    changes: Times
+
+
+class Balloons:
+    """It is made once, for any part of the chosen pods. A chosen pod is no balloon."""
+
+    def __init__(self, history: History, chosen: Iterable[PodLife]) -> None:
+        self._end = history.end or math.inf
+        self._owners_on = defaultdict[tuple[str, str], set[Owner]](set)
+        self._steps = defaultdict[Owner, list[_Steps]](list)
+        # A log shows a balloon from before its start only when something happens to it.
+        self.partly_seen: set[Owner] = set()
+
+        requests = {(pod.cluster, pod.workload) for pod in chosen if pod.is_placeholder}
+        alike = defaultdict[tuple[Owner, object], list[tuple[PodLife, Size | None]]](list)
+        for pod, owner, size in _balloons(history.pods):
+            if owner not in requests and (pod.cluster, pod.workload) not in requests:
+                alike[owner, size and frozenset(size.items())].append((pod, size))
+                self._owners_on[pod.cluster, pod.node].add(owner)
+                self._owners_on[pod.cluster, ""].add(owner)
+                if not pod.created and not history.start:
+                    self.partly_seen.add(owner)
+        blind = _Blind(*(gaps.within(each, 0, math.inf) for each in (history.gaps, history.holes)))
+        for (owner, _), found in alike.items():
+            wanted = _wanted([pod for pod, _ in found], blind, history.scrape_seconds)
+            self._steps[owner].append(_Steps(found[0][1], *wanted))
+
+    def owners_around(self, chosen: Sequence[PodLife]) -> set[Owner]:
+        """Those with a balloon on the pods' nodes, or all if the nodes are not known."""
+        nodes = {(pod.cluster, pod.node) for pod in chosen}
+        nodes = {each for each in nodes if each[1]} or nodes
+        return {owner for each in nodes for owner in self._owners_on.get(each, ())}
+
+    def step_count(self, owners: Iterable[Owner]) -> int:
+        return sum(len(steps.times) + 1 for owner in owners for steps in self._steps[owner])
+
+    def buffer(
+        self, owners: Iterable[Owner], pod: Size, room: Size, span: tuple[float, float], most: int
+    ) -> list[tuple[float, int]]:
+        """At most so many times from the span's start, each with the pods that it held room for."""
+        found = [steps for owner in sorted(owners) for steps in self._steps[owner]]
+        held = [
+            pods_held(each.size, pod, room) if pod and each.size is not None else 1
+            for each in found
+        ]
+        times = np.concatenate([[-math.inf], *(each.times for each in found)])
+        changes = np.concatenate(
+            [[0], *(each.changes * pods for each, pods in zip(found, held, strict=True))]
+        )
+        # At the very end, a successor may not have been seen yet.
+        last = max(min(span[1], self._end - NO_WAIT_SECONDS), span[0])
+        order = np.flatnonzero(times <= last)
+        order = order[np.argsort(times[order], kind="stable")]
+        times, levels = (times[order] - span[0]).clip(min=0), np.cumsum(changes[order])
+
+        is_last = np.append(np.diff(times) > _ONE_CHANGE_SECONDS, True)
+        times, levels = times[np.roll(is_last, 1)], levels[is_last]
+        if len(times) > most:
+            times, levels = _means(times, levels, span[1] - span[0] + 1, most)
+        levels = np.floor(levels + 0.5).clip(min=0)
+        is_change = np.diff(levels, prepend=-1) != 0
+        pairs = zip(times[is_change].tolist(), map(int, levels[is_change]), strict=True)
+        return list(pairs) if levels.any() else []
+
+
+def _balloons(pods: Sequence[PodLife]) -> Iterator[tuple[PodLife, Owner, Size | None]]:
+    """Of some, a log shows only the name. They are taken to be like their namesakes."""
+
+    def stem(pod: PodLife) -> tuple[str, str]:
+        return pod.cluster, f"{pod.namespace}/{pod.name.rpartition('-')[0]}"
+
+    found = [
+        pod
+        for pod in pods
+        if pod.is_placeholder and pod.role not in (Role.DAEMON_SET, Role.STATIC_POD)
+    ]
+    namesakes = {stem(pod): pod for pod in found if pod.size}
+    for pod in found:
+        like = pod if pod.size else namesakes.get(stem(pod), pod)
+        owner = (pod.cluster, like.workload) if like.owner_name else stem(pod)
+        yield pod, owner, like.size if like.size or like.runs_only_pause is not None else None
+
+
+class _Blind(NamedTuple):
+    gaps: Sequence[Gap]
+    holes: Sequence[Gap]
+
+
+def _wanted(pods: Sequence[PodLife], blind: _Blind, blur_seconds: float) -> tuple[Times, Times]:
+    """The creations and ends that are not those of a balloon and its successor."""
+
+    def noticed(time: float) -> float:
+        return gap.end if (gap := _gap_at(time, blind.gaps)) else time
+
+    # In a hole, the end of the predecessor was lost, and so that one still counts.
+    created = [pod.created or -math.inf for pod in pods]
+    starts = sorted(noticed(time) for time in created if not _gap_at(time, blind.holes))
+    ends = sorted(noticed(pod.ended) for pod in pods if pod.ended)
+
+    prompt = NO_WAIT_SECONDS + blur_seconds
+    slow = _OVERLAP_SECONDS + blur_seconds, _LAG_SECONDS + blur_seconds
+    # Wide pairs would put off a resize for as long as balloons are being preempted. So narrow
+    # ones go first, unless these balloons are slow to end and narrow pairs are mere chance.
+    narrow, wide = _unpaired(starts, ends, prompt, prompt), _unpaired(starts, ends, *slow)
+    is_prompt = len(ends) - len(narrow[1]) >= _PROMPT_SHARE * (len(ends) - len(wide[1]))
+    rises, falls = _unpaired(*narrow, *slow) if is_prompt else wide
+    return np.array([*rises, *falls]), np.repeat([1.0, -1.0], [len(rises), len(falls)])
+
+
+def _gap_at(time: float, rising: Sequence[Gap]) -> Gap | None:
+    # An object's time lacks its fraction.
+    after = bisect_right(rising, time, key=lambda gap: math.floor(gap.start))
+    return rising[after - 1] if after and time < rising[after - 1].end else None
+
+
+def _unpaired(
+    starts: Sequence[float], ends: Sequence[float], before: float, after: float
+) -> tuple[list[float], list[float]]:
+    """Each end takes the earliest start within so many seconds before and after it."""
+    rises, falls, at = [], [], 0
+    for end in ends:
+        while at < len(starts) and starts[at] < end - before:
+            rises.append(starts[at])
+            at += 1
+        if at < len(starts) and starts[at] <= end + after:
+            at += 1
+        else:
+            falls.append(end)
+    return [*rises, *starts[at:]], falls
+
+
+def _means(times: Times, levels: Times, seconds: float, count: int) -> tuple[Times, Times]:
+    """Over so many equal parts of the time."""
+    edges, knots = np.linspace(0, seconds, count + 1), np.append(times, seconds)
+    areas = np.append(0, np.cumsum(levels * np.diff(knots)))
+    return edges[:-1], np.diff(np.interp(edges, knots, areas)) / np.diff(edges)
