@@ -46,7 +46,7 @@ class Balloons:
         alike = defaultdict[tuple[Owner, object], list[tuple[PodLife, Size | None]]](list)
         for pod, owner, size in _balloons(history.pods):
             if owner not in requests and (pod.cluster, pod.workload) not in requests:
-                alike[owner, size and frozenset(size.items())].append((pod, size))
+                alike[owner, None if size is None else frozenset(size.items())].append((pod, size))
                 self._owners_on[pod.cluster, pod.node].add(owner)
                 self._owners_on[pod.cluster, ""].add(owner)
                 if not pod.created and not history.start:
