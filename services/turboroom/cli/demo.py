@@ -51,21 +51,16 @@ def _hand_out_cores(address: str) -> None:
 
 def _plan_buffers(address: str) -> None:
     from turboroom.cli.common.connection import PlanningConnection
-    from turboroom.cli.common.output import print_line
-    from turboroom.cli.optimizer import client, notice_views, plan_views, simulation_views
+    from turboroom.cli.optimizer import client, report_views
     from turboroom.cli.optimizer.optimize import request_for
     from turboroom.cli.optimizer.scenario_flags import ScenarioFlags, load_scenario
     from turboroom.cli.optimizer.trace_flags import TraceFlags
 
     _step("Find the cheapest pod buffers for a day of generated traffic")
     day = load_scenario(EXAMPLES / "day.yaml", ScenarioFlags(), TraceFlags()).scenario
-    plan_views.show_plan(client.optimize(request_for(day, {}), PlanningConnection(address)))
+    connection = PlanningConnection(address)
+    report_views.show_report(client.optimize(request_for(day, {}), connection).report, "")
 
     _step("Plan again for pods that each need two high-priority cores: the optimizer asks the node")
-    ScenarioFlags(pct_class="hp", pct_cores=2, scale_down_delay="10m").lay_over(day)
-    plan = client.optimize(request_for(day, {}), PlanningConnection(address))
-    print_line(
-        f"Best plan: {plan.best.buffers.active} active and {plan.best.buffers.standby} standby pods"
-    )
-    simulation_views.show_nodes(plan)
-    notice_views.show_notices(plan)
+    ScenarioFlags(pct_class="hp", pct_cores=2).lay_over(day)
+    report_views.show_report(client.optimize(request_for(day, {}), connection).report, "")

@@ -40,12 +40,13 @@ _TRAFFIC = {
         --encoding --skip-bad-rows""",
 }
 _CLUSTER = {
-    "The cluster (with --autoscaler, a history supplies what it can measure)": """
-        --pods-per-node --scale-up-latency --scale-up-latency-max --active-latency
-        --scale-down-delay --placement --buffer-kind --evictable --frequent-loops --seed""",
+    "The cluster (a history supplies what it can measure)": """
+        --autoscaler --preset --pods-per-node --scale-up-latency --scale-up-latency-max
+        --active-latency --scale-down-delay --placement --buffer-kind --evictable --frequent-loops
+        --seed""",
     "Standby pods": """
         --max-standby --resume-latency --resume-latency-max --idle-timeout --standby-cost""",
-    "The simpler models, without --autoscaler": "--dispatch --preset",
+    "A pool in place of a cluster": "--dispatch",
     "Pods that need high-priority cores": "--pct-class --pct-cores --pct-node",
 }
 _ELSEWHERE = {"Doing the work elsewhere": "--server --dask --tls-cert --tls-key --tls-ca"}
@@ -74,11 +75,11 @@ class Simulate(_Sectioned):
 class Optimize(_Sectioned):
     sections = (
         {
-            "Most used": "--p95 --p99 --autoscaler --where --current --price --policy --emit",
-            "More targets and limits": "--p50 --p90 --target --max-active",
+            "Most used": "--p95 --p99 --where --price --policy --emit --details",
+            "More targets and limits": "--p50 --p90 --target --max-active --current",
             "Exports, with --emit": """
                 --name --namespace --requests --pod-template --scale-target --max-replicas
-                --image --dedicated-nodes""",
+                --image --dedicated-nodes --accept-doubt""",
             "Checking the plan": """
                 --holdout --holdout-share --replicates --replicate-share --full-grid""",
         }

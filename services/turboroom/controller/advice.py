@@ -13,7 +13,6 @@ from turboroom.controller.status import PlanSummary, Status
 from turboroom.kube.objects import format_time, read_time
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.domain.settings import PODS_PER_NODE, SCALE_UP
 from turboroom.optimizer.service.policies import policy_message
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms
@@ -30,7 +29,14 @@ FEWEST_PODS_TO_PLAN = 20
 # To lower a buffer, a plan must have seen all of the week, or it could lack a weekly peak.
 WEEK, _MOST_UNSEEN_SECONDS = 7 * DAY, 600
 _TRUSTED_POD_COUNT, _MOST_GAP_SHARE = 100, 0.05
-_TELLING_LATE_COUNT = 20
+# The condition's reason for each of the plan's reasons that has one of its own.
+_REASONS = {
+    "DISAGREES_WITH_HISTORY": DISAGREES,
+    "STARTS_MISS_TARGET": DISAGREES,
+    "MISSED_IN_FRESH_RUNS": "MissedInFurtherRuns",
+    "TOO_FEW_WAITED": "SettingAssumed",
+}
+_OTHER_REASONS = {pb.TRUST_LEVEL_CHECKED: TRUSTED, pb.TRUST_LEVEL_IN_DOUBT: "InDoubt"}
 _CLEARLY_CHEAPER = 0.1  # Of the present policy's overhead.
 _YOUNG_INTERVAL_SECONDS, _WAITING_INTERVAL_SECONDS = 3600, 60
 
@@ -115,11 +121,15 @@ def request_for(
     last_ms = max(traffic.arrivals.time_ms)
     request.traffic.window.FromMilliseconds(max(round((now - start) * 1000), last_ms + 1))
     by_time_ms = {max(round((since - start) * 1000), 0): buffers for since, buffers in sizes}
+    history = request.traffic.history
+    history.buffer_kind = request.cluster.buffer_kind
+    if sizes:  # They are surer than what the balloons show.
+        history.ClearField("buffer_changes")
     for time_ms, buffers in sorted(by_time_ms.items()):
-        change = request.traffic.history.buffer_changes.add(time_ms=time_ms)
+        change = history.buffer_changes.add(time_ms=time_ms)
         change.buffers.active, change.buffers.standby = buffers
-    if present and present.policy and present.summary.spec_digest == spec.digest:
-        request.current_policy.CopyFrom(policy_message(present.policy))
+    if policy := _present_policy(spec, present):
+        request.current_policy.CopyFrom(policy_message(policy))
     return request
 
 
@@ -128,28 +138,27 @@ def adopt(
 ) -> Advice:
     """The present policy stays if it still meets the targets, and the new one saves little."""
     policy, outcome, incidents = policy_from(plan.policy), plan.best, plan.incidents
-    if present and present.policy and plan.current.meets_targets:
-        to_beat = (1 - _CLEARLY_CHEAPER) * plan.current.outcome.cost.overhead_pods
+    rows = {each.name: each.comparison for each in plan.alternatives}
+    # Without a present policy in the request, that row is of the sizes of the past.
+    if (kept := _present_policy(spec, present)) and rows["current"].meets_targets:
+        to_beat = (1 - _CLEARLY_CHEAPER) * rows["current"].outcome.cost.overhead_pods
         if plan.best.cost.overhead_pods >= to_beat:
-            policy, outcome, incidents = (
-                present.policy,
-                plan.current.outcome,
-                plan.current_incidents,
-            )
-    constants = [each.comparison.outcome for each in plan.alternatives if each.name == "constant"]
-    cost, constant = outcome.cost, (constants[0] if constants else plan.best).cost
+            policy, outcome, incidents = kept, rows["current"].outcome, plan.current_incidents
+    cost, constant = (
+        outcome.cost,
+        (rows["constant"].outcome if "constant" in rows else plan.best).cost,
+    )
     per_month = round(constant.overhead_per_month - cost.overhead_per_month, 2)
-    trust = lack or _doubt_in(plan) or Problem(TRUSTED, _message_of(plan, "AGREES_WITH_HISTORY"))
     summary = PlanSummary(
         format_time(now),
         spec.digest,
-        *trust,
+        *(lack or _trust_in(plan)),
         predicted_late_share=round(incidents.late_request_count / outcome.request_count, 6),
         overhead_pods=round(cost.overhead_pods, 2),
         saving_pods=round(constant.overhead_pods - cost.overhead_pods, 2),
         saving_per_month=per_month if plan.price_per_pod_hour else None,
         settings=tuple(map(_describe, plan.settings)),
-        warnings=(*map(as_in_a_spec, plan.warnings), *_counts_on_free_slots(spec, plan, policy)),
+        warnings=(*plan.warnings, *_counts_on_free_slots(spec, plan, policy)),
     )
     return Advice(policy, summary)
 
@@ -166,9 +175,11 @@ def at_the_maximum(spec: Spec, unbounded: pb.Plan, now: float) -> Advice:
 
 def without_a_plan(spec: Spec, present: Advice | None, why: Problem, now: float) -> Advice:
     """The present policy goes on, but no longer with any trust."""
-    summary = PlanSummary(format_time(now), spec.digest, *why)
-    is_for_this_spec = present and present.summary.spec_digest == spec.digest
-    return Advice(present.policy if present and is_for_this_spec else None, summary)
+    return Advice(_present_policy(spec, present), PlanSummary(format_time(now), spec.digest, *why))
+
+
+def _present_policy(spec: Spec, present: Advice | None) -> Policy | None:
+    return present.policy if present and present.summary.spec_digest == spec.digest else None
 
 
 def _lack(coverage: Coverage, since: float, now: float) -> str:
@@ -188,26 +199,16 @@ def _minutes(seconds: float) -> str:
     return format_ms(int(seconds) // 60 * 60_000)
 
 
-def _doubt_in(plan: pb.Plan) -> Problem | None:
-    if plan.doubt:
-        details = _message_of(plan, "DISAGREES_WITH_HISTORY", "STARTS_MISS_TARGET")
-        return Problem(DISAGREES, details or plan.doubt)
-    if plan.best_doubt:
-        return Problem("MissedInFurtherRuns", f"the plan is in doubt, since {plan.best_doubt}")
-    if not plan.HasField("history_check"):
-        why = _message_of(plan, "NOT_CHECKED_AGAINST_HISTORY")
-        return Problem("NotChecked", why or "the history does not show how long the pods waited")
-    # Under a large buffer nobody waits, and then the model agrees with any settings at all.
-    check = plan.history_check
-    if check.observed.late_share * check.request_count < _TELLING_LATE_COUNT:
-        for each in plan.settings:
-            if each.origin == pb.ORIGIN_ASSUMED and each.field in (SCALE_UP, PODS_PER_NODE):
-                message = (
-                    f"{as_in_a_spec(each.field)} is assumed to be {each.value}, and too few pods "
-                    "waited to show whether that is right; give it in the spec"
-                )
-                return Problem("SettingAssumed", message)
-    return None
+def _trust_in(plan: pb.Plan) -> Problem:
+    """Only a checked plan may lower a buffer."""
+    other = _OTHER_REASONS.get(plan.trust.level, "NotChecked")
+    grounds = [each for each in plan.notices if each.reason in plan.trust.reasons]
+    grounds.sort(key=lambda each: [*plan.trust.reasons].index(each.reason))
+    paths = [as_in_a_spec(f) for each in grounds for f in each.fields if f.startswith("cluster.")]
+    message = "; ".join(each.message for each in grounds)
+    if paths:
+        message += f" ({', '.join(dict.fromkeys(paths))})"
+    return Problem(_REASONS.get(grounds[0].reason, other) if grounds else other, message)
 
 
 def _counts_on_free_slots(spec: Spec, plan: pb.Plan, policy: Policy) -> Iterator[str]:
@@ -220,10 +221,6 @@ def _counts_on_free_slots(spec: Spec, plan: pb.Plan, policy: Policy) -> Iterator
             f"Since {why}, the plan counts on the free slots of the buffer's last node, which "
             "other pods could take."
         )
-
-
-def _message_of(plan: pb.Plan, *reasons: str) -> str:
-    return next((as_in_a_spec(each.message) for each in plan.notices if each.reason in reasons), "")
 
 
 def _describe(setting: pb.Setting) -> str:

@@ -6,12 +6,12 @@ from typing import Any
 from google.protobuf.message import Message
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.policy import Policy
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.service.policies import policy_message, read_policy
 from turboroom.runtime import documents
 
-_WITH_BOTH_TIERS = Cluster()
+_WITH_BOTH_TIERS = Pool()
 _FIELD_PATH = re.compile(r"\b(cluster|policy|policy_search|targets)[.\[][a-z0-9_.\[\]]+")
 
 

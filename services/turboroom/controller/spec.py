@@ -12,7 +12,7 @@ from turboroom.controller.selection import Requirement, Selection
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS, MAX_PRICE
 from turboroom.optimizer.domain.policy import Policy, week_of
 from turboroom.optimizer.domain.scenario import Buffers, Target
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.capacities import read_stated_capacity
 from turboroom.optimizer.service.policies import read_zone
 from turboroom.optimizer.service.targets import read_targets
 from turboroom.runtime.errors import Invalid, bad_field, bad_value
@@ -159,13 +159,12 @@ def _question(given: _Spec, most: Buffers) -> pb.OptimizeRequest:
             expected = "a percentage above 1, such as 99"
             raise bad_value(f"targets[{index}].percentile", target.percentile, expected)
     cluster = request.cluster
-    if not cluster.autoscaler:
-        has_standby = bool(given.standby_ref)
-        cluster.autoscaler = pb.AUTOSCALER_GKE if has_standby else pb.AUTOSCALER_CLUSTER_AUTOSCALER
+    if given.standby_ref and not cluster.autoscaler:
+        cluster.autoscaler = pb.AUTOSCALER_GKE
     is_virtual = given.active_ref.is_capacity_buffer
     cluster.buffer_kind = pb.BUFFER_KIND_CAPACITY_BUFFER if is_virtual else pb.BUFFER_KIND_BALLOON
     if not cluster.HasField("policy_delay"):
         cluster.policy_delay.FromSeconds(_POLICY_DELAY_SECONDS)
-    if not read_cluster(cluster).has_standby_tier and given.standby_ref:
+    if not read_stated_capacity(cluster).has_standby_tier and given.standby_ref:
         raise bad_field("standbyRef", "only the autoscaler gke has a standby buffer")
     return request

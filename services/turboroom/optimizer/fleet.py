@@ -8,12 +8,12 @@ from importlib.metadata import version
 from typing import NamedTuple
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.notices import Notice, catalogue
+from turboroom.notices import catalogue
 from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.domain.question import Question
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
-from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.runtime.errors import Invalid, TurboroomError
 from turboroom.runtime.executors import Submit
 from turboroom.traffic.arrivals import check_request_count

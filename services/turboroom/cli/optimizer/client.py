@@ -10,13 +10,13 @@ from typing import IO, TypeVar
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.cli.common.connection import OptimizerConnection, PlanningConnection
-from turboroom.cli.common.output import print_note, print_warnings, progress_bar
+from turboroom.cli.common.output import print_note, progress_bar
 from turboroom.cli.optimizer.field_flags import naming_flags
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.documents import naming_file
-from turboroom.runtime.errors import Invalid, TurboroomError, WrongState
+from turboroom.runtime.errors import Invalid, TurboroomError
 from turboroom.runtime.signals import run_stoppably
 
 _BUSY_SECONDS = 1
@@ -28,9 +28,7 @@ def simulate(request: pb.SimulateRequest, connection: PlanningConnection) -> pb.
     with naming_flags(), progress_bar("Simulating"):
         if connection.server:
             with connection.stub() as stub:
-                reply = stub.Simulate(request)
-                _check_age(request, reply)
-                return reply
+                return stub.Simulate(request)
 
         from turboroom.optimizer.service import calls
 
@@ -63,22 +61,20 @@ def read_traffic(
 
 
 def export(request: pb.ExportRequest, connection: OptimizerConnection) -> pb.ExportResponse:
-    if connection.server:
-        with connection.stub() as stub:
-            return stub.Export(request)
+    with naming_flags():
+        if connection.server:
+            with connection.stub() as stub:
+                return stub.Export(request)
+        from turboroom.optimizer.service import exports
 
-    from turboroom.optimizer.service import exports
-
-    return exports.export(request)
+        return exports.export(request)
 
 
 def optimize(request: pb.OptimizeRequest, connection: PlanningConnection) -> pb.Plan:
     with naming_flags(), progress_bar("Searching") as advance:
         if connection.server:
             with connection.stub() as stub:
-                plan = _last(stub.Optimize(request), advance).plan
-                _check_age(request, plan)
-                return plan
+                return _last(stub.Optimize(request), advance).plan
 
         from turboroom.optimizer.service import calls
 
@@ -115,10 +111,7 @@ def _fleet_on_server(
     while True:
         try:
             with connection.stub() as stub:
-                fleet = _last(stub.OptimizeFleet(request), advance).plan
-            if fleet.shared.HasField("plan"):
-                _check_age(request.settings, fleet.shared.plan)
-            return fleet
+                return _last(stub.OptimizeFleet(request), advance).plan
         except TurboroomError as error:
             if error.reason != "TOO_MANY_JOBS":
                 raise
@@ -126,22 +119,6 @@ def _fleet_on_server(
                 print_note("the server is busy; waiting for it")
         has_said_so = True
         time.sleep(_BUSY_SECONDS)
-
-
-def _check_age(
-    request: pb.SimulateRequest | pb.OptimizeRequest, reply: pb.SimulateResponse | pb.Plan
-) -> None:
-    """An older server passes over the fields that it does not know."""
-    if request.cluster.autoscaler and request.cluster.autoscaler != reply.cluster.autoscaler:
-        raise WrongState("OLDER_SERVER", "the server is too old for --autoscaler; update it")
-    asked = "policy" if isinstance(request, pb.SimulateRequest) else "policy_search"
-    if (
-        any(field.name == asked for field, _ in request.ListFields())
-        and not reply.policy_description
-    ):
-        raise WrongState("OLDER_SERVER", "the server is too old for policies; update it")
-    if not reply.notices:
-        print_warnings(each.message for each in request.traffic.history.notices)
 
 
 def _say_no_worker() -> None:

@@ -3,15 +3,21 @@
 import contextlib
 import enum
 import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
 from turboroom.cli.common.connection import OptimizerConnection
 from turboroom.cli.common.options import flag, flag_named
-from turboroom.runtime.errors import Invalid, bad_field, bad_value
+from turboroom.runtime.errors import Invalid, TurboroomError, bad_field, bad_value
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+
+
+IN_DOUBT_EXIT_STATUS = 3
 
 
 class Format(enum.StrEnum):
@@ -64,7 +70,12 @@ class EmitFlags:
     ] = None
     namespace: Annotated[str | None, flag("--namespace", "NAME", "The objects' namespace.")] = None
     requests: Annotated[
-        str | None, flag("--requests", "LIST", "A balloon pod's size, such as cpu=2,memory=4Gi.")
+        str | None,
+        flag(
+            "--requests",
+            "LIST",
+            "A balloon's size, such as cpu=2,memory=4Gi (default: that of the pods).",
+        ),
     ] = None
     image: Annotated[
         str | None,
@@ -97,6 +108,10 @@ class EmitFlags:
         ),
     ] = None
 
+    accept_doubt: Annotated[
+        bool, flag("--accept-doubt", None, "Print the objects even if the plan is in doubt.")
+    ] = False
+
     @property
     def is_schedule(self) -> bool:
         """Whether the plan needs a time zone even without --policy."""
@@ -109,6 +124,8 @@ class EmitFlags:
 
         options = {name: value for name, value in asdict(self).items() if value is not None}
         options.pop("emit", None)
+        if options.pop("accept_doubt") and not self.emit:
+            raise bad_field("--accept-doubt", "it needs --emit")
         for name in options:
             if self.emit not in (formats := _formats_with(name)):
                 raise bad_field(flag_named(name), f"it needs --emit {' or '.join(formats)}")
@@ -120,14 +137,13 @@ class EmitFlags:
                 problem = f"--emit {self.emit} needs {flag_named(name)} NAME, the name of {what}"
                 raise Invalid("INVALID_FIELD", problem)
         if "requests" in options:
-            options["requests"] = self._sizes()
+            options["requests"] = self.sizes()
         format: dict[str, Any] = {self.emit.field: options}
-        request = pb.ExportRequest(**format)
-        request.plan.best.SetInParent()
-        exports.export(request)  # A bad name should not have to wait for the search.
+        request = pb.ExportRequest(**format, accept_doubt=self.accept_doubt)
+        exports.check_options(request)  # A bad name should not have to wait for the search.
         return request
 
-    def _sizes(self) -> dict[str, str]:
+    def sizes(self) -> dict[str, str]:
         pairs = [part.strip().partition("=") for part in (self.requests or "").split(",") if part]
         if not all(sign for _, sign, _ in pairs):
             raise bad_value("--requests", self.requests, "a list such as cpu=2,memory=4Gi")
@@ -141,12 +157,31 @@ def _formats_with(name: str) -> list[Format]:
     return [each for each in Format if hasattr(getattr(empty, each.field), name)]
 
 
-def emit(request: "pb.ExportRequest", plan: "pb.Plan", connection: OptimizerConnection) -> None:
-    from turboroom.cli.optimizer import client, notice_views, plan_views
+def emit(
+    request: "pb.ExportRequest",
+    plan: "pb.Plan",
+    connection: OptimizerConnection,
+    show: "Callable[[pb.Report, str], None]",
+) -> None:
+    from turboroom.cli.optimizer import client
+
+    def show_report(hint: str = "") -> None:
+        with contextlib.redirect_stdout(sys.stderr):
+            show(plan.report, hint)
 
     request.plan.CopyFrom(plan)
-    reply = client.export(request, connection)
-    with contextlib.redirect_stdout(sys.stderr):
-        plan_views.show_plan(plan)
-    notice_views.show_notices(reply)
+    try:
+        reply = client.export(request, connection)
+    except TurboroomError as error:
+        if error.reason != "PLAN_IN_DOUBT":
+            show_report()
+            raise
+        why = "" if plan.best_doubt else f", since {error}"
+        show_report(f"Nothing is exported{why}. --accept-doubt overrules that.")
+        raise typer.Exit(IN_DOUBT_EXIT_STATUS) from None
+    # What the export needs of the user matters more than the plan's lesser notes.
+    notes = [*reply.notes, *plan.report.notes]
+    plan.report.ClearField("notes")
+    plan.report.notes.extend(sorted(notes, key=lambda note: not note.is_warning))
+    show_report()
     sys.stdout.write(reply.content)

@@ -1,10 +1,10 @@
 """The server names fields. This puts the command line's flags to them."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from turboroom.cli.common.options import flag_named
-from turboroom.runtime.errors import TurboroomError
+from turboroom.runtime.errors import TurboroomError, WrongState
 
 # Any other field of the cluster has the flag of its own name.
 FIELD_OF_FLAG = {
@@ -25,21 +25,29 @@ FIELD_OF_FLAG = {
     "holdout_share": "holdout_share",
     "replicates": "replicates.count",
     "replicate_share": "replicates.share",
-    "requests": "balloon.requests",
+    "requests": "balloon_requests",
     "dedicated_nodes": "dedicated_nodes",
     "standby": "buffers.standby",
 }
 _FLAG_OF_FIELD = {path: name for name, path in FIELD_OF_FLAG.items()} | {
+    "balloon.requests": "requests",
     "keda.requests": "requests",
+    "export_format": "emit",
     "agones.max_replicas": "max_replicas",
 }
+_WITHOUT_FLAG = "booting_standby_first", "policy_delay", "nodes", "pct"
 
 
 def flag_of(path: str) -> str | None:
     parent, _, name = path.rpartition(".")
-    has_own_flag = parent == "cluster" and name not in ("booting_standby_first", "policy_delay")
+    has_own_flag = parent in ("cluster", "options") and name not in _WITHOUT_FLAG
     found = _FLAG_OF_FIELD.get(path, name if has_own_flag else None)
     return flag_named(found) if found else None
+
+
+def with_flags_for(text: str, fields: Iterable[str]) -> str:
+    flags = dict.fromkeys(filter(None, map(flag_of, fields)))
+    return f"{text} ({', '.join(flags)})" if flags else text
 
 
 @contextlib.contextmanager
@@ -48,9 +56,9 @@ def naming_flags() -> Iterator[None]:
     try:
         yield
     except TurboroomError as error:
-        advised = ["cluster.autoscaler"]
-        if error.reason == "TARGET_UNREACHABLE":
-            advised.append("cluster.active_latency")
+        if error.reason == "NO_PCT_NODES" and error.code == WrongState.code:
+            error.args = (f"{error} (--pct-node)",)
+        advised = ["cluster.active_latency"] if error.reason == "TARGET_UNREACHABLE" else []
         for path in (error.details.get("field", ""), *advised):
             if (flag := flag_of(path)) and flag not in str(error):
                 error.args = (str(error).replace(path, f"{path} ({flag})", 1),)

@@ -1,8 +1,10 @@
 """turboroom optimize"""
 
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.common.connection import PlanningConnection
@@ -10,7 +12,13 @@ from turboroom.cli.common.options import AsJson, flag, with_flag_groups
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.emit import EmitFlags, emit
-from turboroom.cli.optimizer.scenario_flags import POD_COUNT, File, ScenarioFlags, load_scenario
+from turboroom.cli.optimizer.scenario_flags import (
+    POD_COUNT,
+    File,
+    Remarks,
+    ScenarioFlags,
+    load_scenario,
+)
 from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import parse_ms
@@ -18,6 +26,8 @@ from turboroom.runtime.errors import Invalid, WrongState, bad_value
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+
+Show = Callable[["pb.Report", str], None]  # With a hint at what to do next.
 
 
 @dataclass(frozen=True)
@@ -67,8 +77,7 @@ class QuestionFlags:
         flag(
             "--current",
             "ACTIVE,STANDBY",
-            "The buffers that you have today, such as 20,0. The plan is compared with them, and "
-            "the model is checked against the history.",
+            "The buffers that you have today, such as 20,0 (default: the history's balloons).",
         ),
     ] = None
     price: Annotated[
@@ -86,8 +95,7 @@ class QuestionFlags:
         flag(
             "--replicates",
             "N",
-            "Plan over N runs with different seeds. With --autoscaler, a number is chosen if "
-            "unset.",
+            "Plan over N runs with different seeds. For a cluster, a number is chosen if unset.",
             min=2,
             max=defaults.MAX_REPLICATES,
         ),
@@ -163,21 +171,23 @@ def optimize(
         flag("--dask", "ADDRESS", "With --group-by: a Dask scheduler to plan the workloads on."),
     ] = None,
     connection: PlanningConnection,
+    details: Annotated[
+        bool, flag("--details", None, "Also show the checks, other plans and the settings.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Find the cheapest buffers that meet latency targets.
 
     Give your past traffic as FILE, and at least one target. A duration D is written as 500ms, 30s,
-    5m, 1h30m or plain seconds.
+    5m, 1h30m or plain seconds. With --emit, a plan in doubt prints nothing and exits with 3.
 
     \b
     Example:
-      turboroom optimize examples/history.jsonl.gz --p95 10s \\
-          --autoscaler cluster-autoscaler --current 37,0
+      turboroom optimize examples/history.jsonl.gz --p99 60s
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest, Scenario
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, plan_views
+    from turboroom.cli.optimizer import client
 
     # Flags first: a typing mistake should not have to wait for a long trace.
     limits_ms, export = targets.limits_ms(), emitted.export_request()
@@ -188,9 +198,10 @@ def optimize(
     _refuse_both("--dask", dask, "--server", connection.server)
     has_policy = bool(question.policy) or emitted.is_schedule
     with traced("optimize"):
-        scenario, workloads, lists_requests, time_zone = load_scenario(
+        scenario, workloads, lists_requests, time_zone, remarks = load_scenario(
             file, flags, trace, group_by, prometheus, has_periods=has_policy
         )
+        show = _report_shower(remarks, details, as_json)
         request = request_for(scenario, limits_ms)
         del scenario  # It holds a second copy of the traffic.
         question.lay_over(request)
@@ -201,22 +212,23 @@ def optimize(
             raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
         _refuse_both("--emit", export, "--group-by", workloads)
         if workloads:
-            _optimize_fleet(
-                _fleet_request(request, workloads, lists_requests), connection, dask, as_json
-            )
+            fleet_request = _fleet_request(request, workloads, lists_requests)
+            _show_fleet(client.optimize_fleet(fleet_request, connection, dask), show, as_json)
             return
         if dask:
             raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
         request.export_format = (export and export.WhichOneof("format")) or ""
         request.dedicated_nodes = bool(emitted.dedicated_nodes)
         request.scale_target = emitted.scale_target or ""
+        if not emitted.scale_target:
+            request.balloon_requests.update(emitted.sizes())
         plan = client.optimize(request, connection)
         if export:
-            emit(export, plan, connection)
+            emit(export, plan, connection, show)
         elif as_json:
             output.print_json(plan)
         else:
-            plan_views.show_plan(plan)
+            show(plan.report, _how_to_apply(plan))
 
 
 def request_for(scenario: "pb.Scenario", limits_ms: dict[float, int]) -> "pb.OptimizeRequest":
@@ -249,21 +261,41 @@ def _fleet_request(
     return request
 
 
-def _optimize_fleet(
-    request: "pb.OptimizeFleetRequest",
-    connection: PlanningConnection,
-    dask: str | None,
-    as_json: bool,
-) -> None:
-    from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, fleet_views, notice_views
+def _report_shower(remarks: Remarks, has_details: bool, as_json: bool) -> Show:
+    """Warnings about the file are told at once, and count towards the report's one screen."""
+    from turboroom.cli.optimizer.report_views import show_report, wrapped
 
-    found = client.optimize_fleet(request, connection, dask)
-    (output.print_json if as_json else fleet_views.show_fleet)(found)
-    for notice in found.notices:
-        notice_views.show_notice(notice)
-    if failed := fleet_views.show_failures(found):
-        raise WrongState("INCOMPLETE", f"{failed:,} of {len(found.workloads) + 1:,} plans failed")
+    if has_details or as_json:
+        remarks.show()
+        return partial(show_report, has_details=True)
+    lines = [line for each in remarks.warnings for line in wrapped(f"warning: {each}", "  ")]
+    for line in lines:
+        print(line, file=sys.stderr)
+    return partial(show_report, lines_taken=len(lines))
+
+
+def _how_to_apply(plan: "pb.Plan") -> str:
+    format = plan.report.export_format.replace("_", "-")
+    return f"To apply it, add --emit {format}." if format and not plan.best_doubt else ""
+
+
+def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
+    from turboroom.cli.common import output
+
+    if as_json:
+        output.print_json(fleet)
+    elif fleet.HasField("report"):
+        show(fleet.report, "")
+    names: dict[str, list[str]] = {}
+    results = [(f"workload {each.name!r}", each.error) for each in fleet.workloads]
+    for name, error in [*results, ("the shared buffer", fleet.shared.error)]:
+        if error:
+            names.setdefault(error, []).append(name)
+    for error, all_names in names.items():
+        more = f" and {len(all_names) - 3:,} more" if len(all_names) > 3 else ""
+        output.print_warnings([f"{', '.join(all_names[:3])}{more}: {error}"])
+    if failed := sum(map(len, names.values())):
+        raise WrongState("INCOMPLETE", f"{failed:,} of {len(fleet.workloads) + 1:,} plans failed")
 
 
 def _refuse_both(name: str, value: object, other_name: str, other: object) -> None:

@@ -34,8 +34,7 @@ class ScenarioFlags:
         flag(
             "--autoscaler",
             "NAME",
-            "Your node autoscaler: cluster-autoscaler, gke or karpenter. Give it for pods on "
-            "Kubernetes; without it, a simpler model is used.",
+            "Your node autoscaler: cluster-autoscaler, gke or karpenter (default: the history's).",
         ),
     ] = None
     placement: Annotated[
@@ -43,7 +42,7 @@ class ScenarioFlags:
         flag(
             "--placement",
             "RULE",
-            "With --autoscaler: how the scheduler places pods, spread (default) or pack.",
+            "How the scheduler places pods, spread (default) or pack.",
         ),
     ] = None
     buffer_kind: Annotated[
@@ -51,8 +50,7 @@ class ScenarioFlags:
         flag(
             "--buffer-kind",
             "KIND",
-            "With --autoscaler: what holds the room, balloon or capacity-buffer (the default on "
-            "gke).",
+            "What holds the room, balloon or capacity-buffer (the default on gke).",
         ),
     ] = None
     evictable: Annotated[
@@ -77,7 +75,7 @@ class ScenarioFlags:
         flag(
             "--dispatch",
             "RULE",
-            "How a pool of pods serves requests: tiered (default) or first-ready.",
+            "Plan for a pool of pods, which serves requests tiered (default) or first-ready.",
         ),
     ] = None
     active_latency: Annotated[
@@ -104,7 +102,7 @@ class ScenarioFlags:
             "--scale-up-latency",
             "D",
             f"How long a new node or pod takes (default {format_ms(defaults.SCALE_UP_LATENCY_MS)}; "
-            "with --autoscaler or --preset, a range that starts there).",
+            "in a cluster, a range that starts there).",
         ),
     ] = None
     idle_timeout: Annotated[
@@ -145,7 +143,7 @@ class ScenarioFlags:
         flag(
             "--preset",
             "NAME",
-            "Use the node model with a provider's published figures. The only NAME is gke.",
+            "The only NAME is gke, which is the same as --autoscaler gke.",
         ),
     ] = None
     pods_per_node: Annotated[
@@ -153,7 +151,7 @@ class ScenarioFlags:
         flag(
             "--pods-per-node",
             "N",
-            "How many pods fit on a node. Without --autoscaler, this selects the node model.",
+            "How many pods fit on a node.",
             min=1,
         ),
     ] = None
@@ -162,7 +160,7 @@ class ScenarioFlags:
         flag(
             "--scale-down-delay",
             "D",
-            "How long an unneeded node stays. With it, the room of a finished pod is used again.",
+            "How long an unneeded node stays.",
         ),
     ] = None
     resume_latency_max: Annotated[
@@ -199,11 +197,26 @@ class ScenarioFlags:
             getattr(scenario.traffic, source).seed = self.seed
 
 
+class Remarks(NamedTuple):
+    """About how a file was read. Those about what it lacks come with the result."""
+
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+
+    def show(self) -> None:
+        from turboroom.cli.common.output import print_note, print_warnings
+
+        for note in self.notes:
+            print_note(note)
+        print_warnings(self.warnings)
+
+
 class Loaded(NamedTuple):
     scenario: "Scenario"
     workloads: "Sequence[Workload]" = ()
     lists_requests: bool = False  # Each row of its trace is one request.
     time_zone: str = ""  # Of its trace, which is also the default for new periods.
+    remarks: Remarks = Remarks()
 
 
 def load_scenario(
@@ -217,7 +230,6 @@ def load_scenario(
     """The file's scenario with its trace read in and the flags laid over it, and its workloads."""
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
     from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
-    from turboroom.cli.common.output import print_note, print_warnings
     from turboroom.cli.optimizer import trace_views
     from turboroom.cli.optimizer.client import read_traffic
     from turboroom.cli.optimizer.sources import scenario_and_trace
@@ -229,17 +241,18 @@ def load_scenario(
     if has_periods or scenario.HasField("policy") or scenario.HasField("policy_search"):
         scenario.trace.ClearField("time_zone")  # It has a use even with no trace.
     if reply:
-        trace_views.report_briefly(reply)
+        notes, warnings = [trace_views.in_brief(reply)], trace_views.own_warnings(reply)
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
-            print_warnings(["--pod-duration has no effect: the file has ends (see --end-column)"])
+            warnings.append("--pod-duration has no effect: the file has ends (see --end-column)")
         has_dates = reply.traffic.HasField("start_time")
         if has_dates and flags.start_time is not None:
             raise bad_field("--start-time", "the file has its own dates")
         if not has_dates and (flags.start_time or scenario.traffic.HasField("start_time")):
-            print_note("the start time is taken as that of the first request, not of the file's 0")
+            warnings.append("the start time is taken as the first request's, not as the file's 0")
         scenario.traffic.MergeFrom(reply.traffic)
         lists_requests = reply.summary.kind == ROW_KIND_ARRIVALS
-        loaded = loaded._replace(workloads=reply.workloads, lists_requests=lists_requests)
+        remarks = Remarks(notes, warnings)
+        loaded = Loaded(scenario, reply.workloads, lists_requests, loaded.time_zone, remarks)
     elif unused := scenario.trace.ListFields():
         raise bad_field(flag_named(unused[0][0].name), f"{file} names no trace to apply it to")
     scenario.ClearField("trace")

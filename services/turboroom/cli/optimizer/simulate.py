@@ -27,12 +27,11 @@ def simulate(
 
     \b
     Example:
-      turboroom simulate examples/history.jsonl.gz --active 24 \\
-          --autoscaler cluster-autoscaler
+      turboroom simulate examples/history.jsonl.gz --active 24
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import SimulateRequest
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, notice_views, simulation_views
+    from turboroom.cli.optimizer import client, report_views, simulation_views
 
     with traced("simulate"):
         # A typing mistake should not have to wait for a long trace.
@@ -40,6 +39,7 @@ def simulate(
         loaded = load_scenario(
             file, flags, trace, None, prometheus, bool(sizing.period or sizing.policy)
         )
+        loaded.remarks.show()
         scenario = loaded.scenario
         request = SimulateRequest(
             traffic=scenario.traffic,
@@ -53,4 +53,4 @@ def simulate(
         output.print_json(response)
     else:
         simulation_views.show_simulation(response)
-    notice_views.show_notices(response)
+    report_views.show_notices(response.notices)

@@ -1,42 +1,29 @@
 """A simulation, for people."""
 
-from datetime import UTC, timedelta
-from zoneinfo import ZoneInfo
-
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli.common.output import print_line, print_table
-from turboroom.cli.optimizer.history_views import show_settings
+from turboroom.cli.optimizer.field_flags import flag_of
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms
 
 RULES = {pb.DISPATCH_TIERED: "tiered", pb.DISPATCH_FIRST_READY: "first-ready"}
-COST_NOTE = "\nCost is in pods at full price, averaged over the window."
 
 
 def duration(seconds: float) -> str:
     return format_ms(round(seconds * 1000))
 
 
-def start_of(stretch: pb.Stretch, plan: pb.Plan) -> str:
-    if not plan.HasField("start_time"):
-        return f"{duration(round(stretch.start_seconds))} in"
-    zone = ZoneInfo(plan.policy.time_zone or "UTC")  # So that it can be set beside the periods.
-    start = plan.start_time.ToDatetime(UTC) + timedelta(seconds=stretch.start_seconds)
-    return f"{start.astimezone(zone):%Y-%m-%d %H:%M:%S %Z}"
-
-
-def describe(outcome: pb.Outcome, reply: pb.Plan | pb.SimulateResponse) -> str:
+def describe(outcome: pb.Outcome, reply: pb.SimulateResponse) -> str:
     window = format_ms(reply.window.ToMilliseconds())
     requests = f"{outcome.request_count:,} request{'' if outcome.request_count == 1 else 's'}"
     model = f"{RULES[reply.cluster.dispatch]} dispatch"
     if reply.cluster.autoscaler:
         model = f"under {short_enum_name(pb.Autoscaler.DESCRIPTOR, reply.cluster.autoscaler)}"
-    if reply.cluster.HasField("nodes"):
         model += f" on nodes with room for {reply.cluster.nodes.pods_per_node:,}"
     return f"{requests} in a window of {window}, {model}"
 
 
-def show_nodes(reply: pb.Plan | pb.SimulateResponse) -> None:
+def show_nodes(reply: pb.SimulateResponse) -> None:
     if reply.HasField("pct"):
         show_supply(reply.pct)
     elif reply.HasField("peak_node_count"):
@@ -50,13 +37,6 @@ def show_supply(supply: pb.PctSupply) -> None:
         f"{supply.node_count:,} present. One has cores for {supply.pods_per_node:,} such pods, "
         f"and there is room for {supply.free_pod_count:,} now."
     )
-
-
-def _name_of_warm(response: pb.SimulateResponse) -> str:
-    """The node model reports all free room beyond the active buffer as warm."""
-    if response.cluster.autoscaler or not response.cluster.HasField("nodes"):
-        return "warm"
-    return "warm or free" if response.outcome.buffers.standby else "free room"
 
 
 def show_simulation(response: pb.SimulateResponse) -> None:
@@ -88,16 +68,22 @@ def show_simulation(response: pb.SimulateResponse) -> None:
     states = {
         "active": cost.active_pods,
         **({"free room": cost.free_pods} if response.cluster.autoscaler else {}),
-        _name_of_warm(response): cost.warm_pods,
+        "warm": cost.warm_pods,
         "suspended": cost.suspended_pods,
         "resuming": cost.resuming_pods,
         "scaling up": cost.scaling_up_pods,
         "starting": cost.starting_pods,
-        **({"spent": cost.spent_pods} if round(cost.spent_pods, 2) else {}),
         "= overhead": outcome.cost.overhead_pods,
         "serving": cost.serving_pods,
         "= total": outcome.cost.total_pods,
     }
     print_table(["Pod state", ">Cost"], [(state, f"{pods:,.2f}") for state, pods in states.items()])
-    print_line(COST_NOTE)
-    show_settings(response)
+    print_line("\nCost is in pods at full price, averaged over the window.")
+    if response.settings:
+        rows = [(s.title, s.value, _origin(s), flag_of(s.field) or "") for s in response.settings]
+        print_table(["Setting", "Value", "Origin", "Flag"], rows)
+
+
+def _origin(setting: pb.Setting) -> str:
+    name, count = short_enum_name(pb.Origin.DESCRIPTOR, setting.origin), setting.sample_count
+    return f"{name} ({count:,} sample{'' if count == 1 else 's'})" if count else name

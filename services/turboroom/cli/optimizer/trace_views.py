@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
-from turboroom.cli.common.output import print_line, print_note, print_table, print_warnings
+from turboroom.cli.common.output import print_line, print_table
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms, format_range
 
@@ -122,16 +122,20 @@ def _buffer(sizes: Sequence[int]) -> str:
     )
 
 
-def report_briefly(reply: pb.ReadTrafficResponse) -> None:
-    """On standard error, before another command's result, which has the history's notices."""
-    summary, later = reply.summary, {each.message for each in reply.traffic.history.notices}
+def in_brief(reply: pb.ReadTrafficResponse) -> str:
+    summary = reply.summary
     columns = ", ".join(f"{each.role} {each.name!r}" for each in summary.columns)
     left_out = f"; left out: {found}" if (found := _left_out(summary)) else ""
-    print_note(
+    return (
         f"read {summary.request_count:,} requests{_still_running(summary)} over "
         f"{format_ms(summary.span.ToMilliseconds())}: {_KINDS[summary.kind]} ({columns}){left_out}"
     )
-    print_warnings(each for each in summary.warnings if each not in later)
+
+
+def own_warnings(reply: pb.ReadTrafficResponse) -> list[str]:
+    """Without the history's notices, which each result repeats."""
+    told = {notice.message for notice in reply.traffic.history.notices}
+    return [each for each in reply.summary.warnings if each not in told]
 
 
 def _first_few(names: Sequence[str], count: int) -> str:

@@ -1,6 +1,5 @@
 """Whether a few bursts decide the size of a plan. If so, the next ones may well be larger."""
 
-
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt

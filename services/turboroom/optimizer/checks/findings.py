@@ -25,7 +25,9 @@ _NOT_WEAKEST = ("other_dispatch", "booting_standby_first", "as_measured", "count
 def about_model(traffic: Traffic, scenario: Scenario, has_policy: bool) -> Iterator[Notice]:
     if (capacity := scenario.capacity).reuses_room:
         # A history's own durations, since the scenario's are less the waits and the starts.
-        as_given = traffic.source.listed if isinstance(traffic.source, Listed) else scenario.arrivals
+        as_given = (
+            traffic.source.listed if isinstance(traffic.source, Listed) else scenario.arrivals
+        )
         share = np.count_nonzero(as_given.durations_ms < _NO_TIME_MS) / len(as_given)
         if share > _NO_TIME_SHARE:
             yield catalogue.PODS_TAKE_NO_TIME(pod_share=float(share))

@@ -12,12 +12,11 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.optimizer.domain.results import PodStates
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
 from turboroom.optimizer.domain.policy import Sizing
-from turboroom.optimizer.domain.results import TargetResult
+from turboroom.optimizer.domain.results import PodStates, TargetResult
 from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.steps import steps_in

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes, largest_change_minutes
 from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes, largest_change_minutes
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import POOL, KubernetesExport

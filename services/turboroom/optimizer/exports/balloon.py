@@ -7,9 +7,8 @@ from typing import ClassVar
 
 from turboroom.kube.quantities import parse_quantity
 from turboroom.kube.sizes import read_size
-from turboroom.optimizer.domain.pod_size import balloon_notices, pods_in_a_balloon, quantities
-from turboroom.optimizer.exports.week import Counts
 from turboroom.notices import Notice
+from turboroom.optimizer.domain.pod_size import balloon_notices, pods_in_a_balloon, quantities
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, KubernetesExport
@@ -23,6 +22,7 @@ from turboroom.optimizer.exports.objects import (
     restricted_container,
     restricted_pod,
 )
+from turboroom.optimizer.exports.week import Counts
 from turboroom.runtime.errors import bad_field, bad_value
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
@@ -47,7 +47,9 @@ class Balloon(KubernetesExport):
     path: ClassVar[str] = "balloon"  # Of its message in ExportRequest.
 
     def traits(self) -> Traits:
-        return replace(BALLOONS, has_balloons=True, limits=PolicyLimits(_WHY_CONSTANT, _WHY_CONSTANT))
+        return replace(
+            BALLOONS, has_balloons=True, limits=PolicyLimits(_WHY_CONSTANT, _WHY_CONSTANT)
+        )
 
     def objects(self, advice: Advice) -> list[Object]:
         return self.balloons(advice, int(self.counts(advice).max()))

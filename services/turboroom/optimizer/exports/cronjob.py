@@ -9,8 +9,8 @@ from importlib import resources
 
 import numpy as np
 
-from turboroom.optimizer.domain.cluster import System
 from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.cluster import System
 from turboroom.optimizer.domain.policy import Sizes
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.capacity_buffer import CapacityBuffers

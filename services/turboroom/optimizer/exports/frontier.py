@@ -33,7 +33,9 @@ class FrontierCsv(Export):
         for point in advice.frontier:
             counts, costs = [*point.buffers], [point.overhead_pods, point.total_pods]
             if nodes:
-                counts += [-(-pods // advice.capacity.pods_bought_together) for pods in point.buffers]
+                counts += [
+                    -(-pods // advice.capacity.pods_bought_together) for pods in point.buffers
+                ]
             if advice.price:
                 costs += [per_month(pods, advice.price) for pods in costs]
             figures = [*(ms / 1000 for ms in point.latency), *costs]

@@ -4,15 +4,14 @@ import abc
 import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-
 from typing import ClassVar
 
 import numpy as np
 
 from turboroom.kube.sizes import Size
+from turboroom.notices import Notice
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
-from turboroom.notices import Notice
 from turboroom.optimizer.domain.policy import Policy, Sizes, week_of
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.domain.results import Outcome

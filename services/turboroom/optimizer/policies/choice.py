@@ -7,9 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from opentelemetry import trace
 
-from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes
 from turboroom.notices import Notice, catalogue
-from turboroom.optimizer.policies import findings
+from turboroom.optimizer.domain.clock import WEEK_MINUTES, changing_minutes
 from turboroom.optimizer.domain.plan import PolicyChoice, PolicyTrial
 from turboroom.optimizer.domain.policy import Policy, no_start_time
 from turboroom.optimizer.domain.question import PolicyKind, PolicySearch
@@ -17,6 +16,7 @@ from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
+from turboroom.optimizer.policies import findings
 from turboroom.optimizer.policies.fitting import Fit, Fitter
 from turboroom.optimizer.policies.history import (
     FEWEST_PARTS,

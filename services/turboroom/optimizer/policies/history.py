@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.incidents import find_incidents
-from turboroom.optimizer.domain.results import PodStates
 from turboroom.optimizer.domain.plan import Stretch
 from turboroom.optimizer.domain.policy import Sizing
-from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
+from turboroom.optimizer.domain.results import Outcome, PodStates, TargetResult, Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target
 from turboroom.optimizer.models.interface import Model, Simulation
 from turboroom.optimizer.models.latencies import ListedLatencies

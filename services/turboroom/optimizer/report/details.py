@@ -15,7 +15,6 @@ from turboroom.optimizer.report.parts import (
     Section,
     Sentence,
     Table,
-
     buffer_cell,
     buffer_title,
     cost_title,

@@ -36,7 +36,10 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     shared = fleet.shared if isinstance(fleet.shared, Plan) else None
     if not (example := shared or next((plan for _, plan in plans), None)):
         return None
-    rows, totals = [_row(name or "(blank)", name, p) for name, p in plans], [*_totals(plans, shared)]
+    rows, totals = (
+        [_row(name or "(blank)", name, p) for name, p in plans],
+        [*_totals(plans, shared)],
+    )
     buffers = buffer_title(each.best.outcome.buffers for _, each in [*plans, ("", example)])
     titles = "Workload", ">Requests", buffers, cost_title(example.question.price), "Trust"
     first = [row._replace(cells=[_cut(row.cells[0]), *row.cells[1:]]) for row in rows]
@@ -45,7 +48,9 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     notes = [*_notes(plans, shared), *map(told, fleet.notices)]
     if supply:
         notes.append(about_supply(supply, fleet.needed_node_count))
-    count = f"{len(plans):,}" + (f" of {len(fleet.workloads):,}" * (len(plans) < len(fleet.workloads)))
+    count = f"{len(plans):,}" + (
+        f" of {len(fleet.workloads):,}" * (len(plans) < len(fleet.workloads))
+    )
     details = [Section("workloads", "Workloads", Table(titles, [*rows, *totals]))]
     return Report(
         advice=f"With a buffer for each of {count} workloads, keep {in_words(_sum(plans))} in all.",
@@ -151,7 +156,9 @@ def _settings(plans: Named, example: Plan) -> Iterator[Section]:
     titles = [*dict.fromkeys(each.title for _, plan in plans for each in plan.question.settings)]
 
     def row(name: str, plan: Plan) -> Row:
-        found = {each.title: f"{each.value} ({each.origin.value})" for each in plan.question.settings}
+        found = {
+            each.title: f"{each.value} ({each.origin.value})" for each in plan.question.settings
+        }
         return Row([name or "(blank)", *(found.get(title, "") for title in titles)])
 
     table = Table(("Workload", *titles), [row(*each) for each in plans])

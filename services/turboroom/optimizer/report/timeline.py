@@ -87,7 +87,9 @@ def course_of(
         outcome=simulation.verdict.outcome,
         distribution=_distribution(ListedLatencies.of(latencies_ms, least_ms, interrupt)),
         tiers=Tiers(*simulation.requests_by_tier),
-        cost_by_state=average._replace(suspended=average.suspended * scenario.capacity.standby_cost),
+        cost_by_state=average._replace(
+            suspended=average.suspended * scenario.capacity.standby_cost
+        ),
         step_ms=step_ms,
         timeline=timeline,
         peak_node_count=simulation.peak_node_count,

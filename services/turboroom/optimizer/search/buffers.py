@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from opentelemetry import trace
 
-from turboroom.optimizer.domain.policy import Policy, Sizing
+from turboroom.optimizer.domain.plan import PolicyChoice
+from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Runs
 from turboroom.optimizer.models.interface import Model
@@ -27,11 +28,13 @@ class Searched(NamedTuple):
     without_margin: Sizing | None
     peak: int
     simulation_count: int
-    policy: Policy | None = None  # Set: `best` is of this policy, which is no constant.
+    choice: PolicyChoice | None = None  # Set: `best` is of its policy.
 
     @property
     def sizing(self) -> Sizing:
-        return self.policy or self.best.outcome.buffers
+        if self.choice and not self.choice.policy.is_constant:
+            return self.choice.policy
+        return self.best.outcome.buffers
 
     @property
     def frontier(self) -> list[Outcome]:

@@ -11,12 +11,12 @@ from opentelemetry import metrics, trace
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.fleet import plan_fleet
+from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
-from turboroom.optimizer.simulator import simulate_buffers
 from turboroom.optimizer.service import fleets, replies, requests
 from turboroom.optimizer.service.pct_nodes import ask_for_supply
+from turboroom.optimizer.simulator import simulate_buffers
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.executors import Submit
 from turboroom.runtime.pct_nodes import PctNodes

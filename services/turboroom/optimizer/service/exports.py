@@ -11,10 +11,12 @@ from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports import EXPORTS
 from turboroom.optimizer.exports.interface import Advice, Export, Traits
 from turboroom.optimizer.exports.keda import Keda
+from turboroom.optimizer.report.parts import told
 from turboroom.optimizer.service import replies, scenario_file
 from turboroom.optimizer.service.capacities import read_stated_capacity
 from turboroom.optimizer.service.histories import read_pod_size
 from turboroom.optimizer.service.policies import read_buffers, read_policy
+from turboroom.optimizer.service.reports import sentence_message
 from turboroom.runtime.errors import WrongState, bad_field, bad_value, over_limit
 from turboroom.runtime.terminal import printable
 
@@ -36,6 +38,8 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
         mark = f"# In doubt: {doubt}.\n"  # The file outlives the report.
     reply = pb.ExportResponse(content=mark + target.write(advice))
     replies.add_notices(reply, notices)
+    known = {catalogue.PLAN_IN_DOUBT.reason, *(each.reason for each in request.plan.notices)}
+    reply.notes.extend(sentence_message(told(n)) for n in notices if n.reason not in known)
     return reply
 
 

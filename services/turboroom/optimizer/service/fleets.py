@@ -6,9 +6,9 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.fleet import Workload
 from turboroom.optimizer.report.fleet import fleet_report
-from turboroom.optimizer.service.reports import report_message
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
+from turboroom.optimizer.service.reports import report_message
 from turboroom.optimizer.service.requests import read_question
 from turboroom.runtime.errors import Invalid, bad_field, over_limit
 from turboroom.traffic.arrivals import MAX_WORKLOADS

@@ -15,7 +15,7 @@ from turboroom.runtime.fields import duration_ms, in_range
 from turboroom.traffic.messages import buffer_changes
 
 MAX_NOTICES = _MAX_RESOURCES = 64
-_MAX_NOTICE_CHARACTERS = 1000
+_MAX_NOTICE_CHARACTERS, _MAX_FIELDS = 1000, 8
 _PATH = "traffic.history.measured"
 
 T = TypeVar("T")
@@ -76,7 +76,8 @@ def read_notices(history: pb.History) -> Iterator[Notice]:
         if each.severity != pb.SEVERITY_INFO and (not effects or Effect.DOUBT in effects):
             effect = Effect.DOUBT
         reason, message = (text[:_MAX_NOTICE_CHARACTERS] for text in (each.reason, each.message))
-        yield Notice(reason, effect, message or reason or "the history has a warning")
+        fields = tuple(map(shorten, each.fields[:_MAX_FIELDS]))
+        yield Notice(reason, effect, message or "the history has a notice", fields=fields)
 
 
 def _time(measured: Any, name: str) -> MeasuredTime | None:

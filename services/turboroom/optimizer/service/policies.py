@@ -3,8 +3,8 @@
 import re
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.domain.clock import DAY_MINUTES, format_minute, zone_names
 from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.clock import DAY_MINUTES, format_minute, zone_names
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS, MAX_PERIODS
 from turboroom.optimizer.domain.policy import EVERY_DAY, Follow, Period, Policy
 from turboroom.optimizer.domain.question import PolicyKind, PolicySearch

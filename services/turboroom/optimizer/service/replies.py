@@ -6,9 +6,6 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.notices import Notice
 from turboroom.optimizer.checks.trust import by_weight, is_about_verdict, trust_in
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.report.plan import plan_report
-from turboroom.optimizer.report.usual_week import STEP_MINUTES, Week
-from turboroom.optimizer.service.reports import report_message
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import (
     Day,
@@ -31,10 +28,13 @@ from turboroom.optimizer.domain.results import (
     per_month,
 )
 from turboroom.optimizer.domain.settings import Setting
-from turboroom.optimizer.simulator import Simulated
+from turboroom.optimizer.report.plan import plan_report
+from turboroom.optimizer.report.usual_week import STEP_MINUTES, Week
 from turboroom.optimizer.service.capacities import DISPATCH, capacity_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message
+from turboroom.optimizer.service.reports import report_message
+from turboroom.optimizer.simulator import Simulated
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.fields import to_duration
 
@@ -77,8 +77,9 @@ def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
     question, price, for_bursts = plan.question, plan.question.price, plan.plan_for_bursts
     trust = trust_in(plan.notices)
     doubt, reasons = trust.doubt, dict.fromkeys(each.reason for each in trust.grounds)
+    level = pb.TrustLevel.Value(f"TRUST_LEVEL_{trust.level.name}")
     reply = pb.Plan(
-        trust=pb.Trust(level=f"TRUST_LEVEL_{trust.level.name}", reasons=reasons),
+        trust=pb.Trust(level=level, reasons=reasons),
         report=report_message(plan_report(plan, has_details)),
         doubt=doubt,
         best_doubt=doubt,
@@ -114,7 +115,9 @@ def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
     for each in plan.comparisons:
         rows = reply.stresses if each.is_stress else reply.alternatives
-        rows.add(name=each.name, title=each.title, comparison=_comparison(each.verdict, price, doubt))
+        rows.add(
+            name=each.name, title=each.title, comparison=_comparison(each.verdict, price, doubt)
+        )
     add_notices(reply, plan.notices)
     return reply
 

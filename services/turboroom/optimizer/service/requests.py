@@ -8,10 +8,6 @@ from turboroom.kube.sizes import read_size
 from turboroom.notices import catalogue
 from turboroom.optimizer.checks.findings import what_if
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.domain.settings import differences
-from turboroom.optimizer.exports.balloon import checked_requests
-from turboroom.optimizer.exports.interface import Traits
-from turboroom.optimizer.service import histories
 from turboroom.optimizer.domain.defaults import (
     MAX_BUFFER_PODS,
     MAX_PRICE,
@@ -24,13 +20,17 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
 from turboroom.optimizer.domain.question import Past, Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.domain.settings import differences
+from turboroom.optimizer.exports.balloon import checked_requests
+from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.exports.tailoring import fitted_to
-from turboroom.optimizer.simulator import Detail
+from turboroom.optimizer.service import histories
 from turboroom.optimizer.service.capacities import check_standby
 from turboroom.optimizer.service.exports import read_traits
 from turboroom.optimizer.service.policies import read_buffers, read_policy, read_policy_search
 from turboroom.optimizer.service.setup import Setup, Wishes, read_setup
 from turboroom.optimizer.service.targets import read_targets
+from turboroom.optimizer.simulator import Detail
 from turboroom.runtime.durations import MAX_MS
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range
@@ -50,9 +50,10 @@ def read_question(
     wishes = Wishes(
         traits,
         has_policy,
-        bool(request.max_standby or request.current.standby) or _has_standby(request.current_policy),
-        request.whole_nodes,
+        bool(request.max_standby or request.current.standby)
+        or _has_standby(request.current_policy),
         pod_size or read_size(balloon),
+        request.whole_nodes,
         min(target.max_latency_ms for target in targets),
     )
     setup = read_setup(request.cluster, history, supply, wishes)
@@ -88,8 +89,7 @@ def read_question(
 def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) -> Setup:
     history, has_policy = request.traffic.history, request.HasField("policy")
     asks_for_standby = bool(request.buffers.standby) or _has_standby(request.policy)
-    wishes = Wishes(read_traits(request), has_policy, asks_for_standby)
-    wishes = wishes._replace(pod_size=_read_pod_size(history))
+    wishes = Wishes(read_traits(request), has_policy, asks_for_standby, _read_pod_size(history))
     setup = read_setup(request.cluster, history, supply, wishes)
     # A pool's simulation is all as given, with no advice that its assumptions could spoil.
     about_pool = catalogue.FOR_POOL.reason, catalogue.ASSUMED_SETTINGS.reason

@@ -28,8 +28,8 @@ class Wishes(NamedTuple):
     traits: Traits
     has_policy: bool
     asks_for_standby: bool
+    pod_size: Size
     asks_for_nodes: bool = False
-    pod_size: Size = {}
     tightest_limit_ms: int = 0
 
 
