@@ -5,7 +5,7 @@ BIOME := cd services/turboroom/web && npx --yes @biomejs/biome@2.6.12 check --er
 PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
 
 .PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
-.PHONY: test-slow test-prometheus soak fidelity fuzz bench lint format
+.PHONY: test-slow test-prometheus soak fidelity fuzz bench lint format docs
 
 demo: | $(UV)
 	$(RUN) --no-dev turboroom demo
@@ -92,6 +92,9 @@ format: | $(UV)
 	$(RUN) ruff format
 	$(RUN) ruff check --fix
 	$(BIOME) --write
+
+docs: | $(UV)
+	cd tests && $(RUN) python -m guides.notices_page > ../docs/notices.md
 
 # Some distributions ship Python without pip, or without venv, or without both.
 $(CURDIR)/.tools/bin/uv:

@@ -300,8 +300,8 @@ AGREES_WITH_HISTORY = _entry(
 LATE_AS_PREDICTED = Phrase("{real:share} late, {predicted:share} predicted")
 WAIT_AS_PREDICTED = Phrase("P99 wait {real:time}, {predicted:time} predicted")
 NO_WAITS = Phrase("no pod waited, which says little about smaller buffers")
-NOT_CHECKED = _entry("NOT_CHECKED_AGAINST_HISTORY", _DETAIL, "{why}")
-NO_REAL_WAITS = Phrase("the traffic has too few real waits to check the model against")
+NOT_CHECKED = _entry("NOT_CHECKED_AGAINST_HISTORY", _DETAIL, "{why_not_checked}")
+NO_REAL_WAITS = Phrase("the traffic has {amount} real waits to check the model against")
 NO_CURRENT = Phrase("the model can be checked only if today's buffers are given")
 ONLY_AS_A_FLEET = Phrase("today's buffer is the whole fleet's, so only that can be checked")
 TOO_FEW_WAITED = _entry(
@@ -369,8 +369,8 @@ WEAKEST_ASSUMPTION = _entry("WEAKEST_ASSUMPTION", _NOTE, "with {change}, {result
 MISSED_ON_SOME_DAYS = _entry(
     "MISSED_ON_SOME_DAYS",
     _NOTE,
-    "the targets are for all days together; {missed_day_count} of the {day_count} days miss them "
-    "when taken alone",
+    "the targets are for all days together; taken alone, they are at risk on {missed_day_count} of "
+    "the {day_count}",
 )
 MARGIN = _entry(
     "MARGIN",

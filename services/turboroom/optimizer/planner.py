@@ -131,10 +131,16 @@ def _scenario(traffic: Traffic, question: Question, as_today: Scenario, work: Wo
 def _search(
     model: Model, question: Question, runs: Runs, work: Work, full_grid: bool = False
 ) -> Searched:
+    first, then = work.parts(1, 1 if question.policy_search else 0)
+    try:
+        found = find_buffers(model, runs, full_grid, first)
+    except WrongState as error:
+        if question.max_active and question.max_active % (stride := question.active_stride):
+            why = f"the buffer comes in steps of {stride:,} pods, and the next passes max_active"
+            error.args = (f"{error}; {why}",)
+        raise
     if not question.policy_search:
-        return find_buffers(model, runs, full_grid, work)
-    first, then = work.parts(1, 1)
-    found = find_buffers(model, runs, full_grid, first)
+        return found
     return with_policy(model, runs, found, question.policy_search, then)
 
 

@@ -58,7 +58,8 @@ def naming_flags() -> Iterator[None]:
     except TurboroomError as error:
         if error.reason == "NO_PCT_NODES" and error.code == WrongState.code:
             error.args = (f"{error} (--pct-node)",)
-        advised = ["cluster.active_latency"] if error.reason == "TARGET_UNREACHABLE" else []
+        is_unreachable = error.reason == "TARGET_UNREACHABLE"
+        advised = ["cluster.active_latency", "max_active"] if is_unreachable else []
         for path in (error.details.get("field", ""), *advised):
             if (flag := flag_of(path)) and flag not in str(error):
                 error.args = (str(error).replace(path, f"{path} ({flag})", 1),)

@@ -43,16 +43,16 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
     stated = past.capacities[-1] if past else question.capacity
 
     def unchecked(why: str, *fields: str) -> Hindsight:
-        return Hindsight(stated, [catalogue.NOT_CHECKED(fields, why=why)])
+        return Hindsight(stated, [catalogue.NOT_CHECKED(fields, why_not_checked=why)])
 
     if not (replay := _replay(model, traffic, question, stated, work)):
-        return unchecked(catalogue.NO_REAL_WAITS())
+        return unchecked(catalogue.NO_REAL_WAITS(amount="too few" if traffic.observed else "no"))
     if question.is_part_of_fleet:
         return unchecked(catalogue.ONLY_AS_A_FLEET())
     if not past:
         return unchecked(catalogue.NO_CURRENT(), "current")
     if replay.is_known.sum() < _LEAST_KNOWN_SHARE * replay.has_known_buffers.sum():
-        return unchecked(catalogue.NO_REAL_WAITS())
+        return unchecked(catalogue.NO_REAL_WAITS(amount="too few"))
     with _tracer.start_as_current_span("history.check"):
         for today in past.capacities:
             check = replay.check(today.until_placed(), past.buffers, _run_count(replay))

@@ -81,7 +81,7 @@ def _pool_setup(given: pb.Cluster, wishes: Wishes) -> Setup:
     pool = capacities.read_pool(given, needs_queue=wishes.has_policy or wishes.traits.is_pool)
     assumed = {}
     if not given.HasField("scale_up_latency"):
-        assumed[settings.SCALE_UP] = f"that a new pod takes {format_range(pool.scale_up_range_ms)}"
+        assumed[settings.SCALE_UP] = f"scale-ups of {format_range(pool.scale_up_range_ms)}"
     if not given.dispatch and pool == capacities.read_pool(given, needs_queue=False):
         assumed["cluster.dispatch"] = f"{pool.dispatch.value} dispatch"
     notices = [] if wishes.traits.is_pool else [catalogue.FOR_POOL()]
