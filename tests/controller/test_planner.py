@@ -63,9 +63,14 @@ def test_the_present_policy_stays_unless_the_new_one_is_clearly_better(
         policy={"base": {"active": 5}},
         best=outcome(new_overhead),
         incidents={"late_request_count": 5},
-        current={"outcome": outcome(100), "meets_targets": present_meets},
         current_incidents={"late_request_count": 7},
-        alternatives=[{"name": "constant", "comparison": {"outcome": outcome(130)}}],
+        alternatives=[
+            {"name": "constant", "comparison": {"outcome": outcome(130)}},
+            {
+                "name": "current",
+                "comparison": {"outcome": outcome(100), "meets_targets": present_meets},
+            },
+        ],
     )
     result = advice.adopt(spec(), found, present(7, spec()), None, NOW)
     assert result.policy.base.active == adopted
@@ -75,11 +80,27 @@ def test_the_present_policy_stays_unless_the_new_one_is_clearly_better(
 
 
 @pytest.mark.parametrize(
-    ("doubt", "trust"), [("", advice.TRUSTED), ("it holds in only 7 of 10", "MissedInFurtherRuns")]
+    ("level", "reason", "trust"),
+    [
+        ("CHECKED", "AGREES_WITH_HISTORY", advice.TRUSTED),
+        ("UNCHECKED", "NOT_CHECKED_AGAINST_HISTORY", "NotChecked"),
+        ("UNCHECKED", "TOO_FEW_WAITED", "SettingAssumed"),
+        ("IN_DOUBT", "MISSED_IN_FRESH_RUNS", "MissedInFurtherRuns"),
+        ("IN_DOUBT", "SEVERAL_SIZES", "InDoubt"),
+    ],
 )
-def test_a_plan_that_the_optimizer_doubts_is_not_trusted(doubt, trust):
-    found = pb.Plan(policy={}, best={"request_count": 9}, history_check={}, best_doubt=doubt)
-    assert advice.adopt(spec(), found, None, None, NOW).summary.trust == trust
+def test_only_a_checked_plan_is_trusted(level, reason, trust):
+    found = pb.Plan(
+        policy={},
+        best={"request_count": 9},
+        trust={"level": f"TRUST_LEVEL_{level}", "reasons": [reason]},
+        notices=[
+            {"reason": "MARGIN", "message": "other"},
+            {"reason": reason, "message": "why", "fields": ["cluster.scale_up_latency"]},
+        ],
+    )
+    summary = advice.adopt(spec(), found, None, None, NOW).summary
+    assert (summary.trust, summary.trust_message) == (trust, "why (cluster.scaleUpLatency)")
 
 
 @pytest.mark.parametrize(

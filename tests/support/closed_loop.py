@@ -1,4 +1,4 @@
-"""The controller's decisions over weeks, with the autoscaler model as the cluster."""
+"""The controller's decisions over weeks, with the cluster model as the cluster."""
 
 import contextlib
 from dataclasses import replace
@@ -20,8 +20,8 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.policy import Steps
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Target
 from turboroom.optimizer.models import model_for
-from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.models.scenarios import scenario_of
+from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.durations import DAY_MS
 
@@ -84,7 +84,7 @@ class ClosedLoop:
         case = replace(case, targets=(Target(percentile, target.max_latency_ms),))
         case, model = replace(case, bounds=self.spec.most), model_for(self.world)
         best = find_buffers(model, Runs([case]), False, Work(Interrupt())).best.outcome
-        latencies_ms = model.run(case, best.buffers, Interrupt()).latencies_ms
+        latencies_ms = model.simulate(case, best.buffers, Interrupt()).latencies_ms
         return Result(self._late_share(latencies_ms), best.overhead_pods)
 
     def _late_share(self, latencies_ms):
@@ -99,7 +99,7 @@ class ClosedLoop:
         rows = np.array([[(time - self.start) * 1000, *sizes] for time, sizes in self.sizes])
         rows[1:, 0] += _DELAY_MS
         steps = Steps(rows[rows[:, 0] < window_ms])
-        return model_for(self.world).run(case, steps, Interrupt())
+        return model_for(self.world).simulate(case, steps, Interrupt())
 
     def _plan(self, present, coverage, now):
         window_ms = (now - self.start) * 1000

@@ -74,7 +74,7 @@ def against_the_plan(
         yield catalogue.NODES_ARE_SHARED(other_pods_share=traffic.observed.other_pods_share)
     if not (replay := _replay(model, traffic, question, question.capacity, work)):
         return
-    if _keeps_no_more(best, question):
+    if traffic.scale >= 1 and _keeps_no_more(best, question):
         for result in (each for each in replay.real.results if not each.met):
             seconds = result.latency_ms / 1000
             yield catalogue.MISSED_IN_HISTORY(target=result.target, latency_seconds=seconds)

@@ -44,11 +44,12 @@ def balloon_notices(
     if needs_pct_cores and not any("/" in name for name in balloon):
         yield catalogue.BALLOONS_LACK_PCT_CORES()
     ratios, words = _ratios(balloon, pod), size_in_words(balloon)
+    count, slots = pods_in_a_balloon(balloon, pod), capacity.pods_bought_together
     if min(ratios) * _ROUNDING < 1:
         yield catalogue.BALLOONS_TOO_SMALL(balloon=words, pod=size_in_words(pod))
-    elif min(ratios) > (slots := capacity.pods_bought_together) * _ALIKE:
+    elif max(ratios) > slots * _ROUNDING:
         yield catalogue.BALLOONS_TOO_LARGE(balloon=words, pod=size_in_words(pod), pod_count=slots)
-    elif max(ratios) > _ALIKE * pods_in_a_balloon(balloon, pod):
+    elif max(ratios) > _ALIKE * count or slots % count:
         yield catalogue.BALLOONS_COST_MORE(balloon=words)
 
 
