@@ -1,7 +1,7 @@
 """What a model offers to searches and checks."""
 
 import abc
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple, Protocol
 
@@ -38,12 +38,16 @@ class Evaluator(Protocol):
         """A hint that most candidates to come have at least this many active pods."""
 
 
+# For a standby count: the verdict on the fewest active pods that meet the targets beside it.
+LeastActive = Callable[[int], Verdict]
+
+
 class Prepared(NamedTuple):
-    """What a search starts from."""
+    """What a search starts from. Where more active pods never hurt, a model offers a shortcut."""
 
     peak: int  # A buffer larger than this is of no use.
-    # Offered only where more active pods never hurt, so that the cheapest plan is on the frontier.
     evaluator: Evaluator | None = None
+    least_active: LeastActive | None = None
 
 
 class Model(abc.ABC):

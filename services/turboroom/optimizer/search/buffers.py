@@ -10,6 +10,7 @@ from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, c
 from turboroom.optimizer.domain.scenario import Buffers, Runs
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.search.columns import ColumnSearch
 from turboroom.optimizer.search.conclusions import unreachable
 from turboroom.optimizer.search.draws import DrawEvaluator
 from turboroom.optimizer.search.frontier import search_frontier
@@ -50,10 +51,13 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
 
     with work.pool() as pool:
         with _tracer.start_as_current_span("search.prepare"):
-            peak, offered = model.prepare(runs, pool, work.interrupt)
+            peak, offered, least_active = model.prepare(runs, pool, work.interrupt)
         draws = DrawEvaluator(model, runs, pool, work.interrupt)
         evaluator, most = offered or draws, _largest_to_try(peak, scenario.strides, scenario.bounds)
-        if full_grid:
+        if least_active:
+            search = ColumnSearch(least_active, most, runs, pool)
+            found = search.run(evaluator, full_grid, work.on_progress)
+        elif full_grid:
             found = search_grid(evaluator, most, work.on_progress, scenario.strides)
         elif offered:
             found = search_frontier(offered, most, runs, work.on_progress)
@@ -71,7 +75,7 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
         found.is_thinned,
         found.without_margin,
         peak,
-        evaluator.simulation_count,
+        evaluator.simulation_count + found.simulation_count,
     )
 
 

@@ -14,6 +14,7 @@ class Found(NamedTuple):
     active_only: Verdict | None
     is_thinned: bool
     without_margin: Buffers | None = None  # The cheapest that meet the targets in the first run.
+    simulation_count: int = 0  # Of those that no evaluator has counted.
 
 
 def judged(

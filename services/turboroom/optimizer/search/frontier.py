@@ -23,10 +23,10 @@ def search_frontier(
     # Without a bound on them, the most active pods make every start instant.
     if most.active == runs.first.bounds.active and not evaluator.valid([most])[0]:
         return _search_smaller_standby(evaluator, most, runs.request_count, on_progress)
-    return search_contour(evaluator, most, on_progress)
+    return _search_contour(evaluator, most, on_progress)
 
 
-def search_contour(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> Found:
+def _search_contour(evaluator: Evaluator, most: Buffers, on_progress: OnProgress) -> Found:
     with _tracer.start_as_current_span("search.bounds"):
         first, last = contour.frontier_ends(evaluator, most)
         evaluator.focus(first)
@@ -66,4 +66,4 @@ def _search_smaller_standby(
         raise out_of_reach(evaluator, most)
     if fits_grid(valid[-1], affordable):
         return search_grid(evaluator, valid[-1], on_progress)
-    return search_contour(evaluator, valid[-1], on_progress)
+    return _search_contour(evaluator, valid[-1], on_progress)

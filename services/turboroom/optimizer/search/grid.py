@@ -17,8 +17,7 @@ _tracer = trace.get_tracer(__name__)
 def search_grid(
     evaluator: Evaluator, most: Buffers, on_progress: OnProgress, strides: Buffers = SINGLE_PODS
 ) -> Found:
-    if (peak := max(most)) > MAX_FULL_GRID_PEAK:
-        raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
+    check_grid_size(most)
     with _tracer.start_as_current_span("search.grid"):
         points, best, active_only = _try_all(evaluator, most, strides, on_progress)
         if not best:
@@ -26,6 +25,11 @@ def search_grid(
         kept = {best.active, *thinned(points[0].active, points[-1].active)}
         frontier = [point for point in points if point.active in kept]
         return judged(evaluator, frontier, best, active_only, len(frontier) < len(points))
+
+
+def check_grid_size(most: Buffers) -> None:
+    if (peak := max(most)) > MAX_FULL_GRID_PEAK:
+        raise over_limit("full_grid", f"the peak is {peak:,}; the limit is {MAX_FULL_GRID_PEAK:,}")
 
 
 def counts_to_try(most: Buffers, strides: Buffers) -> tuple[range, list[int]]:
@@ -39,7 +43,7 @@ def last_resort(
     most: Buffers,
     affordable_count: int,
     on_progress: OnProgress,
-    strides: Buffers = SINGLE_PODS,
+    strides: Buffers,
 ) -> Found:
     """For a search that found nothing. Where more buffer can hurt, only the grid proves that."""
     if not fits_grid(most, affordable_count, strides):

@@ -33,7 +33,12 @@ from turboroom.core.simulation.cluster.node_pool cimport (
     ticket_of,
     withdraw,
 )
-from turboroom.core.simulation.cluster.retries cimport add_failed, begin_round, fail_the_rest, take_next
+from turboroom.core.simulation.cluster.retries cimport (
+    add_failed,
+    begin_round,
+    fail_the_rest,
+    take_next,
+)
 
 import numpy as np
 

@@ -9,7 +9,7 @@ from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
 from turboroom.optimizer.models.interface import Model, Prepared, Simulation
 from turboroom.optimizer.models.pool.evaluators import BeyondThePeak, best_evaluator
 from turboroom.optimizer.models.pool.events import simulate_events
-from turboroom.optimizer.models.pool.random_delays import RandomDelayEvaluator
+from turboroom.optimizer.models.pool.random_delays import least_active
 from turboroom.optimizer.models.pool.runs import RunsEvaluator
 from turboroom.optimizer.models.pool.simulation import simulate_pods, without_buffers
 from turboroom.traffic.arrivals import fullest_stretch
@@ -35,7 +35,9 @@ class PoolModel(Model):
                 fullest_stretch(scenario.arrivals.times_ms, longest_ms, interrupt)[1]
                 for scenario in runs.scenarios
             )
-            return Prepared(peak, RandomDelayEvaluator(runs, pool, interrupt))
+            return Prepared(
+                peak, least_active=lambda count: least_active(runs, peak, count, interrupt)
+            )
         found = [best_evaluator(scenario, pool, interrupt) for scenario in runs.scenarios]
         if len(found) == 1:
             evaluator, peak = found[0]

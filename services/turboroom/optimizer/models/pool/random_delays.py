@@ -1,77 +1,66 @@
-"""Tries many pairs of buffers where delays are random, with one simulation for each standby count.
+"""Where delays are random: the fewest active pods for a standby count, from one simulation.
 
 When pods are ordered, resumed and suspended does not depend on the active buffer. So with `a`
 active pods, a request gets the pod that the request `a` places before it gets with none.
 """
 
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
-from typing import TypeVar
+import bisect
+from functools import partial
 
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.results import Verdict, combined
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
-from turboroom.optimizer.models.pool.events import event_run, simulate_events
+from turboroom.optimizer.models.latencies import ListedLatencies
+from turboroom.optimizer.models.pool.events import event_run
 from turboroom.optimizer.models.steps import steps_in
-
-_REQUESTS_AT_ONCE = 50_000_000
-
-T = TypeVar("T")
+from turboroom.optimizer.models.verdicts import Bill, verdict_of
+from turboroom.traffic.arrivals import Milliseconds
 
 
-class RandomDelayEvaluator:
-    def __init__(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> None:
-        self._runs, self._pool, self._interrupt = runs, pool, interrupt
-        self._slots = threading.Semaphore(max(1, _REQUESTS_AT_ONCE // len(runs.first.arrivals)))
-        self._least_active: dict[int, int] = {}
-        self._verdicts: dict[Buffers, Verdict] = {}
-        self.simulation_count = 0
+def least_active(runs: Runs, peak: int, standby: int, interrupt: Interrupt) -> Verdict:
+    """Of the fewest active pods that meet the targets beside so many standby pods."""
+    columns = [Column(scenario, standby, interrupt) for scenario in runs.scenarios]
+    active = sorted(column.least_active(peak) for column in columns)[runs.needed - 1]
+    return combined([column.verdict(active) for column in columns], runs.needed)
 
-    def valid(self, candidates: Sequence[Buffers]) -> list[bool]:
-        new = sorted({each.standby for each in candidates} - self._least_active.keys())
-        found = self._in_each_run(self._least_active_in, [Buffers(0, each) for each in new])
-        for standby, by_run in zip(new, found, strict=True):
-            self._least_active[standby] = sorted(by_run)[self._runs.needed - 1]
-        return [active >= self._least_active[standby] for active, standby in candidates]
 
-    def total_pods(self, candidates: Sequence[Buffers]) -> list[float]:
-        return [verdict.outcome.total_pods for verdict in self.verdicts(candidates)]
+class Column:
+    """One run with one standby count, for any active count."""
 
-    def verdicts(self, candidates: Sequence[Buffers]) -> list[Verdict]:
-        found = self._in_each_run(
-            lambda run, buffers: simulate_events(run, buffers, self._interrupt).verdict, candidates
-        )
-        return [combined(by_run, self._runs.needed) for by_run in found]
-
-    def focus(self, least_active: int) -> None:
-        pass
-
-    def _least_active_in(self, scenario: Scenario, buffers: Buffers) -> int:
-        run = event_run(scenario, steps_in(scenario, buffers), self._interrupt)
+    def __init__(self, scenario: Scenario, standby: int, interrupt: Interrupt) -> None:
+        self._scenario, self._standby, self._interrupt = scenario, standby, interrupt
+        run = event_run(scenario, steps_in(scenario, Buffers(0, standby)), interrupt)
         run.run()
-        times = scenario.arrivals.times_ms
-        starts, count, least = times + run.latencies_ms, len(times), 0
-        for target in scenario.targets:
-            places = np.arange(1, count + 1) - starts.searchsorted(
-                times + target.max_latency_ms, "right"
-            )
-            at = count - 1 - target.allowed_late(count)
-            least = max(least, int(np.partition(places, at)[at]))
+        self._starts_ms = run.latencies_ms
+        self._starts_ms += scenario.arrivals.times_ms
+        *_, self._suspended_ms = run.bill_ms
+
+    def least_active(self, peak: int) -> int:
+        times_ms, least = self._scenario.arrivals.times_ms, 0
+        for target in self._scenario.targets:
+            due_ms, allowed = times_ms + target.max_latency_ms, target.allowed_late(len(times_ms))
+            is_met = partial(self._is_met, due_ms, allowed)
+            if not is_met(least):
+                least = bisect.bisect_left(range(peak), True, least + 1, key=is_met)
         return least
 
-    def _in_each_run(
-        self, job: Callable[[Scenario, Buffers], T], candidates: Sequence[Buffers]
-    ) -> Iterator[list[T]]:
-        def run(pair: tuple[Scenario, Buffers]) -> T:
-            with self._slots:
-                return job(*pair)
-
-        scenarios = self._runs.scenarios
-        self.simulation_count += len(candidates) * len(scenarios)
-        done = self._pool.map(
-            run, [(each, buffers) for buffers in candidates for each in scenarios]
+    def verdict(self, active: int) -> Verdict:
+        scenario, least_ms = self._scenario, self._scenario.pool.active_latency_ms
+        times_ms, durations_ms = scenario.arrivals.times_ms, scenario.arrivals.durations_ms
+        starts_ms = times_ms + least_ms
+        later = starts_ms[active:]
+        np.maximum(later, self._starts_ms[: len(later)], out=later)
+        latencies = ListedLatencies.of(starts_ms - times_ms, least_ms, self._interrupt)
+        arrived, started, ended = (
+            int(np.minimum(ms, scenario.window_ms).view(np.uint64).sum())
+            for ms in (times_ms, starts_ms, starts_ms + durations_ms)
         )
-        return ([next(done) for _ in scenarios] for _ in candidates)
+        bill = Bill(started - arrived, ended - started, self._suspended_ms)
+        return verdict_of(scenario, Buffers(active, self._standby), latencies, bill)
+
+    def _is_met(self, due_ms: Milliseconds, allowed_late: int, active: int) -> bool:
+        self._interrupt.check()
+        later = due_ms[active:]
+        return int(np.count_nonzero(self._starts_ms[: len(later)] > later)) <= allowed_late
