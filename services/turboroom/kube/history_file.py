@@ -80,7 +80,7 @@ def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
     if (count := len(pods) + len(nodes)) != header.line_count:
         raise _damaged(
             f"the history was saved with {header.line_count:,} pods and nodes, and has {count:,}; "
-            "it is cut short or was edited (--where chooses pods)"
+            "it is cut short or was edited (options.where chooses pods)"
         )
     return History(
         header.source,

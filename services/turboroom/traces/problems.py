@@ -13,7 +13,7 @@ def unreadable(message: str) -> Invalid:
 
 def unsettled(option: str, question: str, answers: str) -> Invalid:
     """The file can be read in several ways, and `option` chooses one."""
-    message = f"{question}; pass --{option.replace('_', '-')} {answers}"
+    message = f"{question}; pass options.{option} {answers}"
     return Invalid("AMBIGUOUS_FILE", message, option=option)
 
 
@@ -22,5 +22,5 @@ def counted(count: int, noun: str) -> str:
 
 
 def bad_row(place: str, problem: str) -> Invalid:
-    message = f"{place}: {problem}; --skip-bad-rows leaves such rows out"
+    message = f"{place}: {problem}; options.skip_bad_rows leaves such rows out"
     return Invalid("INVALID_FILE", message, option="skip_bad_rows")

@@ -85,7 +85,7 @@ def read_trace(
     reply.summary.warnings.extend(decoder.warnings)
     if has_assumed_seconds:
         span = format_ms(reply.summary.span.ToMilliseconds())
-        warning = f"the times have no unit; as seconds they span {span} (see --time-unit)"
+        warning = f"the times have no unit; as seconds they span {span} (see options.time_unit)"
         reply.summary.warnings.insert(0, warning)
     return reply
 
@@ -101,8 +101,8 @@ def read_history(stream: IO[bytes], interrupt: Interrupt) -> History:
     if not table.history:
         raise Invalid(
             "INVALID_FILE",
-            f"it is read as {table.format}, and not as a saved history; give a file that --save or "
-            "`controller save` wrote, or an audit log",
+            f"it is read as {table.format}, and not as a saved history; give one that was saved "
+            "from Prometheus or from a controller, or an audit log",
         )
     return table.history
 
@@ -181,7 +181,7 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
         range_ms = (plan.until_ns - plan.since_ns) // 10**6
         if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
             warnings.append(
-                f"the rows cover only a part of the range; --window {format_ms(range_ms)} "
+                f"the rows cover only a part of the range; traffic.window {format_ms(range_ms)} "
                 "averages the cost over all of it"
             )
     found = reply.summary
@@ -243,7 +243,7 @@ def _count_workloads(rows: Rows, column: str) -> int:
     count = len(np.unique(rows.groups))
     if count > MAX_WORKLOADS:
         problem = f"{show(column)} has {count:,} values; the limit is {MAX_WORKLOADS:,}"
-        raise over_limit("--group-by", problem)
+        raise over_limit("options.group_by", problem)
     return count
 
 
@@ -258,7 +258,8 @@ def _check_traffic_size(
         )
         message = (
             f"the rows need {count:,} intervals{whose}, and the limit for this file is {most:,}; "
-            "pass a longer --interval, or choose rows with --since, --until or --where"
+            "pass a longer options.interval, or choose rows with options.since, options.until or "
+            "options.where"
         )
         raise Invalid("LIMIT_EXCEEDED", message, option="interval")
     if converted.running_count > most // 4:
@@ -271,9 +272,9 @@ def _check_traffic_size(
     if workload_count and converted.rise_count > most // 4:
         problem = (
             f"the levels rise by {converted.rise_count:,} pods, and the limit for this file is "
-            f"{most // 4:,}; plan one workload at a time with --where"
+            f"{most // 4:,}; plan one workload at a time with options.where"
         )
-        raise over_limit("--group-by", problem)
+        raise over_limit("options.group_by", problem)
 
 
 def _workloads(

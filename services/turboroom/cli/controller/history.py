@@ -44,6 +44,7 @@ def seed(
     from turboroom.controller.store import progress, seeds
     from turboroom.controller.store.database import FILE_NAME, Database
     from turboroom.kube.objects import format_time
+    from turboroom.notices import catalogue
 
     if file and prometheus.prometheus is not None:
         raise bad_field("--prometheus", "give either this or a FILE, not both")
@@ -54,7 +55,11 @@ def seed(
     else:
         raise Invalid("INVALID_FIELD", "give a FILE, or --prometheus URL")
     start, end = seeds.check(history)
-    warnings = [each.message for each in seeds.caveats_of(history) if each.is_warning]
+    warnings = [
+        each.message
+        for each in seeds.caveats_of(history)
+        if each.is_warning or each.reason == catalogue.STARTS_UNKNOWN.reason
+    ]
     if not (state_dir / FILE_NAME).exists():
         output.print_note(f"starting a new store in {state_dir}")
     with contextlib.closing(Database(state_dir)) as db:

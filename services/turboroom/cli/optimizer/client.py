@@ -12,6 +12,7 @@ from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.cli.common.connection import OptimizerConnection, PlanningConnection
 from turboroom.cli.common.output import print_note, print_warnings, progress_bar
 from turboroom.cli.optimizer.field_flags import naming_flags
+from turboroom.cli.optimizer.trace_flags import errors_with_flags
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.cores import usable_cores
@@ -47,7 +48,8 @@ def read_traffic(
     """Of `settings`, only the scale counts."""
     scale = settings.scale if settings.HasField("scale") else None
     is_stdin = str(path) == "-"
-    with naming_file("standard input" if is_stdin else path), progress_bar("Reading"):
+    name = "standard input" if is_stdin else path
+    with naming_file(name), errors_with_flags(), progress_bar("Reading"):
         stream: IO[bytes] = sys.stdin.buffer if is_stdin else path.open("rb")
         with stream:
             if not connection or not connection.server:

@@ -1,13 +1,21 @@
 """The flags that say how to read a trace."""
 
+import contextlib
 import dataclasses
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.common.options import flag, flag_named
+from turboroom.runtime.errors import TurboroomError
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1.optimizer_pb2 import Scenario
+
+# The user's own text stands in quotes, of which the last is lost if the text is cut short.
+_QUOTED = r"""(?<!\w)(['"])(?:(?:\\.|(?!\1)[^\\]){0,78}\1|.{76}\.\.\.)"""
+_PATH = r"(?<![\w.])(?:options\.([a-z_]+)|traffic\.(window|scale|pod_duration))\b"
 
 GroupBy = Annotated[
     str | None,
@@ -112,3 +120,23 @@ class TraceFlags:
                 options.ClearField(name)  # type: ignore[arg-type]
                 field = options.DESCRIPTOR.fields_by_name[name]
                 set_field(options, field, value, flag_named(name))
+
+
+def with_flags(text: str) -> str:
+    """The reader names the request's fields, and the command line shows its flags for them."""
+    known = {"group_by", "window", "pod_duration", *TraceFlags.__dataclass_fields__}
+
+    def shown(found: re.Match[str]) -> str:
+        name = found[2] or found[3]
+        return flag_named(name) if name in known else found[0]
+
+    return re.sub(f"{_QUOTED}|{_PATH}", shown, text)
+
+
+@contextlib.contextmanager
+def errors_with_flags() -> Iterator[None]:
+    try:
+        yield
+    except TurboroomError as error:
+        error.args = (with_flags(str(error)),)
+        raise

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.cli.common.output import print_line, print_note, print_table, print_warnings
+from turboroom.cli.optimizer.trace_flags import with_flags
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms, format_range
 
@@ -131,7 +132,21 @@ def report_briefly(reply: pb.ReadTrafficResponse) -> None:
         f"read {summary.request_count:,} requests{_still_running(summary)} over "
         f"{format_ms(summary.span.ToMilliseconds())}: {_KINDS[summary.kind]} ({columns}){left_out}"
     )
-    print_warnings(each for each in summary.warnings if each not in later)
+    print_warnings(with_flags(each) for each in summary.warnings if each not in later)
+
+
+def report_remarks(reply: pb.ReadTrafficResponse) -> None:
+    """The history's notices and the other warnings, on standard error."""
+    notices = reply.traffic.history.notices
+    for notice in notices:
+        flags = [with_flags(path) for path in notice.fields if with_flags(path) != path]
+        text = f"{notice.message} (see {', '.join(flags)})" if flags else notice.message
+        if notice.severity == pb.SEVERITY_WARNING:
+            print_warnings([text])
+        else:
+            print_note(text)
+    told = {notice.message for notice in notices}
+    print_warnings(with_flags(each) for each in reply.summary.warnings if each not in told)
 
 
 def _first_few(names: Sequence[str], count: int) -> str:

@@ -42,7 +42,4 @@ def traffic(
         output.print_json(reply)
     else:
         trace_views.show_trace(reply)
-    output.print_warnings(reply.summary.warnings)
-    for notice in reply.traffic.history.notices:
-        if notice.message not in reply.summary.warnings:
-            output.print_note(notice.message)
+    trace_views.report_remarks(reply)

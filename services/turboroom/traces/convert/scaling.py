@@ -1,4 +1,4 @@
-"""--scale, which may bring a file's counts within the limit on requests."""
+"""The scale, which may bring a file's counts within the limit on requests."""
 
 from collections.abc import Sequence
 
@@ -20,8 +20,8 @@ def set_scale(parts: Sequence[pb.Traffic], scale: float | None, interrupt: Inter
         message = (
             f"the counts come to {total * (scale or 1):,.0f} requests;"
             f" the limit is {MAX_REQUESTS:,}; pass "
-            f"--scale {np.format_float_positional(fitting, 12)}, or choose rows with --since, "
-            "--until or --where"
+            f"traffic.scale {np.format_float_positional(fitting, 12)}, or choose rows with "
+            "options.since, options.until or options.where"
         )
         raise Invalid("LIMIT_EXCEEDED", message, field="scale", option="scale")
     if scale is None:

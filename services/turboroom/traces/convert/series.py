@@ -136,7 +136,9 @@ def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid
             doubt = catalogue.COUNTS_MAY_BE_RATES()
             found.append(doubt.message if is_kind_stated else doubt)
         if len(changes) >= 10 and np.all(changes >= 0) and np.any(changes > 0):
-            found.append("the counts never fall; if they are a running total, pass --kind counter")
+            found.append(
+                "the counts never fall; if they are a running total, pass options.kind counter"
+            )
     return found
 
 

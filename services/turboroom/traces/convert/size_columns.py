@@ -10,7 +10,6 @@ from turboroom.kube.quantities import FACTORS
 from turboroom.traces.allowance import SPELLED_DATES
 from turboroom.traces.database import Database
 from turboroom.traces.inference import names
-from turboroom.traces.inference.numbers import trimmed
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.measure.sizes import Amounts, amounts_of
 from turboroom.traces.table import Sample, TableLimits
@@ -22,6 +21,7 @@ _NAME = re.compile(
     r"(?: requests?| requested)?"
     r"(?: (?P<unit>m|milli|millicores|cores|count|bytes|[kmg](?:i|ib|b)))?"
 )
+_SUFFIXES = ("m", "Mi", "Gi", "Ki", "Ti", "M", "G", "T")
 _DEVICE = re.compile(r"[a-z0-9.-]{1,60}\.[a-z]{2,9}/gpu")
 _UNITS: dict[str, dict[str, float]] = {
     "cpu": {"m": 1e-3, "milli": 1e-3, "millicores": 1e-3, "cores": 1, "count": 1},
@@ -53,7 +53,7 @@ def sizes_of_rows(
         return None
     wanted = [each.name for each in columns]
     table.check_text(wanted)
-    cells = ", ".join(_amount(f"c{number}", plan) for number in range(len(wanted)))
+    cells = ", ".join(_amount(f"rtrim(c{number})", plan) for number in range(len(wanted)))
     most = int(min(_MOST_ROWS, limits.allowance.most(SPELLED_DATES) / len(wanted)))
     found = db.execute(f"SELECT {cells} FROM ({table.query(wanted)}) LIMIT {most}").fetchnumpy()
     read = [(each, np.asarray(cells)) for each, cells in zip(columns, found.values(), strict=True)]
@@ -85,11 +85,8 @@ def _column(name: str, cells: list[str]) -> _Column | None:
 
 def _amount(cell: str, plan: ReadingPlan) -> str:
     """A number or a Kubernetes quantity, and 0 for anything else."""
-    text, letters = trimmed(cell), "'mkKMGTi'"
     factors = " ".join(
-        f"WHEN ends_with({text}, '{unit}') THEN {factor}::DOUBLE"
-        for unit, factor in FACTORS.items()
-        if unit
+        f"WHEN ends_with({cell}, '{unit}') THEN {FACTORS[unit]}::DOUBLE" for unit in _SUFFIXES
     )
-    quantity = f"try_cast(rtrim({text}, {letters}) AS DOUBLE) * CASE {factors} END"
-    return f"least(greatest(coalesce({plan.numbers.amount(cell)}, {quantity}, 0), 0), 1e30)"
+    quantity = f"try_cast(rtrim({cell}, '{''.join(_SUFFIXES)}') AS DOUBLE) * CASE {factors} END"
+    return f"least(greatest(coalesce({quantity}, {plan.numbers.amount(cell)}, 0), 0), 1e30)"

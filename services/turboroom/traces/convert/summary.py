@@ -50,7 +50,7 @@ def nothing_left(left_out: Counter[str], filtered_columns: Sample) -> Invalid:
     reasons = [f"{count:,} {name.replace('_', ' ')}" for name, count in (+left_out).items()]
     if not reasons:
         return Invalid("NO_REQUESTS", "the file has no rows")
-    hint = "; --all-pods keeps every pod" if _SET_ASIDE & (+left_out).keys() else ""
+    hint = "; options.all_pods keeps every pod" if _SET_ASIDE & (+left_out).keys() else ""
     for column, cells in filtered_columns.items():
         if usual := [cell for cell, _ in Counter(cells).most_common(4)]:
             hint += f"; {show(column)} has values such as {names.listing(usual)}"

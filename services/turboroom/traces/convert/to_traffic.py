@@ -43,7 +43,9 @@ def conversion(
     origin_ns = int(rows.times_ns.min())
     span_ms = (int(rows.times_ns.max()) - origin_ns) // 10**6
     if span_ms > MAX_MS:
-        message = "the times span more than 10 years; check --time-unit, or pass --since"
+        message = (
+            "the times span more than 10 years; check options.time_unit, or pass options.since"
+        )
         raise Invalid("LIMIT_EXCEEDED", message, option="time_unit")
     if kind == trace_pb2.ROW_KIND_ARRIVALS:
         return Conversion(

@@ -46,5 +46,7 @@ def read(source: Source) -> Table:
         place=lambda row: lines.place(source, 0, row),
         why_broken="it is not in the Common Log Format",
         layout=Layout(ROW_KIND_ARRIVALS, "time"),
-        warnings=["each line is one request for a pod; --where path=PATTERN chooses among them"],
+        warnings=[
+            "each line is one request for a pod; options.where path=PATTERN chooses among them"
+        ],
     )

@@ -107,7 +107,7 @@ def _columns(values: Iterable[Any], source: Source) -> tuple[dict[str, str], lis
     telling = names.may_hold_times(found[MAX_COLUMNS:], stated)[:MAX_COLUMNS]
     warning = (
         f"the records have more than {MAX_COLUMNS} keys; of those from {show(found[MAX_COLUMNS])} "
-        "on, only times, durations and the columns that a flag names are read"
+        "on, only times, durations and the columns that an option names are read"
     )
     return {name: pointers[name] for name in found[:MAX_COLUMNS] + telling}, [warning]
 

@@ -1,4 +1,4 @@
-"""The file that `--save` writes."""
+"""The history file."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any

@@ -29,8 +29,9 @@ class ColumnFormats:
         self._order: int = options.date_order
         for name in ("time_unit", "duration_unit"):
             if getattr(options, name) not in ("", *times.UNIT_NS):
-                flag = f"--{name.replace('_', '-')}"
-                raise bad_value(flag, getattr(options, name), "ns, us, ms, s, m, h or d")
+                raise bad_value(
+                    f"options.{name}", getattr(options, name), "ns, us, ms, s, m, h or d"
+                )
 
     def of_times(self, column: str, like: Times | None = None) -> Times:
         """An end is `like` the start, unless it shows otherwise."""
@@ -56,7 +57,9 @@ class ColumnFormats:
             return Durations(self.numbers, unit), []
         unit = start.unit if isinstance(start, NumericTimes) and not start.is_absolute else "s"
         read_as = times.UNIT_NAMES[unit]
-        warning = f"{show(column)} has no unit, and is read as {read_as} (see --duration-unit)"
+        warning = (
+            f"{show(column)} has no unit, and is read as {read_as} (see options.duration_unit)"
+        )
         has_numbers = any(map(is_number, self._sample[column]))
         return Durations(self.numbers, unit), [warning] if has_numbers else []
 
@@ -69,19 +72,21 @@ class ColumnFormats:
         if not (text := getattr(self._options, option).strip()):
             return None
         if not start.is_absolute:
-            return parse_ms(text, f"--{option} (the file's times count from 0)") * 10**6
+            return parse_ms(text, f"options.{option} (the file's times count from 0)") * 10**6
         unit = times.epoch_unit([text])
         dates = Dates(self._order, False, self._zone or "UTC")
         time_format = NumericTimes(self.numbers, unit, True) if unit else dates
         [(ns,)] = self._db.execute(f"SELECT {time_format.sql(literal(text))}").fetchall()
         if ns is None:
-            raise bad_value(f"--{option}", text, "a date, or a time such as 2026-01-31T08:00:00Z")
+            raise bad_value(
+                f"options.{option}", text, "a date, or a time such as 2026-01-31T08:00:00Z"
+            )
         return int(ns)
 
     def _known_zone(self, name: str) -> str:
         query = f"SELECT name FROM pg_timezone_names() WHERE lower(name) = lower({literal(name)})"
         if not (found := self._db.execute(query).fetchall()):
-            raise bad_value("--time-zone", name, "a zone such as Europe/Berlin or UTC")
+            raise bad_value("options.time_zone", name, "a zone such as Europe/Berlin or UTC")
         return str(found[0][0])
 
     def _date_order(self) -> int:

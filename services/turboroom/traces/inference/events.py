@@ -52,7 +52,7 @@ _MOST_EVENT_COLUMNS, _MOST_NAME_COLUMNS = 3, 8
 
 
 def event_sql(column: str, chosen: Sequence[filters.Filter], columns: Sequence[str]) -> str:
-    """A row's Event. One that --where turns away by this very column is no start or stop."""
+    """A row's Event. One that a filter turns away by this very column is no start or stop."""
     cell = filters.as_label(f"c{columns.index(column)}")
     is_kept = filters.condition([each for each in chosen if each.column == column], columns)
     cases = [f"WHEN {matches(cell, words)} THEN {event}" for event, words in _WORDS.items()]
@@ -123,7 +123,7 @@ class EventFinder:
             return ()
         among = f" of {names.listing(best)}" if len(best) > 1 else " column"
         question = f"{show(event)} has starts and stops, but cannot tell which{among} pairs them"
-        answers = "NAME, or --event-column none if each row is one request"
+        answers = "NAME, or options.event_column none if each row is one request"
         raise unsettled("name_column", question, answers)
 
     def _tally(self, event: str, key: Sequence[str]) -> tuple[int, int, int, int]:
@@ -157,7 +157,7 @@ def event_warnings(layout: Layout, sample: Sample, options: pb.TraceOptions) -> 
     if options.kind or options.event_column or layout.values or layout.end or layout.duration:
         return []
     return [
-        f"each row is one request, whatever {show(name)} says (see --where)"
+        f"each row is one request, whatever {show(name)} says (see options.where)"
         for name in filter(_is_named_event, sample)
         if len(words := dict.fromkeys(sample[name])) > 1 and any(map(_ANY_WORD.fullmatch, words))
     ]

@@ -1,4 +1,4 @@
-"""--where."""
+"""The conditions of `options.where`."""
 
 import re
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def read_filters(texts: Sequence[str], columns: Sequence[str]) -> list[Filter]:
     split = []
     for text in texts:
         if not (parts := re.fullmatch(r"([^=]+?)(!=|==?)(.*)", text)):
-            raise bad_value("--where", text, "COLUMN=VALUE or COLUMN!=VALUE")
+            raise bad_value("options.where", text, "COLUMN=VALUE or COLUMN!=VALUE")
         split.append(parts)
     found = find_columns([parts[1] for parts in split], columns, "where")
     return [

@@ -1,4 +1,4 @@
-"""Conditions of --where whose value no row has. With `!=`, nothing else would show the mistake."""
+"""Conditions whose value no row has. With `!=`, nothing else would show the mistake."""
 
 import re
 from collections.abc import Sequence
@@ -21,9 +21,9 @@ def settle(db: Database, limits: TableLimits, texts: Sequence[str]) -> tuple[lis
     settled = [part for text in texts for part in ([text] if text in whole else parts[text])]
     warnings = []
     for text, idle in _idle(db, limits, settled[:_MOST_CHECKED]).items():
-        hint = "; repeat --where for each value" if "," in idle.pattern else ""
+        hint = "; repeat options.where for each value" if "," in idle.pattern else ""
         warnings.append(
-            f"--where {show(text)} does nothing, since no row has that value "
+            f"options.where {show(text)} does nothing, since no row has that value "
             f"in {show(idle.column)}{hint}"
         )
     return settled, warnings

@@ -19,7 +19,7 @@ NO_COLUMN = "none"
 _LEAST_ROWS_TO_JUDGE = 50
 _AUDIT_LOG = (
     "this looks like an audit log, whose rows are not all requests; "
-    "export it as JSON, or choose the successful creates with --where"
+    "export it as JSON, or choose the successful creates with options.where"
 )
 
 
@@ -49,7 +49,8 @@ def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | N
         if len(found) != 1:
             question = f"cannot tell which of {names.listing(found or columns)} holds the times"
             if all(map(str.isdecimal, columns)):
-                answers = "NUMBER, and --end-column or --duration-column NUMBER if one has those"
+                others = "options.end_column or options.duration_column"
+                answers = f"NUMBER, and {others} NUMBER if one has those"
                 raise unsettled("time_column", f"{question}, as there is no header", answers)
             raise unsettled("time_column", question, "NAME")
         time = found[0]
@@ -105,7 +106,9 @@ def find_layout(
         if not is_series:
             unused: list[Remark] = [catalogue.COUNTS_NOT_USED(column=show(n)) for n in named[:1]]
             if is_pair and doubtful and not named:
-                unused = [f"each row is one request; {show(doubtful[0])} is not used (see --kind)"]
+                unused = [
+                    f"each row is one request; {show(doubtful[0])} is not used (see options.kind)"
+                ]
             return arrivals, unused + _arrival_warnings(arrivals, sample)
 
     if not values and numeric and names.words(time) == "time":
@@ -120,9 +123,13 @@ def find_layout(
     labels = tuple(name for name in filled if name not in numeric and name not in values)
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
-        warnings.append(f"the columns {names.listing(values)} are added up (see --value-column)")
+        warnings.append(
+            f"the columns {names.listing(values)} are added up (see options.value_column)"
+        )
     if not stated and (rest := [name for name in numeric if name not in values]):
-        warnings.append(f"the numbers in {names.listing(rest)} are not used (see --value-column)")
+        warnings.append(
+            f"the numbers in {names.listing(rest)} are not used (see options.value_column)"
+        )
     return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
 
 
@@ -149,7 +156,9 @@ def _arrival_warnings(layout: Layout, sample: Sample) -> list[Remark]:
     if layout.clock and layout.end and _has_only_dates(sample[layout.end]):
         raise unsettled("end_column", f"{show(layout.end)} has no time of day", "none")
     if any(re.search(r"status.?code$", name, re.IGNORECASE) for name in sample):
-        found.append("rows count whatever their status code; --where can leave failed ones out")
+        found.append(
+            "rows count whatever their status code; options.where can leave failed ones out"
+        )
     return found
 
 
@@ -238,7 +247,7 @@ def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[
     if is_one_series and names.words(values[0]) == "value" and _jumps_about(sample[values[0]]):
         return pb.ROW_KIND_COUNTS, [
             f"{show(values[0])} jumps about too much for a level or a counter, so it is read as "
-            "the requests of each interval (see --kind)"
+            "the requests of each interval (see options.kind)"
         ]
     raise unknown_kind(f"the numbers in {names.listing(values)}")
 

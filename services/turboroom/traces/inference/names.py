@@ -101,7 +101,7 @@ def find_columns(wanted: Sequence[str], columns: Sequence[str], option: str) -> 
         if len(alike) == 1:
             return alike[0]
         hint = suggestion(name, alike or columns)[:400]
-        message = f"--{option.replace('_', '-')}: there is no column {show(name)}; {hint}"
+        message = f"options.{option}: there is no column {show(name)}; {hint}"
         raise Invalid("INVALID_FIELD", message, field=f"options.{option}", option=option)
 
     return [find(name.strip()) for name in wanted]

@@ -73,7 +73,9 @@ class Numbers:
                 if not self.mark
                 else not re.fullmatch(other, cell)
             ):
-                return "a number with a clear decimal mark (pass --decimal-mark point or comma)"
+                return (
+                    "a number with a clear decimal mark (pass options.decimal_mark point or comma)"
+                )
         return None
 
     def text(self, cell: str) -> str:

@@ -120,7 +120,7 @@ class Dates:
     def expected(self, cell: str) -> str:
         if is_date(cell) and has_zone(cell) != self.are_zoned and not self.local_zone:
             zone = "with a zone" if self.are_zoned else "without a zone"
-            return f"a time {zone} like the first (or pass --time-zone)"
+            return f"a time {zone} like the first (or pass options.time_zone)"
         return "a date and time such as 2026-01-31 23:59:00+01:00"
 
     def is_usual(self, cell: str) -> str:
@@ -182,7 +182,7 @@ class NumericTimes:
         return f"epoch {UNIT_NAMES[self.unit]}" if self.is_absolute else UNIT_NAMES[self.unit]
 
     def expected(self, cell: str) -> str:
-        check = " (see --time-unit)" if is_number(cell) else ""
+        check = " (see options.time_unit)" if is_number(cell) else ""
         return self.numbers.doubt(cell) or f"a number of {self.read_as}{check}"
 
     def sql(self, cell: str) -> str:

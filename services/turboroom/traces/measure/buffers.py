@@ -117,7 +117,7 @@ class _Blind(NamedTuple):
     holes: Sequence[Gap]
 
 
-def _wanted(pods: Sequence[PodLife], blind: _Blind, blur_seconds: float) -> tuple[Times, Times]:
+def _wanted(pods: Sequence[PodLife], blind: _Blind, scrape_seconds: float) -> tuple[Times, Times]:
     """The creations and ends that are not those of a balloon and its successor."""
 
     def noticed(time: float) -> float:
@@ -128,8 +128,8 @@ def _wanted(pods: Sequence[PodLife], blind: _Blind, blur_seconds: float) -> tupl
     starts = sorted(noticed(time) for time in created if not _gap_at(time, blind.holes))
     ends = sorted(noticed(pod.ended) for pod in pods if pod.ended)
 
-    prompt = NO_WAIT_SECONDS + blur_seconds
-    slow = _OVERLAP_SECONDS + blur_seconds, _LAG_SECONDS + blur_seconds
+    prompt = NO_WAIT_SECONDS + scrape_seconds / 2
+    slow = _OVERLAP_SECONDS + scrape_seconds, _LAG_SECONDS + scrape_seconds
     # Wide pairs would put off a resize for as long as balloons are being preempted. So narrow
     # ones go first, unless these balloons are slow to end and narrow pairs are mere chance.
     narrow, wide = _unpaired(starts, ends, prompt, prompt), _unpaired(starts, ends, *slow)

@@ -69,15 +69,15 @@ class Decoder:
         if not self._encoding.startswith("utf"):
             self.warnings.append(
                 f"the file is not Unicode, and is read as {name}; "
-                "if names look wrong, pass --encoding"
+                "if names look wrong, pass options.encoding"
             )
 
     def _misfit(self, line: int, error: UnicodeError) -> Invalid:
         if isinstance(error, UnicodeDecodeError):
             line += error.object[: error.start].count(b"\n")
         message = (
-            f"line {line}: the text is not {self._encoding}; pass --encoding with the file's own, "
-            "such as windows-1252, or latin-1, which takes any bytes"
+            f"line {line}: the text is not {self._encoding}; pass options.encoding with the "
+            "file's own, such as windows-1252, or latin-1, which takes any bytes"
         )
         return Invalid("INVALID_FILE", message, option="encoding")
 
@@ -100,8 +100,8 @@ def _text_encoding(stated: str) -> str:
         return codecs.lookup(name if _TEXT_ENCODINGS.fullmatch(name) else "").name
     except LookupError:
         message = (
-            f"--encoding is {show(stated)}; it must be a text encoding such as utf-8, utf-16, "
-            "windows-1251 or shift_jis"
+            f"options.encoding is {show(stated)}; it must be a text encoding such as utf-8, "
+            "utf-16, windows-1251 or shift_jis"
         )
         raise Invalid(
             "INVALID_FIELD", message, field="options.encoding", option="encoding"
