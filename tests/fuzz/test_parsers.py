@@ -56,6 +56,7 @@ def texts(*pieces):
 
 ODD = [None, True, -1, 0, 2**70, 1e300, math.nan, "", "x", "\ud800", "1s", [], [[]], {}, {"": {}}]
 SPLICES = [*"\n\t\0\"',:-{}[]&*!|>#?\\.0e", "", "&a ", "*a", "---\n", "\\ud800", "\ufeff", "9" * 30]
+SMALL = st.integers(0, 8191)
 NUMBERS = st.integers() | st.floats() | st.integers().map(str)
 VALUES = st.recursive(
     st.none() | st.booleans() | st.text(max_size=4) | NUMBERS | st.lists(NUMBERS, min_size=8),
@@ -100,8 +101,9 @@ def damaged(document):
 
 
 @share(2)
-@given(texts("1", "0", ".", "5", "ms", "s", "m", "h", "d", "-", "e"))
-def test_durations(text):
+@given(texts("1", "0", ".", "5", "ms", "s", "m", "h", "d", "-", "e"), SMALL, SMALL)
+def test_durations(text, minutes, ms):
+    assert parse_ms(f"{minutes}m{ms}ms", "x") == 60_000 * minutes + ms
     with contextlib.suppress(Invalid):
         ms = parse_ms(text, "x")
         assert 0 <= ms <= MAX_MS
@@ -109,8 +111,10 @@ def test_durations(text):
 
 
 @share(2)
-@given(texts("0", "1", "8191", "8192", "-", ","))
-def test_cpu_lists(text):
+@given(texts("0", "1", "8191", "8192", "-", ","), st.sets(SMALL), SMALL)
+def test_cpu_lists(text, singles, first):
+    listed = ",".join([*map(str, singles), f"{first}-{min(first + 3, 8191)}"])
+    assert set(CpuSet.parse(listed)) == {*singles, *range(first, min(first + 4, 8192))}
     with contextlib.suppress(Invalid):
         cpus = set(CpuSet.parse(text))
         ends = [part.split("-") for part in text.split(",") if part.strip()]
@@ -119,8 +123,12 @@ def test_cpu_lists(text):
 
 
 @share(2)
-@given(texts("1", "0", ".", "e", "E", "99", "m", "Ki", "Ei", "G", "hz", "-", "turbo"))
-def test_quantities_and_frequencies(text):
+@given(texts("1", "0", ".", "e", "E", "99", "m", "Ki", "Ei", "G", "hz", "-", "turbo"), SMALL)
+def test_quantities_and_frequencies(text, number):
+    assert parse_quantity(f"{number}Ki") == 1024 * number
+    assert parse_quantity(f"{number}m") == pytest.approx(number / 1000)
+    tenths = 1 + number % 255
+    assert parse_frequency(f"{tenths / 10}GHz", "x") == 100_000 * tenths
     assert 0 <= (parse_quantity(text) or 0) < math.inf
     with contextlib.suppress(Invalid):
         khz = parse_frequency(text, "x")
@@ -128,8 +136,10 @@ def test_quantities_and_frequencies(text):
 
 
 @share(2)
-@given(texts("unix:", "/", "a", ".", ":", "[", "]", "::1", "80", "65536", "h:1"))
-def test_addresses(text):
+@given(texts("unix:", "/", "a", ".", ":", "[", "]", "::1", "80", "65536", "h:1"), SMALL)
+def test_addresses(text, number):
+    for good in f"localhost:{number + 1}", f"[::1]:{number + 1}", f"unix:/run/{number}":
+        assert str(parse_address(good, "x")) == good
     with contextlib.suppress(Invalid):
         address = parse_address(text, "x")
         assert parse_address(str(address), "x") == address
@@ -139,6 +149,7 @@ def test_addresses(text):
 @share(2)
 @given(st.text() | st.text(st.characters(categories=["Cc", "Cf", "Zl", "Zp"])))
 def test_printed_text_is_one_line_in_one_direction(text):
+    assert printable("café 1") == "café 1"
     line = printable(text)
     steering = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
     assert len(f"{line}.".splitlines()) == 1
@@ -172,6 +183,13 @@ def test_damaged_scenarios(content):
         assert as_yaml(again) == as_yaml(scenario)
 
 
+def test_the_scenario_is_read_undamaged():
+    for content in SCENARIO, as_json(read_yaml(SCENARIO)):
+        documents.fill(scenario := pb.Scenario(), without_version(read_yaml(content)))
+        assert scenario.traffic.patterns
+        assert len(scenario.targets) == len(read_yaml(SCENARIO)["targets"])
+
+
 def without_version(document):
     if isinstance(document, dict):
         documents.take_version(document, 1)
@@ -190,6 +208,12 @@ def test_damaged_node_and_platform_files(content, description):
         load_config(Path(file.name))
     with contextlib.suppress(Invalid):
         EmulatedMachine(platform(description), None)
+
+
+def test_the_node_and_platform_files_are_read_undamaged(tmp_path):
+    (path := tmp_path / "node.json").write_bytes(as_json(read_yaml(NODE)))
+    assert load_config(path) == load_config(ROOT / "examples/node.yaml")
+    EmulatedMachine(platform(small()), None)
 
 
 def unfolded(value):
@@ -218,14 +242,23 @@ REQUEST = {
         "targets": [{"percentile": 90, "max_latency": "1s"}],
     },
 }
+BALLOON = {"balloon": {"requests": {"cpu": "1"}}}
 
 
-@given(damaged(REQUEST) | damaged({"balloon": {"requests": {"cpu": "1"}}}))
+@given(damaged(REQUEST) | damaged(BALLOON))
 def test_damaged_gateway_requests(content):
     try:
         messages.from_json(content, pb.ExportRequest())
     except Invalid as error:
         assert len(messages.error_json(error)) < 3000  # noqa: PT017
+
+
+def test_the_gateway_requests_are_read_undamaged():
+    messages.from_json(as_json(REQUEST), request := pb.ExportRequest())
+    assert request.scenario.cluster.idle_timeout.seconds == 120
+    assert request.scenario.targets[0].percentile == 90
+    messages.from_json(as_json(BALLOON), request := pb.ExportRequest())
+    assert request.balloon.requests == {"cpu": "1"}
 
 
 @share(4)
@@ -310,8 +343,10 @@ STATE = (ROOT / "tests/vectors/state-v1.json").read_bytes()
 @share(2)
 @given(damaged(json.loads(STATE)))
 def test_a_damaged_state_is_never_taken_for_another(content):
+    whole = state_format.decode(as_json(json.loads(STATE)), True)
+    assert whole.leases
     with contextlib.suppress(state_format.UnusableState):
-        assert state_format.decode(content, True) == state_format.decode(STATE, True)
+        assert state_format.decode(content, True) == whole
 
 
 @pytest.fixture(scope="module")
@@ -325,6 +360,8 @@ def emulated(tmp_path_factory):
 @given(st.data())
 def test_a_damaged_state_of_the_emulator(emulated, data):
     machine, path, saved = emulated
+    path.write_bytes(as_json(saved))
+    machine.set_offline(CpuSet())
     path.write_bytes(data.draw(damaged(saved) | st.just(b"[" * 100_000)))
     try:
         machine.set_offline(CpuSet())

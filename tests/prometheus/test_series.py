@@ -11,7 +11,7 @@ from support.kube_state_metrics import Series, Target, pod_series
 from support.made_up_cluster import made_up_history
 from support.prometheus import HOUR, START, fetch, scraped
 from turboroom.kube.history import History
-from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.kube.lives import Autoscaler, NodeLife, PodLife
 
 END = START + 4 * HOUR
 TRUTH = made_up_history(START, END, 200, node_count=2)
@@ -174,9 +174,28 @@ def test_nodes(serve):
     ]
     read = fetch(serve(lines(History("", TRUTH.pods, nodes), extra)), START, END).nodes
     nodes[2] = replace(nodes[2], retired=START + 2900)
+    nodes[:2] = (replace(each, autoscaler=Autoscaler.CLUSTER_AUTOSCALER) for each in nodes[:2])
     for found, true in zip(read, nodes, strict=True):
         assert replace(found, ready=true.ready, deleted=true.deleted) == true
         assert (found.ready, found.deleted) == pytest.approx((true.ready, true.deleted), abs=15)
+
+
+def test_the_nodes_autoscalers(serve):
+    nodes = [NodeLife(name, created=START + 100) for name in "abcd"]
+    nodes[0] = replace(nodes[0], retired=START + 900, deleted=START + 960)
+    extra = [
+        Series(f"kube_node_{name}", {"node": node, label: text}, 1, START + 500, START + 900)
+        for name, node, label, text in [
+            ("info", "a", "kubelet_version", "v1.34.1-gke.1200"),
+            ("spec_taint", "b", "key", "karpenter.sh/disrupted"),
+            ("spec_taint", "c", "key", "DeletionCandidateOfClusterAutoscaler"),
+            ("info", "d", "kubelet_version", "v1.34.1"),
+        ]
+    ]
+    read = fetch(serve(lines(History("", TRUTH.pods, nodes), extra)), START, END).nodes
+    marks = [Autoscaler.GKE, Autoscaler.KARPENTER, Autoscaler.CLUSTER_AUTOSCALER, None]
+    assert [node.autoscaler for node in read] == marks
+    assert [node.retired for node in read] == [START + 900, None, None, None]
 
 
 def test_lacking_series_are_named(serve):

@@ -5,6 +5,7 @@ import json
 
 from google.protobuf.json_format import ParseDict
 
+from turboroom.api.optimizer.v1.optimizer_pb2 import SEVERITY_WARNING
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.durations import MAX_MS
@@ -41,6 +42,15 @@ def left_out(reply):
 
 def warnings(reply):
     return "\n".join(reply.summary.warnings)
+
+
+def notices(traffic):
+    """Each one's reason, and whether it is a warning."""
+    return [(each.reason, each.severity == SEVERITY_WARNING) for each in traffic.history.notices]
+
+
+def told(reply):
+    return "\n".join(each.message for each in reply.traffic.history.notices)
 
 
 def json_lines(records):

@@ -19,7 +19,7 @@ def test_times_that_are_blank_in_the_first_rows():
 
 def test_counts_that_fit_only_when_scaled():
     assert read(case("counts-over-limit.csv"), scale=0.000001).summary.request_count == 60
-    with pytest.raises(Invalid, match=r"60,000,000 requests.*--scale 0\.1,"):
+    with pytest.raises(Invalid, match=r"60,000,000 requests.*traffic.scale 0\.1,"):
         read(case("counts-over-limit.csv"))
     reply = read("time,count,app\n0,9e9,a\n60,1e9,b\n120,0,b\n", scale=1e-9, group_by="app")
     found = [(counts(each)[1], each.traffic.scale) for each in (reply, *reply.workloads)]
@@ -65,7 +65,7 @@ TEAMS = 't_s,a,b\n0,x,1\n1,y,1\n7,z,2\n30,"p, q",1\n44,"k=1,b=2",1\n'
         ("a=k=1,b=2", 4, ""),
         ("a!=w", 0, "no row has that value in 'a'"),
         ("a!=x, c!=y", 0, "no row has that value"),
-        ("a!=x,y", 0, "repeat --where for each value"),
+        ("a!=x,y", 0, "repeat options.where for each value"),
     ],
 )
 def test_a_filter_never_does_nothing_in_silence(where, filtered, warned):

@@ -13,8 +13,8 @@ MEGABYTE = "time,team\n" + f"1,{'x' * 1021}\n" * 1024
 def test_a_file_that_is_not_unicode_says_how_it_was_read():
     reply = read(CYRILLIC, where=["workload=магазин"])
     assert reply.summary.request_count == 20
-    assert "read as Windows-1251; if names look wrong, pass --encoding" in warnings(reply)
-    with pytest.raises(Invalid, match=r"every row is left out.*--encoding"):
+    assert "read as Windows-1251; if names look wrong, pass options.encoding" in warnings(reply)
+    with pytest.raises(Invalid, match=r"every row is left out.*options.encoding"):
         read(CYRILLIC, where=["workload=склад"])
 
 
@@ -32,7 +32,7 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read():
 def test_a_few_names_among_numbers(name, encoding):
     reply = read(TABLE.replace("café", name).encode(encoding), group_by="team")
     assert {each.name for each in reply.workloads} == {name, "ops"}
-    assert ("--encoding" in warnings(reply)) != encoding.startswith("utf")
+    assert ("options.encoding" in warnings(reply)) != encoding.startswith("utf")
 
 
 def test_the_stated_encoding_overrules():
@@ -57,7 +57,7 @@ def test_a_name_after_the_first_chunk_or_across_its_end(encoding, start):
     ids=["stated", "cut short", "joined files"],
 )
 def test_bytes_that_do_not_fit(content, options, line):
-    with pytest.raises(Invalid, match=f"line {line}: the text is not utf-8; pass --encoding"):
+    with pytest.raises(Invalid, match=f"line {line}: the text is not utf-8; pass options.encoding"):
         read(content, **options)
 
 

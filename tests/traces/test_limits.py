@@ -36,7 +36,7 @@ COUNTS = {"kind": "ROW_KIND_COUNTS"}
 
 @pytest.mark.parametrize(
     ("name", "options", "words"),
-    [("many-workloads.csv", BY_WORKLOAD, "--interval"), ("dictionary.parquet", {}, "memory")],
+    [("many-workloads.csv", BY_WORKLOAD, "options.interval"), ("dictionary.parquet", {}, "memory")],
 )
 def test_a_server_refuses(optimizer, name, options, words):
     request = pb.ReadTrafficRequest(content=(CASES / name).read_bytes(), options=options)

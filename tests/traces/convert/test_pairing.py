@@ -105,7 +105,11 @@ def test_a_status_of_each_job_is_no_event():
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        (log("0,start 9,stop", "time,event"), {}, "pass --name-column NAME, or --event-column"),
+        (
+            log("0,start 9,stop", "time,event"),
+            {},
+            "pass options.name_column NAME, or options.event_column",
+        ),
         (log("0,start,a,b 9,stop,a,b", "time,event,x,y"), {}, "which of 'x', 'y' pairs them"),
         (log("0,up,a 9,down,a"), {"event_column": "event"}, "no word for a start"),
         (log("0,start,a 9,stop,a 9,stop,"), {}, "line 4: 'pod' is blank"),

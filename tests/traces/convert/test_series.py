@@ -123,7 +123,7 @@ def test_prometheus_creation_times():
     ],
 )
 def test_grafana(text):
-    with pytest.raises(Invalid, match="--kind"):
+    with pytest.raises(Invalid, match=r"options\.kind"):
         read(text)
     reply = read(text, kind="ROW_KIND_COUNTS")
     assert (counts(reply), "are rounded" in warnings(reply)) == ((60, [4, 1203, 5]), True)
@@ -132,22 +132,26 @@ def test_grafana(text):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (series("value", *range(100, 200)), {}, "--kind"),
-        (series("value", *[40, 42, 41, 45] * 25), {}, "--kind"),
-        (series("pods", 1, 2), {}, "--kind"),
-        (series("web", 5, 7, 6), {}, "--kind"),
-        (prometheus(({"__name__": "pods_total"}, [1, 2])), {}, "'pods_total' mean; pass --kind"),
+        (series("value", *range(100, 200)), {}, "options.kind"),
+        (series("value", *[40, 42, 41, 45] * 25), {}, "options.kind"),
+        (series("pods", 1, 2), {}, "options.kind"),
+        (series("web", 5, 7, 6), {}, "options.kind"),
+        (
+            prometheus(({"__name__": "pods_total"}, [1, 2])),
+            {},
+            "'pods_total' mean; pass options.kind",
+        ),
         (prometheus(({}, [1, "+Inf"])), {"kind": "ROW_KIND_RATE"}, "value is '+Inf'"),
         (prometheus(), {}, "matched nothing"),
         ({"status": "error", "errorType": "bad_data", "error": "no such"}, {}, "'no such'"),
-        (series("requests/s", 10, 14, 12), {}, "--kind"),
-        (series("web", "5 ops/s", "6 ops/s", "7 ops/s"), {}, "--kind"),
+        (series("requests/s", 10, 14, 12), {}, "options.kind"),
+        (series("web", "5 ops/s", "6 ops/s", "7 ops/s"), {}, "options.kind"),
         (series("web", "5 ops/s", "6 ops/s"), {"kind": "ROW_KIND_RATE"}, "with no unit"),
-        (COUNTS.replace("time,count", "minute,f0_"), {}, "--kind"),
-        ("start,end,value\n0,60,10\n60,120,140\n120,180,12\n", {}, "--kind"),
-        (series("count", 5), {}, "--interval"),
+        (COUNTS.replace("time,count", "minute,f0_"), {}, "options.kind"),
+        ("start,end,value\n0,60,10\n60,120,140\n120,180,12\n", {}, "options.kind"),
+        (series("count", 5), {}, "options.interval"),
         (series("count", 5, -1), {}, "line 3: count is '-1'"),
-        (series("count", 5, '"1,200"'), {}, "--decimal-mark"),
+        (series("count", 5, '"1,200"'), {}, "options.decimal_mark"),
         (series("count", 0, 0), {}, "no request"),
         (series("count", 10**9, 1), {}, "the limit is 50,000,000"),
         (series("replicas", 1, 10**9), {}, "the limit is 50,000,000"),
@@ -164,4 +168,4 @@ def test_the_public_counts():
     reply = read(public_trace("nab-elb-requests-5min.csv").read_bytes())
     assert (reply.summary.request_count, counts(reply)[0]) == (249_327, 300)
     assert "8 intervals of 5m" in warnings(reply)
-    assert "--kind" in warnings(reply)
+    assert "options.kind" in warnings(reply)

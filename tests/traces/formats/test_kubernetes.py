@@ -19,6 +19,7 @@ from support.exports import (
     pod,
     read,
     times,
+    told,
     warnings,
 )
 from turboroom.runtime.errors import Invalid
@@ -58,9 +59,9 @@ def test_pods_are_chosen_and_grouped_by_what_they_are():
         "shop/api",
         "shop/web",
     ]
-    with pytest.raises(Invalid, match="--all-pods"):
+    with pytest.raises(Invalid, match=r"options\.all_pods"):
         read(POD_LIST, where=["namespace=kube-system"])
-    with pytest.raises(Invalid, match="1 daemon set; --all-pods"):
+    with pytest.raises(Invalid, match=r"1 daemon set; options\.all_pods"):
         read(PODS[3])
 
 
@@ -108,7 +109,7 @@ def test_a_kubernetes_audit_log(content):
 def test_a_log_that_cannot_tell_ends_gives_none(events, words):
     reply = read(json_lines([audit_event("create", "a", 0), *events]))
     assert (times(reply), reply.traffic.arrivals.duration_ms) == ([0, 9000], [])
-    assert words in warnings(reply)
+    assert words in told(reply)
 
 
 @pytest.mark.parametrize("records", [PODS[:2], AUDIT_LOG[1:5:3]])
@@ -139,7 +140,7 @@ def test_pods_are_chosen_by_size_however_it_is_spelled(where):
 
 def test_a_watch_that_was_stopped_within_a_record():
     text = "".join(json.dumps(each, indent=4) + "\n" for each in PODS[:3])[:-200]
-    with pytest.raises(Invalid, match="--skip-bad-rows"):
+    with pytest.raises(Invalid, match=r"options\.skip_bad_rows"):
         read(text)
     assert times(read(text, skip_bad_rows=True)) == [0, 30_000]
 
@@ -149,5 +150,5 @@ def test_an_eviction_ends_a_pod():
     own = [audit_event("create", "a", 0), audit_event("create", "a", 9, subresource="eviction")]
     system = audit_event("create", "", 1, namespace="kube-system")
     assert lives(read(cloud)) == lives(read([*own, system])) == [(0, 9000)]
-    assert "names of 1 pod" in warnings(read([*cloud, cloud_entry("create", "web-", 1)]))
-    assert "in bulk" in warnings(read([*cloud, cloud_entry("deletecollection", "", 20)]))
+    assert "names of 1 pod" in told(read([*cloud, cloud_entry("create", "web-", 1)]))
+    assert "in bulk" in told(read([*cloud, cloud_entry("deletecollection", "", 20)]))

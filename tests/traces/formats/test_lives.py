@@ -15,10 +15,12 @@ from support.exports import (
     json_lines,
     left_out,
     lives,
+    notices,
     pod,
     prometheus,
     read,
     times,
+    told,
     warnings,
 )
 from support.histories import real_export, saved
@@ -69,7 +71,7 @@ def test_a_log_that_cannot_know_that_says_so_beside_the_plan(tmp_path):
     path = tmp_path / "log.jsonl"
     path.write_text(json_lines(each | {"responseObject": None} for each in events))
     result = run("optimize", path, "--p90", "1s")
-    assert "Beware: the history shows the deletion of 24 pods, but not whether" in result.out
+    assert "the history shows the deletion of 24 pods" in " ".join(result.out.split())
     assert "deletion of 24" not in result.err
     assert "deletion of 24" in run("traffic", path).err
 
@@ -187,7 +189,8 @@ def test_pods_that_never_ran_are_named(facts, outcome):
         saved(History("test", [*[usual] * 9, PodLife(created=5e8, deleted=5e8 + 500, **facts)]))
     )
     assert (reply.traffic.history.wait_ms[-1], reply.traffic.history.start_ms[-1]) == outcome
-    assert "1 of the pods (10.0%) never found room or never became ready" in warnings(reply)
+    assert f"1 of the pods (10%) never {'became ready' if facts else 'found room'}" in told(reply)
+    assert notices(reply.traffic) == [("PODS_NEVER_STARTED", not facts)]
 
 
 def created(name, seconds, samples):
@@ -217,7 +220,7 @@ def test_a_reply_s_gaps_and_older_pods():
     old = created("old", -9000, [0, 60, 120, 1200, 1260])
     reply = read(reply_of(old, created("a", 50, [60, 120]), created("b", 1190, [1200, 1260])))
     assert (lives(reply)[0], reply.traffic.running_ms) == ((0, 1150_000), [FOR_EVER])
-    assert "nothing was recorded for 18m in 1 gap, from 2026-01-13 10:02 UTC" in warnings(reply)
+    assert "nothing was recorded for 18m from 2026-01-13 10:02 UTC" in warnings(reply)
 
 
 def test_a_reply_s_warnings_are_kept():

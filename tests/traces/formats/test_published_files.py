@@ -59,7 +59,9 @@ def test_a_key_that_first_appears_late(wrap):
 
 
 def test_a_workload_file_with_the_flags_that_its_error_names():
-    with pytest.raises(Invalid, match=r"no header; pass --time-column NUMBER.*--duration-column"):
+    with pytest.raises(
+        Invalid, match=r"no header; pass options.time_column NUMBER.*options.duration_column"
+    ):
         read(case("comment-lines.txt"))
     reply = read(case("comment-lines.txt"), time_column="2", duration_column="4")
     assert lives(reply) == [(0, 100_000), (30_000, 50_000), (500_000, 20_000)]

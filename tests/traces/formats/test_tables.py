@@ -60,7 +60,9 @@ SAVED = {
 def test_however_a_table_is_saved(form):
     reply = read(SAVED[form])
     assert (lives(reply), left_out(reply)) == (TABLE_LIVES, {})
-    assert ["--encoding" in each for each in reply.summary.warnings] == [True] * (form == "windows")
+    assert warnings(reply).startswith("the pods differ 2-fold")
+    others = reply.summary.warnings[1:]
+    assert ["options.encoding" in each for each in others] == [True] * (form == "windows")
     assert (reply.traffic.start_time.seconds, reply.summary.still_running_count) == (EPOCH, 1)
     assert times(read(SAVED[form], where=["Team=CAFE\u0301"])) == [0, 104_430_000]
 
@@ -121,7 +123,7 @@ def test_a_zone_closes_the_gap_of_summer_time():
 
 def test_day_and_month_are_settled_by_any_row_or_a_flag():
     text = "time\n" + "01/02/2026 10:00\n" * 3000 + "02/02/2026 10:00\n"
-    with pytest.raises(Invalid, match=r"'01/02/2026 10:00'.*--date-order"):
+    with pytest.raises(Invalid, match=r"'01/02/2026 10:00'.*options.date_order"):
         read(text)
     days = [
         times(reply)[-1] // 86_400_000
@@ -137,7 +139,7 @@ def test_day_and_month_are_settled_by_any_row_or_a_flag():
 @pytest.mark.parametrize(
     ("text", "options", "warned"),
     [
-        ("time\n10\n7210\n", {}, "as seconds they span 2h (see --time-unit)"),
+        ("time\n10\n7210\n", {}, "as seconds they span 2h (see options.time_unit)"),
         ("Time (ms)\n20\n7200020\n", {}, ""),
         ("t\n0\n120\n", {"time_unit": "m"}, ""),
         ("t\n46035.4166666667\n46035.5\n", {"time_unit": "d"}, ""),
@@ -176,7 +178,7 @@ def test_durations(name, cell, is_warned):
         [(0, 90_000), (7000, FOR_EVER)],
         {"already_running": 1},
     )
-    assert ("--duration-unit" in warnings(reply)) == is_warned
+    assert ("options.duration_unit" in warnings(reply)) == is_warned
 
 
 RECORDS = [
@@ -219,7 +221,7 @@ def test_filters_range_and_scale():
     assert left_out(read(TABLE, where=["name=a", "name=B", "team!=o*"])) == {"filtered": 2}
     reply = read(TABLE, since="2026-01-13T11:00:01+01:00", until="2026-01-14 15:00:30")
     assert (lives(reply), left_out(reply)) == ([(0, FOR_EVER)], {"out_of_range": 2})
-    assert "--window 30d" in warnings(read(TABLE, since="2026-01-01", until="2026-01-31"))
+    assert "traffic.window 30d" in warnings(read(TABLE, since="2026-01-01", until="2026-01-31"))
     assert times(read("t_s\n0\n60\n70\n", since="1m")) == [0, 10_000]
     assert read(TABLE, scale=4).summary.request_count == 12
     assert not read(TABLE, end_column="none").traffic.arrivals.duration_ms
@@ -246,9 +248,12 @@ BAD_ROWS = [
     (f"time\n{EPOCH}\n0\n{EPOCH + 1}\n", "line 3: time is '0'; it must be a number of epoch"),
     (f"time\n{EPOCH}\n{EPOCH}000\n{EPOCH + 1}\n", "line 3"),
     ("time\n2026-01-01 00:00:00\n2026-02-30 00:00:00\n2026-01-01 00:00:01\n", "line 3"),
-    ("time\n2026-01-01 00:00:00Z\n2026-01-01 00:00:00\n2026-01-01 00:00:01Z\n", "--time-zone"),
+    (
+        "time\n2026-01-01 00:00:00Z\n2026-01-01 00:00:00\n2026-01-01 00:00:01Z\n",
+        "options.time_zone",
+    ),
     ("time\n2026-01-01 00:00:00Z\n2026-01-01 00:00:00 IST\n2026-01-01 00:00:01Z\n", "line 3"),
-    ("time;x\n1;a\n1.200;b\n2;c\n", "--decimal-mark"),
+    ("time;x\n1;a\n1.200;b\n2;c\n", "options.decimal_mark"),
     ('{"time": 1}\n\n{"time": \n{"time": 2}\n', "line 3: it is not a JSON record"),
     ('[\n{"time": 1},\n{"time": true},\n{"time": 2}]', "line 3, record 2: time is 'true'"),
 ]
@@ -268,15 +273,19 @@ def test_a_bad_row_is_named_or_skipped(text, message):
         ("", {}, "empty"),
         ("time\n", {}, "no rows"),
         ("[]", {}, "no record"),
-        ("a,b\n1,2\n", {}, "--time-column"),
+        ("a,b\n1,2\n", {}, "options.time_column"),
         ("time\n1\n", {"time_column": "tiem"}, "did you mean 'time'?"),
-        ("time\n1\n", {"time_unit": "days"}, "--time-unit is 'days'"),
-        ("time\n1\n", {"time_zone": "Mars"}, "--time-zone is 'Mars'"),
+        ("time\n1\n", {"time_unit": "days"}, "options.time_unit is 'days'"),
+        ("time\n1\n", {"time_zone": "Mars"}, "options.time_zone is 'Mars'"),
         (TABLE, {"where": ["team"]}, "COLUMN=VALUE"),
         (TABLE, {"where": ["team=none"]}, "3 filtered; 'team' has values such as 'café', 'ops'"),
         ("NAME    RESTARTS   AGE\na       0          5m\n", {}, "-o json"),
-        (TABLE, {"since": "yesterday"}, "--since is 'yesterday'"),
-        ("time\n46035.41667\n46035.5\n", {}, "day numbers, such as 46035.41667; pass --time-unit"),
+        (TABLE, {"since": "yesterday"}, "options.since is 'yesterday'"),
+        (
+            "time\n46035.41667\n46035.5\n",
+            {},
+            "day numbers, such as 46035.41667; pass options.time_unit",
+        ),
         ("time,count\n1,\n2,\n", {}, "2 blank value"),
         ("time\n0\n400000000\n", {}, "more than 10 years"),
         ('time,note\n1,"open\n2,x\n', {}, "line 2: a quote is not closed"),

@@ -1,0 +1,60 @@
+"""What the reader says: which remarks are doubts, and how they name an option."""
+
+import re
+
+import pytest
+
+from support.checks import ROOT
+from support.commands import run
+from support.exports import EPOCH, notices, read
+from turboroom.cli.optimizer.trace_flags import with_flags
+from turboroom.runtime.errors import show
+
+
+def series(name, *values):
+    rows = (f"{EPOCH + 60 * n},{value}\n" for n, value in enumerate(values) if value is not None)
+    return f"time,{name}\n{''.join(rows)}"
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "reason"),
+    [
+        (series("replicas", 1, 3, 2), {}, "LEVEL_HIDES_PODS"),
+        (series("count", 1.5, 3, 2), {}, "MAY_COUNT_TOO_FEW"),
+        (series("count", 1.5, 3, 2), {"kind": "ROW_KIND_COUNTS"}, None),
+        ("time_s,duration_s,replicas\n0,5,8\n9,5,2\n", {}, "MAY_COUNT_TOO_FEW"),
+        ("time_s,duration_s,replicas\n0,5,8\n9,5,2\n", {"kind": "ROW_KIND_ARRIVALS"}, None),
+        (series("count", 4, 0, None, None, 2, 1), {}, "GAP_IN_HISTORY"),
+        (series("count", 4, 1, None, None, 2, 1), {}, None),
+        ("time_s\n" + "1\n" * 20 + "x\n", {"skip_bad_rows": True}, "BAD_ROWS_LEFT_OUT"),
+        ("time_s\n" + "1\n" * 200 + "x\n", {"skip_bad_rows": True}, None),
+        ({"items": [{"time_s": 1}, {"time_s": 2}], "nextToken": "a"}, {}, "PARTIAL_REPLY"),
+    ],
+)
+def test_what_may_hide_requests_is_a_doubt(content, options, reason):
+    traffic = read(content, **options).traffic
+    assert notices(traffic) == ([(reason, True)] if reason else [])
+    assert not traffic.history.HasField("measured")
+
+
+def test_the_reader_names_no_flag():
+    for folder in ("traces", "traffic", "kube"):
+        for path in (ROOT / "services/turboroom" / folder).rglob("*.py"):
+            assert set(re.findall(r"--[a-z{][a-z-]*", path.read_text())) <= {"--watch"}, path
+
+
+@pytest.mark.parametrize(
+    "text", ["options.where", "it's options.where", "options.where " * 9, "'\""]
+)
+def test_flags_take_the_place_of_fields_but_not_in_the_user_s_text(text):
+    said = f"the file's {show(text)}; pass {{}} or {{}}, not options.other"
+    shown = with_flags(said.format("options.time_unit", "traffic.window"))
+    assert shown == said.format("--time-unit", "--window")
+
+
+def test_the_command_line_shows_flags(tmp_path):
+    (path := tmp_path / "options.where.csv").write_text("time,duration_s,replicas\n1,1,2\n9,1,4\n")
+    said = " ".join(run("traffic", path).err.split())
+    assert "(see --time-unit)" in said
+    assert "may count pods (see --kind)" in said
+    assert "where.csv: --time-unit is 'x'" in run("traffic", path, "--time-unit", "x").err
