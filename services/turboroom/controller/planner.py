@@ -21,6 +21,7 @@ from turboroom.controller.spec import Spec
 from turboroom.controller.store import balloons, excerpts, progress, seeds, sizes
 from turboroom.controller.store.arrivals import Arrivals
 from turboroom.controller.store.database import Database
+from turboroom.kube.gaps import WEEK
 from turboroom.runtime.errors import TurboroomError
 
 Connect = Callable[[], AbstractContextManager[grpc.Channel]]
@@ -126,7 +127,7 @@ def plan(db: Database, connect: Connect, spec: Spec, present: Advice | None, now
     guesses = past_sizes.assumed(seen, first_balloon, traffic)
     request = advice.request_for(spec, traffic, [*guesses, *seen], present, now)
     lack = advice.shortage(coverage, since, now, count)
-    if count >= excerpts.MOST_OWN_PODS and now - since < advice.WEEK:
+    if count >= excerpts.MOST_OWN_PODS and now - since < WEEK:
         lack = advice.too_many_to_trust(excerpts.MOST_OWN_PODS, now - since)
     return past_sizes.owning_up_to(guesses, ask(connect, spec, request, present, lack, now))
 
