@@ -17,7 +17,7 @@ UNNAMED = """[...document.querySelectorAll("input, select, button")].filter((e) 
 )
 def test_a_page_fits_a_phone_names_its_controls_and_has_both_themes(visit, address):
     page = visit(address, color_scheme="dark", **PHONE)
-    page.wait_for_selector("#headline:visible" if "#" in address else ".card:visible")
+    page.wait_for_selector("h1:visible" if "#" in address else ".card:visible")
     page.evaluate("document.querySelectorAll('details').forEach((e) => e.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(UNNAMED) == []
@@ -52,16 +52,14 @@ def tab_to(page, text):
 
 def test_a_newcomer_gets_from_the_bare_address_to_an_export_by_keyboard(visit):
     page = visit()
-    expect(page.locator("#input-name")).to_have_text("1. Drop your history here")
+    expect(page.locator("#input-name")).to_have_text("Drop your history here")
     expect(page.locator(".warning:visible, #controls:visible")).to_have_count(0)
     with page.expect_file_chooser() as chooser:
         tab_to(page, "Choose a file")
         page.keyboard.press("Enter")
     chooser.value.set_files(HISTORY)
     expect(page.locator("#file-status")).to_contain_text("688 requests")
-    tab_to(page, "Cluster Autoscaler")
-    page.keyboard.press("Enter")
-    expect(settled(page).locator("#verdict")).to_contain_text("Meets the targets")
+    expect(settled(page).locator(".verdict")).to_contain_text("Checked")
     expect(page.locator("#outcome")).not_to_contain_text("dispatch")
     tab_to(page, "Balloon pods")
     page.keyboard.press("Enter")

@@ -6,15 +6,17 @@ import pytest
 from playwright.sync_api import expect
 
 from support.pages import (
-    HISTORY,
     assert_printed,
     control,
+    drop_history,
     enter,
+    link_to,
     optimizer,
     press,
     printed_command,
     rows_of,
     saved,
+    section,
     settled,
 )
 
@@ -22,10 +24,10 @@ from support.pages import (
 @pytest.mark.parametrize(
     ("system", "button", "options", "flags"),
     [
-        ("karpenter", "Balloon pods", {"Pod size": "cpu=2, memory=4Gi"}, "balloon"),
+        ("karpenter", "Balloon pods", {"Balloon size": "cpu=2, memory=4Gi"}, "balloon"),
         ("cluster-autoscaler", "KEDA schedule", {"Scale target": "Deployment/idle"}, "keda"),
         ("gke", "CapacityBuffer", {"Pod template": "web", "Namespace": "shop"}, "capacity-buffer"),
-        ("nodes", "CapacityBuffer schedule", {"Pod template": "web"}, "cronjob"),
+        ("", "CapacityBuffer schedule", {"Pod template": "web"}, "cronjob"),
         ("jupyterhub", None, {}, "jupyterhub"),
         ("agones", None, {"Name": "arena", "Most replicas": "900"}, "agones"),
         ("sandbox_warm_pool", None, {"Pod template": "python"}, "sandbox-warm-pool"),
@@ -41,35 +43,80 @@ def test_every_export_is_that_of_the_printed_command(
         press(page, button)
     for label, text in options.items():
         enter(page, label, text)
-    exported = saved(settled(page), "Save", tmp_path).read_text()
+    if "in-doubt" in settled(page).locator(".verdict").get_attribute("class"):
+        page.check("#accept-doubt")
+    exported = saved(page, "Save", tmp_path).read_text()
     assert f"--emit {flags}" in page.inner_text("#command")
-    printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
+    printed = printed_command(page, saved(page, "Save the scenario", tmp_path), "--details")
     assert exported == printed.out
-    assert_printed(rows_of(page, "#comparison"), printed.err)
-    active = re.search(r"(\d+) active", page.inner_text("#headline"))[1]
+    assert_printed(rows_of(page, section("alternatives")), printed.err)
+    active = re.search(r"(\d+) (active|balloon)", page.inner_text("h1"))[1]
     assert re.search(rf"(?m)(eplicas|ReplicaCount|bufferSize|minRunners): {active}\b", exported)
-    assert "dispatch" not in page.inner_text("#warnings")
     press(page, "Copy")
     assert page.evaluate("navigator.clipboard.readText()") == exported
 
 
-def test_the_verdict_is_that_of_the_rounded_sizes_that_are_exported(visit):
-    given = {"export_format": "capacity_buffer", "exports": {"pod_template": "web"}}
-    page = optimizer(visit, system="nodes", limits={"p95": "30s"}, **given)
-    page.set_input_files("#file", HISTORY)
-    expect(page.locator("#source")).to_contain_text(HISTORY.name)
-    expect(settled(page).locator("#verdict")).to_contain_text(
-        "In doubt, since the export is rounded"
-    )
-    expect(page.locator("#headline")).to_contain_text("Keep 8 active")
-    expect(page.locator("#export")).to_contain_text("replicas: 8")
+def test_a_plan_in_doubt_is_exported_only_while_that_is_accepted(visit):
+    page = optimizer(visit, export_format="balloon", exports={"requests": "cpu=1"})
+    expect(page.locator(".verdict.in-doubt")).to_contain_text("for a pool of started servers")
+    accept, export = page.get_by_label("although it is in doubt"), page.locator("#export")
+
+    def assert_refused(page):
+        expect(page.locator("#export-problem")).to_contain_text("The plan is in doubt")
+        expect(page.locator("#accept-doubt")).not_to_be_checked()
+        expect(
+            page.locator("#export, #copy-export, #save-export").locator("visible=true")
+        ).to_have_count(0)
+        assert "--accept-doubt" not in page.inner_text("#command")
+
+    assert_refused(page)
+    accept.check()
+    expect(export).to_contain_text("# In doubt: ")
+    enter(page, "Namespace", "shop")
+    expect(export).to_contain_text("namespace: shop")
+    page.click("#copy-link")
+    expect(page.locator("#copy-link")).to_have_text("Copied")
+    assert_refused(settled(visit(page.url)))
+    accept.uncheck()
+    assert_refused(page)
+    accept.check()
+    expect(export).to_be_visible()
+    control(page, "P90 limit").fill("2s")
+    assert_refused(settled(page))
 
 
-def test_an_old_plan_cannot_be_exported_and_a_bad_size_is_refused(visit):
-    page = optimizer(visit, export_format="balloon")
-    control(page, "Pod size").fill("memory=512m")
-    expect(control(page, "Pod size")).to_have_accessible_description(re.compile("0.512 bytes"))
-    control(page, "Pod size").fill("memory=512Mi")
+def test_balloons_have_the_pods_size_and_another_size_is_judged(visit, tmp_path):
+    page = drop_history(visit("optimizer.html"))
+    press(page, "Balloon pods")
+    expect(page.locator("#export")).to_contain_text("memory: 1Gi")
+    enter(page, "Balloon size", "cpu=2,memory=2Gi")
+    expect(page.locator("h1")).to_contain_text("of 2 CPUs and 2Gi, the room of")
+    count = re.search(r"(\d+) balloon", page.inner_text("h1"))[1]
+    expect(page.locator("#export")).to_contain_text(f"replicas: {count}")
+    assert "requests" not in saved(page, "Save the scenario", tmp_path).read_text()
+
+    enter(page, "Balloon size", "cpu=100m")
+    expect(page.locator(".verdict.in-doubt")).to_contain_text("does not hold the room of a pod")
+    expect(page.locator("#export")).to_be_hidden()
+    page.locator(".verdict").get_by_role("button", name="Go to “Balloon size”").click()
+    expect(control(page, "Balloon size")).to_be_focused()
+
+
+def test_a_size_is_sent_only_for_balloons_and_an_export_has_its_notes(visit):
+    given = {"export_format": "keda", "scale_target": "Deployment/idle"}
+    page = visit(link_to("optimizer", exports={"requests": "cpu=1"}, **given))
+    expect(page.locator("#export")).to_contain_text("kind: ScaledObject")
+    expect(page.locator("#export-notes")).to_contain_text("KEDA sets the whole count")
+
+
+def test_a_size_is_asked_for_a_bad_one_is_refused_and_an_old_plan_is_not_exported(visit):
+    page = optimizer(visit, system="karpenter", export_format="balloon")
+    expect(page.locator("#export-problem.prompt")).to_contain_text("does not show the pods' size")
+    expect(page.locator("#export")).to_be_hidden()
+    for text, words in [("memory=512m", "0.512 bytes"), ("cpu=", "Write a size")]:
+        enter(page, "Balloon size", text)
+        expect(control(page, "Balloon size")).to_have_accessible_description(re.compile(words))
+    enter(page, "Balloon size", "memory=512Mi")
     expect(page.locator("#export")).to_contain_text("512Mi")
     page.route("**/optimize", lambda route: None)
     control(page, "P90 limit").fill("2s")
@@ -79,6 +126,6 @@ def test_an_old_plan_cannot_be_exported_and_a_bad_size_is_refused(visit):
 
 def test_a_scenario_for_pct_cores_runs_with_the_printed_command(visit, tmp_path):
     cluster = {"pct": {"class_name": "hp", "cores_per_pod": "4"}}
-    page = optimizer(visit, system="nodes", cluster=cluster)
-    report = printed_command(page, saved(page, "Save the scenario", tmp_path)).out
-    assert_printed(rows_of(page, "#comparison"), report)
+    page = optimizer(visit, system="gke", cluster=cluster)
+    report = printed_command(page, saved(page, "Save the scenario", tmp_path), "--details").out
+    assert_printed(rows_of(page, section("alternatives")), report)

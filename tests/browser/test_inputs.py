@@ -17,6 +17,7 @@ from support.pages import (
     mark_of,
     optimizer,
     press,
+    section,
     settled,
     simulator,
     upload,
@@ -35,7 +36,7 @@ def test_a_question_about_a_file_is_in_sight_while_the_old_result_looks_old(visi
     page = simulator(visit)
     page.locator("#costs").scroll_into_view_if_needed()
     upload(page, "grafana.csv", exports.GRAFANA)
-    expect(page.locator("#file-question")).to_contain_text(re.compile("Cannot tell.*set “Kind” to"))
+    expect(page.locator("#file-question")).to_contain_text(re.compile("Cannot tell.*pass “Kind”"))
     expect(page.locator("#file-question select")).to_be_in_viewport()
     expect(page.locator("#outcome")).to_have_class(re.compile("stale"))
     expect(page.locator("#source")).to_contain_text("the made-up example")
@@ -111,7 +112,7 @@ def test_one_file_restores_a_run_and_a_pin_that_read_it_in_other_ways(visit):
     expect(page.locator("#context")).to_contain_text("20,000 requests")
     expect(control(page, "Since")).to_have_value("")
     page.get_by_role("link", name="Optimizer").click()
-    expect(page.locator("#context")).to_contain_text(re.compile("For P90.*20,000 requests"))
+    expect(page.locator(section("alternatives"))).to_contain_text("with 20,000 requests")
 
 
 def test_what_was_typed_stays_and_what_came_with_the_example_goes(visit):
@@ -121,7 +122,6 @@ def test_what_was_typed_stays_and_what_came_with_the_example_goes(visit):
     control(page, "Length").fill("1h30m")
     control(page, "Scale").fill("2")
     upload(page, "t.csv", "time_s\n0\n5\n")
-    page.get_by_role("button", name="Single pods").click()
     expect(page.locator("#context")).to_contain_text(re.compile("^4 requests"))
     expect(control(page, "Pod duration")).to_have_value("")
     expect(page.locator("#given")).to_have_text("You gave: Scale: 2")
@@ -131,10 +131,10 @@ def test_what_was_typed_stays_and_what_came_with_the_example_goes(visit):
     expect(page.locator("#context")).to_contain_text(re.compile("^6 requests"))
     expect(page.locator("#given")).to_have_text("You gave: Pod duration: 7m · Scale: 2")
 
-    for label in ("Pod duration", "Scale", "System"):
+    for label in ("Pod duration", "Scale"):
         press(page, f"Take back: {label}")
     press(page, "Remove")
-    expect(page.locator("#input-name")).to_have_text("1. Drop your history here")
+    expect(page.locator("#input-name")).to_have_text("Drop your history here")
     page.select_option("#example", "A product launch")
     expect(page.locator(".figure")).to_have_text(first)
 
@@ -148,7 +148,7 @@ def test_measurements_go_with_their_file(visit):
     control(page, "Pods per node").fill("20")
     expect(mark_of(page, "Pods per node")).to_have_text("given")
     warning = page.locator('[data-path="cluster.nodes.pods_per_node"] .warning')
-    expect(warning).to_contain_text("“Pods per node” is given as 20, but the history shows 8")
+    expect(warning).to_contain_text("This is for 20 pods a node, and the history shows 8")
     upload(page, "t.csv", "time_s\n0\n5\n")
     expect(mark_of(page, "Scale-up latency")).to_have_text("assumed")
     expect(warning).to_be_hidden()
@@ -189,8 +189,8 @@ def test_today_s_buffer_goes_with_its_file(visit):
     expect(page.locator("#source")).to_contain_text("a.csv")
     control(page, "Active today").fill("7")
     enter(page, "Where", "team=a")
-    expect(page.locator("#context")).to_contain_text("with 1 request ")
-    expect(page.locator("#headline")).to_contain_text("today's 7 active pods")
+    expect(page.locator(section("alternatives"))).to_contain_text("with 1 request ")
+    expect(page.locator("h1")).to_contain_text("Today you keep 7.")
     upload(page, "b.csv", "time_s\n0\n")
     expect(control(page, "Active today")).to_have_value("")
 
@@ -211,7 +211,7 @@ def test_a_link_s_requests_with_another_history_get_a_warning(visit):
 def test_too_many_counts_can_be_scaled_as_the_message_says(visit):
     page = simulator(visit)
     upload(page, "big.csv", exports.COUNTS.replace(",1200", ",90000000"))
-    expect(page.locator("#file-question")).to_contain_text("set “Scale” to 0.1")
+    expect(page.locator("#file-question")).to_contain_text("“Scale” 0.1")
     page.locator("#file-question input").fill("0.0001")
     page.keyboard.press("Enter")
     expect(page.locator("#context")).to_contain_text("9,000 requests")
@@ -226,5 +226,5 @@ def test_the_focus_is_not_lost_with_a_control_that_goes(visit):
     page.keyboard.press("Enter")
     expect(page.locator("#file-question input")).to_be_focused()
     page.locator("#file-question").get_by_role("button", name="Cancel").click()
-    page.get_by_label("Take back: System").press("Enter")
-    expect(page.locator(".choices button").first).to_be_focused()
+    page.locator("#input").get_by_role("button", name="Remove").press("Enter")
+    expect(page.locator("#choose")).to_be_focused()

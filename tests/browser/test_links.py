@@ -1,13 +1,22 @@
 import json
-import re
 
 import pytest
 import yaml
 from playwright.sync_api import expect
 
 from support.checks import ROOT
-from support.commands import run
-from support.pages import LAUNCH, figures, hash_of, link_after, link_to, press, settled
+from support.pages import (
+    LAUNCH,
+    figures,
+    hash_of,
+    link_after,
+    link_to,
+    opening,
+    opening_of,
+    plan_of,
+    press,
+    settled,
+)
 
 SAMPLES = [
     case
@@ -15,6 +24,13 @@ SAMPLES = [
     for case in json.loads(path.read_text())
 ]
 CLUSTER = {"dispatch": "first-ready", "scale_up_latency": "90s"}
+ON_NODES = {"preset": "", "nodes": {"pods_per_node": "8"}}
+
+
+def version_1(**values):
+    empty = ("buffers", "search", "exports", "file", "pinned", "view", "traces")
+    limits = {"p90": "1s", "p95": "", "p99": "30s"}
+    return {key: {} for key in empty} | {"traffic": LAUNCH, "limits": limits} | values
 
 
 def test_a_link_a_reload_and_the_back_button(visit):
@@ -61,21 +77,52 @@ def test_links_of_every_version_still_open(visit, case):
         ({"nodes": {"scale_down_delay": "1m"}}, {}, "--pods-per-node 1 --scale-down-delay 1m"),
     ],
 )
-def test_a_link_of_version_1_keeps_its_plan(visit, tmp_path, cluster, search, flags):
-    state = {
-        "traffic": LAUNCH,
-        "cluster": CLUSTER | cluster,
-        "buffers": {},
-        "limits": {"p90": "1s", "p95": "", "p99": "30s"},
-        "search": search,
-        "exports": {"format": "capacity_buffer", "pod_template": "web"},
-    } | {key: {} for key in ("file", "pinned", "view", "traces")}
+def test_a_link_of_version_1_has_the_plan_of_the_same_flags(
+    visit, tmp_path, cluster, search, flags
+):
+    state = version_1(cluster=CLUSTER | cluster, search=search)
     page = settled(visit("optimizer.html" + hash_of(state, 1)))
     (path := tmp_path / "s.yaml").write_text(yaml.dump({"traffic": LAUNCH, "cluster": CLUSTER}))
-    report = run("optimize", path, "--p90", "1s", "--p99", "30s", *flags.split()).out
-    sizes = re.search(r"Best plan: (.*)", report)[1].replace(" and 0 standby", "")
-    total = re.search(r"(?m)^Best .* (\S+) +(met|in doubt)", report)[1]
-    assert f"Keep {sizes}, at a total cost of {total} " in page.inner_text("#headline")
+    plan = plan_of(path, "--p90", "1s", "--p99", "30s", *flags.split())
+    assert opening(page) == opening_of(plan["report"])
+
+
+@pytest.mark.parametrize("name", ["index", "optimizer"])
+@pytest.mark.parametrize(
+    ("given", "system"),
+    [
+        ({"system": "nodes"}, "GKE."),
+        ({"system": "nodes", "cluster": ON_NODES, "max_standby": "50"}, "GKE (automatic)."),
+        (
+            {"system": "nodes", "cluster": ON_NODES, "buffers": {}},
+            "Cluster Autoscaler (automatic).",
+        ),
+        (
+            {"cluster": {"dispatch": ""}, "export_format": "balloon", "buffers": {}},
+            "Cluster Autoscaler",
+        ),
+    ],
+    ids=range(4),
+)
+def test_a_link_of_version_2_on_nodes_means_a_cluster(visit, name, given, system):
+    page = settled(visit(link_to(name, version=2, **given)))
+    expect(page.locator("#source")).to_contain_text(f"System: {system}")
+
+
+def test_links_of_a_pool_keep_the_figures_that_they_were_made_with(visit):
+    left_over = {"scale_up_latency_max": "9m", "nodes": {"pods_per_node": "8"}}
+    page = settled(visit(link_to("index", version=2, cluster=left_over)))
+    assert figures(page) == ["1s", "4.297s", "5.493s", "9.128s", "64.57", "90.51"]
+    with_range = CLUSTER | {"dispatch": "tiered", "scale_up_latency_max": "2m"}
+    state = version_1(cluster=with_range, buffers={"active": "30", "standby": "90"})
+    assert figures(settled(visit("index.html" + hash_of(state, 1)))) == [
+        "1s",
+        "42.922s",
+        "47.913s",
+        "50.078s",
+        "72.58",
+        "98.52",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,18 @@ import yaml
 from playwright.sync_api import expect
 
 from support.commands import run
-from support.pages import LAUNCH, control, figures, link_to, press, rows_of, saved, settled
+from support.pages import (
+    HISTORY,
+    LAUNCH,
+    control,
+    drop_history,
+    figures,
+    link_to,
+    press,
+    rows_of,
+    saved,
+    settled,
+)
 from support.servers import eventually
 
 SLOWER = {"scale_up_latency": "90s"}
@@ -49,7 +60,7 @@ def test_a_system_shows_and_sends_only_the_settings_that_apply_to_it(visit, laun
             (*BUFFERS[:2], "--autoscaler", "karpenter", "--placement", "pack"),
             "Placement",
         ),
-        ("nodes", (*BUFFERS, "--preset", "gke"), "Standby"),
+        ("", (*BUFFERS, "--placement", "pack"), "Standby Placement"),
         ("arc", (*BUFFERS[:2], "--dispatch", "first-ready"), ""),
     ]:
         control(page, "System").select_option(system)
@@ -59,13 +70,25 @@ def test_a_system_shows_and_sends_only_the_settings_that_apply_to_it(visit, laun
             expect(field).to_be_visible(visible=label in shown)
 
 
-def test_leaving_the_preset_takes_all_its_figures_away(visit, launch):
-    page = simulator(visit, system="nodes")
+def test_single_pods_stay_a_pool_with_a_history_a_range_or_a_policy(visit):
+    page = drop_history(settled(visit("index.html")))
+    expect(page.locator("#source")).to_contain_text("Cluster Autoscaler (automatic)")
+    control(page, "System").select_option("pods")
+    expect(page.locator("#context")).to_contain_text("tiered dispatch")
+    assert figures(settled(page)) == by_command(HISTORY, "--dispatch", "tiered")
+    control(page, "Slowest scale-up").fill("2m")
+    expect(page.locator("#context")).to_contain_text("first-ready dispatch")
+    control(page, "Slowest scale-up").fill("")
+    expect(page.locator("#context")).to_contain_text("tiered dispatch")
+    control(page, "Sizes").select_option("policy")
+    expect(page.locator("#context")).to_contain_text("first-ready dispatch")
+
+
+def test_a_setting_of_nodes_makes_the_automatic_system_a_cluster(visit, launch):
+    page = simulator(visit, system="", cluster=SLOWER | {"nodes": {"pods_per_node": "4"}})
+    expect(page.locator("#source")).to_contain_text("GKE (automatic)")
     expect(control(page, "Slowest resume")).to_have_attribute("placeholder", "35s")
-    control(page, "Start from").select_option("")
-    expect(control(page, "Pods per node")).to_have_accessible_description(re.compile("needs it\\."))
-    control(page, "Pods per node").fill("4")
-    expect(page.locator(".figure")).to_have_text(by_command(launch, *BUFFERS, "--pods-per-node", 4))
+    assert figures(page) == by_command(launch, *BUFFERS, "--pods-per-node", 4)
     control(page, "PCT class").fill("hp")
     control(page, "PCT cores").fill("4")
     expect(page.locator("#supply")).to_contain_text("1 present. One has cores for 4 such pods")
@@ -73,7 +96,7 @@ def test_leaving_the_preset_takes_all_its_figures_away(visit, launch):
 
 def test_the_saved_scenario_has_the_figures_of_a_pool(visit, tmp_path):
     page = simulator(visit, system="agones")
-    expect(page.locator("#warnings")).to_contain_text("scale-up of 120s")
+    expect(page.locator("#warnings")).to_contain_text("scale-ups of 120s")
     assert by_command(saved(page, "Save the scenario", tmp_path)) == figures(page)
 
 
@@ -152,12 +175,12 @@ def test_no_latency_is_drawn_where_nothing_arrived(visit):
     ]
 
 
-def test_on_nodes_free_and_spent_room_is_not_called_standby(visit):
-    cluster = {"preset": "", "nodes": {"pods_per_node": "8"}}
-    page = simulator(visit, system="nodes", cluster=cluster, buffers={"active": "3"})
+def test_on_nodes_free_room_is_not_called_standby(visit):
+    cluster = {"nodes": {"pods_per_node": "8"}}
+    page = simulator(visit, system="cluster-autoscaler", cluster=cluster, buffers={"active": "3"})
     assert "standby" not in page.inner_text("#outcome").lower()
     unused = page.locator(".tier", has_text="Unused room")
-    expect(unused).to_contain_text(re.compile(r"\d+ free\d+ spent"))
+    expect(unused).to_contain_text(re.compile(r"\d+ free"))
     costs = [float(row[-1]) for row in rows_of(page, "#costs")]
     assert sum(costs) == pytest.approx(float(figures(page)[-1]), abs=0.03)
 

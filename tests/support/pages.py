@@ -42,7 +42,7 @@ def hash_of(state, version):
     return f"#v{version}.{base64.urlsafe_b64encode(packed).decode().rstrip('=')}"
 
 
-def link_to(page, traffic=LAUNCH, **given):
+def link_to(page, traffic=LAUNCH, version=3, **given):
     """An address at which the user has given these values."""
     given = {
         "system": "pods",
@@ -52,9 +52,11 @@ def link_to(page, traffic=LAUNCH, **given):
     state = {
         "given": given,
         "input": {"kind": "example", "name": "A test", "values": {"traffic": traffic}},
-        "assumed": {"cluster": {"dispatch": "first-ready", "preset": "gke"}},
+        "assumed": {"cluster": {"dispatch": "first-ready"}},
     }
-    return f"{page}.html" + hash_of(state | {"pinned": {}, "view": {}, "traces": {}}, 2)
+    if version == 2:
+        state["assumed"]["cluster"]["preset"] = "gke"
+    return f"{page}.html" + hash_of(state | {"pinned": {}, "view": {}, "traces": {}}, version)
 
 
 def control(page, label):
@@ -114,6 +116,12 @@ def link_after(page, action, words=""):
     return page.url
 
 
+def drop_history(page):
+    page.set_input_files("#file", HISTORY)
+    expect(page.locator("#source")).to_contain_text(HISTORY.name)
+    return settled(page)
+
+
 def simulator(visit, **given):
     return settled(visit(link_to("index", **given)))
 
@@ -126,12 +134,40 @@ def assert_printed(rows, report):
     """Each row's name and figures are on one line of the report, in this order."""
     assert rows
     for row in rows:
-        cells = [word for word in row if word not in ("✓", "✗", "?")]
-        pattern = r".* ".join(re.escape(cell) + r"(?![\w.])" for cell in cells)
+        pattern = r".* ".join(re.escape(cell) + r"(?![\w.])" for cell in row)
         assert re.search(rf"(?m)^ *{pattern}", report), (row, report)
 
 
-def printed_command(page, scenario):
+def printed_command(page, scenario, *flags):
     words = shlex.split(page.inner_text("#command code"))
     assert words[:3] == ["turboroom", "optimize", scenario.name]
-    return run("optimize", scenario, *words[3:])
+    return run("optimize", scenario, *words[3:], *flags)
+
+
+def section(name):
+    return f'[data-section="{name}"]'
+
+
+def opening(page, card="#report"):
+    """The advice, the cost and the verdict, without the verdict's buttons."""
+    lines = page.locator(f"{card} > :is(.advice, .cost, .verdict)")
+    return lines.evaluate_all("all => all.map((each) => each.firstChild.textContent)")
+
+
+def opening_of(report):
+    return [report["advice"], report["cost"], report["verdict"]["text"]]
+
+
+def plan_of(*arguments):
+    return json.loads(run("optimize", *arguments, "--json").out)
+
+
+def assert_laid_out(page, report, card="#report"):
+    """The page has every sentence and every row of the report, as the server wrote them."""
+    assert opening(page, card) == opening_of(report)
+    shown = page.inner_text("#outcome")
+    for part in (report, *report["details"]):
+        for sentence in part.get("notes", []) + part.get("sentences", []):
+            assert sentence["text"] in shown
+        for row in part.get("table", {}).get("rows", []):
+            assert " ".join(row["cells"]).strip() in " ".join(shown.split())

@@ -11,10 +11,15 @@ from urllib.parse import quote, urlsplit
 import pytest
 
 from support import exports
+from support.checks import ROOT
 from support.collector import Collector
 from support.commands import run
 from support.scenarios import ENDLESS_SEARCH
 from support.servers import TURBOROOM, Pages, eventually, turboroom
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.web import messages
+
+HISTORY = ROOT / "examples/history.jsonl.gz"
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +76,26 @@ def test_a_fleet_is_planned_as_by_the_command(site, tmp_path):
     printed = run("optimize", tmp_path / "t.csv", "--group-by", "team", "--p90", "1s", "--json")
     assert (status, reply["plan"]) == (200, json.loads(printed.out))
     assert [each["name"] for each in reply["plan"]["workloads"]] == ["café", "ops"]
+
+
+def test_a_plan_keeps_its_sizes_and_its_doubt_on_the_way_to_an_export(site):
+    _, read = call(site, "traffic", HISTORY.read_bytes())
+    request = {
+        "packedTraffic": read["packedTraffic"],
+        "targets": [{"percentile": 99, "max_latency": "60s"}],
+        "export_format": "balloon",
+        "balloon_requests": {"cpu": "500m", "nvidia.com/gpu": "1"},
+    }
+    plan = call(site, "optimize", request)[1]["plan"]
+    assert plan["podSize"] == {"cpu": 1, "memory": 1 << 30}
+    assert plan["balloonRequests"] == request["balloon_requests"]
+    assert messages.to_dict(messages.from_json(json.dumps(plan), pb.Plan())) == plan
+
+    status, reply = call(site, "export", {"plan": plan, "balloon": {}})
+    assert (status, reply["error"]["reason"]) == (400, "PLAN_IN_DOUBT")
+    _, reply = call(site, "export", {"plan": plan, "balloon": {}, "accept_doubt": True})
+    flags = "--emit", "balloon", "--requests", "cpu=500m,nvidia.com/gpu=1", "--accept-doubt"
+    assert reply["content"] == run("optimize", HISTORY, "--p99", "60s", *flags).out
 
 
 @pytest.mark.parametrize(

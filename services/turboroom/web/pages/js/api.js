@@ -57,11 +57,15 @@ async function last(route, settings, onLine) {
   return found;
 }
 
-// An empty field means the default.
+// An empty field means the default. An empty item of a list, such as a table's cell, must stay.
+function withoutBlanks(_, value) {
+  return value === "" && !Array.isArray(this) ? undefined : value;
+}
+
 const post = (request, signal) => ({
   method: "POST",
   headers: { "content-type": "application/json" },
-  body: JSON.stringify(request, (_, value) => (value === "" ? undefined : value)),
+  body: JSON.stringify(request, withoutBlanks),
   signal,
 });
 

@@ -5,8 +5,6 @@ export const whole = (number) => Math.round(Number(number)).toLocaleString("en-U
 export const amount = (number) =>
   number.toLocaleString("en-US", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
-export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;
-
 export const counted = (count, noun) => `${whole(count)} ${noun}${Number(count) === 1 ? "" : "s"}`;
 
 /** Of a protobuf Duration, such as "30s". */
@@ -37,6 +35,11 @@ export const time = (text) => duration(seconds(text));
 
 export const capitalized = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+export function asSentence(text) {
+  const startsWithKey = /^[a-z]+[A-Z]/.test(text); // Such as maxRunners.
+  return (startsWithKey ? text : capitalized(text)) + (/[.?]$/.test(text) ? "" : ".");
+}
+
 /** Such as `first-ready`, of DISPATCH_FIRST_READY and its field's name. */
 export const shortEnum = (value, name) =>
   value
@@ -60,17 +63,6 @@ export function context(outcome, { cluster, window, peakNodeCount }) {
     ? `on up to ${counted(peakNodeCount, "node")} with room for ${whole(cluster.nodes.podsPerNode)} each`
     : `${shortEnum(cluster.dispatch, "dispatch")} dispatch`;
   return `${counted(outcome.requestCount, "request")} in a window of ${time(window)}, ${model}`;
-}
-
-export const goals = (results) =>
-  results.map(({ target }) => `P${target.percentile} ≤ ${time(target.maxLatency)}`).join(" and ");
-
-/** A time in a plan's traffic. With a policy it is on that clock, to be set beside the periods. */
-export function moment(startSeconds, { startTime, policy }) {
-  if (!startTime) return `${duration(Math.round(startSeconds))} in`;
-  const timeZone = policy?.timeZone || "UTC";
-  const date = new Date(Date.parse(startTime) + 1000 * startSeconds);
-  return `${date.toLocaleString("sv-SE", { timeZone })} ${timeZone}`;
 }
 
 export const supply = ({ pct }) =>

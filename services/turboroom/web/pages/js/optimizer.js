@@ -3,14 +3,14 @@ import { modelPanels, panel, systemPanel } from "./controls/panels.js";
 import { setUpWorkspace } from "./controls/workspace.js";
 import { byId } from "./dom.js";
 import { isChanging } from "./format.js";
-import { showDetails } from "./plan/details.js";
 import { exportCard } from "./plan/exports.js";
 import { briefOfFleet, showFleet } from "./plan/fleet.js";
 import { showFrontier } from "./plan/frontier.js";
 import { showHistory } from "./plan/history.js";
+import { showPlan } from "./plan/plan.js";
 import { showPolicy } from "./plan/policy.js";
+import { briefOf, levelOf } from "./plan/report.js";
 import { toSimulator } from "./plan/to-simulator.js";
-import { briefOf, showVerdict } from "./plan/verdict.js";
 import {
   fleetRequest,
   isFleet,
@@ -46,11 +46,10 @@ function draw({ run, answer: { fleet, plan, week } }) {
   byId("plan").hidden = !plan;
   if (!plan) return;
   const simulate = toSimulator(plan, () => Boolean(current));
-  showVerdict(plan, run, Boolean(fleet));
-  showHistory(plan, run);
+  showPlan(plan, run, simulate, Boolean(fleet));
+  showHistory(plan);
   showPolicy(plan, week, run, simulate);
-  showFrontier(plan, run, simulate);
-  showDetails(plan, run, simulate);
+  showFrontier(plan, simulate);
 }
 
 setUpWorkspace([
@@ -66,7 +65,8 @@ keepResult({
     answer(asked, ...rest).catch((problem) => namingBounds(problem, asked.run)),
   draw,
   replyOf: ({ plan }) => plan,
-  briefOf: ({ run, answer: { fleet, plan } }) => (fleet ? briefOfFleet(fleet) : briefOf(plan, run)),
+  briefOf: ({ answer: { fleet, plan } }) =>
+    fleet ? briefOfFleet(fleet) : briefOf(plan.report, levelOf(plan)),
   onStage(result) {
     current = result;
     showExports(result); // An old plan must not be copied for the new settings.

@@ -1,10 +1,10 @@
 // What the latest result says of each setting: its value, whether that was measured or assumed, and
 // any warning. It is shown in the blank controls, and never becomes part of the state.
 
-import { counted, duration, isWarning, seconds, shortEnum, time } from "../format.js";
+import { asSentence, counted, isWarning, shortEnum, time } from "../format.js";
 import { applies, SCALE_UP, SETTINGS } from "../question/settings.js";
-import { formatKeyOf, systemOf } from "../question/systems.js";
-import { controlOf, sentence } from "../question/words.js";
+import { formatKeyOf, formatOf, systemKeyIn, systemOf } from "../question/systems.js";
+import { controlOf } from "../question/words.js";
 import { state } from "../state/store.js";
 import { at, textOf } from "../state/values.js";
 
@@ -12,7 +12,7 @@ const listeners = [];
 let known = { facts: new Map() };
 
 const subjectOf = (run) =>
-  JSON.stringify([run.input.id ?? run.input.name, systemOf(run)?.title, formatKeyOf(run)]);
+  JSON.stringify([run.input.id ?? run.input.name, systemOf(run).title, formatKeyOf(run)]);
 
 export const onFacts = (listener) => listeners.push(listener);
 
@@ -20,27 +20,45 @@ export const onFacts = (listener) => listeners.push(listener);
 export const factAbout = (path) =>
   (known.subject === subjectOf(state) && known.facts.get(path)) || {};
 
+/** Where the server chose the system, blank settings are shown only if they apply to its choice. */
+export function isShown(path) {
+  if (!applies(state, path)) return false;
+  if (!systemOf(state).isAutomatic || !known.system || textOf(state, path)) return true;
+  const isBeingEdited = document.activeElement?.closest(".field")?.dataset.path === path;
+  const asFound = { ...state, given: { ...state.given, system: known.system } };
+  return isBeingEdited || applies(asFound, path);
+}
+
 export function learnFrom(reply, run) {
   const facts = new Map();
-  for (const path of Object.keys(SETTINGS)) {
-    const isOpen = path.startsWith("cluster.") && applies(run, path) && !textOf(run, path);
-    if (isOpen && reply) facts.set(path, factOf(path, reply));
+  for (const path of reply ? Object.keys(SETTINGS) : []) {
+    if (applies(run, path) && !textOf(run, path)) facts.set(path, factOf(path, reply, run));
   }
   for (const { fields, message } of reply?.notices.filter(isWarning) ?? []) {
     for (const path of fields) {
       const control = controlOf(path, run);
-      facts.set(control, { ...facts.get(control), warning: sentence(message, run, fields) });
+      facts.set(control, { ...facts.get(control), warning: asSentence(message) });
     }
   }
-  known = { subject: subjectOf(run), facts };
+  known = { subject: subjectOf(run), facts, system: reply && systemKeyIn(reply) };
   for (const listener of listeners) listener();
 }
 
-function factOf(path, reply) {
+function factOf(path, reply, run) {
+  if (path === "system")
+    return {
+      origin: "assumed",
+      ...factOf("cluster.autoscaler", reply, run),
+      value: systemKeyIn(reply),
+    };
+  const isTodayGiven = textOf(run, "current.active") || textOf(run, "current.standby");
+  if (path.startsWith("current.") && !isTodayGiven) return todayIn(reply, path.split(".")[1]);
+  if (!path.startsWith("cluster.")) return {};
   const isSlowest = path === `${SCALE_UP}_max`;
   const setting = reply.settings.find(({ field }) => field === (isSlowest ? SCALE_UP : path));
   if (!setting) {
-    const value = assumedValue(path, reply);
+    // The reply's figure includes a pool's own delay, which would be added again if it were typed.
+    const value = !(path.startsWith(SCALE_UP) && formatOf(run)) && assumedValue(path, reply);
     return value ? { value, origin: "assumed" } : {};
   }
   // The cluster's own scale-up may include a slower start, so the setting has the figure to show.
@@ -57,11 +75,12 @@ function assumedValue(path, reply) {
     path.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
   );
   if (value === undefined || /UNSPECIFIED$/.test(value)) return "";
-  if (path.startsWith(SCALE_UP)) return duration(seconds(value) - refillSeconds(reply));
   if (/^[\d.]+s$/.test(value)) return time(value);
   return /^[A-Z_]+$/.test(value) ? shortEnum(value, path.split(".").at(-1)) : String(value);
 }
 
-/** A pool's own delay, which the server adds to whatever scale-up is given. */
-const refillSeconds = ({ notices }) =>
-  notices.find(({ reason }) => reason === "REFILL_DELAY_FOR_EXPORT")?.figures[0].value ?? 0;
+function todayIn({ alternatives }, tier) {
+  const today = alternatives?.find(({ name }) => name === "current")?.comparison.outcome.buffers;
+  const basis = "The most that the history's balloons held";
+  return today ? { value: String(today[tier]), origin: "measured", basis } : {};
+}

@@ -34,7 +34,7 @@ const asSetting = (path) => ({
 });
 
 /**
- * A text box, or with `choices` ({value: label}, or a list of options) a menu.
+ * A text box, or with `choices` ({value: label}) a menu, which `groupOf(value)` may divide.
  * `binding` has read() and write(text), for a value that is not one of the settings.
  */
 export function field(path, spec, binding = asSetting(path)) {
@@ -86,12 +86,14 @@ export function field(path, spec, binding = asSetting(path)) {
   });
 }
 
-function inputFor({ choices }, attributes) {
+function inputFor({ choices, groupOf }, attributes) {
   if (!choices)
     return h("input", { ...attributes, type: "text", autocomplete: "off", spellcheck: "false" });
-  const options = Array.isArray(choices)
-    ? choices
-    : Object.entries(choices).map(([value, text]) => h("option", { value }, text));
+  const option = (value) => h("option", { value }, choices[value]);
+  const groups = Map.groupBy(Object.keys(choices), (value) => groupOf?.(value));
+  const options = [...groups].map(([label, values]) =>
+    label ? h("optgroup", { label }, values.map(option)) : values.map(option),
+  );
   return h("select", attributes, options);
 }
 

@@ -2,7 +2,7 @@
 
 import { button, byId, fill, h, help, items, say } from "../dom.js";
 import { capitalized } from "../format.js";
-import { inputInWords, optionsInWords, sentence } from "../question/words.js";
+import { inputInWords, optionsInWords, withLabels } from "../question/words.js";
 import { EXAMPLE_NAMES, example } from "../state/examples.js";
 import { fitsInLink, onChange, setInput, state } from "../state/store.js";
 import { isFileMissing } from "../state/traces.js";
@@ -43,9 +43,9 @@ export function inputCard() {
   acceptDrops();
   onChange(() => {
     const { input } = state;
-    title.textContent = input.kind ? capitalized(inputInWords(input)) : "1. Drop your history here";
+    title.textContent = input.kind ? capitalized(inputInWords(input)) : "Drop your history here";
     say(about, input.kind === "file" ? `${input.about} ${linkNote(input)}` : "");
-    fill(warnings, items((input.warnings ?? []).map((text) => sentence(text, state))));
+    fill(warnings, items((input.warnings ?? []).map((text) => withLabels(text, state))));
     choose.textContent = input.kind === "example" ? "Use your own history" : "Choose a file";
     choose.classList.toggle("primary", input.kind !== "file" || isFileMissing(state));
     examples.value = EXAMPLE_NAMES.includes(input.name) && !input.isEdited ? input.name : "";

@@ -1,29 +1,18 @@
 // The sections of settings.
 
 import { h, say } from "../dom.js";
-import { applies, GROUPS, pathsIn, valuesIn } from "../question/settings.js";
-import { systemsByGroup } from "../question/systems.js";
+import { GROUPS, pathsIn, valuesIn } from "../question/settings.js";
 import { state } from "../state/store.js";
+import { isShown } from "./facts.js";
 import { field, synced } from "./fields.js";
 import { patternEditor } from "./pattern-editor.js";
 
 const isPhone = () => matchMedia("(max-width: 860px)").matches;
 
-const systemChoices = () =>
-  systemsByGroup().map(([label, systems]) =>
-    h(
-      "optgroup",
-      { label },
-      systems.map(([value, { title }]) => h("option", { value }, title)),
-    ),
-  );
-
 export const fieldsIn = (...groups) =>
   groups
     .flatMap((group) => Object.entries(GROUPS[group]))
-    .map(([path, spec]) =>
-      field(path, path === "system" ? { ...spec, choices: systemChoices() } : spec),
-    );
+    .map(([path, spec]) => field(path, { ...spec, applies: () => isShown(path) }));
 
 /** While it is folded, its title tells how many of its settings were given. */
 export function panel(title, groups, { open = false, before, after } = {}) {
@@ -38,7 +27,7 @@ export function panel(title, groups, { open = false, before, after } = {}) {
   return synced(element, () => {
     const given = valuesIn(state, groups).filter(({ source }) => source === "given");
     say(count, given.length ? `${given.length} given` : "");
-    element.hidden = !before && !paths.some((path) => applies(state, path));
+    element.hidden = !before && !paths.some(isShown);
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { Prompt } from "../api.js";
 import { button, fill, say } from "../dom.js";
-import { controlOf, sentence } from "../question/words.js";
+import { controlOf, withLabels } from "../question/words.js";
 
 const culprits = new WeakMap(); // By the banner.
 
@@ -15,7 +15,7 @@ function unfold(element) {
 }
 
 /** Null if the page has no such control. */
-export function buttonToField(path) {
+export function buttonToField(path, text) {
   const label = findField(path)?.dataset.label;
   const go = () => {
     const element = findField(path);
@@ -24,7 +24,7 @@ export function buttonToField(path) {
     element.querySelector("[id^=field]:is(input, select)").focus({ preventScroll: true });
     element.scrollIntoView({ block: "center" });
   };
-  return label ? button(`Go to “${label}”`, go, { class: "link" }) : null;
+  return label ? button(text ?? `Go to “${label}”`, go, { class: "link" }) : null;
 }
 
 function markField(element, message) {
@@ -37,7 +37,7 @@ function markField(element, message) {
 export function showProblem(banner, problem, run) {
   if (culprits.get(banner)) markField(culprits.get(banner), "");
   const path = problem?.path && controlOf(problem.path, run);
-  const message = problem && sentence(problem.message, run, [problem.path]);
+  const message = problem && withLabels(problem.message, run, problem.path);
   const isPrompt = problem instanceof Prompt;
   const culprit = !isPrompt && findField(path);
   culprits.set(banner, culprit);

@@ -1,4 +1,4 @@
-// How to read a file. The options are named after their flags, as the server's messages are.
+// How to read a file. Each option is labelled after its field of TraceOptions.
 
 import { labelOfKey } from "../question/words.js";
 import { state } from "../state/store.js";

@@ -3,10 +3,10 @@
 import * as api from "../api.js";
 import { fieldsIn } from "../controls/panels.js";
 import { showProblem } from "../controls/problems.js";
-import { button, byId, copy, download, fill, h, help, jumpTo, say } from "../dom.js";
+import { button, byId, copy, download, fill, h, help, say } from "../dom.js";
 import { exportOptions, exportRequest, isFleet, withTrace } from "../question/requests.js";
 import { FORMATS, formatKeyOf, formatOf, ROOM_FORMATS, systemOf } from "../question/systems.js";
-import { noticeList, noticesFor } from "../results/notices.js";
+import { sentenceList } from "../results/sentences.js";
 import { change, onChange, state } from "../state/store.js";
 import { give } from "../state/values.js";
 
@@ -24,7 +24,7 @@ export function exportCard() {
     byId("formats"),
     ROOM_FORMATS.map((key) => button(FORMATS[key].title, () => choose(key), { value: key })),
   );
-  fill(byId("export-options"), fieldsIn("exports", "scaleTarget", "dedicated"));
+  fill(byId("export-options"), fieldsIn("balloon", "exports", "scaleTarget", "dedicated"));
   byId("copy-export").addEventListener("click", ({ target }) => copy(content, target));
   byId("save-export").addEventListener("click", () =>
     download(content, `${formatKeyOf(state).replaceAll("_", "-")}.yaml`),
@@ -35,10 +35,10 @@ export function exportCard() {
   byId("save-scenario").addEventListener("click", () =>
     save(scenarioRequest(result), "scenario.yaml"),
   );
-  byId("to-exports").addEventListener("click", () => jumpTo(byId("exports")));
+  byId("accept-doubt").addEventListener("change", refresh);
   onChange(() => {
-    byId("exports").hidden = byId("to-exports").hidden = isFleet(state);
-    byId("formats").hidden = Boolean(systemOf(state)?.format);
+    byId("exports").hidden = isFleet(state);
+    byId("formats").hidden = Boolean(systemOf(state).format);
     for (const tab of byId("formats").children)
       tab.ariaPressed = String(tab.value === formatKeyOf(state));
     byId("export-about").textContent =
@@ -48,15 +48,14 @@ export function exportCard() {
   });
   return (newResult) => {
     result = newResult?.answer.fleet ? null : newResult;
+    // A doubt is accepted for one plan, and no link holds that.
+    byId("accept-doubt").checked = false;
+    byId("doubt").hidden = true;
     refresh();
   };
 }
 
-/** An export that cannot carry a policy out changes the plan, so that is said here too. */
-const aboutExport = (plan) => [
-  ...noticesFor("export", plan),
-  ...plan.notices.filter(({ reason }) => reason === "POLICY_KIND_NOT_TRIED" && formatOf(state)),
-];
+const acceptsDoubt = () => byId("accept-doubt").checked;
 
 function show(reply) {
   content = reply?.content ?? "";
@@ -65,8 +64,7 @@ function show(reply) {
     content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : ""),
   );
   byId("export-actions").hidden = !content;
-  const notices = result ? [...(reply?.notices ?? []), ...aboutExport(result.answer.plan)] : [];
-  fill(byId("export-notices"), noticeList(notices, state));
+  fill(byId("export-notes"), sentenceList(reply?.notes ?? [], state));
 }
 
 async function refresh() {
@@ -82,14 +80,19 @@ async function refresh() {
   );
   showProblem(banner, null);
   if (!result || !formatOf(state)) return show(null);
+  if (!byId("doubt").hidden && !acceptsDoubt()) show(null);
   try {
-    show(await api.exported(exportRequest(state, result.answer.plan), signal));
+    show(await api.exported(exportRequest(state, result.answer.plan, acceptsDoubt()), signal));
     for (const id of ["copy-export", "save-export"]) byId(id).disabled = false;
   } catch (error) {
     if (signal.aborted) return;
     if (!(error instanceof api.Problem)) throw error;
     show(null);
-    showProblem(banner, error, state);
+    if (error.reason === "PLAN_IN_DOUBT") byId("doubt").hidden = false;
+    // A size that was given has passed the search, so this one is missing.
+    const lacksSize = error.path?.endsWith(".requests");
+    const asked = { message: error.message, metadata: { field: error.path } };
+    showProblem(banner, lacksSize ? new api.Prompt(asked) : error, state);
     if (error.isRetryable) setTimeout(() => signal.aborted || refresh(), api.RETRY_MS);
   }
 }
@@ -104,7 +107,7 @@ async function save(request, name) {
 
 /** A scenario has no place for the export, so the command names that. */
 function scenarioRequest({ run, question, answer: { plan } }) {
-  const { export_format, scale_target, dedicated_nodes, ...scenario } = question;
+  const { export_format, scale_target, dedicated_nodes, balloon_requests, ...scenario } = question;
   const sizes = plan.policy ? { policy: plan.policy } : { buffers: plan.best.buffers };
   return withTrace({ scenario: { ...scenario, ...sizes } }, run);
 }
@@ -124,5 +127,6 @@ function commandFor({ pct }) {
     "turboroom optimize scenario.yaml",
     ...flags,
     ...(dedicated_nodes ? ["--dedicated-nodes"] : []),
+    ...(acceptsDoubt() ? ["--accept-doubt"] : []),
   ].join(" ");
 }

@@ -1,131 +1,67 @@
-// A plan for each workload, their sum, and one buffer for all.
+// A fleet's report, and the workloads that have no plan.
 
-import { byId, fill, h, help, items, scrolling, table } from "../dom.js";
-import {
-  amount,
-  buffers,
-  counted,
-  goals,
-  isChanging,
-  isWarning,
-  percent,
-  supply,
-  whole,
-} from "../format.js";
-import { boundsInWords, sentence } from "../question/words.js";
-import { noticeList } from "../results/notices.js";
-import { settingsTable } from "./details.js";
-import { bestOf, verdictCell } from "./tables.js";
+import { byId, fill, h, help } from "../dom.js";
+import { counted, whole } from "../format.js";
+import { boundsInWords, withLabels } from "../question/words.js";
+import { sentenceList } from "../results/sentences.js";
+import { briefOf, levelOf, opening, sectionBody, tableOf } from "./report.js";
 
-export function briefOfFleet({ workloads, sum }) {
-  const failed = workloads.filter(({ error }) => error).length;
-  const gist = failed ? `${whole(failed)} without a plan` : buffers(sum.buffers);
-  return `${counted(workloads.length, "workload")}: ${gist}`;
+/** That of its weakest plan. */
+function levelOfFleet({ workloads }) {
+  const levels = workloads.filter(({ plan }) => plan).map(({ plan }) => levelOf(plan));
+  return ["in-doubt", "unchecked", "checked"].find((each) => levels.includes(each)) ?? "in-doubt";
 }
 
-const nameOf = ({ name }) => name || "(blank)";
+export function briefOfFleet(fleet) {
+  const failed = fleet.workloads.filter(({ error }) => error).length;
+  return failed
+    ? `${counted(fleet.workloads.length, "workload")}: ${whole(failed)} without a plan`
+    : briefOf(fleet.report, levelOfFleet(fleet));
+}
 
 export function showFleet(fleet, run) {
   byId("fleet").hidden = !fleet;
   if (!fleet) return;
-  const planned = fleet.workloads
-    .filter(({ plan }) => plan)
-    .sort((a, b) => b.plan.best.cost.overheadPods - a.plan.best.cost.overheadPods);
-  const failures = [
-    ...fleet.workloads
-      .filter(({ error }) => error)
-      .map((each) => [`“${nameOf(each)}”`, each.error]),
-    ...(fleet.shared.error ? [["the shared buffer", fleet.shared.error]] : []),
-  ];
-  const wanted = planned.length ? `, each for ${goals(planned[0].plan.targets)}` : "";
+  const { report } = fleet;
+  const plans = new Map(fleet.workloads.map(({ name, plan }) => [name, plan]));
+  const unfolding = (name, text) => {
+    const plan = name && plans.get(name);
+    if (!plan) return text;
+    const own = () => [
+      opening(plan.report, levelOf(plan), run, "p"),
+      sentenceList(plan.report.notes, run),
+    ];
+    return folded(text, own);
+  };
   fill(
     byId("fleet"),
-    h("h1", {}, counted(fleet.workloads.length, "workload") + wanted),
-    Object.entries(Object.groupBy(failures, ([, error]) => error)).map(([error, group]) =>
-      failure(
-        group.map(([name]) => name),
-        error,
-        run,
-      ),
-    ),
-    boundsInWords(run) ? h("p", { class: "note" }, boundsInWords(run)) : null,
-    noticeList(fleet.notices, run),
-    planned.length > 0 && fleetTable(fleet, planned, run),
-    fleet.pct && h("p", {}, supply(fleet)),
-    planned.length === fleet.workloads.length && aboutSharing(fleet),
+    report && opening(report, levelOfFleet(fleet), run),
+    failures(fleet, run),
+    report && [
+      tableOf(report.table, unfolding),
+      sentenceList(report.notes, run),
+      report.details.map((each) => folded(each.title, () => sectionBody(each, run, unfolding))),
+    ],
+    boundsInWords(run) ? help(boundsInWords(run)) : null,
     help("To export one workload's plan, clear “Group by”, and choose that workload with “Where”."),
   );
 }
 
-function failure(names, error, run) {
-  const more = names.length > 3 ? ` and ${whole(names.length - 3)} more` : "";
-  return h(
-    "p",
-    { class: "problem" },
-    `There is no plan for ${names.slice(0, 3).join(", ")}${more}. ${sentence(error, run)}`,
-  );
+/** Its content is made when it is opened, since a fleet may have thousands of workloads. */
+function folded(title, content) {
+  const body = h("div", { class: "more stack" });
+  return h("details", { ontoggle: () => fill(body, content()) }, h("summary", {}, title), body);
 }
 
-function fleetTable({ workloads, sum, shared }, planned, run) {
-  const costs = { ">Overhead": "overheadPods", ">Total": "totalPods" };
-  if (planned[0].plan.pricePerPodHour) costs[">Total a month"] = "totalPerMonth";
-  const row = (name, { requestCount, buffers: { active, standby }, cost }, verdict) => [
-    name,
-    ...[requestCount, active, standby].map(whole),
-    ...Object.values(costs).map((key) => amount(cost[key])),
-    verdict,
-  ];
-  const areAllPlanned = planned.length === workloads.length;
-  const rows = [
-    ...planned.map((each) => row(nameOf(each), each.plan.best, checked(each.plan, run))),
-    row(
-      areAllPlanned ? "Sum" : `Sum of ${whole(planned.length)} of ${whole(workloads.length)}`,
-      sum,
-      "",
-    ),
-    ...(shared.plan
-      ? [row("One shared buffer", shared.plan.best, verdictCell(bestOf(shared.plan), shared.plan))]
-      : []),
-  ];
-  const headers = [
-    "Workload",
-    ">Requests",
-    ">Active",
-    ">Standby",
-    ...Object.keys(costs),
-    "Targets",
-  ];
-  return scrolling("Workloads", table(headers, rows));
-}
-
-/** The details are made when they are opened, since a fleet may have thousands of workloads. */
-function checked(plan, run) {
-  const warnings = plan.notices.filter(isWarning).length;
-  const remarks = [
-    isChanging(plan.policy) && "a policy",
-    warnings && counted(warnings, "warning"),
-  ].filter(Boolean);
-  const summary = h(
-    "summary",
-    {},
-    verdictCell(bestOf(plan), plan),
-    remarks.map((each) => `, ${each}`),
-  );
-  const more = () => [
-    plan.bestDoubt && h("p", {}, `It is in doubt, since ${plan.bestDoubt}.`),
-    isChanging(plan.policy) && h("ul", { class: "plain" }, items(plan.policyDescription)),
-    noticeList(plan.notices, run),
-    settingsTable(plan, run),
-  ];
-  const body = h("div", { class: "more" });
-  return h("details", { ontoggle: () => fill(body, more()) }, summary, body);
-}
-
-function aboutSharing({ sum, shared: { plan } }) {
-  if (!plan || !sum.cost.overheadPods) return null;
-  const change = plan.best.cost.overheadPods / sum.cost.overheadPods - 1;
-  return help(
-    `One shared buffer has ${percent(Math.abs(change))} ${change > 0 ? "more" : "less"} overhead. `,
-    "It needs pods of one size, and its targets hold only for all requests together.",
-  );
+function failures({ workloads, shared }, run) {
+  const named = [
+    ...workloads.map(({ name, error }) => ({ name: `“${name || "(blank)"}”`, error })),
+    { name: "the shared buffer", error: shared.error },
+  ].filter(({ error }) => error);
+  return [...Map.groupBy(named, ({ error }) => error)].map(([error, group]) => {
+    const first = group.slice(0, 3).map(({ name }) => name);
+    const more = group.length > 3 ? ` and ${whole(group.length - 3)} more` : "";
+    const text = `There is no plan for ${first.join(", ")}${more}. ${withLabels(error, run)}`;
+    return h("p", { class: "problem" }, text);
+  });
 }

@@ -1,28 +1,22 @@
 // The frontier, by cost and in the plane of the two buffers.
 
-import { byId, fill } from "../dom.js";
+import { byId } from "../dom.js";
 import { buffers } from "../format.js";
 import { axis, colour, draw, listenOnce } from "../results/charts.js";
-import { noticeList, noticesFor } from "../results/notices.js";
 import { setView, state } from "../state/store.js";
-import { constantOf } from "./tables.js";
+import { outcomeOf } from "./to-simulator.js";
 
 // Twice the star's radius and a little more, so that any click on the star is nearest to it.
 const STAR_CLEARANCE_PX = 26;
 
 let shown = null;
 
-export function showFrontier(plan, run, simulate) {
+export function showFrontier(plan, simulate) {
   const { frontier } = plan;
   byId("frontier").hidden = frontier.length < 2;
   if (frontier.length < 2) return;
-  const best = constantOf(plan)?.outcome ?? plan.best;
-  shown = {
-    frontier,
-    simulate,
-    clickable: [best, ...frontier, ...(plan.current ? [plan.current.outcome] : [])],
-  };
-  fill(byId("frontier-notices"), noticeList(noticesFor("frontier", plan), run));
+  const [best, today] = [outcomeOf(plan, "constant") ?? plan.best, outcomeOf(plan, "current")];
+  shown = { frontier, simulate, today, clickable: [best, ...frontier, ...(today ? [today] : [])] };
 
   const hasStandby = frontier.some((each) => each.buffers.standby);
   byId("boundary").parentElement.hidden = !hasStandby;
@@ -46,7 +40,7 @@ export function showFrontier(plan, run, simulate) {
 }
 
 function drawCandidates(element, plan, cost, readY, title) {
-  const { clickable } = shown;
+  const { clickable, today } = shown;
   const [best, readX] = [clickable[0], (each) => each.buffers.active];
   const points = (outcomes, name, marker) => ({
     x: outcomes.map(readX),
@@ -77,9 +71,7 @@ function drawCandidates(element, plan, cost, readY, title) {
   const traces = [
     { ...points(plan.frontier, "Candidates", grey), hovertemplate: null, hoverinfo: "skip" },
     { ...points(clear, "", grey), showlegend: false },
-    ...(plan.current
-      ? [points([plan.current.outcome], "Today", { symbol: "x", size: 11, color: colour("text") })]
-      : []),
+    ...(today ? [points([today], "Today", { symbol: "x", size: 11, color: colour("text") })] : []),
     points([best], best === plan.best ? "Best" : "Best constant", {
       symbol: "star",
       size: 17,

@@ -1,62 +1,15 @@
 // The model beside what really happened.
 
-import { button, byId, fill, scrolling, table } from "../dom.js";
-import { buffers, duration, percent, seconds, time, whole } from "../format.js";
+import { byId, fill } from "../dom.js";
+import { seconds, time } from "../format.js";
 import { axis, colour, draw, legendOf, stairs, ticks } from "../results/charts.js";
-import { noticeList, noticesFor } from "../results/notices.js";
-import { change, state } from "../state/store.js";
-import { give } from "../state/values.js";
 
-export function showHistory(plan, run) {
-  const [check, notices] = [plan.historyCheck, noticesFor("history", plan)];
-  byId("history").hidden = !notices.length;
-  byId("history-check").hidden = !check;
-  const needsToday = !check && notices.some(({ fields }) => fields.includes("current"));
-  const hadNone = () => {
-    change("today", () => give(state, "current.active", "0"));
-    byId("results").focus();
-  };
-  fill(
-    byId("history-notices"),
-    noticeList(notices, run),
-    needsToday && button("I had no buffer", hadNone),
-  );
+export function showHistory({ historyCheck: check, startTime }) {
+  byId("history").hidden = !check;
   if (!check) return;
   byId("history-about").textContent =
-    `The line is P99 of the waits for room in each ${time(check.step)}, with ${buffers(plan.current.outcome.buffers)}.`;
-  fill(byId("history-figures"), figures(check));
-  drawWaits(check, plan.startTime);
-}
-
-const rounded = (inSeconds) => duration(Number(inSeconds.toFixed(inSeconds < 10 ? 1 : 0)));
-
-const cellsOf = (waits) => [
-  percent(waits.lateShare, 1),
-  ...[waits.p90Seconds, waits.p99Seconds, waits.meanSeconds].map(rounded),
-  ...(waits.meanNodeCount ? [waits.meanNodeCount.toFixed(1)] : []),
-];
-
-function figures(check) {
-  const rows = [
-    ["Really", ...cellsOf(check.observed)],
-    ["In the model", ...cellsOf(check.predicted)],
-  ];
-  if (check.runCount > 1) {
-    const most = cellsOf(check.most);
-    const ranges = cellsOf(check.least).map((least, i) =>
-      least === most[i] ? least : `${least} to ${most[i]}`,
-    );
-    rows.push([`In its ${check.runCount} runs`, ...ranges]);
-  }
-  const title = `${whole(check.requestCount)} waits for room`;
-  const headers = [title, `>Over ${time(check.lateAfter)}`, ">P90", ">P99", ">Mean", ">Nodes"];
-  return scrolling(
-    title,
-    table(
-      headers.slice(0, rows[0].length),
-      rows.map((row) => row.slice(0, rows[0].length)),
-    ),
-  );
+    `The line is P99 of the waits for room in each ${time(check.step)}, with today's buffers.`;
+  drawWaits(check, startTime);
 }
 
 function drawWaits({ steps, step, runCount }, startTime) {

@@ -3,7 +3,15 @@
 import { Problem, Prompt } from "../api.js";
 import { traceOf } from "../state/traces.js";
 import { put, textOf } from "../state/values.js";
-import { hasStandby, PERCENTILES, SETTINGS, usesPolicy, valuesIn } from "./settings.js";
+import {
+  applies,
+  hasStandby,
+  PERCENTILES,
+  SETTINGS,
+  searchesPolicy,
+  usesPolicy,
+  valuesIn,
+} from "./settings.js";
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
 export const MODEL_GROUPS = ["traffic", "cluster", "standby", "rules", "scaleTarget"];
@@ -22,8 +30,8 @@ function fieldsOf(run, groups, request = {}) {
 }
 
 /** It lacks a file's traffic, which is long: `withTrace` adds that. */
-const requestOf = (run, groups) =>
-  fieldsOf(
+function requestOf(run, groups, hasPolicy) {
+  const request = fieldsOf(
     run,
     [...MODEL_GROUPS, ...groups],
     structuredClone({
@@ -32,6 +40,14 @@ const requestOf = (run, groups) =>
       export_format: formatKeyOf(run),
     }),
   );
+  // Without a rule, a history or an export would select the cluster model.
+  if (applies(run, "cluster.dispatch")) {
+    const { cluster, scale_target } = request;
+    const hasRange = cluster.resume_latency_max || cluster.scale_up_latency_max;
+    cluster.dispatch ??= hasPolicy || hasRange || scale_target ? "first-ready" : "tiered";
+  }
+  return request;
+}
 
 export const withTrace = (request, run) => ({
   ...request,
@@ -39,13 +55,13 @@ export const withTrace = (request, run) => ({
 });
 
 export function simulateRequest(run) {
-  const request = requestOf(run, ["buffers"]);
+  const request = requestOf(run, ["buffers"], usesPolicy(run));
   return usesPolicy(run) ? { ...request, policy: policyOf(run), with_week: true } : request;
 }
 
 /** For the week of a policy that a search found. */
 export const weekRequest = (run, policy) => ({
-  ...requestOf(run, []),
+  ...requestOf(run, [], true),
   policy,
   with_week: true,
   max_timeline_points: 1,
@@ -67,7 +83,20 @@ export function optimizeRequest(run) {
     );
   if (other) targets.push(other);
   if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
-  return { ...requestOf(run, SEARCH_GROUPS), targets };
+  const request = requestOf(run, SEARCH_GROUPS, searchesPolicy(run));
+  return { ...request, targets, balloon_requests: balloonRequests(run) };
+}
+
+function balloonRequests(run) {
+  const [size] = valuesIn(run, ["balloon"]);
+  if (!size) return undefined;
+  const pairs = size.text
+    .split(",")
+    .filter((part) => part.trim())
+    .map((part) => part.split("=").map((each) => each.trim()));
+  if (pairs.some((pair) => pair.length !== 2 || pair.includes("")))
+    throw badField(size.path, "Write a size such as cpu=2,memory=4Gi.");
+  return Object.fromEntries(pairs);
 }
 
 export const isFleet = (run) => Boolean(traceOf(run.input.id)?.workloads.length);
@@ -97,24 +126,16 @@ function policyOf(run) {
 
 /** The options of the chosen export, as they were typed. */
 export function exportOptions(run) {
-  const { exports, ...planned } = fieldsOf(run, ["exports", "scaleTarget", "dedicated"]);
+  const { exports, ...planned } = fieldsOf(run, ["balloon", "exports", "scaleTarget", "dedicated"]);
   return { ...exports, ...planned };
 }
 
-export function exportRequest(run, plan) {
-  const [options, { needs }] = [exportOptions(run), formatOf(run)];
+export function exportRequest(run, plan, acceptsDoubt) {
+  // The plan holds the balloons' size, as it was judged.
+  const [{ requests, ...options }, { needs }] = [exportOptions(run), formatOf(run)];
   if (needs && !options[needs]) {
     const field = `exports.${needs}`;
     throw new Prompt({ message: `Give ${field} to see the export.`, metadata: { field } });
   }
-  if (options.requests) {
-    const pairs = options.requests
-      .split(",")
-      .filter((part) => part.trim())
-      .map((part) => part.split("=").map((each) => each.trim()));
-    if (pairs.some((pair) => pair.length !== 2))
-      throw badField("exports.requests", "Write a size such as cpu=2,memory=4Gi.");
-    options.requests = Object.fromEntries(pairs);
-  }
-  return { plan, [formatKeyOf(run)]: options };
+  return { plan, [formatKeyOf(run)]: options, accept_doubt: acceptsDoubt };
 }

@@ -1,24 +1,20 @@
 // Every setting, by its path in a request. One that does not apply is neither shown nor sent.
 
 import { lookUp, textOf } from "../state/values.js";
-import { FORMATS, formatOf, ROOM_FORMATS, systemOf } from "./systems.js";
+import { FORMATS, formatOf, ROOM_FORMATS, SYSTEMS, systemOf } from "./systems.js";
 
 export const PERCENTILES = [50, 90, 95, 99];
 export const SCALE_UP = "cluster.scale_up_latency";
 
-const isOf =
-  (...models) =>
-  (run) =>
-    models.includes(systemOf(run)?.model);
 const both = (one, other) => (run) => one(run) && other(run);
-const hasNodes = isOf("autoscaler", "nodes");
-const autoscalerOf = (run) => systemOf(run)?.cluster?.autoscaler;
+const hasNodes = (run) => systemOf(run).hasNodes;
 const isExported = (option) => (run) => formatOf(run)?.options.includes(option);
 const hasBalloons = (run) => !(isExported("scale_target")(run) && textOf(run, "scale_target"));
 
-export const hasStandby = (run) => Boolean(systemOf(run)?.hasStandby);
+export const hasStandby = (run) => Boolean(systemOf(run).hasStandby);
 export const usesPolicy = (run) => textOf(run, "sizing") === "policy";
-const searchesPolicy = (run) => formatOf(run)?.isSchedule || textOf(run, "policy_search.kind");
+export const searchesPolicy = (run) =>
+  formatOf(run)?.isSchedule || textOf(run, "policy_search.kind");
 
 const YES_OR_NO = { "": "Automatic", true: "Yes", false: "No" };
 const time = { unit: "time", half: true };
@@ -26,7 +22,15 @@ const time = { unit: "time", half: true };
 // A slider of time has its least value, its usual largest one and its step, in seconds.
 export const GROUPS = {
   system: {
-    system: { label: "System" },
+    system: {
+      label: "System",
+      choices: {
+        "": "Automatic",
+        ...Object.fromEntries(Object.entries(SYSTEMS).map(([key, { title }]) => [key, title])),
+      },
+      groupOf: (key) => SYSTEMS[key]?.group,
+      help: "What the buffer is for.",
+    },
     export_format: {
       label: "Apply it as",
       choices: {
@@ -34,7 +38,7 @@ export const GROUPS = {
         ...Object.fromEntries(ROOM_FORMATS.map((key) => [key, FORMATS[key].title])),
       },
       help: "The model then fits that export, and the plan is one that it can carry out.",
-      applies: (run) => !systemOf(run)?.format,
+      applies: (run) => !systemOf(run).format,
     },
   },
   buffers: {
@@ -71,7 +75,7 @@ export const GROUPS = {
     "current.active": {
       label: "Active today",
       half: true,
-      help: "The pods in your buffer, or 0.",
+      help: "The pods in your buffer. It overrules a history's balloons.",
     },
     "current.standby": { label: "Standby today", half: true, applies: hasStandby },
     price_per_pod_hour: {
@@ -129,16 +133,11 @@ export const GROUPS = {
     },
   },
   cluster: {
-    "cluster.preset": {
-      label: "Start from",
-      choices: { gke: "GKE's figures", "": "No preset" },
-      applies: isOf("nodes"),
-    },
     "cluster.dispatch": {
       label: "Dispatch rule",
-      choices: { "first-ready": "First ready", tiered: "Tiered", "": "Automatic" },
+      choices: { "": "Automatic", tiered: "Tiered", "first-ready": "First ready" },
       help: "A waiting request takes the first pod that is ready, or stays bound to its tier.",
-      applies: isOf("pods"),
+      applies: (run) => systemOf(run) === SYSTEMS.pods,
     },
     "cluster.nodes.pods_per_node": {
       label: "Pods per node",
@@ -163,7 +162,6 @@ export const GROUPS = {
       label: "Slowest scale-up",
       unit: "time",
       help: "Each scale-up takes a random time up to this.",
-      applies: isOf("autoscaler", "nodes", "pool"),
     },
     "cluster.active_latency": {
       label: "Active latency",
@@ -174,7 +172,7 @@ export const GROUPS = {
     "cluster.placement": {
       label: "Placement",
       choices: { "": "Automatic", spread: "On the emptiest node", pack: "On the fullest node" },
-      applies: isOf("autoscaler"),
+      applies: hasNodes,
     },
   },
   standby: {
@@ -189,7 +187,7 @@ export const GROUPS = {
       label: "Slowest resume",
       unit: "time",
       help: "Each resume takes a random time up to this.",
-      applies: both(hasStandby, hasNodes),
+      applies: hasStandby,
     },
     "cluster.idle_timeout": {
       label: "Idle timeout",
@@ -209,26 +207,26 @@ export const GROUPS = {
       label: "Booting nodes first",
       choices: YES_OR_NO,
       help: "A standby node that is still booting is claimed before a suspended one.",
-      applies: (run) => autoscalerOf(run) === "gke",
+      applies: both(hasStandby, hasNodes),
     },
   },
   rules: {
     "cluster.buffer_kind": {
       label: "Buffer kind",
       choices: { "": "Automatic", balloon: "Balloon pods", "capacity-buffer": "CapacityBuffer" },
-      applies: both(isOf("autoscaler"), (run) => !formatOf(run)),
+      applies: both(hasNodes, (run) => !formatOf(run)),
     },
     "cluster.evictable": {
       label: "Evictable pods",
       choices: YES_OR_NO,
       help: "The autoscaler may move your pods to empty a node.",
-      applies: isOf("autoscaler"),
+      applies: hasNodes,
     },
     "cluster.frequent_loops": {
       label: "Frequent loops",
       choices: YES_OR_NO,
       help: "The autoscaler acts as soon as a pod finds no room.",
-      applies: (run) => ["cluster-autoscaler", "gke"].includes(autoscalerOf(run)),
+      applies: both(hasNodes, (run) => systemOf(run) !== SYSTEMS.karpenter),
     },
     "cluster.policy_delay": {
       label: "Policy delay",
@@ -239,7 +237,6 @@ export const GROUPS = {
       label: "Cluster's seed",
       half: true,
       help: "For the random times.",
-      applies: isOf("autoscaler", "nodes", "pool"),
     },
     "cluster.pct.class_name": {
       label: "PCT class",
@@ -306,17 +303,20 @@ export const GROUPS = {
       applies: both(isExported("dedicated_nodes"), hasNodes),
     },
   },
+  balloon: {
+    "exports.requests": {
+      label: "Balloon size",
+      placeholder: "that of your pods",
+      lazy: true,
+      help: "What one balloon requests, such as cpu=2,memory=4Gi.",
+      applies: both(isExported("requests"), hasBalloons),
+    },
+  },
   exports: {
     "exports.pod_template": {
       label: "Pod template",
       help: "It gives the size of one pod.",
       applies: isExported("pod_template"),
-    },
-    "exports.requests": {
-      label: "Pod size",
-      placeholder: "cpu=1,memory=1Gi",
-      help: "What one of your pods requests.",
-      applies: both(isExported("requests"), hasBalloons),
     },
     "exports.name": { label: "Name", applies: isExported("name") },
     "exports.namespace": {

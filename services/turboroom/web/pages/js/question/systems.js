@@ -1,62 +1,36 @@
 // What a buffer can be kept for, and how a plan is applied there.
 
+import { shortEnum } from "../format.js";
 import { textOf } from "../state/values.js";
 
-const AUTOSCALERS = "A node autoscaler";
 const POOLS = "A warm pool";
-const SIMPLE = "A simpler model";
 
-const autoscaler = (name, title, about, more) => ({
-  group: AUTOSCALERS,
-  model: "autoscaler",
+const autoscaler = (name, title, more) => ({
+  group: "A node autoscaler",
   cluster: { autoscaler: name },
+  hasNodes: true,
   title,
-  about,
   ...more,
 });
 
-const pool = (format, title, about) => ({ group: POOLS, model: "pool", format, title, about });
+const pool = (format, title) => ({ group: POOLS, format, title });
+
+// It leaves the model to the server, so a setting of any model is sent if it has a value.
+const AUTOMATIC = { title: "Automatic", isAutomatic: true, hasNodes: true, hasStandby: true };
 
 // `cluster` goes into each request. A system with a `format` is always planned for that export.
-const SYSTEMS = {
-  "cluster-autoscaler": autoscaler(
-    "cluster-autoscaler",
-    "Cluster Autoscaler",
-    "The only model that has been compared with recordings of a real cluster.",
-  ),
-  gke: autoscaler("gke", "GKE", "Its autoscaler, with active and standby buffers.", {
-    hasStandby: true,
+export const SYSTEMS = {
+  "cluster-autoscaler": autoscaler("cluster-autoscaler", "Cluster Autoscaler"),
+  gke: autoscaler("gke", "GKE", { hasStandby: true }),
+  karpenter: autoscaler("karpenter", "Karpenter"),
+  agones: pool("agones", "Agones"),
+  sandbox_warm_pool: pool("sandbox_warm_pool", "Agent sandboxes"),
+  arc: pool("arc", "GitHub Actions runners"),
+  jupyterhub: autoscaler("cluster-autoscaler", "JupyterHub", {
+    group: POOLS,
+    format: "jupyterhub",
   }),
-  karpenter: autoscaler(
-    "karpenter",
-    "Karpenter",
-    "It orders nodes at once, and removes them soon.",
-  ),
-  agones: pool("agones", "Agones", "Game servers that are ready and not allocated."),
-  sandbox_warm_pool: pool("sandbox_warm_pool", "Agent sandboxes", "A SandboxWarmPool."),
-  arc: pool("arc", "GitHub Actions runners", "Idle runners of actions-runner-controller."),
-  jupyterhub: autoscaler(
-    "cluster-autoscaler",
-    "JupyterHub",
-    "User placeholders, under the Cluster Autoscaler.",
-    { group: POOLS, format: "jupyterhub" },
-  ),
-  pods: {
-    group: SIMPLE,
-    model: "pods",
-    hasStandby: true,
-    title: "Single pods",
-    about: "Each pod is made on its own, and used once.",
-  },
-  nodes: {
-    group: SIMPLE,
-    model: "nodes",
-    hasStandby: true,
-    // Naming the rule keeps an export from picking an autoscaler.
-    cluster: { dispatch: "first-ready", nodes: {} },
-    title: "Whole nodes",
-    about: "Nodes come and go, with no scheduler and no autoscaler's loop.",
-  },
+  pods: { group: POOLS, title: "Single pods", hasStandby: true },
 };
 
 const BALLOON_OPTIONS = ["requests", "name", "namespace", "image", "dedicated_nodes"];
@@ -120,16 +94,17 @@ export const ROOM_FORMATS = Object.keys(FORMATS).filter((key) => !FORMATS[key].i
 
 export function systemOf(run) {
   const key = textOf(run, "system");
-  return Object.hasOwn(SYSTEMS, key) ? SYSTEMS[key] : undefined;
+  return Object.hasOwn(SYSTEMS, key) ? SYSTEMS[key] : AUTOMATIC;
 }
+
+/** The system that a plan or a simulation was made with. */
+export const systemKeyIn = ({ cluster }) =>
+  cluster.autoscaler ? shortEnum(cluster.autoscaler, "autoscaler") : "pods";
 
 /** Empty if the plan is for no export. */
 export function formatKeyOf(run) {
   const chosen = textOf(run, "export_format");
-  return systemOf(run)?.format ?? (ROOM_FORMATS.includes(chosen) ? chosen : "");
+  return systemOf(run).format ?? (ROOM_FORMATS.includes(chosen) ? chosen : "");
 }
 
 export const formatOf = (run) => FORMATS[formatKeyOf(run)];
-
-export const systemsByGroup = () =>
-  Object.entries(Object.groupBy(Object.entries(SYSTEMS), ([, each]) => each.group));

@@ -1,28 +1,25 @@
-// The server names fields and flags. This puts the pages' own labels in their place.
+// The pages' own labels for the fields that the server names, and their words for a run.
 
-import { capitalized } from "../format.js";
+import { asSentence, capitalized } from "../format.js";
 import { textOf } from "../state/values.js";
 import { percentilesOf } from "./requests.js";
-import { SCALE_UP, SETTINGS, valuesIn } from "./settings.js";
-import { FORMATS, formatOf, systemOf } from "./systems.js";
+import { applies, SCALE_UP, SETTINGS, valuesIn } from "./settings.js";
+import { FORMATS, formatOf, SYSTEMS, systemKeyIn, systemOf } from "./systems.js";
 
 const ALIASES = {
   "cluster.autoscaler": "system",
   "cluster.nodes": "cluster.nodes.pods_per_node",
   "cluster.pct": "cluster.pct.class_name",
+  balloon_requests: "exports.requests",
   current: "current.active",
   replicates: "replicates.count",
   policy_search: "policy_search.kind",
 };
-// They are for whoever starts the server, or saves a history.
-const FLAGS_WITHOUT_FIELD = ["pct-node", "allowed-host", "save"];
 
 // Text in quotes is the user's own, and stays as it is.
 const QUOTED = /(?<!\w)(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|“[^”]*”/.source;
-const FLAG = /(?<![\w-])(?<pass>pass )?--(?<flag>[a-z][a-z-]+)(?<value> (?!with|or|and|if)\w)?/
-  .source;
-const PATH = /(?<![\w./-])(?<path>[a-z_]+(?:\.[a-z_0-9]+|\[[^\]\s]+\])*)(?![\w/-])/.source;
-const NAMES = new RegExp(`${QUOTED}|${FLAG}|${PATH}`, "g");
+const PATH = /(?<![\w./-])([a-z_]+(?:\.[a-z_0-9]+|\[[^\]\s]+\])*)(?![\w/-])/.source;
+const NAMES = new RegExp(`${QUOTED}|${PATH}`, "g");
 
 /** By their paths. Controls that are not among the settings, such as a period's, enter theirs here. */
 export const controlLabels = new Map();
@@ -31,7 +28,8 @@ export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
 
 /** The control that holds a field of this run's request. */
 export function controlOf(field, run) {
-  const path = field.replace(/^(settings|scenario)\./, "");
+  const path = field.replace(/^(settings|scenario)\./, "").replace(/(?<=requests)\[.*/, "");
+  if (path === "cluster.dispatch" && !applies(run, path)) return "system";
   // The server has one name for both ends of the range.
   const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
   if (isOnlySlowest) return `${path}_max`;
@@ -54,19 +52,14 @@ function labelOf(path) {
     : undefined;
 }
 
-/** `fields` are those that the message names with a plain word, such as `current`. */
-export function sentence(message, run, fields = []) {
-  const text = message.replace(/ \(--[a-z-]+\)/, "").replace(NAMES, (match, ...rest) => {
-    const { pass, flag, value = "", path } = rest.at(-1);
-    if (flag && !FLAGS_WITHOUT_FIELD.includes(flag))
-      return `${pass ? "set " : ""}“${labelOfKey(flag)}”${pass && value ? " to" : ""}${value}`;
-    const isName = path && (/[._[]/.test(path) || fields.includes(path));
-    if (path === "cluster.autoscaler") return "an autoscaler as “System”";
+/** Of an error, or a warning about a file. `field` may be named with a plain word, as `current`. */
+export function withLabels(message, run, field) {
+  const text = message.replace(NAMES, (match, path) => {
+    const isName = path && (/[._[]/.test(path) || path === field);
     const label = isName && labelOf(controlOf(path, run));
     return label ? `“${label}”` : match;
   });
-  const startsWithKey = /^[a-z]+[A-Z]/.test(text); // Such as maxRunners.
-  return (startsWithKey ? text : capitalized(text)) + (/[.?]$/.test(text) ? "" : ".");
+  return asSentence(text);
 }
 
 export const valueInWords = (path, text) => SETTINGS[path].choices?.[text] ?? text;
@@ -100,9 +93,10 @@ export function inputInWords({ kind, name, options, isEdited }) {
   return `the file “${name}”${reading && ` (${reading})`}`;
 }
 
-/** What a result is for. */
-export function runInWords(run) {
+/** What a result is for. Its `reply` says what the server chose. */
+export function runInWords(run, reply) {
   const [system, format] = [systemOf(run), formatOf(run)];
+  const found = system.isAutomatic && reply && `${SYSTEMS[systemKeyIn(reply)].title} (automatic)`;
   const applied = format && !system.format ? `, applied as ${format.title}` : "";
-  return `For ${inputInWords(run.input)}. System: ${system.title}${applied}.`;
+  return `For ${inputInWords(run.input)}. System: ${found || system.title}${applied}.`;
 }

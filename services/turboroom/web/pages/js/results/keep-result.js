@@ -111,7 +111,7 @@ export function keepResult(page) {
   function show(result) {
     shown = result;
     byId("outcome").hidden = false;
-    say(byId("source"), runInWords(shown.run));
+    say(byId("source"), runInWords(shown.run, page.replyOf(shown.answer)));
     learnFrom(page.replyOf(shown.answer), shown.run);
     page.draw(shown);
   }

@@ -12,7 +12,6 @@ const STATES = [
     tier: "active",
   },
   { key: "scalingUp", name: "Scaling up", meaning: "being made", tier: "cold" },
-  { key: "spent", name: "Spent", meaning: "left by a pod, and not reused", tier: "unused" },
   { key: "starting", name: "Starting", meaning: "a request is waiting for it", tier: "requests" },
   { key: "serving", name: "Serving", meaning: "doing the work", tier: "requests" },
 ];
@@ -27,19 +26,13 @@ const TIERS = {
 
 const ALWAYS_SHOWN = ["active", "scalingUp", "starting", "serving"];
 
-export function statesOf({ cluster, outcome, costByState }) {
+export function statesOf({ outcome, costByState }) {
   const hasStandby = outcome.buffers.standby > 0;
-  // The node model reports all free room beyond the active buffer as warm.
-  const onNodes = hasStandby
-    ? { name: "Warm or free", meaning: "running room beyond the active buffer" }
-    : { ...STATES[1], key: "warm" };
   const isShown = ({ key, tier }) =>
     ALWAYS_SHOWN.includes(key) ||
     costByState[`${key}Pods`] > 0 ||
     (hasStandby && tier === "standby");
-  return STATES.filter(isShown).map((each) =>
-    each.key === "warm" && cluster.nodes && !cluster.autoscaler ? { ...each, ...onNodes } : each,
-  );
+  return STATES.filter(isShown);
 }
 
 /** A buffer under a policy has no one `size`. */

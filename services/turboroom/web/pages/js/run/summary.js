@@ -5,8 +5,8 @@ import * as format from "../format.js";
 import { MODEL_GROUPS } from "../question/requests.js";
 import { applies, pathsIn, SETTINGS, usesPolicy } from "../question/settings.js";
 import { systemOf } from "../question/systems.js";
-import { givenInWords, inputInWords, sentence, valueInWords } from "../question/words.js";
-import { noticeList } from "../results/notices.js";
+import { givenInWords, inputInWords, valueInWords, withLabels } from "../question/words.js";
+import { sentenceList } from "../results/sentences.js";
 import { textOf } from "../state/values.js";
 import { statesOf } from "./states.js";
 
@@ -44,7 +44,7 @@ export function showSummary(run, reply, pinned) {
   say(byId("unchecked"), other && `Only the optimizer page checks your target for P${other}.`);
   say(byId("given"), givenInWords(run, MODEL_GROUPS));
   say(byId("supply"), format.supply(reply));
-  fill(byId("warnings"), noticeList(reply.notices, run));
+  fill(byId("warnings"), sentenceList(sentencesOf(reply), run));
   fill(byId("policy-words"), items(reply.policyDescription));
   fill(
     byId("states"),
@@ -52,6 +52,15 @@ export function showSummary(run, reply, pinned) {
   );
   fill(byId("costs"), costTable(reply));
 }
+
+const sentencesOf = ({ notices }) =>
+  notices
+    .map((each) => ({
+      text: format.asSentence(each.message),
+      fields: each.fields,
+      isWarning: format.isWarning(each),
+    }))
+    .sort((one, other) => other.isWarning - one.isWarning);
 
 /** One run can show that a target is missed, but not that it is met. */
 function againstLimit(key, { latency }, run) {
@@ -85,7 +94,7 @@ export function showPinned(run, pinned, onRestore) {
   const { reply, problem } = pinned;
   const about = reply
     ? `${sizesOf(reply)}; ${format.context(reply.outcome, reply)}.`
-    : sentence(problem.message, pinned.run);
+    : withLabels(problem.message, pinned.run);
   say(byId("pinned"), `Pinned: ${about}`);
   const rows = differences(pinned.run, run);
   fill(
@@ -113,7 +122,7 @@ function differences(...runs) {
       (run) => inputInWords(run.input),
       ({ input }) => [input.id, input.values?.traffic?.patterns],
     ],
-    ["System", (run) => systemOf(run)?.title],
+    ["System", (run) => systemOf(run).title],
     ["Sizes", sizes, (run) => usesPolicy(run) && run.given.policy],
     ...paths.map((path) => [SETTINGS[path].label, setting(path)]),
   ];

@@ -1,4 +1,4 @@
-// Links of version 1, whose values have no source. They are taken as given, and get the same answers.
+// Links of version 1, whose values have no source. They are taken as given.
 
 export function fromVersion1({ traces, pinned, view = {}, ...rest }) {
   const { limits, search, exports, ...run } = rest;
@@ -23,17 +23,19 @@ function runOf({ traffic: { patterns, pod_duration, scale }, file, cluster, buff
   return { given, assumed: {}, input };
 }
 
-/** Any setting of the node model chose that model, with one pod a node unless it said otherwise. */
+/** A setting of nodes makes the server choose a cluster, with one pod a node unless it says more. */
 function modelOf(cluster) {
   const { nodes = {}, pct = {}, resume_latency_max, scale_up_latency_max } = cluster;
   const needsCores = Object.values(pct).some(Boolean);
-  const others = [...Object.values(nodes), resume_latency_max, scale_up_latency_max];
-  if (!needsCores && !others.some(Boolean)) return { system: "pods", cluster };
-  const pods_per_node = nodes.pods_per_node || (needsCores ? "" : "1");
-  return { system: "nodes", cluster: { ...cluster, nodes: { ...nodes, pods_per_node } } };
+  if (needsCores || Object.values(nodes).some(Boolean)) {
+    const pods_per_node = nodes.pods_per_node || (needsCores ? "" : "1");
+    return { cluster: { ...cluster, nodes: { ...nodes, pods_per_node } } };
+  }
+  const hasRange = resume_latency_max || scale_up_latency_max;
+  return { system: "pods", cluster: hasRange ? { ...cluster, dispatch: "first-ready" } : cluster };
 }
 
-/** A format is now planned for, so it is carried over only where that leaves the plan as it was. */
+/** A format is now planned for, so it is carried over only if it can express the link's plan. */
 function exportsOf({ format, pod_template, namespace, cpu, memory }, search) {
   const fitsPlan =
     format === "capacity_buffer" || (format === "balloon" && search.max_standby === "0");

@@ -1,11 +1,13 @@
-// The state as a URL's hash: "#v2." and then its JSON, deflated, in URL-safe base64.
+// The state as a URL's hash: "#v3." and then its JSON, deflated, in URL-safe base64.
 // Links that people have sent must keep working, so a change of form needs a new version.
 
 import { NEW_PARTS } from "./examples.js";
 import { fromVersion1 } from "./link-v1.js";
+import { fromVersion2 } from "./link-v2.js";
 import { isGroup } from "./values.js";
 
-const VERSION = 2;
+const VERSION = 3;
+const UPGRADES = { 1: fromVersion1, 2: fromVersion2 };
 const MAX_JSON_BYTES = 1 << 20;
 
 export class BadLink extends Error {}
@@ -31,7 +33,7 @@ export async function fromHash(hash) {
       c.charCodeAt(0),
     );
     const saved = JSON.parse(await inflate(bytes));
-    const { traces, ...state } = version === "1" ? fromVersion1(saved) : saved;
+    const { traces, ...state } = UPGRADES[version]?.(saved) ?? saved;
     if (holdsText(saved) && isState(state) && Object.values(traces).every(isTrace))
       return { state, traces };
   } catch {

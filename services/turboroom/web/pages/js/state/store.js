@@ -15,7 +15,7 @@ const newState = (input) => ({
   // The three sources of values, as values.js describes them.
   given: {},
   input: structuredClone(input),
-  assumed: { limits: { p95: "30s" }, cluster: { dispatch: "first-ready", preset: "gke" } },
+  assumed: { limits: { p95: "30s" } },
   pinned: {}, // Those three of a run to compare with.
   view: {},
 });
