@@ -4,100 +4,88 @@ Of the notices with one effect, a report tells an earlier one first, so causes s
 symptoms. A message names no flag and no field: a client shows its own names for the `fields`.
 """
 
+from functools import partial
+
 from turboroom.notices import Effect, Entry, Phrase
 
 ENTRIES: list[Entry] = []
 
 
-def _entry(reason: str, effect: Effect, template: str, *fields: str) -> Entry:
+def _entry(effect: Effect, reason: str, template: str, *fields: str) -> Entry:
     ENTRIES.append(Entry(reason, effect, template, fields))
     return ENTRIES[-1]
 
 
-_DOUBT, _WARNING, _NOTE, _DETAIL = Effect
+_doubt, _warning, _note, _detail = (partial(_entry, effect) for effect in Effect)
 
 # What a history lacks or contains. A source's notices are stored with it, as they are worded here.
 # Each doubt here means that the plan may be too small. Any other notice is a note or a detail.
 
-HOLE_IN_HISTORY = _entry(
+HOLE_IN_HISTORY = _doubt(
     "GAP_IN_HISTORY",
-    _DOUBT,
     "pods appear with no creation, so the history lacks about {gap_seconds:time} {when}, and the "
     "plan has not seen that traffic",
 )
-GAP_IN_HISTORY = _entry(
+GAP_IN_HISTORY = _doubt(
     "GAP_IN_HISTORY",
-    _DOUBT,
     "nothing was recorded for {gap_seconds:time} {when}, so the plan has not seen that traffic",
 )
-SHORT_GAP = _entry("GAP_IN_HISTORY", _NOTE, "nothing was recorded for {gap_seconds:time} {when}")
+SHORT_GAP = _note("GAP_IN_HISTORY", "nothing was recorded for {gap_seconds:time} {when}")
 ONE_GAP = Phrase("from {start}")
 SEVERAL_GAPS = Phrase("in {gap_count:,} gaps, the longest from {start}")
 IN_INTERVALS = Phrase("in {intervals} without a row")
-WATCH_INTERRUPTED = _entry(
-    "GAP_IN_HISTORY",
-    _DOUBT,
-    "the watch was interrupted, so pods that came and went meanwhile are missing",
+WATCH_INTERRUPTED = _doubt(
+    "GAP_IN_HISTORY", "the watch was interrupted, so pods that came and went meanwhile are missing"
 )
-NAMESPACES_PARTLY_RECORDED = _entry(
+NAMESPACES_PARTLY_RECORDED = _doubt(
     "NAMESPACES_PARTLY_RECORDED",
-    _DOUBT,
     "a seed lacked these namespaces, so its time looks quiet there: {namespaces}",
 )
-DELETED_PODS_MISSING = _entry(
+DELETED_PODS_MISSING = _doubt(
     "DELETED_PODS_MISSING",
-    _DOUBT,
     "a pod list lacks the pods that were deleted before it was made, so it shows too few requests; "
     "an audit log has them all",
 )
-PARTIAL_REPLY = _entry(
+PARTIAL_REPLY = _doubt(
     "PARTIAL_REPLY",
-    _DOUBT,
     "the reply is cut short: {sign}, so requests may be missing; export the rest, or a shorter "
     "range",
 )
 HAS_NEXT_PAGE = Phrase("it has {key}")
 HOLDS_A_PART = Phrase("it holds {count:,} of {total:,.0f} records")
 PROMETHEUS_WARNED = Phrase("Prometheus warned {text}")
-BAD_ROWS_LEFT_OUT = _entry(
+BAD_ROWS_LEFT_OUT = _doubt(
     "BAD_ROWS_LEFT_OUT",
-    _DOUBT,
     "left out: {rows}, or {row_share:share} of the file, so requests may be missing",
 )
-LEVEL_HIDES_PODS = _entry(
-    "LEVEL_HIDES_PODS",
-    _DOUBT,
-    "a level hides pods that replace others, so it shows too few requests",
+LEVEL_HIDES_PODS = _doubt(
+    "LEVEL_HIDES_PODS", "a level hides pods that replace others, so it shows too few requests"
 )
-COUNTS_NOT_USED = _entry(
+COUNTS_NOT_USED = _doubt(
     "MAY_COUNT_TOO_FEW",
-    _DOUBT,
     "each row is one request; {column} is not used, though it may count pods",
     "options.kind",
 )
-COUNTS_MAY_BE_RATES = _entry(
+COUNTS_MAY_BE_RATES = _doubt(
     "MAY_COUNT_TOO_FEW",
-    _DOUBT,
     "some counts are not whole numbers; if they are rates, there are more requests",
     "options.kind",
 )
-SHORT_PODS_MISSED = _entry(
+SHORT_PODS_MISSED = _doubt(
     "SHORT_PODS_MISSED",
-    _DOUBT,
     "with a scrape every {interval_seconds:time}, about {pod_share:.0%} of the pods came and went "
     "unseen",
 )
-FEW_PODS_MISSED = _entry(
+FEW_PODS_MISSED = _detail(
     "SHORT_PODS_MISSED",
-    _DETAIL,
     "with a scrape every {interval_seconds:time}, under {pod_share:.0%} of the pods came and went "
     "unseen",
 )
-MISSED_BETWEEN_SAMPLES = _entry(
-    "SHORT_PODS_MISSED", _DOUBT, "pods that lived between two samples of the query are missing"
+MISSED_BETWEEN_SAMPLES = _doubt(
+    "SHORT_PODS_MISSED", "pods that lived between two samples of the query are missing"
 )
-NEEDED_SERIES_LACKING = _entry("SERIES_LACKING", _DOUBT, "the server has no {series}, so {loss}")
-SERIES_LACKING = _entry("SERIES_LACKING", _DETAIL, NEEDED_SERIES_LACKING.template)
+NEEDED_SERIES_LACKING = _doubt("SERIES_LACKING", "the server has no {series}, so {loss}")
+SERIES_LACKING = _detail("SERIES_LACKING", NEEDED_SERIES_LACKING.template)
 LOST_WITHOUT = {
     "kube_pod_info": "the pods' nodes and priority classes are not known",
     "kube_pod_status_phase": "a finished pod seems to hold its room until it is deleted",
@@ -110,133 +98,113 @@ LOST_WITHOUT = {
     "kube_node_status_condition": "it is not known when nodes were ready",
     "kube_node_status_allocatable": "the nodes' sizes are not known",
 }
-FINISH_UNKNOWN = _entry(
+FINISH_UNKNOWN = _doubt(
     "FINISH_UNKNOWN",
-    _DOUBT,
     "the history shows the deletion of {pods}, but not whether they had finished before, so the "
     "plan may count on nodes that were gone",
 )
-ENDS_TOO_EARLY = _entry("ENDS_UNKNOWN", _DOUBT, "{why}, so pods may end too early here")
+ENDS_TOO_EARLY = _doubt("ENDS_UNKNOWN", "{why}, so pods may end too early here")
 UNTIMED_DELETIONS = Phrase("the watch gives no time for the deletion of {pods}")
 NAME_STARTS_AGAIN = Phrase("a name starts again with no stop between {times}")
 ENDS_AT_MIDNIGHT = Phrase("{column} has no time of day")
-NO_ENDS = _entry(
+NO_ENDS = _note(
     "ENDS_UNKNOWN",
-    _NOTE,
     "the log {lack}, so it cannot say how long pods held their room",
     "traffic.pod_duration",
 )
 NO_DELETIONS = Phrase("has no deletions")
 NO_NAMES = Phrase("lacks the names of {pods}, which may be balloons")
-DELETED_IN_BULK = _entry(
-    "ENDS_UNKNOWN", _NOTE, "pods that were deleted in bulk may count as still running"
-)
-GRACE_PERIOD_UNKNOWN = _entry(
+DELETED_IN_BULK = _note("ENDS_UNKNOWN", "pods that were deleted in bulk may count as still running")
+GRACE_PERIOD_UNKNOWN = _detail(
     "GRACE_PERIOD_UNKNOWN",
-    _DETAIL,
     "the log does not show the grace period of {pods}, so their room counts as free at once",
 )
-SEVERAL_CLUSTERS = _entry(
+SEVERAL_CLUSTERS = _doubt(
     "SEVERAL_CLUSTERS",
-    _DOUBT,
     "the pods are from {cluster_count:,} clusters, which one buffer cannot serve; choose one by "
     "the column 'cluster'",
     "options.where",
 )
-SEVERAL_POOLS = _entry(
+SEVERAL_POOLS = _doubt(
     "SEVERAL_POOLS",
-    _DOUBT,
     "the pods ran on separate sets of nodes, which one buffer cannot serve; plan each on its own",
     "options.group_by",
 )
-SEVERAL_SIZES = _entry(
+SEVERAL_SIZES = _doubt(
     "SEVERAL_SIZES",
-    _DOUBT,
     "{difference}, and the model has pods of one size, so the large ones may wait longer",
 )
 SIZES_DIFFER = Phrase("the pods differ {ratio:,g}-fold in {resource}")
 ONLY_SOME_ASK = Phrase("only some pods ask for {resource}")
-NEVER_HAD_ROOM = _entry(
+NEVER_HAD_ROOM = _doubt(
     "PODS_NEVER_STARTED",
-    _DOUBT,
     "{pod_count:,} of the pods ({pod_share:share}) never found room, so the history does not show "
     "how long they would have run",
 )
-NEVER_READY = _entry(
+NEVER_READY = _note(
     "PODS_NEVER_STARTED",
-    _NOTE,
     "{pod_count:,} of the pods ({pod_share:share}) never became ready, which no buffer mends",
 )
-BALLOONS_PARTLY_SEEN = _entry(
+BALLOONS_PARTLY_SEEN = _note(
     "BALLOONS_PARTLY_SEEN",
-    _NOTE,
     "a log lacks older balloons to which nothing happened, so today's buffer may have been larger",
     "current",
 )
-HISTORY_SHORTER = _entry(
-    "HISTORY_SHORTER", _NOTE, "the server has pods only {found}, and was asked for those {asked}"
+HISTORY_SHORTER = _note(
+    "HISTORY_SHORTER", "the server has pods only {found}, and was asked for those {asked}"
 )
-NEIGHBOURS_LEFT_OUT = _entry(
+NEIGHBOURS_LEFT_OUT = _note(
     "NEIGHBOURS_LEFT_OUT",
-    _NOTE,
     "over {pod_count:,} other pods ran on the same nodes, too many to read, so what is measured of "
     "the nodes may be wrong",
 )
-STARTS_UNKNOWN = _entry(
+STARTS_UNKNOWN = _note(
     "STARTS_UNKNOWN",
-    _NOTE,
     "a seed does not show when its pods were scheduled and ready, so the observed late share "
     "leaves them out",
 )
 
 # What the model cannot do.
 
-PODS_TAKE_NO_TIME = _entry(
+PODS_TAKE_NO_TIME = _doubt(
     "PODS_TAKE_NO_TIME",
-    _DOUBT,
     "{pod_share:share} of the pods have no duration, so the model frees their room at once, and "
     "real pods would wait far longer",
     "traffic.pod_duration",
 )
-SLOW_STARTS_ON_NEW_NODES = _entry(
+SLOW_STARTS_ON_NEW_NODES = _doubt(
     "SLOW_STARTS_ON_NEW_NODES",
-    _DOUBT,
     "pods start {extra_seconds:time} slower on a new node, as when an image is pulled, and a "
     "buffer does not spare them that; pre-pull the image",
 )
-NODES_ARE_SHARED = _entry(
+NODES_ARE_SHARED = _doubt(
     "NODES_ARE_SHARED",
-    _DOUBT,
     "other pods took {other_pods_share:share} of the used room on these nodes, and may use up the "
     "buffer too; plan for all of them together",
 )
-BALLOONS_TOO_SMALL = _entry(
+BALLOONS_TOO_SMALL = _doubt(
     "BALLOONS_DO_NOT_FIT",
-    _DOUBT,
     "a balloon of {balloon} does not hold the room of a pod, which needs {pod}",
     "balloon_requests",
 )
-BALLOONS_TOO_LARGE = _entry(
+BALLOONS_TOO_LARGE = _doubt(
     "BALLOONS_DO_NOT_FIT",
-    _DOUBT,
     "a balloon of {balloon} may fit on no node, since one holds {pod_count:,} pods of {pod}",
     "balloon_requests",
 )
-BALLOONS_LACK_PCT_CORES = _entry(
+BALLOONS_LACK_PCT_CORES = _doubt(
     "PCT_CORES_NOT_REQUESTED",
-    _DOUBT,
     "the balloons do not request the PCT cores, so they reserve none",
     "balloon_requests",
 )
-BALLOONS_COST_MORE = _entry(
+BALLOONS_COST_MORE = _warning(
     "BALLOONS_COST_MORE",
-    _WARNING,
     "a balloon of {balloon} takes more room than the pods that it stands for, so the real cost "
     "may be higher",
     "balloon_requests",
 )
-NOT_PLANNED_FOR_EXPORT = _entry(
-    "NOT_PLANNED_FOR_EXPORT", _DOUBT, "the plan was not made for this system: {difference}"
+NOT_PLANNED_FOR_EXPORT = _doubt(
+    "NOT_PLANNED_FOR_EXPORT", "the plan was not made for this system: {difference}"
 )
 FOR_A_POOL = Phrase("it is for a pool of started servers, and these objects keep room on nodes")
 FOR_NODES = Phrase("it is for room on nodes, and this is a pool of started servers")
@@ -245,22 +213,20 @@ FOR_OTHER_KIND = Phrase("it is for a buffer of the kind {kind}, which behaves di
 WITHOUT_DELAY = Phrase("it does not allow for the {delay_seconds:time} that this takes to act")
 IN_PART_NODES = Phrase("it counts on the rest of its last node, which other pods could take")
 ON_A_PART = Phrase("it has not seen the traffic that was held out")
-ALLOCATIONS_DO_NOT_WAIT = _entry(
+ALLOCATIONS_DO_NOT_WAIT = _doubt(
     "ALLOCATIONS_DO_NOT_WAIT",
-    _DOUBT,
     "the plan lets requests wait, and Agones refuses an allocation that finds no server; set the "
     "targets to the {start_seconds:time} of a start",
 )
-RETRIES_ARE_LATE = _entry(
+RETRIES_ARE_LATE = _note(
     "ALLOCATIONS_DO_NOT_WAIT",
-    _NOTE,
     "Agones refuses the requests that are late here; if clients retry, more are late than shown",
 )
 
 # The check against the history.
 
-DISAGREES_WITH_HISTORY = _entry(
-    "DISAGREES_WITH_HISTORY", _DOUBT, "the model disagrees with the history: {difference}; {cause}"
+DISAGREES_WITH_HISTORY = _doubt(
+    "DISAGREES_WITH_HISTORY", "the model disagrees with the history: {difference}; {cause}"
 )
 OTHER_LATE_SHARE = Phrase(
     "{real:share} of the pods waited over {limit:time}, and it predicts {predicted:share}"
@@ -271,295 +237,244 @@ WRONGLY_MET = Phrase("it has today meet {target}, and really it was {real:time}"
 CAUSE_FOUND = Phrase("with {change} they {result}")
 CAUSE_SHARED_NODES = Phrase("the likeliest cause is the other pods on these nodes")
 CAUSE_UNKNOWN = Phrase("no one setting explains it, so look for other pods, a queue or a quota")
-MISSED_IN_HISTORY = _entry(
+MISSED_IN_HISTORY = _doubt(
     "MISSED_IN_HISTORY",
-    _DOUBT,
     "the history missed {target}, at {latency_seconds:time}, and the plan keeps no larger buffer",
 )
-STARTS_MISS_TARGET = _entry(
+STARTS_MISS_TARGET = _doubt(
     "STARTS_MISS_TARGET",
-    _DOUBT,
     "with each pod's real time to start, the plan misses {target}, at {latency_seconds:time}; make "
     "starts quicker, or set the start time to 0 for targets on the wait for room alone",
     "cluster.active_latency",
 )
-HOLDS_ONLY_AS_GIVEN = _entry(
+HOLDS_ONLY_AS_GIVEN = _doubt(
     "DIFFERS_FROM_MEASURED",
-    _DOUBT,
     "the plan counts on {given}, and misses the targets with the history's {measured}",
 )
-WHAT_IF = _entry(
-    "DIFFERS_FROM_MEASURED", _NOTE, "the plan is for {given}, and today has {measured}"
+WHAT_IF = _note("DIFFERS_FROM_MEASURED", "the plan is for {given}, and today has {measured}")
+SIMULATED_AS_GIVEN = _warning(
+    "DIFFERS_FROM_MEASURED", "this is for {given}, and the history shows {measured}"
 )
-SIMULATED_AS_GIVEN = _entry(
-    "DIFFERS_FROM_MEASURED", _WARNING, "this is for {given}, and the history shows {measured}"
-)
-AGREES_WITH_HISTORY = _entry(
-    "AGREES_WITH_HISTORY", _DETAIL, "the model reproduces these {span} ({evidence})"
+AGREES_WITH_HISTORY = _detail(
+    "AGREES_WITH_HISTORY", "the model reproduces these {span} ({evidence})"
 )
 LATE_AS_PREDICTED = Phrase("{real:share} late, {predicted:share} predicted")
 WAIT_AS_PREDICTED = Phrase("P99 wait {real:time}, {predicted:time} predicted")
 NO_WAITS = Phrase("no pod waited, which says little about smaller buffers")
-NOT_CHECKED = _entry("NOT_CHECKED_AGAINST_HISTORY", _DETAIL, "{why_not_checked}")
+NOT_CHECKED = _detail("NOT_CHECKED_AGAINST_HISTORY", "{why_not_checked}")
 NO_REAL_WAITS = Phrase("the traffic has {amount} real waits to check the model against")
 NO_CURRENT = Phrase("the model can be checked only if today's buffers are given")
 ONLY_AS_A_FLEET = Phrase("today's buffer is the whole fleet's, so only that can be checked")
-TOO_FEW_WAITED = _entry(
-    "TOO_FEW_WAITED", _DETAIL, "too few pods waited to show whether the model is right"
-)
-ASSUMED_SETTINGS = _entry("ASSUMED_SETTINGS", _NOTE, "the model assumes {settings}")
-FOR_POOL = _entry(
+TOO_FEW_WAITED = _detail("TOO_FEW_WAITED", "too few pods waited to show whether the model is right")
+ASSUMED_SETTINGS = _note("ASSUMED_SETTINGS", "the model assumes {settings}")
+FOR_POOL = _note(
     "PLANNED_AS_A_POOL",
-    _NOTE,
     "this is for a pool of single-use pods, not for nodes",
     "cluster.autoscaler",
 )
 
 # The checks on other runs and other traffic.
 
-ASSUMES_NO_BURSTS = _entry(
+ASSUMES_NO_BURSTS = _doubt(
     "ASSUMES_NO_BURSTS",
-    _DOUBT,
     "requests are counted over {interval_seconds:time}, which hides bursts; if each interval's "
     "came at once, {then}",
 )
 BURSTS_NEED = Phrase("the plan would be {buffers}")
 BURSTS_MISS = Phrase("the waits would be longer")
-MISSED_IN_FRESH_RUNS = _entry(
-    "MISSED_IN_FRESH_RUNS",
-    _DOUBT,
-    "the plan holds in only {met_run_count} of {run_count} further runs",
+MISSED_IN_FRESH_RUNS = _doubt(
+    "MISSED_IN_FRESH_RUNS", "the plan holds in only {met_run_count} of {run_count} further runs"
 )
-MISSED_IN_HOLDOUT = _entry(
+MISSED_IN_HOLDOUT = _doubt(
     "MISSED_IN_HOLDOUT",
-    _DOUBT,
     "a plan from the first {span} ({buffers}) misses on the later traffic, where {result}; the "
     "traffic may outgrow this plan",
 )
-NEAR_MISS_IN_HOLDOUT = _entry(
+NEAR_MISS_IN_HOLDOUT = _note(
     "NEAR_MISS_IN_HOLDOUT",
-    _NOTE,
     "a plan from the first {span} ({buffers}) just misses on the later traffic",
 )
-MET_IN_HOLDOUT = _entry(
-    "MET_IN_HOLDOUT", _NOTE, "a plan from the first {span} ({buffers}) holds on the later traffic"
+MET_IN_HOLDOUT = _note(
+    "MET_IN_HOLDOUT", "a plan from the first {span} ({buffers}) holds on the later traffic"
 )
-HOLDOUT_EMPTY = _entry(
-    "HOLDOUT_EMPTY", _WARNING, "the holdout checks nothing, since a part has no request or no plan"
+HOLDOUT_EMPTY = _warning(
+    "HOLDOUT_EMPTY", "the holdout checks nothing, since a part has no request or no plan"
 )
-DEPENDS_ON_STANDBY_ORDER = _entry(
+DEPENDS_ON_STANDBY_ORDER = _doubt(
     "DEPENDS_ON_STANDBY_ORDER",
-    _DOUBT,
     "the plan misses if GKE claims booting standby nodes first, as its source code has it and its "
     "documentation does not; a plan with no standby pods does not depend on that",
     "max_standby",
 )
-MISSED_UNDER_OTHER_DISPATCH = _entry(
+MISSED_UNDER_OTHER_DISPATCH = _warning(
     "MISSED_UNDER_OTHER_DISPATCH",
-    _WARNING,
     "under {rule} dispatch these buffers miss {target}: {result}",
     "cluster.dispatch",
 )
-FEW_BURSTS = _entry(
-    "FEW_BURSTS",
-    _NOTE,
-    "half of the buffer is for only {bursts}; a longer history is safer",
+FEW_BURSTS = _note(
+    "FEW_BURSTS", "half of the buffer is for only {bursts}; a longer history is safer"
 )
-WEAKEST_ASSUMPTION = _entry("WEAKEST_ASSUMPTION", _NOTE, "with {change}, {result}")
-MISSED_ON_SOME_DAYS = _entry(
+WEAKEST_ASSUMPTION = _note("WEAKEST_ASSUMPTION", "with {change}, {result}")
+MISSED_ON_SOME_DAYS = _note(
     "MISSED_ON_SOME_DAYS",
-    _NOTE,
     "the targets are for all days together; taken alone, they are at risk on {missed_day_count} of "
     "the {day_count}",
 )
-MARGIN = _entry(
+MARGIN = _detail(
     "MARGIN",
-    _DETAIL,
     "the margin costs {cost_pods:,.1f} pods: the cheapest plan for one run is {buffers}, and holds "
     "in {met_run_count} of {run_count} runs",
 )
-NEVER_COMPARED = _entry(
-    "NEVER_COMPARED",
-    _NOTE,
-    "the model's rules for {rules} have never been compared with the real thing",
+NEVER_COMPARED = _note(
+    "NEVER_COMPARED", "the model's rules for {rules} have never been compared with the real thing"
 )
-SIZED_FOR_THE_START = _entry(
+SIZED_FOR_THE_START = _warning(
     "SIZED_FOR_THE_START",
-    _WARNING,
     "the buffer is mostly for the first minutes, in which the simulated cluster fills up from "
     "empty; a running one needs less",
 )
-PRICED_FROM_A_SHORT_WINDOW = _entry(
-    "PRICED_FROM_A_SHORT_WINDOW", _WARNING, "a month is priced from only {span} of traffic"
+PRICED_FROM_A_SHORT_WINDOW = _warning(
+    "PRICED_FROM_A_SHORT_WINDOW", "a month is priced from only {span} of traffic"
 )
-FRONTIER_THINNED = _entry(
-    "FRONTIER_THINNED",
-    _DETAIL,
-    "the frontier is thinned to {shown_count:,} of {point_count:,} points",
+FRONTIER_THINNED = _detail(
+    "FRONTIER_THINNED", "the frontier is thinned to {shown_count:,} of {point_count:,} points"
 )
 
 # Policies.
 
-POLICY_UNSTEADY = _entry(
+POLICY_UNSTEADY = _doubt(
     "POLICY_UNSTEADY",
-    _DOUBT,
     "the days differ so much that the policy may well miss the targets in other weeks",
 )
-WEEKDAYS_UNSEEN = _entry(
+WEEKDAYS_UNSEEN = _doubt(
     "WEEKDAYS_UNSEEN",
-    _DOUBT,
     "the history has {day_count} days, so the schedule also holds for weekdays that it lacks",
 )
-PERIODS_IN_UTC = _entry(
+PERIODS_IN_UTC = _warning(
     "PERIODS_IN_UTC",
-    _WARNING,
     "the periods are in UTC, so they do not move with summer time",
     "policy_search.time_zone",
 )
-POLICY_SAVING = _entry(
+POLICY_SAVING = _note(
     "POLICY_SAVING",
-    _NOTE,
     "the policy has {final_saving_share:share} less overhead than the best constant, and "
     "{saving_share:share} less on days that it was not fitted on",
 )
-POLICY_MARGIN = _entry(
+POLICY_MARGIN = _detail(
     "POLICY_MARGIN",
-    _DETAIL,
     "without the policy's margin, {late_share:share} of the requests of unseen days miss the limit "
     "of {target}",
 )
-NO_POLICY_IS_BETTER = _entry("NO_POLICY_IS_BETTER", _NOTE, "the buffers are constant, since {why}")
+NO_POLICY_IS_BETTER = _note("NO_POLICY_IS_BETTER", "the buffers are constant, since {why}")
 NEEDS_NO_BUFFER = Phrase("the targets need no buffer at all")
 MARGIN_TAKES_SAVING = Phrase("the best policy is no cheaper once it has its margin")
 NO_PATTERN = Phrase("the traffic shows no pattern that a policy could use")
 SAVES_LITTLE = Phrase("no policy clearly saves {share:share} of the overhead on unseen days")
 MISSES_ON_UNSEEN_DAYS = Phrase("no policy meets the targets on unseen days")
-TOO_SHORT_FOR_A_POLICY = _entry(
+TOO_SHORT_FOR_A_POLICY = _note(
     "TOO_SHORT_FOR_A_POLICY",
-    _NOTE,
     "the buffers are constant, since a policy takes {needed_day_count} days with traffic and "
     "{needed_request_count} requests, and there are {day_count} and {request_count:,}",
 )
-POLICY_KIND_NOT_TRIED = _entry("POLICY_KIND_NOT_TRIED", _NOTE, "{kind} was not tried, since {why}")
-PERIOD_NEVER_HOLDS = _entry(
-    "PERIOD_NEVER_HOLDS",
-    _WARNING,
-    "period {period} never holds, since earlier ones cover it; put it first",
+POLICY_KIND_NOT_TRIED = _note("POLICY_KIND_NOT_TRIED", "{kind} was not tried, since {why}")
+PERIOD_NEVER_HOLDS = _warning(
+    "PERIOD_NEVER_HOLDS", "period {period} never holds, since earlier ones cover it; put it first"
 )
-CAPPED_BELOW_ITS_SIZES = _entry(
-    "CAPPED_BELOW_ITS_SIZES",
-    _WARNING,
-    "the policy asks for up to {wanted}, but its maximum allows {allowed}",
+CAPPED_BELOW_ITS_SIZES = _warning(
+    "CAPPED_BELOW_ITS_SIZES", "the policy asks for up to {wanted}, but its maximum allows {allowed}"
 )
 
 # Fleets, and pods that need PCT cores.
 
-IDLE_WORKLOADS = _entry(
-    "IDLE_WORKLOADS", _NOTE, "{workload_count:,} of the workloads have no request, and no buffer"
+IDLE_WORKLOADS = _note(
+    "IDLE_WORKLOADS", "{workload_count:,} of the workloads have no request, and no buffer"
 )
-IDLE_WORKLOADS_PODS = _entry(
+IDLE_WORKLOADS_PODS = _note(
     "IDLE_WORKLOADS_PODS",
-    _NOTE,
     "{pod_count:,} of the running pods belong to workloads with no request, so they are in the "
     "shared buffer's total and not in the sum",
 )
-PCT_NODES_LEFT_OUT = _entry("PCT_NODES_LEFT_OUT", _WARNING, "some PCT nodes do not count: {nodes}")
-PCT_NODES_DIFFER = _entry(
-    "PCT_NODES_DIFFER",
-    _WARNING,
-    "PCT nodes hold {least_pods} to {most_pods} such pods; the least counts",
+PCT_NODES_LEFT_OUT = _warning("PCT_NODES_LEFT_OUT", "some PCT nodes do not count: {nodes}")
+PCT_NODES_DIFFER = _warning(
+    "PCT_NODES_DIFFER", "PCT nodes hold {least_pods} to {most_pods} such pods; the least counts"
 )
-TOO_FEW_PCT_NODES = _entry(
+TOO_FEW_PCT_NODES = _warning(
     "TOO_FEW_PCT_NODES",
-    _WARNING,
     "these buffers need {needed_node_count:,} PCT nodes at their peak, but the cluster has "
     "{node_count:,}; the latencies hold only if it can grow",
 )
 
 # What was chosen before the search.
 
-NO_STANDBY_FOR_GPUS = _entry(
-    "NO_STANDBY_FOR_GPUS", _NOTE, "there is no standby buffer, since GKE's cannot have GPUs"
+NO_STANDBY_FOR_GPUS = _note(
+    "NO_STANDBY_FOR_GPUS", "there is no standby buffer, since GKE's cannot have GPUs"
 )
-WHOLE_NODES_FOR_EXPORT = _entry(
+WHOLE_NODES_FOR_EXPORT = _note(
     "WHOLE_NODES_FOR_EXPORT",
-    _NOTE,
     "the buffer fills whole nodes, since other pods could take the rest of one",
     "dedicated_nodes",
 )
-FITTED_TO_EXPORT = _entry("FITTED_TO_EXPORT", _DETAIL, "the plan has {choice}, since {why}")
+FITTED_TO_EXPORT = _detail("FITTED_TO_EXPORT", "the plan has {choice}, since {why}")
 
 # Exports.
 
-PLAN_IN_DOUBT = _entry("PLAN_IN_DOUBT", _WARNING, "the plan is in doubt: {doubt}")
-ROUNDED_TO_WHOLE_NODES = _entry(
+PLAN_IN_DOUBT = _warning("PLAN_IN_DOUBT", "the plan is in doubt: {doubt}")
+ROUNDED_TO_WHOLE_NODES = _note(
     "ROUNDED_TO_WHOLE_NODES",
-    _NOTE,
     "the plan's {planned_pods:,} active pods count on whole nodes, so {exported_pods:,} are "
     "exported",
     "dedicated_nodes",
 )
-RAISED_TO_LEAST_ACTIVE = _entry(
+RAISED_TO_LEAST_ACTIVE = _warning(
     "RAISED_TO_LEAST_ACTIVE",
-    _WARNING,
     "this system accepts no buffer below {exported_pods:,}, so the plan's cost is too low",
 )
-PCT_CORES_NOT_REQUESTED = _entry(
+PCT_CORES_NOT_REQUESTED = _warning(
     "PCT_CORES_NOT_REQUESTED",
-    _WARNING,
     "the buffer's pods must request the PCT cores too, or they reserve none",
 )
-POLICY_NOT_IN_FRONTIER = _entry(
+POLICY_NOT_IN_FRONTIER = _warning(
     "POLICY_NOT_IN_FRONTIER",
-    _WARNING,
     "every point of the frontier is constant, so the plan's policy is not in it",
 )
-STARTS_AT_LARGEST = _entry(
+STARTS_AT_LARGEST = _note(
     "STARTS_AT_LARGEST",
-    _NOTE,
     "each time you apply these, the buffers have their largest sizes until the job next runs, "
     "within {minutes} minutes",
 )
-TARGET_MUST_BE_IDLE = _entry(
+TARGET_MUST_BE_IDLE = _warning(
     "TARGET_MUST_BE_IDLE",
-    _WARNING,
     "KEDA sets the whole count of {target}, so the plan holds only if those are placeholders or "
     "idle servers; an application would be cut to that many pods, busy ones included",
 )
-NEEDS_POD_PRIORITY = _entry(
+NEEDS_POD_PRIORITY = _warning(
     "NEEDS_POD_PRIORITY",
-    _WARNING,
     "JupyterHub's placeholders give way to users only with scheduling.podPriority.enabled, which "
     "is off unless your values turn it on",
 )
-ZONE_MISLEADS_CRON = _entry(
+ZONE_MISLEADS_CRON = _warning(
     "ZONE_MISLEADS_CRON",
-    _WARNING,
     "the clock of {zone} changes at midnight or by other than an hour, which this system's cron "
     "library gets wrong, so the size may be wrong for a day or more around each change",
 )
-PERIODS_START_EARLY = _entry(
+PERIODS_START_EARLY = _note(
     "PERIODS_START_EARLY",
-    _NOTE,
     "Agones raises the buffer up to {early_seconds:time} early and lowers it up to "
     "{late_seconds:time} late, which adds at most {cost_pods:.2g} pods to the plan's cost",
 )
-END_MOVES_WITH_CLOCK = _entry(
+END_MOVES_WITH_CLOCK = _warning(
     "END_MOVES_WITH_CLOCK",
-    _WARNING,
     "Agones counts a period in elapsed time, so on a night when the clock changes, the one that "
     "ends on {end} may be off by up to {shift_seconds:time}",
 )
-MAX_REPLICAS_NOT_CHECKED = _entry(
+MAX_REPLICAS_NOT_CHECKED = _warning(
     "MAX_REPLICAS_NOT_CHECKED",
-    _WARNING,
     "the plan does not say how many servers it needs at once, so the maximum may keep the buffer "
     "from filling",
     "agones.max_replicas",
 )
-NEEDS_MAX_RUNNERS = _entry(
+NEEDS_MAX_RUNNERS = _note(
     "NEEDS_MAX_RUNNERS",
-    _NOTE,
     "maxRunners bounds busy and idle runners together, so if your values set it, the plan needs at "
     "least {peak_pods:,}",
 )
