@@ -56,7 +56,7 @@ FAULTS ?= 100000
 soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
-# The autoscaler model beside each recording of a real cluster.
+# The cluster model beside each recording of a real cluster.
 fidelity: | $(UV)
 	cd tests && $(RUN) python -m benchmarks.fidelity $(abspath $(RECORDINGS))
 
@@ -74,7 +74,7 @@ fuzz: | $(UV)
 	cd tests && $(RUN) $(CAPPED) python -m fuzz.small_inputs $(SEED)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces prometheus pages nodes node_search autoscaler autoscaler_search \
+BENCHMARKS ?= pct optimizer traces prometheus pages cluster_model cluster_search \
 	policies controller_weeks
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done

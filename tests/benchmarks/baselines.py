@@ -44,7 +44,7 @@ class SimpyTiered:
     """The tiered rule in SimPy, with a process for each pod: latencies and pod-time by state."""
 
     def __init__(self, scenario, buffers):
-        self.env, self.cluster, self.latencies = simpy.Environment(), scenario.cluster, []
+        self.env, self.pool, self.latencies = simpy.Environment(), scenario.pool, []
         self.idle, self.warm, self.suspended = buffers.active, [], buffers.standby
         self.window, self.pod_ms = scenario.window_ms, Counter()
         self.pod_ms.update(active=self.idle * self.window, suspended=self.suspended * self.window)
@@ -55,7 +55,7 @@ class SimpyTiered:
     def total_pods(self):
         asleep = self.pod_ms["suspended"]
         awake = self.pod_ms.total() - self.pod_ms[None] - asleep
-        return (awake + asleep * self.cluster.standby_cost) / self.window
+        return (awake + asleep * self.pool.standby_cost) / self.window
 
     def move(self, source, target):
         left = max(0, self.window - int(self.env.now))
@@ -74,21 +74,21 @@ class SimpyTiered:
             self.env.process(self.serve(*self.arrive(), life))
 
     def arrive(self):
-        cluster = self.cluster
+        pool = self.pool
         if self.warm or self.suspended:
             self.env.process(self.refill_standby())
         if self.warm:
             self.warm.pop()
-            return "warm", cluster.active_latency_ms
-        source, delay = None, cluster.scale_up_latency_ms
+            return "warm", pool.active_latency_ms
+        source, delay = None, pool.scale_up_latency_ms
         if self.suspended:
             self.suspended -= 1
-            source, delay = "suspended", cluster.resume_latency_ms
+            source, delay = "suspended", pool.resume_latency_ms
         if not self.idle:
             return source, delay
         self.idle -= 1
         self.env.process(self.refill_active(source, delay))
-        return "active", cluster.active_latency_ms
+        return "active", pool.active_latency_ms
 
     def serve(self, source, latency, life):
         self.latencies.append(latency)
@@ -106,10 +106,10 @@ class SimpyTiered:
 
     def refill_standby(self):
         self.move(None, "coming")
-        yield self.wait(self.cluster.scale_up_latency_ms)
+        yield self.wait(self.pool.scale_up_latency_ms)
         self.move("coming", "warm")
         self.warm.append(pod := object())
-        yield self.wait(self.cluster.idle_timeout_ms)
+        yield self.wait(self.pool.idle_timeout_ms)
         if self.warm and self.warm[0] is pod:
             del self.warm[0]
             self.suspended += 1

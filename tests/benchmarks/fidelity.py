@@ -1,4 +1,4 @@
-"""The autoscaler model beside each recording. Takes folders of recordings, or finds its own."""
+"""The cluster model beside each recording. Takes folders of recordings, or finds its own."""
 
 import sys
 from pathlib import Path

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.pool.simulation import simulate_pods
 from turboroom.optimizer.models.scenarios import scenario_of
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.capacities import read_stated_capacity
 from turboroom.optimizer.service.targets import read_targets
 from turboroom.traffic.messages import describe_traffic
 
@@ -50,7 +51,7 @@ def search(times, rule):
 
 def scenario_in(request):
     traffic = describe_traffic(request.traffic, Interrupt())
-    return scenario_of(traffic, read_cluster(request.cluster), Interrupt())
+    return scenario_of(traffic, read_stated_capacity(request.cluster), Interrupt())
 
 
 @contextlib.contextmanager
@@ -150,10 +151,43 @@ def a_high_peak(rule):
     row(f"A peak of {plan.peak_request_count:,} a minute, {rule}", f"{seconds:.1f} s")
 
 
+def random_delays():
+    request = search(weeks(1), "first-ready")
+    request.cluster.resume_latency_max.seconds = 35
+    request.cluster.scale_up_latency_max.seconds = 120
+    with server() as (optimizer, _, _):
+        seconds, plan = quickest(lambda: plan_of(optimizer, request), 3)
+        request.full_grid = True
+        whole = plan_of(optimizer, request)
+    excess = plan.best.cost.total_pods / whole.best.cost.total_pods - 1
+    row(f"Optimize, random delays, {plan.simulation_count} simulations", f"{seconds:.2f} s")
+    row(f"  against the full grid, {whole.simulation_count:,} simulations", f"{excess:.3%} dearer")
+
+
+def a_fleet():
+    random = np.random.default_rng(1)
+    with tempfile.TemporaryDirectory() as folder:
+        with (path := Path(folder, "fleet.csv")).open("w") as file:
+            file.write("app,time_ms\n")
+            for app in range(1000):
+                starts = np.repeat(random.integers(0, WEEK_MS, 10), 100)
+                times = [
+                    *random.integers(0, WEEK_MS, 1000),
+                    *starts + random.integers(0, 60_000, 1000),
+                ]
+                file.writelines(f"app-{app},{time}\n" for time in times)
+        targets = ("--p90", "1s", "--p99", "30s")
+        seconds, result = timed(lambda: turboroom("optimize", path, "--group-by", "app", *targets))
+    assert result.returncode == 0, result.stderr
+    row("A fleet of 1,000 workloads of 2,000 requests", f"{seconds:.1f} s")
+
+
 if __name__ == "__main__":
     print_machine()
     for measure in (against_the_scalar_kernel, memory_and_cancelling, a_high_peak):
         for name in RULES:
             measure(name)
     against_simpy()
+    random_delays()
+    a_fleet()
     row("turboroom --help", f"{quickest(lambda: turboroom('--help', check=True), 9)[0]:.2f} s")

@@ -7,9 +7,8 @@ from turboroom.core.simulation.pool import pods
 
 
 def test_no_init_file_hides_the_built_modules():
-    shared = ["services/turboroom", "cython_core/turboroom", "cython_core/turboroom/core"]
-    shared += ["cython_core/turboroom/core/sst", "cython_core/turboroom/core/simulation"]
-    assert [folder for folder in shared if (ROOT / folder / "__init__.py").exists()] == []
+    assert not (ROOT / "services/turboroom/__init__.py").exists()
+    assert list((ROOT / "cython_core").rglob("__init__.py")) == []
 
 
 def test_the_kernels_are_compiled_as_asked():

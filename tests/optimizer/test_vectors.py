@@ -6,16 +6,16 @@ from support import exports
 from support.checks import assert_outcome, public_trace, vectors
 from support.scenarios import optimize_request, plan_of, simulate_request
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.models.steps import steps_in
 from turboroom.optimizer.models.scenarios import scenario_of
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.models.steps import steps_in
+from turboroom.optimizer.service.capacities import read_stated_capacity
 from turboroom.optimizer.service.policies import read_policy
 from turboroom.traffic.messages import describe_traffic
 
 P90_AND_P99 = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
 
 
-@pytest.mark.parametrize("case", vectors("simulate") + vectors("nodes"))
+@pytest.mark.parametrize("case", vectors("simulate"))
 def test_simulate_vector(optimizer, case):
     assert_outcome(optimizer.Simulate(simulate_request(**case["request"])).outcome, case["outcome"])
 
@@ -27,9 +27,9 @@ def test_policy_vector(optimizer, case):
     most = {"buffers": {"active": active, "standby": standby}}
     assert_outcome(optimizer.Simulate(request).outcome, case["outcome"] | most)
 
-    cluster = read_cluster(request.cluster)
-    scenario = scenario_of(describe_traffic(request.traffic, Interrupt()), cluster, Interrupt())
-    steps = steps_in(scenario, read_policy(request.policy, "policy", cluster))
+    pool = read_stated_capacity(request.cluster)
+    scenario = scenario_of(describe_traffic(request.traffic, Interrupt()), pool, Interrupt())
+    steps = steps_in(scenario, read_policy(request.policy, "policy", pool))
     assert steps.rows.tolist() == case["steps"]
 
 
@@ -65,9 +65,9 @@ def summary(outcome):
 def test_the_azure_trace_when_tiered(optimizer):
     plan = azure_plan(optimizer, "DISPATCH_TIERED")
     assert summary(plan.best) == (34, 637, 458.63)
-    assert summary(plan.active_only.outcome) == (653, 0, 657.01)
-    assert round(plan.other_dispatch.outcome.latency.p90_seconds) == 10
-    assert "under first-ready dispatch these buffers miss P90 <= 1s" in plan.warnings[0]
+    rows = {row.name: row.comparison for row in [*plan.alternatives, *plan.stresses]}
+    assert summary(rows["active_only"].outcome) == (653, 0, 657.01)
+    assert round(rows["other_dispatch"].outcome.latency.p90_seconds) == 10
 
 
 def test_the_azure_trace_when_first_ready(optimizer):

@@ -60,10 +60,10 @@ class Node:
 
 class AutoscalerReference:
     def __init__(self, case, buffers, choices, later_steps=()):
-        self.case, self.cluster, self.rules = case, case.cluster, case.cluster.autoscaler
-        self.slots = self.cluster.nodes.pods_per_node
-        self.delay = self.cluster.nodes.scale_down_delay_ms
-        self.is_karpenter = self.rules.system is System.KARPENTER
+        self.case, self.cluster = case, case.cluster
+        self.slots = self.cluster.pods_per_node
+        self.delay = self.cluster.scale_down_delay_ms
+        self.is_karpenter = self.cluster.system is System.KARPENTER
         self.choices, seed = iter(choices), self.cluster.seed
         self.resumes, self.boots = Draws(2 * seed), Draws(2 * seed + 1)
         self.next_loop = Draws(seed + 2**41).between(0, SCAN_MS - 1)
@@ -73,7 +73,7 @@ class AutoscalerReference:
         self.pending_balloons = self.balloons_pending_since = self.scale_down_from = 0
         self.coming, self.booting, self.warm = [], [], []  # The times of their next steps.
         self.suspended = self.standby_nodes = -(-buffers.standby // self.slots)
-        self.imaginary = buffers.active if self.rules.buffer_kind is not BufferKind.BALLOON else 0
+        self.imaginary = buffers.active if self.cluster.buffer_kind is not BufferKind.BALLOON else 0
         self.balloon_count = buffers.active - self.imaginary
         self.steps, self.spare_balloons = [*reversed(later_steps)], 0
         self.had_spare_balloons = False
@@ -198,7 +198,7 @@ class AutoscalerReference:
         def score(node):
             return (
                 node.is_tainted,
-                -node.used if self.rules.placement is Placement.PACK else node.used,
+                -node.used if self.cluster.placement is Placement.PACK else node.used,
             )
 
         fitting = [node for node in self.nodes if node.used < self.slots]
@@ -228,7 +228,7 @@ class AutoscalerReference:
         node = min(self.leaving, key=lambda node: (node.deleted_at, node.number))
         self.leaving.remove(node)
         for pod in reversed(node.pods):
-            assert self.rules.can_evict
+            assert self.cluster.can_evict
             pod.left -= max(self.now - pod.starts, 0)
             pod.was_evicted = True
             self.submit(pod)
@@ -256,7 +256,7 @@ class AutoscalerReference:
 
     def resize(self):
         _, active, standby = self.steps.pop()
-        if self.rules.buffer_kind is BufferKind.BALLOON:
+        if self.cluster.buffer_kind is BufferKind.BALLOON:
             for _ in range(self.balloon_count, active):
                 self.make_balloon()
             for _ in range(active, self.balloon_count):
@@ -274,7 +274,7 @@ class AutoscalerReference:
             if self.batch_ends == inf:
                 self.batch_began = self.now
             self.batch_ends = min(self.now + 1000, self.batch_began + 10_000)
-        elif self.rules.has_frequent_loops:
+        elif self.cluster.has_frequent_loops:
             self.next_loop = self.now
 
     def missing_nodes(self):
@@ -320,7 +320,7 @@ class AutoscalerReference:
         if self.pending_balloons:
             made.append(self.balloons_pending_since)
         return (
-            self.rules.system is System.CLUSTER_AUTOSCALER
+            self.cluster.system is System.CLUSTER_AUTOSCALER
             and self.free >= self.imaginary
             and min(made, default=0) > self.now - 2000
         )
@@ -366,7 +366,7 @@ class AutoscalerReference:
             return
         if not self.is_karpenter and 2 * node.used >= self.slots:
             node.stage = "needed"
-        elif node.pods and not self.rules.can_evict:
+        elif node.pods and not self.cluster.can_evict:
             self.block(node)
         elif node.stage == "needed" or (self.is_karpenter and self.delay and has_changed):
             self.move(node, "held")
@@ -400,7 +400,7 @@ class AutoscalerReference:
         if self.warm:
             self.warm.pop()
             self.coming.append(self.now)
-        elif self.booting and (self.rules.claims_booting_first or not self.suspended):
+        elif self.booting and (self.cluster.claims_booting_first or not self.suspended):
             self.coming.append(min(self.booting))
             self.booting.remove(self.coming[-1])
         else:

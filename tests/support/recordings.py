@@ -1,4 +1,4 @@
-"""Recordings of a real scheduler and autoscaler, and what the autoscaler model says of each."""
+"""Recordings of a real scheduler and autoscaler, and what the cluster model says of each."""
 
 import csv
 import json
@@ -12,7 +12,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.scenarios import scenario_of
-from turboroom.optimizer.service.clusters import read_cluster
+from turboroom.optimizer.service.capacities import read_stated_capacity
 from turboroom.traffic.messages import describe_traffic
 
 SEEDS = range(21)
@@ -67,7 +67,7 @@ def modelled(folder):
     def draw(seed):
         cluster.seed = seed
         case = scenario(folder, cluster)
-        found = model_for(case.cluster).simulate(case, Buffers(run["active"], 0), Interrupt())
+        found = model_for(case.capacity).simulate(case, Buffers(run["active"], 0), Interrupt())
         return _figures(found.verdict.outcome.total_pods, found.latencies_ms / 1000)
 
     return Figures(*np.median([draw(seed) for seed in SEEDS], axis=0))
@@ -109,4 +109,6 @@ def scenario(folder, cluster):
         arrivals={"time_ms": times, "duration_ms": lives},
         window={"seconds": run_of(folder)["window_s"]},
     )
-    return scenario_of(describe_traffic(traffic, Interrupt()), read_cluster(cluster), Interrupt())
+    return scenario_of(
+        describe_traffic(traffic, Interrupt()), read_stated_capacity(cluster), Interrupt()
+    )

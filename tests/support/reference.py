@@ -20,7 +20,7 @@ class Pod:
 
 class Reference:
     def __init__(self, scenario, buffers):
-        self.cluster, self.target = scenario.cluster, buffers.active
+        self.pool, self.target = scenario.pool, buffers.active
         self.times = scenario.arrivals.times_ms.tolist()
         self.durations = scenario.arrivals.durations_ms.tolist()
         self.pods, self.events, self.order = [], [], itertools.count()
@@ -29,9 +29,7 @@ class Reference:
         self.warm, self.queue, self.resuming = [], deque(), 0
         self.latencies, self.tiers, self.waits = [None] * len(self.times), Counter(), []
 
-        arrive = (
-            self.arrive_tiered if self.cluster.dispatch.value == "tiered" else self.arrive_queued
-        )
+        arrive = self.arrive_tiered if self.pool.dispatch.value == "tiered" else self.arrive_queued
         for request, time in enumerate(self.times):
             self.at(time, ARRIVAL, arrive, request)
         while self.events:
@@ -47,12 +45,12 @@ class Reference:
 
     def scale_up(self, then):
         pod = self.new_pod("scaling_up", self.now)
-        self.at(self.now + self.cluster.scale_up_latency_ms, SCALED, then, pod)
+        self.at(self.now + self.pool.scale_up_latency_ms, SCALED, then, pod)
 
     def resume(self, then):
         pod = self.suspended.pop()
         pod.become("resuming", self.now)
-        self.at(self.now + self.cluster.resume_latency_ms, RESUMED, then, pod)
+        self.at(self.now + self.pool.resume_latency_ms, RESUMED, then, pod)
 
     def enter_active(self, pod):
         pod.become("active", self.now)
@@ -61,7 +59,7 @@ class Reference:
     def enter_warm(self, pod):
         pod.become("warm", self.now)
         self.warm.append(pod)
-        self.at(self.now + self.cluster.idle_timeout_ms, TIMEOUT, self.time_out, pod)
+        self.at(self.now + self.pool.idle_timeout_ms, TIMEOUT, self.time_out, pod)
 
     def time_out(self, pod):
         if pod in self.warm:
@@ -78,10 +76,10 @@ class Reference:
         self.tiers[tier] += 1
 
     def arrive_tiered(self, request):
-        cluster = self.cluster
+        pool = self.pool
         from_standby = bool(self.warm or self.suspended)
         if self.active:
-            self.serve(request, self.active.pop(), "active", cluster.active_latency_ms)
+            self.serve(request, self.active.pop(), "active", pool.active_latency_ms)
             if self.warm:
                 self.enter_active(self.warm.pop())
             elif self.suspended:
@@ -89,20 +87,20 @@ class Reference:
             else:
                 self.scale_up(self.enter_active)
         elif self.warm:
-            self.serve(request, self.warm.pop(), "warm", cluster.active_latency_ms)
+            self.serve(request, self.warm.pop(), "warm", pool.active_latency_ms)
         elif self.suspended:
-            self.serve(request, self.suspended.pop(), "resumed", cluster.resume_latency_ms)
+            self.serve(request, self.suspended.pop(), "resumed", pool.resume_latency_ms)
         else:
             pod = self.new_pod("starting", self.now)
-            self.serve(request, pod, "cold", cluster.scale_up_latency_ms)
+            self.serve(request, pod, "cold", pool.scale_up_latency_ms)
         if from_standby:
             self.scale_up(self.enter_warm)
 
     def arrive_queued(self, request):
         if self.warm:
-            self.serve(request, self.warm.pop(), "warm", self.cluster.active_latency_ms)
+            self.serve(request, self.warm.pop(), "warm", self.pool.active_latency_ms)
         elif self.active:
-            self.serve(request, self.active.pop(), "active", self.cluster.active_latency_ms)
+            self.serve(request, self.active.pop(), "active", self.pool.active_latency_ms)
         else:
             self.queue.append(request)
         self.scale_up(lambda pod: self.ready(pod, "cold"))
@@ -117,7 +115,7 @@ class Reference:
             request = self.queue.popleft()
             self.waits.append((self.times[request], self.now))
             waited = self.now - self.times[request]
-            self.serve(request, pod, tier, max(self.cluster.active_latency_ms, waited))
+            self.serve(request, pod, tier, max(self.pool.active_latency_ms, waited))
         elif len(self.active) < self.target:
             self.enter_active(pod)
         else:

@@ -8,34 +8,36 @@ from hypothesis import strategies as st
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.report.timeline import report
-from turboroom.optimizer.domain.cluster import (
-    Autoscaler,
-    BufferKind,
-    Cluster,
-    Dispatch,
-    Nodes,
-    Placement,
-    System,
-)
+from turboroom.optimizer.domain.capacity import Dispatch
+from turboroom.optimizer.domain.cluster import BufferKind, Cluster, Placement, System
 from turboroom.optimizer.domain.policy import EVERY_DAY, Follow, Period, Policy
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.confirmed_search import search_and_confirm
-from turboroom.optimizer.checks.further_runs import draws_for
+from turboroom.optimizer.report.timeline import course_of
 from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.traffic.arrivals import sorted_arrivals
-from turboroom.traffic.sources import Listed, Traffic
 
 
-def scenario(times, durations=0, window_ms=None, targets=(), **cluster):
+def scenario(times, durations=0, window_ms=None, targets=(), kind=Pool, **settings):
     if not isinstance(durations, int):
         durations = np.array(durations, np.int64)
     arrivals = sorted_arrivals(np.array(times, np.int64), durations, Interrupt())
-    settings = Cluster(**cluster)
-    window_ms = window_ms or int(arrivals.times_ms[-1]) + settings.scale_up_latency_ms
-    return Scenario(arrivals, window_ms, settings, tuple(targets))
+    capacity = kind(**settings)
+    window_ms = window_ms or int(arrivals.times_ms[-1]) + capacity.scale_up_latency_ms
+    return Scenario(arrivals, window_ms, capacity, tuple(targets))
+
+
+def in_cluster(*args, **settings):
+    """With fixed delays, unless they are given."""
+    return scenario(
+        *args, kind=Cluster, **{"resume_spread_ms": 0, "scale_up_spread_ms": 0} | settings
+    )
+
+
+def with_settings(case, **settings):
+    return replace(case, capacity=replace(case.capacity, **settings))
 
 
 @st.composite
@@ -93,11 +95,11 @@ def optimize_request(**fields):
 
 def plan_for(case, full_grid=False, **work):
     work = Work(**{"interrupt": Interrupt()} | work)
-    return find_buffers(model_for(case.cluster), Runs([case]), full_grid, work)
+    return find_buffers(model_for(case.capacity), Runs([case]), full_grid, work)
 
 
 def report_of(case, buffers, max_points):
-    return report(model_for(case.cluster), case, buffers, max_points, Interrupt())
+    return course_of(model_for(case.capacity), case, buffers, max_points, Interrupt())
 
 
 def plan_of(optimizer, request):
@@ -142,8 +144,8 @@ def bursty(seed, dispatch, length=6000, largest_burst=120):
     )
 
 
-def on_nodes(seed):
-    """An hour or so of a stream with bursts, on a cluster like a real one."""
+def _realistic(seed):
+    """An hour or so of a stream with bursts, on nodes like real ones."""
     random = np.random.default_rng(seed)
     length = int(random.choice([20, 60, 120])) * 60_000
     parts = [random.integers(0, length, random.integers(20, 600))]
@@ -152,52 +154,46 @@ def on_nodes(seed):
         parts.append(start + random.integers(0, width, random.integers(5, 70)))
     times = np.concatenate(parts)
     life = random.choice([10_000, 120_000, 900_000])
-    delay = [None, 0, 60_000, 600_000, 600_000][random.integers(5)]
+    delay = [0, 0, 60_000, 600_000, 600_000][random.integers(5)]
     has_ranges = int(random.integers(2))
     goals = [[(90, 1), (99, 30)], [(95, 1)], [(99, 35)], [(50, 1), (100, 45)], [(100, 1)]]
-    return scenario(
+    return in_cluster(
         times,
         random.exponential(life, len(times)).astype(int) if seed % 2 else int(life),
         targets=[Target(p, 1000 * limit) for p, limit in goals[random.integers(len(goals))]],
         scale_up_latency_ms=int(random.choice([60_000, 90_000])),
         idle_timeout_ms=int(random.choice([60_000, 300_000])),
         standby_cost=float(random.choice([0.05, 0.2])),
-        dispatch=Dispatch.FIRST_READY,
-        nodes=Nodes(int(random.choice([2, 4, 8, 16, 30])), delay),
+        pods_per_node=int(random.choice([2, 4, 8, 16, 30])),
+        scale_down_delay_ms=delay,
         resume_spread_ms=5000 * has_ranges,
         scale_up_spread_ms=60_000 * has_ranges,
         seed=seed,
     )
 
 
+def with_random_delays(seed):
+    """Realistic traffic for a pool."""
+    ranges = {"resume_spread_ms": 5000, "scale_up_spread_ms": 60_000, "seed": seed}
+    return replace(_realistic(seed), capacity=Pool(dispatch=Dispatch.FIRST_READY, **ranges))
+
+
 def under_an_autoscaler(seed):
-    """The traffic of `on_nodes`, under any autoscaler and with any of its settings."""
-    case, random = on_nodes(seed), np.random.default_rng([seed, 1])
+    """Realistic traffic under any autoscaler, and with any of its settings."""
+    random = np.random.default_rng([seed, 1])
     system = [*System][random.integers(3)]
-    rules = Autoscaler(
-        system,
-        [*Placement][random.integers(2)],
-        [*BufferKind][random.integers(2)],
+    case = with_settings(
+        _realistic(seed),
+        system=system,
+        placement=[*Placement][random.integers(2)],
+        buffer_kind=[*BufferKind][random.integers(2)],
         can_evict=bool(random.integers(2)),
         has_frequent_loops=system is not System.KARPENTER and bool(random.integers(2)),
         claims_booting_first=system is System.GKE and not random.integers(4),
     )
-    nodes = Nodes(case.cluster.nodes.pods_per_node, case.cluster.nodes.scale_down_delay_ms or 0)
     running = random.integers(0, case.window_ms, random.choice([0, 0, 30]))
     return replace(
         case,
         arrivals=case.arrivals.with_running(running),
-        cluster=replace(case.cluster, nodes=nodes, autoscaler=rules),
         bounds=case.bounds if system is System.GKE else case.bounds._replace(standby=0),
     )
-
-
-def plan_with_margin(case, full_grid=False, **work):
-    """The search and its check in fresh runs, as a plan gets them by default."""
-    draws = draws_for(Traffic(Listed(case.arrivals)), case, None, has_margin=True)
-    model, work = model_for(case.cluster), Work(Interrupt(), **work)
-
-    def search(runs, part):
-        return find_buffers(model, runs, full_grid, part)
-
-    return search_and_confirm(model, draws, case, lambda run: run, search, work).found

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turboroom.core.interrupt import Interrupt, Interrupted
+from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.core.simulation.pool import scans
 from turboroom.runtime.durations import MAX_MS
 
@@ -28,7 +29,7 @@ def test_standby_levels_across_the_words_of_the_tree(peak):
 
 @given(st.lists(st.integers(0, 5) | st.integers(0, MAX_MS), min_size=1))
 def test_sorting_keeps_equal_times_in_order(times):
-    found, order = scans.sort_by_time(np.array(times), np.arange(len(times)), Interrupt())
+    found, order = sort_by_time(np.array(times), np.arange(len(times)), Interrupt())
     assert found.tolist() == sorted(times)
     assert order.tolist() == np.argsort(times, kind="stable").tolist()
 
@@ -37,4 +38,4 @@ def test_sorting_can_be_interrupted():
     interrupt = Interrupt()
     interrupt.set()
     with pytest.raises(Interrupted):
-        scans.sort_by_time(np.array([2, 1]), None, interrupt)
+        sort_by_time(np.array([2, 1]), None, interrupt)

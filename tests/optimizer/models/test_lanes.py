@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support.scenarios import bursty, scenario, scenarios
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.pool import scans
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models.pool import evaluators, lane_traffic
 from turboroom.optimizer.models.pool.evaluators import (

@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.reference import Reference
-from support.scenarios import buffer_pairs, bursty, report_of, scenario, scenarios
+from support.scenarios import buffer_pairs, bursty, report_of, scenario, scenarios, simulate_request
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.report.timeline import MAX_BINS
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.pool.simulation import simulate_pods
+from turboroom.optimizer.report.timeline import MAX_BINS
 from turboroom.runtime.durations import MAX_MS
 
 each_rule = pytest.mark.parametrize("dispatch", Dispatch)
@@ -35,8 +35,8 @@ def assert_matches_the_model(case, buffers, points):
     assert found.tiers == tuple(model.tiers[tier] for tier in found.tiers._fields)
 
     cost = [ms / case.window_ms for ms in model.pod_ms(0, case.window_ms)]
-    cost[2] *= case.cluster.standby_cost
-    assert found.cost_by_state == pytest.approx([*cost, 0, 0], rel=1e-12)
+    cost[2] *= case.pool.standby_cost
+    assert found.cost_by_state == pytest.approx([*cost, 0], rel=1e-12)
     assert found.outcome.serving_pods == pytest.approx(cost[-1], rel=1e-12)
     assert found.outcome.overhead_pods == pytest.approx(sum(cost[:-1]), rel=1e-12)
 
@@ -138,3 +138,14 @@ def test_the_interruptible_sort_gives_the_same_report(monkeypatch):
     expected = report_of(case, Buffers(2, 9), 5)
     monkeypatch.setattr("turboroom.optimizer.models.latencies._MOST_UNINTERRUPTED", 3)
     assert report_of(case, Buffers(2, 9), 5) == expected
+
+
+def test_a_timeline_of_a_part_has_finer_steps_and_the_same_pods(optimizer):
+    def timeline(**fields):
+        patterns = {"length": "3600s", "parts": [{"steady": {"ratePerSecond": 1}}]}
+        traffic = {"patterns": patterns, "podDuration": "20s"}
+        return optimizer.Simulate(simulate_request(traffic=traffic, **fields)).timeline
+
+    part = timeline(timelineStart="101s", timelineEnd="119s", maxTimelinePoints=10)
+    assert part.points == timeline(maxTimelinePoints=1800).points[50:60]
+    assert timeline(timelineStart="9000s") == timeline()

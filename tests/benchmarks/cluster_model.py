@@ -1,4 +1,4 @@
-"""The autoscaler model's speed and memory, beside the node model's."""
+"""The cluster model's speed and memory."""
 
 import numpy as np
 from benchmarks.optimizer import search, server, weeks, with_times
@@ -8,8 +8,7 @@ from support.scenarios import plan_of, simulate_request
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 
 LIFE_SECONDS = 300
-MODELS = {
-    "node model": {"preset": pb.PRESET_GKE},
+CLUSTERS = {
     "cluster-autoscaler": {"autoscaler": pb.AUTOSCALER_CLUSTER_AUTOSCALER},
     "gke": {"autoscaler": pb.AUTOSCALER_GKE},
     "karpenter": {"autoscaler": pb.AUTOSCALER_KARPENTER},
@@ -39,10 +38,9 @@ def a_week():
     times = weeks(1)
     varied = np.random.default_rng(1).exponential(LIFE_SECONDS * 1000, len(times)).astype(int)
     for title, lives in (("one duration", None), ("varied durations", varied)):
-        seconds = {name: simulation(times, each, 500, lives)[0] for name, each in MODELS.items()}
-        for name, each in seconds.items():
-            ratio = each / seconds["node model"]
-            row(f"Simulate a week, {title}, {name}", f"{each * 1000:.0f} ms, {ratio:.1f}x")
+        for name, cluster in CLUSTERS.items():
+            seconds, _ = simulation(times, cluster, 500, lives)
+            row(f"Simulate a week, {title}, {name}", f"{seconds * 1000:.0f} ms")
 
 
 def ten_times_the_traffic():
@@ -57,7 +55,7 @@ def ten_times_the_traffic():
     }
     for title, both in shapes.items():
         ratios = []
-        for cluster in [*MODELS.values()][1:]:
+        for cluster in CLUSTERS.values():
             small, large = (
                 simulation(times, cluster, 0, random.integers(0, 600_000, len(times)))
                 for times in both
@@ -72,7 +70,7 @@ def ten_times_the_traffic():
 
 def a_plan(name):
     request = search(weeks(1), "first-ready")
-    request.cluster.CopyFrom(pb.Cluster(**MODELS[name]))
+    request.cluster.CopyFrom(pb.Cluster(**CLUSTERS[name]))
     request.traffic.pod_duration.seconds = LIFE_SECONDS
     with server() as (optimizer, _, _):
         seconds, plan = timed(lambda: plan_of(optimizer, request))
@@ -81,6 +79,6 @@ def a_plan(name):
 
 if __name__ == "__main__":
     a_week()
-    for model in MODELS:
-        a_plan(model)
+    for name in CLUSTERS:
+        a_plan(name)
     ten_times_the_traffic()

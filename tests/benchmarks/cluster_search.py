@@ -1,31 +1,46 @@
-"""The autoscaler model's search against the full grid, and its plans in draws that it never saw.
+"""The cluster model's search against the full grid, and its plans in draws that it never saw.
 
 Takes FIRST_SEED COUNT.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 
 import numpy as np
 from benchmarks.report import row
 
-from support.scenarios import plan_with_margin, under_an_autoscaler
+from support.scenarios import under_an_autoscaler, with_settings
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.models.cluster.simulation import simulate_autoscaler
+from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
+from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.cluster.simulation import simulate_cluster
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.search.buffers import find_buffers
+from turboroom.traffic.sources import Listed, Traffic
 
 UNSEEN_DRAWS = 500
 
 
+def plan_with_margin(case, full_grid):
+    """The search and its check in fresh runs, as a plan gets them by default."""
+    draws = draws_for(Traffic(Listed(case.arrivals)), case, None)
+    model, work = model_for(case.cluster), Work(Interrupt(), threads=1)
+
+    def search(runs, part):
+        return find_buffers(model, runs, full_grid, part)
+
+    return search_and_confirm(model, draws, case, lambda run: run, search, work).found
+
+
 def measure(seed):
     case = under_an_autoscaler(seed)
-    found, grid = (plan_with_margin(case, full, threads=1) for full in (False, True))
+    found, grid = (plan_with_margin(case, full) for full in (False, True))
 
     def share_met(buffers):
         seeds = range(10**6, 10**6 + UNSEEN_DRAWS)
-        draws = (replace(case, cluster=replace(case.cluster, seed=each)) for each in seeds)
+        draws = (with_settings(case, seed=each) for each in seeds)
         return np.mean(
-            [simulate_autoscaler(run, buffers, Interrupt()).verdict.is_met for run in draws]
+            [simulate_cluster(run, buffers, Interrupt()).verdict.is_met for run in draws]
         )
 
     excess = found.best.outcome.total_pods / grid.best.outcome.total_pods - 1

@@ -1,4 +1,4 @@
-"""The autoscaler model's kernels against their plain twin, which also checks every slot."""
+"""The cluster model's kernels against their plain twin, which also checks every slot."""
 
 from dataclasses import replace
 
@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.autoscaler_reference import AutoscalerReference
-from support.scenarios import policies, report_of, scenario, under_an_autoscaler
+from support.scenarios import in_cluster, policies, report_of, under_an_autoscaler
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.domain.cluster import Autoscaler, BufferKind, Nodes, Placement, System
+from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.policy import EVERY_DAY, Period, Policy
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.cluster.simulation import kernels_for, simulate_autoscaler
+from turboroom.optimizer.models.cluster.simulation import kernels_for, simulate_cluster
 from turboroom.optimizer.models.steps import steps_in
 from turboroom.runtime.durations import MAX_MS
 
@@ -55,15 +55,7 @@ def cases(draw):
     life = (st.integers(0, 30) | st.integers(0, 900)).map(lambda ticks: ticks * tick)
     lives = draw(st.lists(life, min_size=1, max_size=9))
     system = draw(st.sampled_from(System))
-    rules = Autoscaler(
-        system,
-        draw(st.sampled_from(Placement)),
-        draw(st.sampled_from(BufferKind)),
-        can_evict=draw(st.booleans()),
-        has_frequent_loops=system is not System.KARPENTER and draw(st.booleans()),
-        claims_booting_first=draw(st.booleans()),
-    )
-    case = scenario(
+    case = in_cluster(
         times,
         np.resize(lives, len(times)),
         draw(st.integers(1, max(times) + 1_500_000)),
@@ -73,9 +65,15 @@ def cases(draw):
         resume_spread_ms=draw(st.sampled_from([0, 5000])),
         scale_up_spread_ms=draw(st.sampled_from([0, 60_000])),
         idle_timeout_ms=draw(st.sampled_from([1000, 120_000])),
-        nodes=Nodes(draw(st.integers(1, 9)), draw(st.sampled_from([0, 20_000, 120_000]))),
+        pods_per_node=draw(st.integers(1, 9)),
+        scale_down_delay_ms=draw(st.sampled_from([0, 20_000, 120_000])),
         seed=draw(st.integers(0, 2**32 - 1)),
-        autoscaler=rules,
+        system=system,
+        placement=draw(st.sampled_from(Placement)),
+        buffer_kind=draw(st.sampled_from(BufferKind)),
+        can_evict=draw(st.booleans()),
+        has_frequent_loops=system is not System.KARPENTER and draw(st.booleans()),
+        claims_booting_first=draw(st.booleans()),
     )
     running = np.array(draw(st.lists(life, max_size=12)), np.int64)
     standby = draw(st.integers(0, 30)) if system is System.GKE else 0
@@ -96,8 +94,7 @@ def test_the_kernel_is_the_model_while_the_buffers_change(case, data):
 
 def test_balloons_that_are_deleted_on_a_leaving_node_stay_deleted():
     """Their node is under half full, so it is drained, and a step falls into its last seconds."""
-    rules = Autoscaler(System.CLUSTER_AUTOSCALER)
-    case = scenario([170_000], 0, 180_000, nodes=Nodes(7, 0), autoscaler=rules)
+    case = in_cluster([170_000], 0, 180_000, pods_per_node=7, scale_down_delay_ms=0)
     case = replace(case, arrivals=case.arrivals.with_running(np.array([10**6] * 4 + [1] * 3)))
     policy = Policy(Buffers(0, 0), (Period(EVERY_DAY, 0, 1, Buffers(2, 0)),))
     twins = [
@@ -116,12 +113,17 @@ def test_realistic_clusters(seed):
 
 def test_an_evicted_pod_can_wait_again():
     """Its room is taken in the five seconds between the taint and the eviction."""
-    rules = Autoscaler(System.CLUSTER_AUTOSCALER, can_evict=True)
     running = np.array([400_000, 1000, 1000] * 2)
     twins = []
     for seed in range(8):  # In some, the loop comes at the right moment.
-        case = scenario(
-            [17_000] * 2, 200_000, 500_000, nodes=Nodes(3, 0), autoscaler=rules, seed=seed
+        case = in_cluster(
+            [17_000] * 2,
+            200_000,
+            500_000,
+            pods_per_node=3,
+            scale_down_delay_ms=0,
+            can_evict=True,
+            seed=seed,
         )
         case = replace(case, arrivals=case.arrivals.with_running(running))
         twins.append(assert_matches_the_twin(case, Buffers(0, 0)))
@@ -129,15 +131,15 @@ def test_an_evicted_pod_can_wait_again():
 
 
 def test_a_loop_orders_at_most_a_thousand_nodes():
-    case = scenario([0] * 2001, 10**6, nodes=Nodes(1, 0), autoscaler=Autoscaler(System.GKE))
-    waits = np.unique(simulate_autoscaler(case, Buffers(0, 0), Interrupt()).latencies_ms)
+    case = in_cluster([0] * 2001, 10**6, pods_per_node=1, scale_down_delay_ms=0, system=System.GKE)
+    waits = np.unique(simulate_cluster(case, Buffers(0, 0), Interrupt()).latencies_ms)
     assert np.diff(waits).tolist() == [10_000, 10_000]
 
 
 @pytest.mark.parametrize("system", System)
 def test_the_largest_buffers_for_ten_years(system):
-    case = scenario([0], 0, MAX_MS, nodes=Nodes(100_000, 0), autoscaler=Autoscaler(system))
-    found = simulate_autoscaler(case, Buffers(MAX_BUFFER_PODS, 0), Interrupt())
+    case = in_cluster([0], 0, MAX_MS, pods_per_node=100_000, scale_down_delay_ms=0, system=system)
+    found = simulate_cluster(case, Buffers(MAX_BUFFER_PODS, 0), Interrupt())
     assert found.verdict.outcome.total_pods == pytest.approx(MAX_BUFFER_PODS)
 
 
@@ -145,4 +147,4 @@ def test_an_interrupt_stops_the_kernel():
     interrupt = Interrupt()
     interrupt.set()
     with pytest.raises(Interrupted):
-        simulate_autoscaler(under_an_autoscaler(0), Buffers(0, 0), interrupt)
+        simulate_cluster(under_an_autoscaler(0), Buffers(0, 0), interrupt)

@@ -1,6 +1,4 @@
-"""The autoscaler model through a real server: its rules one by one, and the recordings."""
-
-from dataclasses import replace
+"""The cluster model through a real server: its rules one by one, and the recordings."""
 
 import pytest
 
@@ -8,19 +6,10 @@ from support import recordings
 from support.checks import refused
 from support.scenarios import (
     optimize_request,
-    plan_for,
     plan_of,
     simulate_request,
-    under_an_autoscaler,
 )
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models import model_for
-from turboroom.optimizer.models.cluster.simulation import simulate_autoscaler
-from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.checks.further_runs import Draws
-from turboroom.optimizer.search.buffers import find_buffers
 
 CA, GKE, KARPENTER = (f"AUTOSCALER_{name}" for name in ("CLUSTER_AUTOSCALER", "GKE", "KARPENTER"))
 
@@ -102,6 +91,24 @@ def test_packing_and_eviction_let_nodes_go(optimizer):
     assert max(cost(placement="PLACEMENT_PACK"), cost(evictable=True)) < 0.75 * cost()
 
 
+def test_reuse_absorbs_steady_churn(optimizer):
+    patterns = {"length": "3600s", "parts": [{"steady": {"ratePerSecond": 1}}]}
+    traffic = {"patterns": patterns, "podDuration": "20s"}
+    found = [
+        optimizer.Simulate(simulate_request(traffic=traffic, cluster=cluster))
+        for cluster in ({}, {"autoscaler": CA})
+    ]
+    assert [each.outcome.latency.p90_seconds for each in found] == [60, 1]
+
+
+def test_the_preset_fills_in_what_is_unset(optimizer):
+    cluster = {"preset": "PRESET_GKE", "scaleUpLatency": "150s", "nodes": {"podsPerNode": 4}}
+    used = optimizer.Simulate(simulate_request(cluster=cluster)).cluster
+    times = used.resume_latency_max, used.scale_up_latency_max, used.nodes.scale_down_delay
+    assert [each.seconds for each in times] == [35, 150, 600]
+    assert (used.autoscaler, used.nodes.pods_per_node) == (pb.AUTOSCALER_GKE, 4)
+
+
 def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
     cluster = {"preset": "PRESET_GKE", "autoscaler": KARPENTER}
     found = optimizer.Simulate(simulate_request(cluster=cluster))
@@ -112,7 +119,7 @@ def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
         pb.PLACEMENT_SPREAD,
         False,
     )
-    assert {"NEVER_COMPARED", "ASSUMED_PODS_PER_NODE"} <= {each.reason for each in found.notices}
+    assert "NEVER_COMPARED" in {each.reason for each in found.notices}
     again = simulate_request()
     again.cluster.CopyFrom(used)
     assert optimizer.Simulate(again).outcome == found.outcome
@@ -123,7 +130,6 @@ def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
     [
         ({"cluster": {"autoscaler": CA}, "maxStandby": 8}, "cluster-autoscaler has no standby"),
         ({"cluster": {"autoscaler": KARPENTER}, "current": {"standby": 1}}, "current.standby"),
-        ({"cluster": {"placement": "PLACEMENT_PACK"}}, "needs cluster.autoscaler"),
         ({"cluster": {"autoscaler": KARPENTER, "frequentLoops": True}}, "frequent_loops"),
         ({"cluster": {"autoscaler": 9}}, "cluster.autoscaler is 9"),
         ({"cluster": {"autoscaler": CA, "dispatch": "DISPATCH_TIERED"}}, "cluster.dispatch"),
@@ -148,30 +154,3 @@ def test_only_gke_simulates_or_exports_standby_pods(optimizer):
     plan = pb.Plan(best={"buffers": {"standby": 8}}, cluster={"autoscaler": KARPENTER})
     with refused("INVALID_ARGUMENT", "INVALID_FIELD", "karpenter has no standby"):
         optimizer.Export(pb.ExportRequest(plan=plan, capacity_buffer={"pod_template": "a"}))
-
-
-@pytest.mark.parametrize("seed", range(2000, 2004))
-def test_the_search_against_the_full_grid(seed):
-    """tests/benchmarks/autoscaler_search.py measures this on many more."""
-    case = under_an_autoscaler(seed)
-    runs = Draws(count=10, share=0.9).runs(case, Interrupt())
-    runs = runs.changed(lambda run: replace(run, bounds=Buffers(150, min(case.bounds.standby, 30))))
-    found, grid = (
-        find_buffers(model_for(case.cluster), runs, full, Work(Interrupt(), threads=threads))
-        for full, threads in ((False, 2), (True, 1))
-    )
-    assert 1 <= found.best.outcome.total_pods / grid.best.outcome.total_pods <= 1.01
-    assert found == find_buffers(model_for(case.cluster), runs, False, Work(Interrupt(), threads=1))
-
-
-def test_a_lattice_that_misses_every_valid_buffer_does_not_end_the_search(monkeypatch):
-    def is_met(active):
-        return simulate_autoscaler(case, Buffers(active, 0), Interrupt()).verdict.is_met
-
-    for seed in range(100):
-        case = under_an_autoscaler(seed)
-        if bound := next((a + 1 for a in range(60) if is_met(a) and not is_met(a + 1)), None):
-            break
-    monkeypatch.setattr("turboroom.optimizer.models.cluster.search._LATTICE_STEPS", 0)
-    monkeypatch.setattr("turboroom.optimizer.models.cluster.search._LEAST_LINES", (2, 2))
-    assert plan_for(replace(case, bounds=Buffers(bound, 0))).best.is_met

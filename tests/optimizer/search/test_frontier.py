@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from support.scenarios import bursty, optimize_request, plan_for, plan_of, scenario, scenarios
 from turboroom.core.interrupt import Interrupt, Interrupted
-from turboroom.optimizer.domain.cluster import Dispatch
+from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models.pool import evaluators
 from turboroom.optimizer.models.pool.simulation import simulate_pods, without_buffers
@@ -79,7 +79,7 @@ def test_the_frontier_is_whole_up_to_2000_points(optimizer, size, points):
     targets = [{"percentile": 100, "maxLatency": "30s"}]
     plan = plan_of(optimizer, optimize_request(traffic=traffic, targets=targets))
     assert (len(plan.frontier), plan.frontier_thinned) == (points, size > 2000)
-    assert ("the frontier is thinned to 1,999 of 2,001 points" in plan.warnings) == (size > 2000)
+    assert ("FRONTIER_THINNED" in {each.reason for each in plan.notices}) == (size > 2000)
 
 
 @each_rule
