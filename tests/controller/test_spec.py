@@ -20,7 +20,7 @@ def expression(operator, *values, key="app"):
 
 def test_the_model_fits_the_buffers():
     balloons = spec(cluster={"nodes": {"podsPerNode": 4}, "scaleUpLatency": "1.5m"}).question
-    assert balloons.cluster.autoscaler == pb.AUTOSCALER_CLUSTER_AUTOSCALER
+    assert not balloons.cluster.autoscaler  # The history names it.
     assert balloons.cluster.buffer_kind == pb.BUFFER_KIND_BALLOON
     assert (balloons.cluster.nodes.pods_per_node, balloons.cluster.scale_up_latency.seconds) == (
         4,

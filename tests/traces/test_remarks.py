@@ -56,5 +56,5 @@ def test_the_command_line_shows_flags(tmp_path):
     (path := tmp_path / "options.where.csv").write_text("time,duration_s,replicas\n1,1,2\n9,1,4\n")
     said = " ".join(run("traffic", path).err.split())
     assert "(see --time-unit)" in said
-    assert "may count pods (see --kind)" in said
+    assert "may count pods (--kind)" in said
     assert "where.csv: --time-unit is 'x'" in run("traffic", path, "--time-unit", "x").err

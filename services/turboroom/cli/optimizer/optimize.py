@@ -281,9 +281,11 @@ def _how_to_apply(plan: "pb.Plan") -> str:
 
 def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
     from turboroom.cli.common import output
+    from turboroom.cli.optimizer.report_views import show_notices
 
     if as_json:
         output.print_json(fleet)
+        show_notices(fleet.notices)
     elif fleet.HasField("report"):
         show(fleet.report, "")
     names: dict[str, list[str]] = {}

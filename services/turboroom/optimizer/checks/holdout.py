@@ -1,6 +1,7 @@
 """How a plan from the earlier part of the traffic does on the rest."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from turboroom.optimizer.domain.scenario import Runs, Scenario, Target
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
-from turboroom.runtime.durations import DAY_MS
+from turboroom.runtime.durations import DAY_MS, HOUR_MS
 from turboroom.runtime.errors import bad_field
-from turboroom.traffic.arrivals import Arrivals
+from turboroom.traffic.arrivals import Arrivals, fullest_stretch
 
 _FEWEST_DAYS = 3  # For a holdout that nobody asked for.
 
@@ -54,31 +55,21 @@ def hold_out(
 ) -> Holdout:
     """The runs are of all the traffic."""
 
-    def on_the_rest(runs: Runs, sizing: Sizing) -> Verdict:
+    def on_the_rest(runs: Runs, sizing: Sizing) -> tuple[Verdict, bool]:
         with work.pool(RUNS_AT_ONCE) as pool:
-            verdicts = pool.map(
-                lambda run: _one_run(model, run, cut_ms, sizing, work.interrupt), runs.scenarios
-            )
-            return combined(list(verdicts), runs.needed)
+            job = partial(_one_run, model, cut_ms, sizing, work.interrupt)
+            verdicts, are_near = zip(*pool.map(job, runs.scenarios), strict=True)
+        return combined(verdicts, runs.needed), 2 * sum(are_near) > len(are_near)
 
-    runs, sizing = earlier_plan
-    best = on_the_rest(runs, sizing)
-    is_near_miss = not best.is_met and on_the_rest(runs.changed(_with_leeway), sizing).is_met
-    current = on_the_rest(*today) if today else None
-    return Holdout(cut_ms, best, current, isinstance(sizing, Policy), is_near_miss)
-
-
-def _with_leeway(run: Scenario) -> Scenario:
-    targets = (
-        Target(max(round(100 * (1 - each.near_miss_share), 9), 1e-9), each.max_latency_ms)
-        for each in run.targets
-    )
-    return replace(run, targets=tuple(targets))
+    best, is_near = on_the_rest(*earlier_plan)
+    current = on_the_rest(*today)[0] if today else None
+    return Holdout(cut_ms, best, current, isinstance(earlier_plan[1], Policy), is_near)
 
 
 def _one_run(
-    model: Model, whole: Scenario, cut_ms: int, sizing: Sizing, interrupt: Interrupt
-) -> Verdict:
+    model: Model, cut_ms: int, sizing: Sizing, interrupt: Interrupt, whole: Scenario
+) -> tuple[Verdict, bool]:
+    """Also whether it is at worst a near miss."""
     run = model.simulate(whole, sizing, interrupt)
     before = model.judge(earlier_part(whole, cut_ms), sizing, interrupt).outcome
     total, rest_ms = run.verdict.outcome, whole.window_ms - cut_ms
@@ -88,7 +79,17 @@ def _one_run(
 
     least_ms = whole.capacity.active_latency_ms
     first = np.searchsorted(whole.arrivals.times_ms, cut_ms)
-    latencies = ListedLatencies.of(run.latencies_ms[first:], least_ms, interrupt)
+    times_ms, later_ms = whole.arrivals.times_ms[first:], run.latencies_ms[first:]
+
+    def is_near(target: Target) -> bool:
+        late_ms = times_ms[later_ms > target.max_latency_ms]
+        # A policy has been judged on all its days in turn, so one bad hour is no news.
+        excused = (
+            fullest_stretch(late_ms, HOUR_MS, interrupt)[1] if isinstance(sizing, Policy) else 0
+        )
+        return len(late_ms) - excused <= target.near_miss_share * len(times_ms)
+
+    latencies = ListedLatencies.of(later_ms, least_ms, interrupt)
     latency, at_targets = latencies.summary([target.percentile for target in whole.targets])
     outcome = Outcome(
         total.buffers,
@@ -97,6 +98,5 @@ def _one_run(
         later(total.serving_pods, before.serving_pods),
         later(total.overhead_pods, before.overhead_pods),
     )
-    return run.verdict._replace(
-        outcome=outcome, results=tuple(map(TargetResult, whole.targets, at_targets))
-    )
+    results = tuple(map(TargetResult, whole.targets, at_targets))
+    return run.verdict._replace(outcome=outcome, results=results), all(map(is_near, whole.targets))
