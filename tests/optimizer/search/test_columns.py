@@ -66,7 +66,7 @@ def test_a_few_columns_come_near_all_of_them(as_if_long, seed):
     found, whole = plan_for(case, threads=1), plan_for(case, full_grid=True, threads=1)
     assert 1 <= found.best.outcome.total_pods / whole.best.outcome.total_pods <= 1.005
     assert found.best == judge(Runs([case]), found.best.outcome.buffers)
-    assert found.simulation_count <= 40
+    assert found.simulation_count <= 60
     assert found == plan_for(case, threads=3)
 
 

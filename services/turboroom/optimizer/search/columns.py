@@ -19,9 +19,9 @@ from turboroom.optimizer.search.contour import cheapest
 from turboroom.optimizer.search.grid import check_grid_size
 
 _ALL_COLUMNS_STEPS = 500_000  # All are tried if they take no more.
-_SEARCH_STEPS, _LEAST_COLUMNS = 15_000_000, 32
+_SEARCH_STEPS, _LEAST_COLUMNS = 5_000_000, 48
 _TASK_STEPS = 20_000  # A shorter column is not worth its hand-over to a thread.
-_LUCK = 1  # By how many active pods a column may lie below both of its neighbours.
+_LUCK = 2  # By how many active pods a column may lie below both of its neighbours.
 
 _tracer = trace.get_tracer(__name__)
 
