@@ -10,6 +10,7 @@ from turboroom.controller.policy_documents import as_in_a_spec, policy_from, rea
 from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Spec
 from turboroom.controller.status import PlanSummary, Status
+from turboroom.kube.gaps import MOST_GAP_SHARE, MOST_UNSEEN_SECONDS, WEEK, unseen_seconds
 from turboroom.kube.objects import format_time, read_time
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
@@ -26,9 +27,7 @@ MAX_TOO_LOW = "MaxTooLow"
 
 DAY = 86_400
 FEWEST_PODS_TO_PLAN = 20
-# To lower a buffer, a plan must have seen all of the week, or it could lack a weekly peak.
-WEEK, _MOST_UNSEEN_SECONDS = 7 * DAY, 600
-_TRUSTED_POD_COUNT, _MOST_GAP_SHARE = 100, 0.05
+_TRUSTED_POD_COUNT = 100
 # The condition's reason for each of the plan's reasons that has one of its own.
 _REASONS = {
     "DISAGREES_WITH_HISTORY": DISAGREES,
@@ -183,14 +182,15 @@ def _present_policy(spec: Spec, present: Advice | None) -> Policy | None:
 
 
 def _lack(coverage: Coverage, since: float, now: float) -> str:
+    """To lower a buffer, a plan must have seen all of the week, or it could lack a weekly peak."""
     if now - since < WEEK:
         return (
             f"the history covers {_minutes(now - since)} since the first pod, and 7 days are needed"
         )
-    if (share := coverage.gap_seconds(since, now) / (now - since)) > _MOST_GAP_SHARE:
-        return f"gaps take {share:.0%} of the history, and up to {_MOST_GAP_SHARE:.0%} are accepted"
-    unseen = coverage.between(since, now).folded(WEEK).gap_seconds(0, WEEK)
-    if unseen > _MOST_UNSEEN_SECONDS:
+    if (share := coverage.gap_seconds(since, now) / (now - since)) > MOST_GAP_SHARE:
+        return f"gaps take {share:.0%} of the history, and up to {MOST_GAP_SHARE:.0%} are accepted"
+    unseen = unseen_seconds(coverage.gaps(since, now), since, now)
+    if unseen > MOST_UNSEEN_SECONDS:
         return f"because of gaps, {_minutes(unseen)} of the week has never been recorded"
     return ""
 
