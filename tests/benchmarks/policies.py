@@ -18,9 +18,8 @@ from turboroom.traffic.messages import describe_traffic
 P95 = [Target(95, 1000)]
 SEEDS = range(100, 105)  # The search was developed on seeds below 10.
 SETTINGS = {
-    "pods": (weeks.PODS, 0),
-    "pods, both tiers": (weeks.PODS, None),
-    "nodes": (weeks.NODES, 0),
+    "pool": (weeks.POOL, 0),
+    "pool, both tiers": (weeks.POOL, None),
     "cluster-autoscaler": (weeks.AUTOSCALER, 0),
 }
 # The first day, the first that is judged, and the end.
@@ -32,9 +31,9 @@ TRACES = {
 
 
 def saving(traffic, first, cut, end, setting, zone):
-    cluster, max_standby = SETTINGS[setting]
+    capacity, max_standby = SETTINGS[setting]
     earlier, search = weeks.days_of(traffic, first, cut), PolicySearch(time_zone=zone)
-    plan = weeks.policy_plan(earlier, cluster, P95, search, max_standby=max_standby)
+    plan = weeks.policy_plan(earlier, capacity, P95, search, max_standby=max_standby)
     saved, (late,) = weeks.on_later_days(plan, weeks.days_of(traffic, cut, end))
     return saved, late, plan.choice.chosen.name if plan.choice.chosen else "constant"
 
@@ -65,7 +64,6 @@ def speed():
     traffic = weeks.weeks_of(weeks.classes_and_surges, 100, 28, size=6.3)
     arrivals = traffic.arrivals(Interrupt())
     clusters = {
-        "the node model": {"preset": "PRESET_GKE"},
         "cluster-autoscaler": {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"},
         "gke": {"autoscaler": "AUTOSCALER_GKE"},
     }

@@ -59,7 +59,7 @@ def test_what_most_people_need_comes_first():
 
 @pytest.mark.parametrize(
     ("name", "printed"),
-    [("traffic", "Measured"), ("simulate", "24 active"), ("optimize", "The model agrees")],
+    [("traffic", "Measured"), ("simulate", "24 active"), ("optimize", "Checked")],
 )
 def test_the_example_works(name, printed, monkeypatch):
     monkeypatch.chdir(ROOT)

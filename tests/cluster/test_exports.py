@@ -31,15 +31,14 @@ def cluster():
 
 
 def apply(cluster, *flags):
-    result = run("optimize", ROOT / "examples/launch.yaml", "--emit", *flags)
+    result = run("optimize", ROOT / "examples/launch.yaml", "--accept-doubt", "--emit", *flags)
     assert result.status == 0, result.err
     cluster.run(*STRICT_APPLY, input=result.out)
 
 
 def apply_policy(cluster, format, policy, **options):
-    cluster.run(
-        *STRICT_APPLY, input=exports.export(export_request(format, policy, options)).content
-    )
+    request = export_request(format, policy, options, pod_size={})
+    cluster.run(*STRICT_APPLY, input=exports.export(request).content)
 
 
 def install(cluster, *names):
@@ -65,7 +64,7 @@ def test_capacity_buffers(cluster):
         "-",
         input=(ROOT / "examples/kubernetes/pod-template.yaml").read_text(),
     )
-    apply(cluster, "capacity-buffer", "--pod-template", "web", "--name", "1e3")
+    apply(cluster, "capacity-buffer", "--pod-template", "web", "--name", "1e3", "--preset", "gke")
     found = {
         each["metadata"]["name"]: each["spec"] for each in cluster.get("capacitybuffers")["items"]
     }

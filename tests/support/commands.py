@@ -5,6 +5,9 @@ import io
 from typing import NamedTuple
 from unittest import mock
 
+from google.protobuf import json_format
+
+from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.cli import main
 
 
@@ -26,3 +29,9 @@ def run(*arguments):
         except SystemExit as ending:
             status = ending.code
     return Result(status, out.getvalue(), err.getvalue())
+
+
+def planned(*arguments):
+    result = run("optimize", *arguments, "--json")
+    assert result.status == 0, result.err
+    return json_format.Parse(result.out, pb.Plan())

@@ -1,4 +1,4 @@
-"""Plans that are written by hand, and their exports."""
+"""Plans that are written by hand, their exports, and ways to read a plan."""
 
 import yaml
 
@@ -21,16 +21,39 @@ OFFICE = schedule(
 )
 
 
-def export_request(format, policy=None, options=None, **plan):
-    cluster = {"dispatch": "DISPATCH_FIRST_READY", "policy_delay": {"seconds": 60}}
-    whole = {"best": {"buffers": {"active": 3}}, "cluster": cluster, "policy": policy} | plan
+POOL = {"dispatch": "DISPATCH_FIRST_READY", "policy_delay": {"seconds": 60}}
+
+
+def on_nodes(pods_per_node=1, buffer_kind="BALLOON"):
+    return POOL | {
+        "autoscaler": "AUTOSCALER_GKE",
+        "buffer_kind": f"BUFFER_KIND_{buffer_kind}",
+        "nodes": {"pods_per_node": pods_per_node},
+    }
+
+
+def export_request(format, policy=None, options=None, accept_doubt=False, **plan):
+    """Unless `plan` says otherwise, it is one that was made for the format."""
+    cluster = on_nodes(
+        1, "CAPACITY_BUFFER" if format in ("capacity_buffer", "cronjob") else "BALLOON"
+    )
+    if format in ("agones", "arc", "sandbox_warm_pool"):
+        cluster = POOL
+    whole = {
+        "best": {"buffers": {"active": 3}},
+        "cluster": cluster,
+        "policy": policy,
+        "export_format": format,
+        "pod_size": {"cpu": 1},
+    }
     needed = {
         "agones": {"name": "arena"},
         "capacity_buffer": {"pod_template": "web"},
         "cronjob": {"pod_template": "web"},
         "sandbox_warm_pool": {"pod_template": "python"},
     }
-    return pb.ExportRequest(plan=whole, **{format: needed.get(format, {}) | (options or {})})
+    chosen = {format: needed.get(format, {}) | (options or {})}
+    return pb.ExportRequest(plan=whole | plan, accept_doubt=accept_doubt, **chosen)
 
 
 def objects_in(content):
@@ -39,3 +62,21 @@ def objects_in(content):
 
 def reasons_of(reply):
     return [each.reason for each in reply.notices]
+
+
+def notices_of(reply):
+    return {each.reason: each for each in reply.notices}
+
+
+def figures_of(notice):
+    return {each.name: each.value for each in notice.figures}
+
+
+def rows_of(plan):
+    return {each.name: each.comparison for each in (*plan.alternatives, *plan.stresses)}
+
+
+def doubts_of(plan):
+    is_in_doubt = plan.trust.level == pb.TRUST_LEVEL_IN_DOUBT
+    assert is_in_doubt == bool(plan.best_doubt)
+    return [*plan.trust.reasons] if is_in_doubt else []

@@ -7,27 +7,22 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.optimizer.domain.cluster import (
-    GKE_PRESET,
-    SYSTEM_DEFAULTS,
-    Cluster,
-    Dispatch,
-    System,
-)
+from turboroom.optimizer.domain.capacity import Dispatch
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.question import PolicySearch, Question
 from turboroom.optimizer.domain.scenario import Runs, Target
 from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
-from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS
 from turboroom.traffic.arrivals import Arrivals
 from turboroom.traffic.sources import Listed, Traffic
 
-PODS = Cluster(dispatch=Dispatch.FIRST_READY)
-NODES = replace(GKE_PRESET, dispatch=Dispatch.FIRST_READY)
-AUTOSCALER = replace(SYSTEM_DEFAULTS[System.CLUSTER_AUTOSCALER], dispatch=Dispatch.FIRST_READY)
+POOL = Pool(dispatch=Dispatch.FIRST_READY)
+AUTOSCALER = Cluster()
 ZONE = "Europe/Berlin"
 MONDAY_MS = int(datetime(2026, 1, 5, tzinfo=ZoneInfo(ZONE)).timestamp() * 1000)
 
@@ -88,11 +83,11 @@ def days_of(traffic, first, end):
     )
 
 
-def policy_plan(traffic, cluster, targets, search=None, **question):
+def policy_plan(traffic, capacity, targets, search=None, **question):
     search = search or PolicySearch(time_zone=ZONE)
-    if not cluster.has_standby_tier:
+    if not capacity.has_standby_tier:
         question["max_standby"] = 0
-    asked = Question(cluster, tuple(targets), policy_search=search, **question)
+    asked = Question(capacity, tuple(targets), policy_search=search, **question)
     return make_plan(traffic, asked, Work(Interrupt()))
 
 
@@ -102,7 +97,7 @@ def on_later_days(plan, later):
     It is set beside the cheapest constant that meets the targets there, or misses them by no more.
     """
     question, work = plan.question, Work(Interrupt())
-    model, case = model_for(question.cluster), scenario_of(later, question.cluster, Interrupt())
+    model, case = model_for(question.capacity), scenario_of(later, question.capacity, Interrupt())
     run = model.run(case, plan.choice.policy, Interrupt())
     late = [float(np.mean(run.latencies_ms > each.max_latency_ms)) for each in question.targets]
     as_well = tuple(

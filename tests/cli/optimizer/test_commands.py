@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support.checks import ROOT, public_trace
-from support.commands import run
+from support.commands import planned, run
+from support.plans import reasons_of, rows_of
 from support.scenarios import ENDLESS_SEARCH
 from support.servers import TURBOROOM, Daemon, eventually, turboroom
 
@@ -27,11 +28,11 @@ def reply(*arguments):
 
 
 def test_the_azure_trace():
-    result = run("optimize", public_trace("azure-llm-2023-code.csv"), "--p90", "1s", "--p99", "30s")
-    assert result.out.startswith("Best plan: 34 active and 637 standby pods\n")
-    rows = [line.split() for line in result.out.split("\n")]
-    assert ["Active", "alone", "653", "0", "1s", "1s", "657.01", "657.01", "met"] in rows
-    assert "warning: under first-ready dispatch" in result.err
+    plan = planned(public_trace("azure-llm-2023-code.csv"), "--p90", "1s", "--p99", "30s")
+    assert plan.report.advice == "Keep 34 active and 637 standby pods."
+    alone = rows_of(plan)["active_only"].outcome
+    assert (alone.buffers.active, round(alone.cost.total_pods, 2)) == (653, 657.01)
+    assert "MISSED_UNDER_OTHER_DISPATCH" in reasons_of(plan)
 
 
 @pytest.mark.parametrize("command", ["simulate", "optimize"])
@@ -120,6 +121,8 @@ def test_the_demo(tmp_path):
     rows = [line.split() for line in result.stdout.split("\n")]
     assert ["0", "0", "0", "0-3,128-131", "4600"] in rows
     assert ["0", "0", "3", "4-31,132-159", "2300"] in rows
-    assert {"Best", "Active", "No"} <= {row[0] for row in rows if row[-1:] in (["met"], ["missed"])}
-    assert "1 present. One has cores for 8 such pods, and there is room for 6 now" in result.stdout
+    assert sum(row[:1] == ["Best"] for row in rows) == 2
+    assert "1 present. One has cores for 8 such pods, and there is room for 6 now" in " ".join(
+        result.stdout.split()
+    )
     assert list(tmp_path.iterdir()) == []

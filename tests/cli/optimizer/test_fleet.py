@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -68,8 +69,7 @@ def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     (tmp_path / "t.csv").write_text("app,time_s\nsmall,0\n" + "large,500\n" * 9)
     flags = ("--group-by", "app", "--p99", "1s", "--max-active", 2)
     result = run("optimize", tmp_path / "t.csv", *flags)
-    rows = [line.split()[:8] for line in result.out.splitlines()]
-    assert (result.status, ["=", "Sum", "of", "1", "of", "2", "1", "1"] in rows) == (1, True)
+    assert (result.status, "1 of 2 workloads, keep 1 active pod" in result.out) == (1, True)
     assert "workload 'large', the shared buffer: no buffer reaches P99 <= 1s" in result.err
 
 
@@ -152,10 +152,14 @@ def test_a_mistake_that_all_workloads_share_is_said_once(trace):
     assert (result.err.count("is random"), "and 22 more" in result.err) == (1, True)
 
 
-def test_a_holdout_shows_in_the_table(trace):
-    result = run("optimize", trace, "--group-by", "app", *TARGETS, "--holdout")
-    rows = [line for line in result.out.splitlines() if line.startswith("app-")]
-    assert (result.status, sum("on the later traffic" in row for row in rows)) == (0, len(NAMES))
+def test_a_missed_holdout_shows_in_the_table(trace):
+    result = run("optimize", trace, "--group-by", "app", *TARGETS, "--holdout", "--details")
+    shown = dict(re.findall(r"(?m)^(app-\d+) .*  ([a-z ]+)$", result.out))
+    held = {
+        each["name"]: each["plan"]["holdout"]["best"]["meetsTargets"]
+        for each in json.loads(fleet_of(trace, "--holdout").out)["workloads"]
+    }
+    assert shown == {name: "unchecked" if held[name] else "in doubt" for name in NAMES}
 
 
 def test_a_job_that_kills_its_process_fails_alone():

@@ -8,7 +8,7 @@ import yaml
 
 from support import exports
 from support.checks import ROOT, refused
-from support.commands import run
+from support.commands import planned, run
 from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2 import ReadTrafficRequest
 
@@ -45,7 +45,7 @@ def test_a_server_reads_the_same(pods):
                 there.out,
                 there.err.replace(f"{pods}: ", ""),
             )
-        emit = ("optimize", LAUNCH, "--emit", "balloon")
+        emit = ("optimize", LAUNCH, "--emit", "arc")
         assert run(*emit) == run(*emit, "--server", server.address)
 
 
@@ -71,16 +71,17 @@ def test_flags_lie_over_a_scenario_s_options(pods):
     assert counts == ["1", "2", "5"]
 
 
-def test_the_report(pods):
-    result = run("optimize", pods, "--p99", "1s", "--current", "1,0", "--price", 0.5)
+def test_the_details(pods):
+    flags = "--p99", "1s", "--current", "1,0", "--price", 0.5, "--dispatch", "tiered"
+    result = run("optimize", pods, *flags, "--details")
     text = " ".join(result.out.split())
     for words in (
-        "Today 1 0 60s",
-        "Rule of thumb 2 1",
+        "Today 1 60s",
+        "Rule of thumb 2 + 1",
         "20% more traffic",
-        "a month more than today's setting, which misses the targets",
-        "With today's setting, 2 of the requests (66.7%) take over 1s",
-        "once: from 2026-01-13 10:00:30 UTC for 15s: 2 wait, up to 60s",
+        "more than today",
+        "With today's buffers, 2 of the requests take over 1s",
+        "Dry from Tue 2026-01-13 10:00 UTC for 15s: 2 wait, up to 60s",
         "A pod costs 0.5 an hour",
     ):
         assert words in text
@@ -88,35 +89,20 @@ def test_the_report(pods):
 
 
 @pytest.mark.parametrize(
-    ("flags", "same_plan", "kinds"),
+    ("emit", "flags", "kinds"),
     [
-        (
-            ["capacity-buffer", "--pod-template", "web"],
-            ["--dispatch", "first-ready"],
-            ["CapacityBuffer"] * 2,
-        ),
-        (
-            ["capacity-buffer", "--pod-template", "web", "--dispatch", "tiered"],
-            [],
-            ["CapacityBuffer"] * 2,
-        ),
-        (
-            ["balloon"],
-            ["--dispatch", "first-ready", "--max-standby", 0],
-            ["PriorityClass", "Deployment"],
-        ),
+        (["capacity-buffer", "--pod-template", "web"], ["--preset", "gke"], ["CapacityBuffer"] * 2),
+        (["balloon", "--requests", "cpu=1"], [], ["PriorityClass", "Deployment"]),
     ],
 )
-def test_only_the_objects_go_to_standard_output(flags, same_plan, kinds):
-    result = run("optimize", LAUNCH, "--emit", *flags)
-    objects = list(yaml.safe_load_all(result.out))
-    best = json.loads(run("optimize", LAUNCH, *same_plan, "--json").out)["best"]["buffers"]
+def test_only_the_objects_go_to_standard_output(emit, flags, kinds):
+    command = LAUNCH, "--scale", 0.2, "--pods-per-node", 4, "--replicates", 3, *flags
+    result = run("optimize", *command, "--emit", *emit, "--dedicated-nodes", "--accept-doubt")
+    objects, best = list(yaml.safe_load_all(result.out)), planned(*command).best.buffers
     assert [each["kind"] for each in objects] == kinds
-    assert [each["spec"]["replicas"] for each in objects if "spec" in each] == [
-        *filter(None, best.values())
-    ]
-    assert ("planning with first-ready" in result.err) == bool(same_plan)
-    assert "Best plan" in result.err
+    replicas = [each["spec"]["replicas"] for each in objects if "spec" in each]
+    assert replicas == [best.active, best.standby][: len(replicas)]
+    assert "\nBest " in result.err
 
 
 @pytest.mark.parametrize(
@@ -127,6 +113,7 @@ def test_only_the_objects_go_to_standard_output(flags, same_plan, kinds):
         (["--pod-template", "web"], "needs --emit capacity-buffer"),
         (["--emit", "balloon", "--requests", "2"], "cpu=2"),
         (["--emit", "balloon", "--json"], "not both"),
+        (["--accept-doubt"], "needs --emit"),
         (["--current", "40"], "ACTIVE,STANDBY"),
         (["--where", "a=b"], "names no trace"),
     ],

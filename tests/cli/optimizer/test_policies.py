@@ -78,7 +78,7 @@ def test_traffic_with_no_dates_can_be_given_a_start(tmp_path):
     flags = [*period, "--start-time", "2026-01-06T08:00:00Z"]
     result = run("simulate", path, *flags)
     assert result.out.startswith("A policy of up to 1 active")
-    assert "that of the first request" in result.err
+    assert "the first request's" in result.err
     path.write_text("time\n2026-03-01 00:00:00\n")
     assert "its own dates" in run("simulate", path, *flags).err
 
@@ -97,10 +97,10 @@ def test_a_found_policy_can_be_simulated_again(tmp_path):
 
 @pytest.mark.slow
 def test_the_report_has_the_policy_its_saving_and_the_worst_hour():
-    lines = run("optimize", CLASSES, "--policy", "auto").out.splitlines()
-    assert lines[0].startswith("Best plan: a policy of up to")
-    assert lines[1].startswith("  Mon to Fri, 08:5")
-    for words in ("less overhead than the best constant", "Late in the worst hour", "(chosen)"):
+    lines = run("optimize", CLASSES, "--policy", "auto", "--details").out.splitlines()
+    assert lines[0].startswith("Use a policy of up to")
+    assert lines[lines.index("") + 1].startswith("  Mon to Fri, 08:5")
+    for words in ("less overhead than the best constant", "Late, worst hour", "(chosen)"):
         assert any(words in line for line in lines)
 
 
@@ -114,16 +114,22 @@ def test_each_workload_of_a_fleet_gets_its_own(tmp_path):
     ]
     (path := tmp_path / "t.csv").write_text("\n".join(["app,time", *rows]))
     flags = ["--p95", "1s", "--max-standby", 0, "--group-by", "app", "--policy", "schedule"]
-    result = run("optimize", path, *flags)
-    assert "early\n  Every day, 06:58 to 07:05 UTC" in result.out
-    assert "late\n  Every day, 18:58 to 19:05 UTC" in result.out
-    assert "so give --time-zone" in result.err
+    result = run("optimize", path, *flags, "--details")
+    assert "early: Every day, 06:58 to 07:05 UTC" in result.out
+    assert "late: Every day, 18:58 to 19:05 UTC" in result.out
+    assert "(--time-zone)" in result.out
 
 
 @pytest.mark.slow
 def test_a_saving_that_the_margin_takes_away_is_not_left_standing():
     flags = "--p95 30s --pods-per-node 8 --time-zone Europe/Berlin --emit keda"
     target = "--scale-target", "StatefulSet/user-placeholder"
-    report = run("optimize", ROOT / "examples/sessions.yaml", *flags.split(), *target).err
-    final = re.search(r"On all days, the policy has (\d+%) less", report)[1]
-    assert f"the final plan, with its margin, saves only {final} on all days" in report
+    report = run(
+        "optimize", ROOT / "examples/sessions.yaml", *flags.split(), *target, "--details"
+    ).err
+    best, constant = (
+        float(re.search(rf"(?m)^{name}  .* ([\d.]+) +[\d.]+  [a-z]", report)[1])
+        for name in ("Best", "Best constant")
+    )
+    said = re.search(r"policy has ([\d.]+)% less overhead than the best constant", report)[1]
+    assert float(said) == pytest.approx(100 * (1 - best / constant), abs=1)

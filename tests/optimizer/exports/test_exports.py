@@ -14,11 +14,15 @@ from turboroom.optimizer.service import scenario_file
 
 
 def export(optimizer, standby=7, idle="90061.5s", plan=None, **format):
-    cluster = {"idleTimeout": idle, "dispatch": "DISPATCH_FIRST_READY"}
-    whole = {"best": {"buffers": {"active": 3, "standby": standby}}, "cluster": cluster} | (
-        plan or {}
-    )
-    return optimizer.Export(ParseDict({"plan": whole, **format}, pb.ExportRequest()))
+    kind = "BUFFER_KIND_BALLOON" if "balloon" in format else "BUFFER_KIND_CAPACITY_BUFFER"
+    cluster = {
+        "idleTimeout": idle,
+        "preset": "PRESET_GKE",
+        "nodes": {"podsPerNode": 3},
+        "bufferKind": kind,
+    }
+    whole = {"best": {"buffers": {"active": 3, "standby": standby}}, "cluster": cluster}
+    return optimizer.Export(ParseDict({"plan": whole | (plan or {}), **format}, pb.ExportRequest()))
 
 
 def objects(reply):
@@ -41,19 +45,13 @@ def test_capacity_buffers(optimizer):
         "buffer.gke.io/standby-capacity-init-time": "25h1m1s500ms"
     }
     assert [each["metadata"]["name"] for each in (active, standby)] == ["web-active", "web-standby"]
-    assert [each.reason for each in reply.notices] == ["OLDER_MODEL"]
-    assert "--autoscaler" in reply.warnings[0]
+    assert not reply.notices
 
 
 def test_an_empty_tier_is_written_unless_the_cluster_has_none(optimizer):
     format = {"capacityBuffer": {"podTemplate": "web"}}
     assert [each["spec"]["replicas"] for each in objects(export(optimizer, 0, **format))] == [3, 0]
     assert len(objects(export(optimizer, 0, plan={"maxStandby": 0}, **format))) == 1
-
-
-def test_a_plan_for_the_other_rule_gets_a_warning(optimizer):
-    reply = export(optimizer, plan={"cluster": {}}, capacityBuffer={"podTemplate": "web"})
-    assert "first-ready" in reply.warnings[0]
 
 
 def test_balloon(optimizer):
@@ -66,7 +64,6 @@ def test_balloon(optimizer):
         0,
     )
     assert pod["containers"][0]["resources"] == {"requests": sizes, "limits": sizes}
-    assert "--requests" in export(optimizer, 0, balloon={}).warnings[0]
 
 
 @pytest.mark.parametrize("name", ["1e3", "y", "null", "010", "on"])
@@ -84,6 +81,7 @@ def test_a_name_stays_text(optimizer, name):
         ({"capacityBuffer": {"podTemplate": "a" * 250}}, "name"),
         ({"capacityBuffer": {"podTemplate": "a", "namespace": "a.b"}}, "namespace"),
         ({"balloon": {}}, "standby pods"),
+        ({"standby": 0, "balloon": {}}, "balloon.requests"),
         ({"standby": 0, "balloon": {"name": "system-x"}}, "system-"),
         ({"standby": 0, "balloon": {"image": "a b"}}, "image"),
         ({"standby": 0, "balloon": {"requests": {"cpus": "1"}}}, "cpus"),

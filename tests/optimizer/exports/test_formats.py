@@ -6,11 +6,22 @@ import io
 import pytest
 
 from support.checks import refused
-from support.plans import OFFICE, export_request, objects_in, period, reasons_of, schedule
+from support.plans import (
+    OFFICE,
+    POOL,
+    export_request,
+    figures_of,
+    notices_of,
+    objects_in,
+    on_nodes,
+    period,
+    reasons_of,
+    schedule,
+)
+from turboroom.notices import catalogue
 
 SCHEDULED = ["keda", "cronjob", "agones", "sandbox_warm_pool"]
 CONSTANT = ["balloon", "capacity_buffer", "jupyterhub", "arc"]
-NODES = {"nodes": {"pods_per_node": 8}, "policy_delay": {"seconds": 60}}
 
 
 @pytest.fixture
@@ -48,12 +59,10 @@ def test_keda_scales_balloons(export):
     ],
 )
 def test_keda_scales_another_target(export, target, reference, reason):
-    reply = export("keda", OFFICE, {"scale_target": target})
+    reply = export("keda", OFFICE, {"scale_target": target}, cluster=on_nodes() if reason else POOL)
     [scaler] = objects_in(reply.content)
     assert " ".join(scaler["spec"]["scaleTargetRef"].values()) == reference
-    assert reasons_of(reply) == ([reason, "OLDER_MODEL"] if reason else [])
-    may_be_pool = any("for a pool of started servers" in each for each in reply.warnings)
-    assert may_be_pool == (reason == "TARGET_MUST_BE_IDLE")
+    assert reasons_of(reply) == ([reason] if reason else [])
 
 
 @pytest.mark.parametrize(
@@ -110,10 +119,10 @@ def test_a_sandbox_pool_needs_keda_only_for_a_policy(export):
 
 
 def test_helm_values(export):
-    [values] = objects_in(export("jupyterhub", cluster=NODES).content)
+    [values] = objects_in(export("jupyterhub").content)
     assert values["scheduling"] == {
         "podPriority": {"enabled": True},
-        "userPlaceholder": {"enabled": True, "replicas": 8},
+        "userPlaceholder": {"enabled": True, "replicas": 3},
     }
     reply = export("arc", peak_pod_count=90)
     assert (reply.content, reasons_of(reply)) == ("minRunners: 3\n", ["NEEDS_MAX_RUNNERS"])
@@ -133,7 +142,10 @@ def test_the_bound_on_a_fleet(export):
 def test_what_the_early_starts_of_agones_cost(export):
     notice = export("agones", schedule(1, period("08:00", "09:00", 721))).notices[0]
     # 720 pods for two minutes a day.
-    assert (notice.reason, notice.figures[0].value) == ("PERIODS_START_EARLY", pytest.approx(1))
+    assert (notice.reason, figures_of(notice)["cost_pods"]) == (
+        "PERIODS_START_EARLY",
+        pytest.approx(1),
+    )
 
 
 @pytest.mark.parametrize("format", SCHEDULED + CONSTANT)
@@ -171,21 +183,91 @@ def test_a_change_that_the_hpa_ignores_is_refused(export, format):
         export(format, schedule(100, period("08:00", "09:00", 111)))
 
 
+def lines_of(reply):
+    return [each.strip() for each in reply.content.splitlines()]
+
+
+def whole_nodes(meets_targets):
+    row = {"outcome": {"buffers": {"active": 8}}, "meets_targets": meets_targets}
+    return {"cluster": on_nodes(8), "alternatives": [{"name": "whole_nodes", "comparison": row}]}
+
+
 @pytest.mark.parametrize(
-    ("format", "policy", "cluster", "reason", "line"),
+    ("format", "policy", "options", "plan", "reasons", "line"),
     [
-        ("keda", OFFICE, NODES, "SCHEDULE_ROUNDED", "maxReplicaCount: 152"),
-        ("cronjob", OFFICE, NODES, "SCHEDULE_ROUNDED", "- Mon 12:00 152 0"),
-        ("agones", schedule(0), {}, "RAISED_TO_LEAST_ACTIVE", "bufferSize: 1"),
-        ("arc", None, NODES, "PLANNED_FOR_NODES", "minRunners: 3"),
-        ("keda", OFFICE, {}, "PLANNED_WITHOUT_DELAY", "maxReplicaCount: 150"),
-        ("agones", None, {}, "PLANNED_WITHOUT_DELAY", "seconds: 30"),
+        ("agones", schedule(0), {}, {}, ["RAISED_TO_LEAST_ACTIVE"], "bufferSize: 1"),
+        ("balloon", None, {}, whole_nodes(True), ["ROUNDED_TO_WHOLE_NODES"], "replicas: 8"),
+        ("jupyterhub", None, {}, whole_nodes(True), ["ROUNDED_TO_WHOLE_NODES"], "replicas: 8"),
+        ("keda", None, {}, whole_nodes(True), ["ROUNDED_TO_WHOLE_NODES"], "maxReplicaCount: 8"),
+        ("balloon", None, {"dedicated_nodes": True}, whole_nodes(True), [], "replicas: 3"),
+        ("balloon", None, {"dedicated_nodes": True}, whole_nodes(False), [], "replicas: 3"),
     ],
 )
-def test_what_differs_from_the_plan_is_said(export, format, policy, cluster, reason, line):
-    reply = export(format, policy, cluster=cluster)
-    assert reason in reasons_of(reply)
-    assert line in [each.strip() for each in reply.content.splitlines()]
+def test_what_differs_from_the_plan_is_said(export, format, policy, options, plan, reasons, line):
+    reply = export(format, policy, options, **plan)
+    assert (reasons_of(reply), len(reply.notes)) == (reasons, len(reasons))
+    assert line in lines_of(reply)
+
+
+PROMPT = {"cluster": on_nodes() | {"policy_delay": {}}}
+HELD_OUT = {"window": {"seconds": 700}, "holdout": {"start": {"seconds": 700}}}
+IN_EIGHTS = {"cluster": on_nodes(8, "CAPACITY_BUFFER")}
+
+
+@pytest.mark.parametrize(
+    ("format", "policy", "plan", "difference", "line"),
+    [
+        ("balloon", None, {"cluster": POOL}, catalogue.FOR_A_POOL(), "replicas: 3"),
+        ("capacity_buffer", None, {"cluster": {}}, catalogue.FOR_A_POOL(), "replicas: 3"),
+        ("arc", None, {"cluster": on_nodes(8)}, catalogue.FOR_NODES(), "minRunners: 3"),
+        ("arc", None, {"cluster": {}}, catalogue.FOR_TIERED(), "minRunners: 3"),
+        (
+            "capacity_buffer",
+            None,
+            {"cluster": on_nodes()},
+            catalogue.FOR_OTHER_KIND(kind="balloon"),
+            "replicas: 3",
+        ),
+        ("balloon", None, whole_nodes(False), catalogue.IN_PART_NODES(), "replicas: 3"),
+        ("balloon", None, {"cluster": on_nodes(8)}, catalogue.IN_PART_NODES(), "replicas: 3"),
+        (
+            "keda",
+            OFFICE,
+            {"cluster": on_nodes(8)},
+            catalogue.IN_PART_NODES(),
+            "maxReplicaCount: 150",
+        ),
+        ("cronjob", OFFICE, IN_EIGHTS, catalogue.IN_PART_NODES(), "- Mon 12:00 150 0"),
+        ("keda", OFFICE, PROMPT, catalogue.WITHOUT_DELAY(delay_seconds=30), "maxReplicaCount: 150"),
+        (
+            "agones",
+            None,
+            {"export_format": ""},
+            catalogue.WITHOUT_DELAY(delay_seconds=30),
+            "seconds: 30",
+        ),
+        ("arc", None, HELD_OUT, catalogue.ON_A_PART(), "minRunners: 3"),
+    ],
+)
+def test_a_plan_that_was_not_made_for_the_format_is_in_doubt(
+    export, format, policy, plan, difference, line
+):
+    with refused("FAILED_PRECONDITION", "PLAN_IN_DOUBT", difference):
+        export(format, policy, **plan)
+    reply = export(format, policy, accept_doubt=True, **plan)
+    assert difference in notices_of(reply)["NOT_PLANNED_FOR_EXPORT"].message
+    assert reply.content.startswith("# In doubt")
+    assert line in lines_of(reply)
+
+
+@pytest.mark.parametrize("format", SCHEDULED + CONSTANT)
+def test_only_the_frontier_of_a_plan_in_doubt_is_written_unasked(export, format):
+    doubt = {"best_doubt": "it may miss\nkind: Secret"}
+    with refused("FAILED_PRECONDITION", "PLAN_IN_DOUBT", "it may miss"):
+        export(format, **doubt)
+    mark, rest = export(format, accept_doubt=True, **doubt).content.split("\n", 1)
+    assert (mark.startswith("# In doubt: it may miss"), rest) == (True, export(format).content)
+    assert export("frontier", **doubt).content == export("frontier").content
 
 
 def test_the_frontier_marks_the_best_constant_beside_a_policy(export):

@@ -8,8 +8,8 @@ import pytest
 
 from support.plans import objects_in
 from support.schedulers import under_agones, under_keda, under_the_cronjob
-from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.policy import EVERY_DAY, Period, Policy, steps_of
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports.agones import Agones
 from turboroom.optimizer.exports.cronjob import CronJob
@@ -49,7 +49,7 @@ def planned(policy, minutes):
 
 
 def advice_for(policy):
-    return Advice(Buffers(0, 0), policy, Cluster(), NOW_MS, has_standby_tier=True)
+    return Advice(Buffers(0, 0), policy, Pool(), NOW_MS, has_standby_tier=True, pod_size={"cpu": 1})
 
 
 def random_policy(draw, zone, sizes, standbys):

@@ -8,13 +8,14 @@ from google.protobuf.json_format import ParseDict
 
 from support.checks import ROOT, refused
 from support.commands import run
-from support.plans import export_request, objects_in, reasons_of
+from support.plans import doubts_of, export_request, figures_of, notices_of, objects_in, reasons_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 from support.schedulers import under_agones, under_keda, under_the_cronjob
 from support.servers import Daemon
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.domain.clock import format_minute
 from turboroom.optimizer.domain.cluster import Placement, System
+from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.service.requests import read_question
 
 TARGETS = [{"percentile": 95, "maxLatency": "5s"}]
@@ -26,6 +27,11 @@ def request_for(format, **fields):
     return optimize_request(**{"targets": TARGETS, "exportFormat": format} | fields)
 
 
+def assumed_in(question):
+    notice = notices_of(question).get("ASSUMED_SETTINGS")
+    return notice.fields if notice else ()
+
+
 def question_for(format, history=None, **fields):
     measured = ParseDict(history or {}, pb.History())
     return read_question(request_for(format, **fields), measured, None)
@@ -35,7 +41,10 @@ def question_for(format, history=None, **fields):
     ("format", "fields", "system", "placement", "delay_seconds"),
     [
         ("keda", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 30),
-        ("cronjob", {}, System.GKE, Placement.SPREAD, 60),
+        ("cronjob", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 60),
+        ("balloon", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 0),
+        ("capacity_buffer", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 0),
+        ("capacity_buffer", {"maxStandby": 9}, System.GKE, Placement.SPREAD, 0),
         ("jupyterhub", {}, System.CLUSTER_AUTOSCALER, Placement.PACK, 0),
         (
             "keda",
@@ -46,34 +55,28 @@ def question_for(format, history=None, **fields):
         ),
     ],
 )
-def test_room_gets_the_autoscaler_model(format, fields, system, placement, delay_seconds):
+def test_room_gets_the_cluster_model(format, fields, system, placement, delay_seconds):
     question = question_for(format, cluster={"nodes": {"podsPerNode": 4}}, **fields)
-    cluster, reasons = question.cluster, reasons_of(question)
-    assert (cluster.autoscaler.system, cluster.autoscaler.placement) == (system, placement)
-    assert (cluster.nodes.pods_per_node, question.fills_whole_nodes) == (4, True)
+    cluster = question.capacity
+    assert (cluster.system, cluster.placement) == (system, placement)
+    assert (cluster.pods_per_node, question.active_stride) == (4, 4)
     assert cluster.policy_delay_ms == 1000 * delay_seconds
     assert bool(question.policy_search) == bool(delay_seconds)
-    assert "MODEL_FOR_EXPORT" in reasons
-    assert ("PLACEMENT_FOR_EXPORT" in reasons) == (placement is Placement.PACK)
+    assert "cluster.autoscaler" in assumed_in(question)
 
 
 def test_what_the_user_chose_or_the_history_shows_stays():
-    for model in ({"preset": "PRESET_GKE"}, {"dispatch": "DISPATCH_FIRST_READY"}):
-        assert not question_for("keda", cluster=model).cluster.autoscaler
+    assert question_for("keda", cluster={"preset": "PRESET_GKE"}).capacity.system is System.GKE
+    pool = question_for("keda", cluster={"dispatch": "DISPATCH_FIRST_READY"})
+    assert (type(pool.capacity), "NOT_PLANNED_FOR_EXPORT" in reasons_of(pool)) == (Pool, True)
     given = question_for(
         "keda", cluster={"autoscaler": "AUTOSCALER_KARPENTER", "policyDelay": "0s"}
     )
-    assert (given.cluster.autoscaler.system, given.cluster.policy_delay_ms) == (System.KARPENTER, 0)
-    assert "MODEL_FOR_EXPORT" not in reasons_of(given)
+    assert (given.capacity.system, given.capacity.policy_delay_ms) == (System.KARPENTER, 0)
+    assert "cluster.autoscaler" not in assumed_in(given)
     spread = {"measured": {"placement": {"sampleCount": 50, "value": "PLACEMENT_SPREAD"}}}
     for fields in ({"history": spread}, {"cluster": {"placement": "PLACEMENT_SPREAD"}}):
-        assert question_for("jupyterhub", **fields).cluster.autoscaler.placement is Placement.SPREAD
-
-
-@pytest.mark.parametrize("format", ["balloon", "capacity_buffer"])
-def test_the_released_formats_pick_no_model(format):
-    question = question_for(format)
-    assert (question.cluster.nodes, question.policy_search) == (None, None)
+        assert question_for("jupyterhub", **fields).capacity.placement is Placement.SPREAD
 
 
 @pytest.mark.parametrize(
@@ -85,16 +88,16 @@ def test_the_released_formats_pick_no_model(format):
         ("keda", {"scaleTarget": "SandboxWarmPool/a"}, 0),
     ],
 )
-def test_a_pool_gets_the_pod_model(optimizer, format, fields, added_seconds):
+def test_a_pool_gets_the_pool_model(optimizer, format, fields, added_seconds):
     assumed = question_for(format, **fields)
-    assert (assumed.cluster.nodes, assumed.max_standby) == (None, 0)
-    assert assumed.cluster.dispatch.value == "first-ready"
-    assert "ASSUMED_START_UP" in reasons_of(assumed)
+    assert (type(assumed.capacity), assumed.max_standby) == (Pool, 0)
+    assert assumed.capacity.dispatch.value == "first-ready"
+    assert "cluster.scale_up_latency" in assumed_in(assumed)
     given = question_for(
         format, cluster={"scaleUpLatency": "5s", "scaleUpLatencyMax": "9s"}, **fields
     )
-    assert given.cluster.scale_up_range_ms == tuple(1000 * (s + added_seconds) for s in (5, 9))
-    assert "ASSUMED_START_UP" not in reasons_of(given)
+    assert given.capacity.scale_up_range_ms == tuple(1000 * (s + added_seconds) for s in (5, 9))
+    assert "cluster.scale_up_latency" not in assumed_in(given)
     for name, value in [
         ("autoscaler", "AUTOSCALER_GKE"),
         ("preset", "PRESET_GKE"),
@@ -108,8 +111,9 @@ def test_agones_plans_at_least_one_server(optimizer):
     request = request_for("agones", targets=[{"percentile": 50, "maxLatency": "600s"}])
     plan = plan_of(optimizer, request)
     assert (plan.best.buffers.active, plan.peak_pod_count) == (1, 2)
-    assert "ALLOCATIONS_DO_NOT_WAIT" in reasons_of(plan)
-    assert not optimizer.Export(pb.ExportRequest(plan=plan, agones={"name": "a"})).notices
+    assert doubts_of(plan) == ["ALLOCATIONS_DO_NOT_WAIT"]
+    request = pb.ExportRequest(plan=plan, agones={"name": "a"}, accept_doubt=True)
+    assert reasons_of(optimizer.Export(request)) == ["PLAN_IN_DOUBT"]
 
 
 @pytest.mark.parametrize(
@@ -123,6 +127,13 @@ def test_agones_plans_at_least_one_server(optimizer):
         ("arc", {"cluster": {"dispatch": "DISPATCH_TIERED"}}, "first-ready"),
         ("balloon", {"scaleTarget": "Deployment/a"}, "export_format keda"),
         ("keda", {"scaleTarget": "Fleet/a"}, "format agones"),
+        ("arc", {"balloonRequests": {"cpu": "1"}}, "balloon_requests"),
+        ("balloon", {"balloonRequests": {"cpu": "x"}}, "balloon_requests[cpu]"),
+        (
+            "balloon",
+            {"cluster": {"bufferKind": "BUFFER_KIND_CAPACITY_BUFFER"}},
+            "cluster.buffer_kind",
+        ),
     ],
 )
 def test_a_question_that_the_format_cannot_answer(optimizer, format, fields, words):
@@ -163,11 +174,11 @@ def planned_and_exported(optimizer, format, scheduler, **fields):
     }
     search = {"timeZone": "Europe/Berlin"}
     request = request_for(format, traffic=traffic, policySearch=search, **fields)
-    export = export_request(format)
+    export = export_request(format, options={"requests": {"cpu": "1"}} if format == "keda" else {})
     export.plan.CopyFrom(plan := plan_of(optimizer, request))
     assert plan.policy.periods
     reply = optimizer.Export(export)
-    assert not {"SCHEDULE_ROUNDED", "PLANNED_WITHOUT_DELAY"} & {*reasons_of(reply)}
+    assert not reply.warnings
     sizes = scheduler(objects_in(reply.content)[-1], MONDAY + 60 * np.arange(7 * 1440))
     own, exported = (
         optimizer.Simulate(
@@ -178,15 +189,8 @@ def planned_and_exported(optimizer, format, scheduler, **fields):
     return plan, own, exported, reply
 
 
-@pytest.mark.parametrize(
-    ("format", "cluster"),
-    [
-        ("sandbox_warm_pool", {}),
-        pytest.param("keda", {"preset": "PRESET_GKE"}, marks=pytest.mark.slow),
-    ],
-)
-def test_what_keda_carries_out_has_the_plans_outcome(optimizer, format, cluster):
-    plan, _, exported, _ = planned_and_exported(optimizer, format, under_keda, cluster=cluster)
+def test_what_keda_carries_out_has_the_plans_outcome(optimizer):
+    plan, _, exported, _ = planned_and_exported(optimizer, "sandbox_warm_pool", under_keda)
     assert exported == plan.best
 
 
@@ -198,10 +202,12 @@ def test_the_same_under_an_autoscaler(optimizer):
 
 
 def test_agones_adds_no_more_than_it_says(optimizer):
-    plan, own, exported, reply = planned_and_exported(optimizer, "agones", under_agones)
-    [cost] = [each.figures[0] for each in reply.notices if each.reason == "PERIODS_START_EARLY"]
+    plan, own, exported, reply = planned_and_exported(
+        optimizer, "agones", under_agones, targets=[{"percentile": 95, "maxLatency": "1s"}]
+    )
+    cost = figures_of(notices_of(reply)["PERIODS_START_EARLY"])["cost_pods"]
     assert own == plan.best
-    assert 0 < exported.cost.total_pods - own.cost.total_pods <= cost.value
+    assert 0 < exported.cost.total_pods - own.cost.total_pods <= cost
     assert exported.latency.mean_seconds <= own.latency.mean_seconds
 
 
@@ -268,7 +274,7 @@ def test_a_pool_is_not_stressed_with_a_dispatch_rule_that_it_cannot_have(optimiz
     def stresses(format):
         return [each.name for each in plan_of(optimizer, request_for(format)).stresses]
 
-    assert ("other_dispatch" in stresses("balloon"), "other_dispatch" in stresses("arc")) == (
+    assert ("other_dispatch" in stresses(""), "other_dispatch" in stresses("arc")) == (
         True,
         False,
     )

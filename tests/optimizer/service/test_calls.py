@@ -4,6 +4,7 @@ import grpc
 import pytest
 
 from support.checks import refused
+from support.plans import rows_of
 from support.scenarios import ENDLESS_SEARCH, optimize_request, plan_of, simulate_request
 from support.servers import channel_to, eventually
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -54,14 +55,18 @@ def test_a_plan_with_its_comparisons(optimizer):
     frontier = [(point.buffers.active, point.buffers.standby) for point in plan.frontier]
     assert frontier == [*((active, 10) for active in range(2, 10)), (10, 0)]
     assert [(result.latency_seconds, result.met) for result in plan.targets] == [(1, 1), (30, 1)]
-    assert (plan.no_buffer.outcome.latency.p50_seconds, plan.no_buffer.meets_targets) == (60, False)
-    assert plan.active_only.outcome == plan.frontier[-1]
+    rows = rows_of(plan)
+    assert (rows["no_buffer"].outcome.latency.p50_seconds, rows["no_buffer"].meets_targets) == (
+        60,
+        False,
+    )
+    assert rows["active_only"].outcome == plan.frontier[-1]
     assert plan.peak_request_count == 10
 
     other = simulate_request(traffic=TEN_AT_ONCE, cluster={"dispatch": "DISPATCH_FIRST_READY"})
     other.buffers.CopyFrom(plan.best.buffers)
-    assert plan.other_dispatch.outcome == optimizer.Simulate(other).outcome
-    assert (plan.other_dispatch.dispatch, plan.warnings) == (pb.DISPATCH_FIRST_READY, [])
+    assert rows["other_dispatch"].outcome == optimizer.Simulate(other).outcome
+    assert (rows["other_dispatch"].dispatch, plan.warnings) == (pb.DISPATCH_FIRST_READY, [])
 
 
 def test_an_unreachable_target_says_what_is_reachable(optimizer):

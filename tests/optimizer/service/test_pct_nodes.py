@@ -10,6 +10,7 @@ from support.checks import ROOT, refused
 from support.collector import Collector
 from support.commands import run
 from support.nodes import Client
+from support.plans import figures_of, notices_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 from support.servers import Daemon, channel_to, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
@@ -18,6 +19,7 @@ from turboroom.runtime.addresses import parse_address
 from turboroom.runtime.pct_nodes import PctNodes
 
 LAUNCH = ROOT / "examples/launch.yaml"
+LASTING = {"arrivals": {"timeMs": [0]}, "podDuration": "60s"}
 XEON = ("pct", "serve", "--emulate", "xeon-6776p", "--config", ROOT / "examples/node.yaml")
 
 
@@ -48,7 +50,7 @@ def needing(cores, name="hp", **cluster):
 )
 def test_how_many_pods_fit(nodes, cores, fit, fit_now):
     with optimizer_of(*nodes) as optimizer:
-        found = optimizer.Simulate(simulate_request(**needing(cores)))
+        found = optimizer.Simulate(simulate_request(traffic=LASTING, **needing(cores)))
     assert (found.pct.pods_per_node, found.cluster.nodes.pods_per_node) == (fit, fit)
     assert (found.pct.free_pod_count, found.pct.node_count, found.warnings) == (fit_now, 2, [])
 
@@ -63,10 +65,10 @@ def test_the_plan_is_that_for_so_many_pods_a_node(nodes):
         plain = plan_of(optimizer, optimize_request(**case, cluster={"nodes": {"podsPerNode": 8}}))
         smaller = optimizer.Simulate(simulate_request(**needing(2, nodes={"podsPerNode": 5})))
     assert (joined.best, joined.pct.needed_node_count) == (plain.best, plain.peak_node_count)
-    assert (
-        f"need {plain.peak_node_count} PCT nodes at their peak, but the cluster has 2"
-        in joined.warnings[-1]
-    )
+    assert figures_of(notices_of(joined)["TOO_FEW_PCT_NODES"]) == {
+        "needed_node_count": plain.peak_node_count,
+        "node_count": 2,
+    }
     assert smaller.cluster.nodes.pods_per_node == 5
 
 
@@ -93,12 +95,12 @@ def test_nodes_that_do_not_answer_are_named(nodes):
         with optimizer_of(silent, nodes[0], deadline=2) as optimizer:
             found = optimizer.Simulate(simulate_request(**needing(1)))
     assert found.pct.node_count == 1
-    assert f"{silent}: no answer within 2s" in found.warnings[0]
+    assert f"{silent}: no answer within 2s" in notices_of(found)["PCT_NODES_LEFT_OUT"].message
 
 
 def test_a_demand_that_cannot_be_met(nodes):
     for addresses, demand, expected in [
-        ([], needing(1), ("FAILED_PRECONDITION", "NO_PCT_NODES", "--pct-node")),
+        ([], needing(1), ("FAILED_PRECONDITION", "NO_PCT_NODES")),
         (["unix:/no/such"], needing(1), ("UNAVAILABLE", "NO_PCT_NODES", "unix:/no/such")),
         (nodes, needing(17), ("FAILED_PRECONDITION", "NO_PCT_ROOM", "only 16")),
         (nodes, needing(1, "hpp"), ("FAILED_PRECONDITION", "NO_PCT_ROOM", "did you mean 'hp'")),
@@ -136,6 +138,11 @@ def test_a_node_with_two_addresses_counts_once(nodes):
 def test_a_fleet_s_peaks_are_added_up_against_the_nodes(nodes, tmp_path):
     (tmp_path / "t.csv").write_text("app,time_s\na,0\nb,5\n")
     demand = ("--pct-class", "hp", "--pct-cores", 2, "--pct-node", nodes[0])
-    result = run("optimize", tmp_path / "t.csv", "--p99", "1s", "--group-by", "app", *demand)
-    assert "2 needed at the peak, 1 present" in result.out
-    assert "but the cluster has 1" in result.err
+    flags = "--p99", "1s", "--pod-duration", "1s", "--replicates", 2, "--group-by", "app"
+    report = " ".join(run("optimize", tmp_path / "t.csv", *flags, *demand).out.split())
+    assert "2 needed at the peak, 1 present" in report
+    assert "but the cluster has 1" in report
+
+
+def test_the_command_line_names_its_flag_for_the_nodes():
+    assert "--pct-node" in run("simulate", LAUNCH, "--pct-class", "hp", "--pct-cores", 2).err

@@ -3,6 +3,7 @@
 import pytest
 
 from support.checks import refused
+from support.plans import reasons_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 
@@ -60,7 +61,7 @@ def test_a_week_without_dates_starts_at_time_0_and_shows_the_following(optimizer
     ("fields", "words"),
     [
         ({"policy": {}, "buffers": {"active": 1}}, "either this or buffers"),
-        ({"policy": {}, "cluster": {"dispatch": "DISPATCH_TIERED"}}, "needs first-ready"),
+        ({"policy": {}, "cluster": {"dispatch": "DISPATCH_TIERED"}}, "first-ready for a policy"),
         ({"policy": {"base": {"active": -1}}}, "policy.base.active"),
         ({"policy": {"max": {"standby": -1}}}, "policy.max.standby"),
         ({"policy": {"timeZone": "Mars/Olympus"}}, "policy.time_zone"),
@@ -112,7 +113,7 @@ def test_parts_of_a_policy_that_do_nothing_are_pointed_out(optimizer):
 
     assert warnings(periods=[inner, DAY], max={"active": 30}) == []
     assert "period 2 never holds" in warnings(periods=[DAY, inner])[0]
-    assert "its max allows 30 and 0" in warnings(base={"standby": 8}, max={"active": 30})[0]
+    assert "its maximum allows" in warnings(base={"standby": 8}, max={"active": 30})[0]
 
 
 def test_without_a_search_a_plan_has_no_policy(optimizer):
@@ -124,10 +125,8 @@ def test_without_a_search_a_plan_has_no_policy(optimizer):
 def test_a_short_history_gets_the_constant_and_the_reason(optimizer):
     plan = plan_of(optimizer, optimize_request(traffic=DATED, targets=TARGETS, policySearch={}))
     assert plan.policy == pb.Policy(base=plan.best.buffers)
-    assert [each.reason for each in plan.notices] == [
-        "DISPATCH_FOR_POLICY",
-        "TOO_SHORT_FOR_A_POLICY",
-    ]
+    assert plan.cluster.dispatch == pb.DISPATCH_FIRST_READY
+    assert "TOO_SHORT_FOR_A_POLICY" in reasons_of(plan)
     assert not plan.policy_trials
 
 

@@ -1,4 +1,4 @@
-"""What stands beside a plan of the autoscaler model, against plain Simulate calls."""
+"""What stands beside a plan of the cluster model, against plain Simulate calls."""
 
 import json
 
@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from support.checks import ROOT
-from support.commands import run
+from support.commands import planned, run
+from support.plans import doubts_of, figures_of, notices_of, rows_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 from turboroom.optimizer.checks.further_runs import needed_to_be_sure
 from turboroom.runtime.durations import DAY_MS
@@ -15,10 +16,6 @@ CLUSTER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER", "nodes": {"podsPerNode
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
 LAUNCH = ROOT / "examples/launch.yaml", "--autoscaler", "cluster-autoscaler", "--pods-per-node", 8
 WAVE = ROOT / "tests/recordings/wave-quick/arrivals.csv"
-
-
-def notices_of(plan):
-    return {each.reason: each for each in plan.notices}
 
 
 def daily_bursts(sizes, a_day=6):
@@ -64,7 +61,7 @@ def test_a_plan_holds_in_draws_that_it_never_saw_more_often_than_one_without_mar
         "no_scale_down_delay",
     ]
     weakest = notices_of(plan)["WEAKEST_ASSUMPTION"].message
-    [named] = [each for each in plan.stresses if f"with {each.title} it holds" in weakest]
+    [named] = [each for each in plan.stresses if f"with {each.title}," in weakest]
     assert all(
         named.comparison.met_run_count <= each.comparison.met_run_count for each in plan.stresses
     )
@@ -83,16 +80,15 @@ def test_a_plan_that_misses_in_fresh_runs_is_searched_for_again():
     assert again["replication"]["runCount"] == 200
     assert again["best"]["buffers"]["active"] > once["best"]["buffers"]["active"]
 
-    bounded = run("optimize", *LAUNCH, "--max-active", once["best"]["buffers"]["active"]).out
-    assert "Beware: fewer of the further runs meet the targets" in bounded
-    assert "in doubt" in next(line for line in bounded.splitlines() if line.startswith("Best  "))
+    bounded = planned(*LAUNCH, "--max-active", once["best"]["buffers"]["active"])
+    assert doubts_of(bounded) == ["MISSED_IN_FRESH_RUNS"]
 
 
 def test_a_plan_for_pods_that_take_no_time_says_so_first():
     flags = "--autoscaler", "karpenter", "--p99", "30s", "--replicates", 5
-    verdict = run("optimize", ROOT / "tests/cases/advice/bursts.csv", *flags).out.split("\n\n")[0]
-    assert verdict.split("Beware: ")[1].startswith("pods take no time")
-    assert "with pods that serve for 5m it holds in 0 of 5" in verdict
+    plan = planned(ROOT / "tests/cases/advice/bursts.csv", *flags)
+    assert doubts_of(plan)[0] == "PODS_TAKE_NO_TIME"
+    assert rows_of(plan)["lasting_pods"].met_run_count == 0
 
 
 @pytest.mark.parametrize(("count", "needed"), [(20, 20), (40, 39), (100, 94)])
@@ -108,11 +104,11 @@ def test_traffic_that_grows_misses_on_the_days_that_it_was_not_fitted_on(optimiz
         replicates={"count": 5},
     )
     plan = plan_of(optimizer, request)
-    earlier = plan.backtest.best
-    assert (plan.best.request_count, plan.backtest.start.seconds) == (288, 3 * 86_400)
+    earlier = plan.holdout.best
+    assert (plan.best.request_count, plan.holdout.start.seconds) == (288, 3 * 86_400)
     assert (earlier.outcome.request_count, earlier.meets_targets) == (144, False)
     assert earlier.outcome.buffers.active <= 8 < plan.best.buffers.active
-    assert notices_of(plan)["MISSED_IN_BACKTEST"].is_about_verdict
+    assert doubts_of(plan) == ["MISSED_IN_HOLDOUT"]
     assert [(day.request_count, day.met_run_count) for day in plan.days] == [(48, 5)] * 3 + [
         (144, 5)
     ]
@@ -129,16 +125,18 @@ def test_a_bad_day_shows_though_the_whole_history_meets_the_targets(optimizer):
     plan = plan_of(optimizer, request)
     found = [(day.late_request_count, day.met_run_count) for day in plan.days]
     assert found == [(0, 5), (24, 0), (0, 5), (0, 5)]
-    assert "day 2 meets them in 0 of 5" in notices_of(plan)["MISSED_ON_SOME_DAYS"].message
-    assert "MET_IN_BACKTEST" in notices_of(plan)
+    assert figures_of(notices_of(plan)["MISSED_ON_SOME_DAYS"]) == {
+        "missed_day_count": 1,
+        "day_count": 4,
+    }
+    assert "MET_IN_HOLDOUT" in notices_of(plan)
 
 
-def test_a_plan_for_two_bursts_says_so_beside_its_verdict(tmp_path):
+def test_a_plan_for_two_bursts_says_so_in_the_short_report(tmp_path):
     (tmp_path / "t.csv").write_text("time_s,duration_s\n" + "0,60\n5000,60\n" * 30)
     result = run("optimize", tmp_path / "t.csv", "--autoscaler", "karpenter", "--p99", "1s")
-    verdict = result.out.split("\n\n")[0]
-    for words in ("further runs", "The margin costs", "only 2 bursts", "Karpenter have never been"):
-        assert words in verdict
+    for words in ("only 2 bursts", "Karpenter have never been"):
+        assert words in " ".join(result.out.split())
 
 
 def test_a_standby_plan_says_that_it_depends_on_the_order_of_claims(optimizer):
@@ -151,7 +149,7 @@ def test_a_standby_plan_says_that_it_depends_on_the_order_of_claims(optimizer):
     )
     plan = plan_of(optimizer, request)
     assert (plan.best.buffers.active, plan.best.buffers.standby) == (0, 40)
-    assert "DEPENDS_ON_STANDBY_ORDER" in notices_of(plan)
+    assert doubts_of(plan) == ["DEPENDS_ON_STANDBY_ORDER"]
     request.cluster.booting_standby_first = True
     assert plan_of(optimizer, request).best.buffers.active > 0
 

@@ -6,20 +6,21 @@ import numpy as np
 import pytest
 
 from support import weeks
-from support.weeks import AUTOSCALER, NODES, PODS, ZONE, days_of, on_later_days, weeks_of
+from support.weeks import AUTOSCALER, POOL, ZONE, days_of, on_later_days, weeks_of
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.domain.policy import Policy, week_of
 from turboroom.optimizer.domain.question import PolicyKind, PolicyLimits, PolicySearch, Question
 from turboroom.optimizer.domain.scenario import Buffers, Target
 from turboroom.optimizer.models import model_for
+from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.policies.history import History, is_steady
 from turboroom.optimizer.policies.sizing import least_that
-from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS
 
 P95 = [Target(95, 1000)]
+RANDOM_POOL = replace(POOL, scale_up_spread_ms=60_000)
 SCHEDULE, FOLLOW = (PolicySearch(kind, ZONE) for kind in (PolicyKind.SCHEDULE, PolicyKind.FOLLOW))
 
 
@@ -37,7 +38,7 @@ def rushes(*times):
     return pattern
 
 
-def plan_for(pattern, days, search=SCHEDULE, cluster=PODS, **question):
+def plan_for(pattern, days, search=SCHEDULE, cluster=POOL, **question):
     traffic = weeks_of(pattern, 1, days)
     return weeks.policy_plan(traffic, cluster, P95, search, **{"max_standby": 0} | question)
 
@@ -50,11 +51,11 @@ def reasons(plan):
 @pytest.mark.parametrize(
     ("pattern", "cluster", "kind", "least_saving"),
     [
-        (weeks.classes, PODS, "schedule", 0.65),
-        (weeks.classes, NODES, "schedule", 0.65),
-        (weeks.surges, PODS, "follow", 0.5),
-        (weeks.classes_and_surges, PODS, "schedule_and_follow", 0.65),
-        (weeks.flat, PODS, "constant", -0.1),
+        (weeks.classes, POOL, "schedule", 0.65),
+        (weeks.classes, AUTOSCALER, "schedule", 0.65),
+        (weeks.surges, POOL, "follow", 0.5),
+        (weeks.classes_and_surges, POOL, "schedule_and_follow", 0.65),
+        (weeks.flat, POOL, "constant", -0.1),
     ],
 )
 def test_three_weeks_give_a_policy_for_the_next_two(pattern, cluster, kind, least_saving):
@@ -69,7 +70,7 @@ def test_three_weeks_give_a_policy_for_the_next_two(pattern, cluster, kind, leas
 
 def test_a_timetable_is_found_with_its_weekdays_and_starts_early_enough():
     timetable = rushes((0, 9, 200), (2, 9, 200), (1, 14, 200))
-    cluster = replace(PODS, scale_up_latency_ms=10 * MINUTE_MS, policy_delay_ms=2 * MINUTE_MS)
+    cluster = replace(POOL, scale_up_latency_ms=10 * MINUTE_MS, policy_delay_ms=2 * MINUTE_MS)
     plan = plan_for(timetable, 21, cluster=cluster)
     policy = plan.choice.policy
     assert [period[:3] for period in policy.periods] == [
@@ -104,7 +105,7 @@ def test_a_schedule_keeps_to_the_local_clock_when_that_changes():
         return [times - HOUR_MS * (times > 6 * DAY_MS) for times in before(random, days, size)]
 
     traffic = replace(weeks_of(pattern, 1, 9), start_time_ns=start_ms * 10**6)
-    local = weeks.policy_plan(traffic, PODS, P95, SCHEDULE, max_standby=0)
+    local = weeks.policy_plan(traffic, POOL, P95, SCHEDULE, max_standby=0)
     assert [period[1:3] for period in local.choice.policy.periods] == [(8 * 60 + 58, 9 * 60 + 5)]
     assert "PERIODS_IN_UTC" not in reasons(local)
 
@@ -140,17 +141,17 @@ def test_a_trial_is_of_days_that_its_policy_never_saw():
 
 
 def test_parts_under_one_policy_add_up_to_its_whole_run():
-    case = scenario_of(weeks_of(weeks.classes, 1, 5), NODES, Interrupt())
-    history = History(model_for(NODES), replace(case, targets=(*P95,)), Interrupt())
-    whole = history.run(Buffers(5, 20)).verdict.outcome
-    in_turn = history.judge_in_turn([Buffers(5, 20)] * history.part_count)[0].outcome
+    case = scenario_of(weeks_of(weeks.classes, 1, 5), AUTOSCALER, Interrupt())
+    history = History(model_for(AUTOSCALER), replace(case, targets=(*P95,)), Interrupt())
+    whole = history.run(Buffers(5, 0)).verdict.outcome
+    in_turn = history.judge_in_turn([Buffers(5, 0)] * history.part_count)[0].outcome
     assert in_turn[:3] == whole[:3]
     assert in_turn[3:] == pytest.approx(whole[3:])
 
 
 def test_following_needs_no_dates_and_keeps_within_the_bounds():
     traffic = replace(weeks_of(weeks.surges, 3, 6), start_time_ns=None)
-    plan = weeks.policy_plan(traffic, PODS, P95, max_active=30, max_standby=0)
+    plan = weeks.policy_plan(traffic, POOL, P95, max_active=30, max_standby=0)
     policy = plan.choice.policy
     assert (policy.periods, policy.follow.standby_cover_ms, policy.most) == ((), 0, (30, 0))
     assert plan.best.outcome.buffers.active <= 30
@@ -161,7 +162,7 @@ def test_both_tiers_are_planned_and_standby_pods_are_asleep_before_the_rush():
     """So the plan also holds if its periods begin sooner, as when a job starts promptly."""
 
     two_rushes = rushes((None, 9, 300), (None, 15, 300))
-    cluster = replace(PODS, policy_delay_ms=MINUTE_MS, standby_cost=0.2)
+    cluster = replace(POOL, policy_delay_ms=MINUTE_MS, standby_cost=0.2)
     plan = plan_for(two_rushes, 6, cluster=cluster, max_standby=None, max_active=45)
     policy = plan.choice.policy
     assert policy.periods[0].buffers.standby > 0
@@ -174,13 +175,13 @@ def test_both_tiers_are_planned_and_standby_pods_are_asleep_before_the_rush():
     assert verdict.outcome.latency == plan.best.outcome.latency
 
 
-def test_a_margin_that_growth_called_for_is_a_warning():
+def test_a_margin_that_growth_called_for_is_a_doubt():
     def growing(random, days, size):
         return [rushes((None, 9, 60 + 20 * day))(random, days, size)[day] for day in range(days)]
 
     plan = plan_for(growing, 9)
     assert plan.choice.chosen.late_shares_without_margin[0] > 0.07
-    assert {"POLICY_SAVING", "LARGE_POLICY_MARGIN"} <= reasons(plan)
+    assert {"POLICY_SAVING", "POLICY_UNSTEADY"} <= reasons(plan)
 
 
 def test_days_without_traffic_are_no_history():
@@ -206,7 +207,7 @@ def test_a_floor_lifts_a_constant():
     plan = plan_for(
         rushes((0, 9, 2)),
         1,
-        cluster=replace(PODS, scale_up_latency_ms=1000, resume_latency_ms=1000),
+        cluster=replace(POOL, scale_up_latency_ms=1000, resume_latency_ms=1000),
         least_active=1,
     )
     assert plan.choice.policy == Policy(Buffers(1, 0))
@@ -223,13 +224,13 @@ def test_a_holdout_is_of_the_policy():
 
 
 @pytest.mark.slow
-def test_under_an_autoscaler_a_policy_has_a_margin_stresses_and_a_backtest():
-    plan = plan_for(rushes((None, 9, 150)), 7, cluster=AUTOSCALER, fills_whole_nodes=True)
+def test_under_an_autoscaler_a_policy_has_a_margin_stresses_and_a_holdout():
+    plan = plan_for(rushes((None, 9, 150)), 7, cluster=AUTOSCALER, active_stride=8)
     assert plan.choice.policy.periods
     assert not (week_of(plan.choice.policy) % 8).any()
     assert plan.replication.met_count >= plan.replication.needed_count
     assert plan.replication.holds_in_fresh_runs
-    assert plan.backtest.is_of_policy
+    assert plan.holdout.is_of_policy
     assert {"MARGIN", "WEAKEST_ASSUMPTION", "NEVER_COMPARED"} <= reasons(plan)
     by_name = {each.name: each.verdict.outcome for each in plan.comparisons}
     assert by_name["slower_scale_up"].overhead_pods < by_name["constant"].overhead_pods / 2
@@ -237,7 +238,7 @@ def test_under_an_autoscaler_a_policy_has_a_margin_stresses_and_a_backtest():
 
 def test_the_plan_is_the_same_on_any_number_of_threads_and_reports_progress():
     traffic, fractions = weeks_of(rushes((None, 9, 100)), 1, 4), []
-    question = Question(NODES, (*P95,), policy_search=SCHEDULE)
+    question = Question(RANDOM_POOL, (*P95,), policy_search=SCHEDULE)
     plans = [make_plan(traffic, question, Work(Interrupt(), fractions.append, n)) for n in (3, 1)]
     assert plans[0] == plans[1]
     assert len({round(each, 1) for each in fractions}) > 4
@@ -247,7 +248,7 @@ def test_an_interrupt_stops_the_search():
     interrupt = Interrupt()
     work = Work(interrupt, lambda fraction: fraction > 0.3 and interrupt.set())
     with pytest.raises(Interrupted):
-        make_plan(weeks_of(weeks.flat, 1, 4), Question(PODS, (*P95,), policy_search=FOLLOW), work)
+        make_plan(weeks_of(weeks.flat, 1, 4), Question(POOL, (*P95,), policy_search=FOLLOW), work)
 
 
 def test_a_target_that_rests_on_one_busy_day_is_not_steady():

@@ -42,16 +42,18 @@ def test_each_plan_is_what_optimize_gives(optimizer, column, scale):
     fractions, fleet = [update.progress.fraction for update in progress], last.plan
     assert (fractions, fractions[-1]) == (sorted(fractions), 1)
 
-    def alone(traffic):
+    def alone(traffic, has_details=False):
         single = optimize_request(targets=TARGETS)
         single.traffic.CopyFrom(traffic)
         single.traffic.pod_duration.seconds = 40
         single.traffic.window.CopyFrom(fleet.shared.plan.window)
         plan = plan_of(optimizer, single)
         plan.ClearField("frontier")
+        if not has_details:
+            plan.report.ClearField("details")
         return plan
 
-    assert fleet.shared.plan == alone(read.traffic)
+    assert fleet.shared.plan == alone(read.traffic, has_details=True)
     assert [(each.name, each.plan) for each in fleet.workloads] == [
         (each.name, alone(each.traffic)) for each in read.workloads
     ]

@@ -1,17 +1,21 @@
 """Measured settings in the model, and the model beside what happened."""
 
+import math
+
 import pytest
 
 from support import recordings
 from support.checks import ROOT, refused
-from support.commands import run
+from support.commands import planned, run
 from support.exports import read
 from support.histories import recorded_history, saved
+from support.plans import doubts_of, notices_of, reasons_of, rows_of
+from support.scenarios import plan_of
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.checks.history import look_back
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
-from turboroom.optimizer.planning.hindsight import look_back
 from turboroom.optimizer.service.requests import read_question
 from turboroom.traffic.messages import describe_traffic
 
@@ -21,13 +25,15 @@ TARGETS = [
     {"percentile": 99, "max_latency": {"seconds": 30}},
 ]
 AUTOSCALER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"}
+TIERED = {"dispatch": "DISPATCH_TIERED"}
 
 
 def checked(traffic, cluster, active, targets=TARGETS):
-    request = pb.OptimizeRequest(cluster=cluster, targets=targets, current={"active": active})
+    current = None if active is None else {"active": active}
+    request = pb.OptimizeRequest(cluster=cluster, targets=targets, current=current)
     question, interrupt = read_question(request, traffic.history, None), Interrupt()
     described = describe_traffic(traffic, interrupt)
-    return look_back(model_for(question.cluster), described, question, None, Work(interrupt)).check
+    return look_back(model_for(question.capacity), described, question, Work(interrupt)).check
 
 
 def recording(name):
@@ -42,6 +48,9 @@ def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(folder):
     assert right.agrees
     assert right.observed.p99_ms == pytest.approx(1000 * recordings.recorded(folder).p99, abs=2)
     assert right.predicted.node_count == pytest.approx(right.observed.node_count, rel=0.1)
+    # A measurement would stand in for the wrong figure.
+    assert checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"]).agrees
+    traffic.history.measured.ClearField("scale_up")
     wrong = checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"])
     assert (wrong.agrees, wrong.suspect.field) == (False, "cluster.scale_up_latency")
 
@@ -49,7 +58,7 @@ def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(folder):
 def test_wrong_buffers_are_suspected_where_the_rest_is_measured():
     traffic, _ = recording("ci-none")
     assert checked(traffic, AUTOSCALER, 0).agrees
-    assert checked(traffic, AUTOSCALER, 37).suspect == ("current", "0 active", True)
+    assert checked(traffic, AUTOSCALER, 37).suspect == ("current", "a buffer of 0 today", True)
 
 
 def test_a_scale_and_the_order_of_the_arrivals_change_nothing():
@@ -71,7 +80,7 @@ def test_the_waits_over_time():
     waits_ms = [-1, -1, 0, 0, 40_000, 7000] + [0] * 94
     traffic = steady()
     traffic.history.wait_ms[:] = waits_ms
-    check = checked(traffic, {"scale_up_latency": {"seconds": 31}}, active=0)
+    check = checked(traffic, TIERED | {"scale_up_latency": {"seconds": 31}}, active=0)
     assert (check.step_ms, len(check.steps)) == (120_000, 49)
     assert check.steps[:2] == [
         (120_000, 2, 0, 30_000, 30_000, 30_000),
@@ -113,6 +122,7 @@ def origins(reply):
 def test_each_figure_is_given_measured_or_assumed(optimizer):
     reply = simulate(optimizer, AUTOSCALER | {"nodes": {"pods_per_node": 12}})
     assert origins(reply) == [
+        ("the Cluster Autoscaler", "given"),
         ("40s to 70s", "measured"),
         ("5s", "measured"),
         ("12", "given"),
@@ -121,10 +131,11 @@ def test_each_figure_is_given_measured_or_assumed(optimizer):
         ("20s", "measured"),
     ]
     assert (reply.cluster.scale_up_latency.seconds, reply.outcome.latency.p50_seconds) == (60, 5)
-    assert [notice.reason for notice in reply.notices] == ["DIFFERS_FROM_MEASURED"]
+    assert reasons_of(reply) == ["SLOW_STARTS_ON_NEW_NODES", "DIFFERS_FROM_MEASURED"]
 
     quick = simulate(optimizer, {"autoscaler": "AUTOSCALER_KARPENTER", "active_latency": {}})
     assert origins(quick) == [
+        ("Karpenter", "given"),
         ("45s to 75s", "measured"),
         ("0s", "given"),
         ("6", "measured"),
@@ -133,11 +144,10 @@ def test_each_figure_is_given_measured_or_assumed(optimizer):
     ]
 
 
-@pytest.mark.parametrize("cluster", [{}, {"preset": "PRESET_GKE"}])
-def test_the_older_models_keep_their_answers(optimizer, cluster):
-    reply = simulate(optimizer, cluster, wait_ms=9000, durations_include_waits=True)
+def test_a_pool_keeps_its_answers(optimizer):
+    reply = simulate(optimizer, TIERED, wait_ms=9000, durations_include_waits=True)
     bare = pb.Traffic(arrivals=steady().arrivals)
-    request = pb.SimulateRequest(traffic=bare, cluster=cluster, buffers={"active": 6})
+    request = pb.SimulateRequest(traffic=bare, cluster=TIERED, buffers={"active": 6})
     assert reply == optimizer.Simulate(request)
 
 
@@ -158,19 +168,20 @@ def plan(optimizer, traffic, limit_seconds, **more):
 
 
 def test_starts_that_no_buffer_can_shorten(optimizer):
-    traffic = steady(measured=MEASURED, start_ms=[3000] * 95 + [25_000] * 5)
+    measured = {name: each for name, each in MEASURED.items() if name != "new_node_start"}
+    traffic = steady(measured=measured, start_ms=[3000] * 95 + [25_000] * 5, pod_size={"cpu": 1})
     with refused("FAILED_PRECONDITION", "TARGET_UNREACHABLE", "history's pods", "active_latency"):
         plan(optimizer, traffic, 4)
-    doubtful = plan(optimizer, traffic, 10)
-    assert doubtful.doubt
-    assert [each.reason for each in doubtful.notices[:2]] == [
-        "NOT_CHECKED_AGAINST_HISTORY",
-        "STARTS_MISS_TARGET",
-    ]
-    export = optimizer.Export(pb.ExportRequest(plan=doubtful, balloon={}))
-    assert "PLAN_IN_DOUBT" in [each.reason for each in export.notices]
+    doubtful = plan(optimizer, traffic, 10, current={"active": 6})
+    assert doubts_of(doubtful) == ["STARTS_MISS_TARGET"]
+    request = pb.ExportRequest(plan=doubtful, balloon={})
+    with refused("FAILED_PRECONDITION", "PLAN_IN_DOUBT", doubtful.best_doubt):
+        optimizer.Export(request)
+    request.accept_doubt = True
+    export = optimizer.Export(request)
+    assert "PLAN_IN_DOUBT" in reasons_of(export)
     assert export.content.startswith("# In doubt")
-    assert not plan(optimizer, traffic, 30).doubt
+    assert not doubts_of(plan(optimizer, traffic, 30, current={"active": 6}))
 
 
 def test_the_check_is_in_the_reply(optimizer):
@@ -188,9 +199,13 @@ def test_the_check_is_in_the_reply(optimizer):
     [
         ({"start_ms": [1]}, "history.start_ms"),
         ({"wait_ms": -2}, "history.wait_ms[0]"),
-        ({"mean_node_count": float("nan")}, "history.mean_node_count"),
+        ({"mean_node_count": math.nan}, "history.mean_node_count"),
         ({"measured": {"scale_up": time(9, 5, 1)}}, "measured.scale_up.low"),
         ({"measured": {"pods_per_node": {"sample_count": 1}}}, "pods_per_node.value"),
+        *(
+            ({"pod_size": {"cpu": each}}, "history.pod_size[cpu]")
+            for each in (0, -1, math.nan, math.inf)
+        ),
     ],
 )
 def test_a_bad_history_is_refused(optimizer, history, path):
@@ -198,20 +213,55 @@ def test_a_bad_history_is_refused(optimizer, history, path):
         simulate(optimizer, AUTOSCALER, **history)
 
 
-COMMAND = ["optimize", RECORDINGS / "ci-none/pods.csv", "--autoscaler", "cluster-autoscaler"]
+@pytest.mark.parametrize(
+    ("history", "path"),
+    [
+        ({"pod_size": {f"example.com/r{n}": 1 for n in range(65)}}, "history.pod_size"),
+        ({"notices": [{}] * 65}, "history.notices"),
+    ],
+)
+def test_a_history_has_limits(optimizer, history, path):
+    with refused("INVALID_ARGUMENT", "LIMIT_EXCEEDED", path, "64"):
+        simulate(optimizer, AUTOSCALER, **history)
+
+
+@pytest.mark.parametrize(
+    ("notice", "is_doubt"),
+    [
+        ({"reason": "GAP_IN_HISTORY", "severity": "SEVERITY_WARNING", "message": "a gap"}, True),
+        ({"reason": "GAP_IN_HISTORY", "severity": "SEVERITY_INFO"}, False),
+        ({"reason": "STARTS_UNKNOWN", "severity": "SEVERITY_WARNING"}, False),
+        ({"reason": "FROM_A_LATER_RELEASE", "message": "a" * 100_000}, True),
+        ({}, True),
+    ],
+)
+def test_a_warning_of_the_history_is_a_doubt(optimizer, notice, is_doubt):
+    found = plan(optimizer, steady(notices=[notice]), 30, current={"active": 8})
+    reason = notice.get("reason", "")
+    assert doubts_of(found) == [reason] * is_doubt
+    assert 0 < len(notices_of(found)[reason].message) <= 1000
+
+
+def test_a_history_cannot_call_itself_checked(optimizer):
+    claim = {"reason": "AGREES_WITH_HISTORY", "severity": "SEVERITY_INFO"}
+    found = plan(optimizer, steady(wait_ms=-1, notices=[claim]), 30)
+    assert found.trust.level == pb.TRUST_LEVEL_UNCHECKED
+
+
+COMMAND = [RECORDINGS / "ci-none/pods.csv", "--autoscaler", "cluster-autoscaler"]
 COMMAND += ["--p99", "30s", "--current", "0,0", "--replicates", 2]
 TOO_QUICK = ["--scale-up-latency", "30s", "--scale-up-latency-max", "60s"]
 
 
-def test_the_report_opens_with_the_check():
-    agreeing, objecting = run(*COMMAND).out, run(*COMMAND, *TOO_QUICK).out
-    assert (
-        agreeing.index("The model agrees") < agreeing.index("Best plan") < agreeing.index(" met ")
-    )
-    assert "measured (17 samples)" in agreeing
-    assert objecting.index("likeliest cause is --scale-up-latency") < objecting.index("Best plan")
-    assert " met " not in objecting
-    assert "in doubt" in objecting
+def test_a_setting_that_the_history_contradicts_is_a_doubt_but_leaves_today_alone():
+    agreeing, objecting = planned(*COMMAND), planned(*COMMAND, *TOO_QUICK)
+    assert agreeing.trust.level == pb.TRUST_LEVEL_CHECKED
+    assert doubts_of(objecting) == ["DIFFERS_FROM_MEASURED"]
+    assert objecting.history_check == agreeing.history_check
+    assert rows_of(objecting)["current"].outcome == rows_of(agreeing)["current"].outcome
+    report = run("optimize", *COMMAND, *TOO_QUICK, "--details").out
+    assert "--scale-up-latency" in report.split("\n\n")[0]
+    assert (" met " in report, "in doubt" in report) == (False, True)
 
 
 def test_each_workload_has_its_own_settings_and_the_doubt_of_the_whole(optimizer):
@@ -230,7 +280,7 @@ def test_each_workload_has_its_own_settings_and_the_doubt_of_the_whole(optimizer
     plans = [each.plan for each in (fleet.shared, *fleet.workloads)]
     assert [plan.cluster.nodes.pods_per_node for plan in plans] == [6, 3, 5, 8]
     assert [plan.HasField("history_check") for plan in plans] == [True, False, False, False]
-    assert all(plan.doubt for plan in plans)
+    assert all("DISAGREES_WITH_HISTORY" in doubts_of(plan) for plan in plans)
 
 
 @pytest.mark.slow
@@ -242,20 +292,16 @@ def test_a_history_that_begins_in_a_running_cluster():
     assert not checked(traffic, AUTOSCALER, 37).agrees
 
 
-def test_the_node_model_s_nodes_are_not_compared():
-    check = checked(recording("ci-balloon")[0], {"preset": "PRESET_GKE"}, 37)
-    assert (check.agrees, check.predicted.node_count) == (True, 0)
-
-
 def test_other_pods_on_the_nodes_are_named(optimizer):
     found = plan(optimizer, steady(wait_ms=40_000, other_pods_share=0.5), 30, current={"active": 8})
-    assert "likeliest cause is the other pods" in found.notices[0].message
-    assert found.notices[1].reason == "NODES_ARE_SHARED"
+    assert doubts_of(found)[:2] == ["NODES_ARE_SHARED", "DISAGREES_WITH_HISTORY"]
+    assert "the other pods" in notices_of(found)["DISAGREES_WITH_HISTORY"].message
 
 
 @pytest.mark.parametrize(
     ("cluster", "is_in_doubt"),
     [
+        (TIERED, True),
         ({}, True),
         (AUTOSCALER | {"active_latency": {"seconds": 2}}, True),
         (AUTOSCALER | {"active_latency": {}}, False),
@@ -264,7 +310,7 @@ def test_other_pods_on_the_nodes_are_named(optimizer):
 def test_real_starts_count_unless_the_targets_are_for_the_wait(optimizer, cluster, is_in_doubt):
     traffic = steady(start_ms=[60_000] * 100)
     request = pb.OptimizeRequest(traffic=traffic, cluster=cluster, targets=TARGETS[1:])
-    assert bool(list(optimizer.Optimize(request))[-1].plan.doubt) == is_in_doubt
+    assert ("STARTS_MISS_TARGET" in doubts_of(plan_of(optimizer, request))) == is_in_doubt
 
 
 def with_sizes(traffic, *changes):
@@ -275,12 +321,14 @@ def with_sizes(traffic, *changes):
     return changed
 
 
-def test_recorded_sizes_are_checked_in_place_of_the_current_ones():
+def test_recorded_sizes_are_checked_unless_others_are_given():
     traffic, _ = recording("ci-none")
     half_ms = traffic.arrivals.time_ms[len(traffic.arrivals.time_ms) // 2]
-    assert checked(with_sizes(traffic, (0, 0)), AUTOSCALER, 37).agrees
-    assert not checked(with_sizes(traffic, (0, 0), (1000, 37)), AUTOSCALER, 0).agrees
-    later = checked(with_sizes(traffic, (half_ms, 0)), AUTOSCALER, 37)
+    grown = with_sizes(traffic, (0, 0), (1000, 37))
+    assert checked(traffic, AUTOSCALER, None).agrees
+    assert not checked(grown, AUTOSCALER, None).agrees
+    assert checked(grown, AUTOSCALER, 0).agrees
+    later = checked(with_sizes(traffic, (half_ms, 0)), AUTOSCALER, None)
     assert later.request_count == sum(time >= half_ms for time in traffic.arrivals.time_ms)
     assert later.agrees
 
@@ -292,7 +340,8 @@ def test_recorded_sizes_are_checked_in_place_of_the_current_ones():
         ([(0, -1)], {}, "traffic.history.buffer_changes[0]"),
         ([], {"current_policy": {}}, "needs policy_search"),
         ([], {"current_policy": {}, "current": {}, "policy_search": {}}, "not both"),
-        ([], {"whole_nodes": True}, "needs cluster.autoscaler"),
+        ([(0, 10**7 + 1)], {}, "traffic.history.buffer_changes"),
+        ([(-1, 1)], {}, "traffic.history.buffer_changes[0]"),
     ],
 )
 def test_what_is_wrong_about_the_present_buffers(optimizer, sizes, fields, named):
@@ -307,7 +356,7 @@ def test_the_current_policy_is_judged_as_simulate_runs_it(optimizer):
     request = pb.OptimizeRequest(**asked, targets=TARGETS, policy_search={}, current_policy=policy)
     plan = list(optimizer.Optimize(request))[-1].plan
     assert (
-        plan.current.outcome
+        rows_of(plan)["current"].outcome
         == optimizer.Simulate(pb.SimulateRequest(**asked, policy=policy)).outcome
     )
     request.holdout_share = 0.3

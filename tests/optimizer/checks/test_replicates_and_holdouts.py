@@ -6,6 +6,7 @@ import statistics
 import pytest
 
 from support.checks import refused
+from support.plans import doubts_of, rows_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 100, "maxLatency": "30s"}]
@@ -29,7 +30,7 @@ def meets(outcome):
     [
         {},
         {"dispatch": "DISPATCH_FIRST_READY"},
-        {"nodes": {"podsPerNode": 2, "scaleDownDelay": "60s"}, "scaleUpLatencyMax": "70s"},
+        {"scaleUpLatencyMax": "70s"},
     ],
 )
 def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster):
@@ -66,8 +67,8 @@ def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster)
         sum(map(meets, grid[best])),
     )
     assert runs.fresh_met_run_count == sum(map(meets, outcomes(*best, range(5, 10))))
-    assert any("further runs" in each for each in plan.warnings) == (runs.fresh_met_run_count < 4)
-    assert plan.no_buffer.met_run_count == sum(map(meets, grid[0, 0]))
+    assert ("MISSED_IN_FRESH_RUNS" in doubts_of(plan)) == (runs.fresh_met_run_count < 4)
+    assert rows_of(plan)["no_buffer"].met_run_count == sum(map(meets, grid[0, 0]))
 
 
 def test_a_holdout_shows_what_a_later_burst_does(optimizer):
@@ -87,9 +88,8 @@ def test_a_holdout_shows_what_a_later_burst_does(optimizer):
     ) == (5, False, True)
     # An earlier pod serves for another 51 s, two new ones for 199 s, and three for 140 s.
     assert held.best.outcome.cost.serving_pods == pytest.approx((51 + 2 * 199 + 3 * 140) / 300)
-    assert any("on the later traffic" in warning for warning in plan.warnings)
-    assert plan.best_doubt == plan.doubt == "the best plan misses on the later traffic"
-    assert (plan.current.doubt, held.current.doubt) == (plan.doubt, "")
+    assert (doubts_of(plan), plan.best_doubt) == (["MISSED_IN_HOLDOUT"], plan.doubt)
+    assert (rows_of(plan)["current"].doubt, held.current.doubt) == (plan.doubt, "")
 
 
 @pytest.mark.parametrize(

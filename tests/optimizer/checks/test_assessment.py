@@ -2,15 +2,18 @@
 
 from collections import Counter
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from support.checks import refused
+from support.plans import reasons_of, rows_of
 from support.scenarios import optimize_request, plan_for, plan_of, scenarios, simulate_request
+from turboroom.optimizer import planner
+from turboroom.optimizer.checks import assessment
 from turboroom.optimizer.domain.scenario import Buffers
-from turboroom.optimizer.models.nodes import NodeModel
 from turboroom.runtime.errors import WrongState
 
 HOUR_MS = 3_600_000
@@ -31,7 +34,9 @@ def test_the_settings_side_by_side_in_money(optimizer):
     plan = plan_of(
         optimizer, optimize_request(**STEADY, targets=INSTANT, current=today, pricePerPodHour=0.5)
     )
-    rows = [plan.rule_of_thumb, plan.active_only, plan.current, plan.no_buffer]
+    rows = [
+        rows_of(plan)[name] for name in ("rule_of_thumb", "active_only", "current", "no_buffer")
+    ]
     assert [(pair(row), row.meets_targets) for row in rows] == [
         ((60, 120), True),
         ((180, 0), True),
@@ -39,11 +44,11 @@ def test_the_settings_side_by_side_in_money(optimizer):
         ((0, 0), False),
     ]
     simulated = optimizer.Simulate(simulate_request(**STEADY, buffers=today)).outcome
-    assert plan.current.outcome.latency == simulated.latency
-    assert plan.current.outcome.cost.total_per_month == pytest.approx(
+    assert rows_of(plan)["current"].outcome.latency == simulated.latency
+    assert rows_of(plan)["current"].outcome.cost.total_per_month == pytest.approx(
         simulated.cost.total_pods * 365
     )
-    assert any("priced from 1h" in warning for warning in plan.warnings)
+    assert "PRICED_FROM_A_SHORT_WINDOW" in reasons_of(plan)
     assert "730 hours" in plan.assumptions[-1]
 
 
@@ -59,10 +64,13 @@ def test_the_plan_under_stress_is_what_simulate_gives(optimizer):
     buffers = {"active": 60, "standby": 120}
     more = STEADY | {"traffic": STEADY["traffic"] | {"scale": 1.2}}
     slower = STEADY | {"cluster": {"scaleUpLatency": "135s"}}
-    for row, case in ((plan.more_traffic, more), (plan.slower_scale_up, slower)):
+    for row, case in (
+        (rows_of(plan)["more_traffic"], more),
+        (rows_of(plan)["slower_scale_up"], slower),
+    ):
         assert row.outcome == optimizer.Simulate(simulate_request(**case, buffers=buffers)).outcome
         assert not row.meets_targets
-    assert plan.more_traffic.outcome.request_count == 8640
+    assert rows_of(plan)["more_traffic"].outcome.request_count == 8640
 
 
 def test_a_percentile_that_holds_does_not_hide_an_incident(optimizer):
@@ -109,7 +117,7 @@ def test_a_bounded_search_finds_what_the_bounded_grid_does(case, active, standby
 
 def test_bounds(optimizer):
     plan = plan_of(optimizer, optimize_request(**STEADY, targets=INSTANT, maxStandby=0))
-    assert (plan.best.buffers.active, pair(plan.rule_of_thumb), len(plan.frontier)) == (
+    assert (plan.best.buffers.active, pair(rows_of(plan)["rule_of_thumb"]), len(plan.frontier)) == (
         180,
         (180, 0),
         1,
@@ -134,24 +142,14 @@ def test_bad_fields(optimizer, fields, path):
 
 @pytest.mark.parametrize("current", [{"active": 0}, {"active": 7}, {"active": 180}])
 def test_comparisons_that_share_buffers_share_one_simulation(optimizer, monkeypatch, current):
-    tried = Counter()
+    spy = mock.Mock()
 
-    def counting(method):
-        def count(self, scenario, buffers, *rest):
-            tried[buffers, scenario.cluster, len(scenario.arrivals)] += 1
-            return method(self, scenario, buffers, *rest)
+    def assess(model, *rest):
+        spy.simulate.side_effect, spy.judge.side_effect = model.simulate, model.judge
+        return assessment.assess(spy, *rest)
 
-        return count
-
-    for name in ("simulate", "judge"):
-        monkeypatch.setattr(NodeModel, name, counting(getattr(NodeModel, name)))
-    case = STEADY | {"cluster": {"nodes": {"podsPerNode": 4, "scaleDownDelay": "60s"}}}
-    case["traffic"] = case["traffic"] | {"podDuration": "90s"}
-    plan = plan_of(optimizer, optimize_request(**case, targets=INSTANT, current=current))
-    assert set(tried.values()) == {1}
-    listed = {row.name: row.comparison for row in (*plan.alternatives, *plan.stresses)}
-    assert (len(listed), listed["current"], listed["more_traffic"]) == (
-        8,
-        plan.current,
-        plan.more_traffic,
-    )
+    monkeypatch.setattr(planner, "assess", assess)
+    plan = plan_of(optimizer, optimize_request(**STEADY, targets=INSTANT, current=current))
+    calls = [call.args[:2] for call in spy.method_calls]
+    tried = Counter((buffers, run.capacity, len(run.arrivals)) for run, buffers in calls)
+    assert (set(tried.values()), len(rows_of(plan))) == ({1}, 7)
