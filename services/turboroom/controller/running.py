@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from turboroom.controller import advice, lease, metrics
+from turboroom.controller import lease, metrics
 from turboroom.controller.loop import Loop
 from turboroom.controller.planner import Connect, Planner
 from turboroom.controller.reconcile import Reconciler
@@ -18,6 +18,7 @@ from turboroom.controller.recorder import Recorder
 from turboroom.controller.store import retention
 from turboroom.controller.store.database import Database, StoreError
 from turboroom.kube.api import Api
+from turboroom.kube.gaps import WEEK
 from turboroom.runtime.worker import Worker
 
 _STEP_SECONDS = 0.2
@@ -62,7 +63,7 @@ class Controller:
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        if self._settings.retention_seconds <= advice.WEEK:
+        if self._settings.retention_seconds <= WEEK:
             _log.warning("with a retention of 7 days or less, no plan can ever be trusted")
         self._publish_gauges()
         self._pods.start()

@@ -28,7 +28,7 @@ def traffic(
       turboroom traffic examples/history.jsonl.gz --where namespace=default
     """
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, trace_views
+    from turboroom.cli.optimizer import client, report_views, trace_views
     from turboroom.cli.optimizer.sources import scenario_and_trace
 
     with (
@@ -42,7 +42,5 @@ def traffic(
         output.print_json(reply)
     else:
         trace_views.show_trace(reply)
-    output.print_warnings(reply.summary.warnings)
-    for notice in reply.traffic.history.notices:
-        if notice.message not in reply.summary.warnings:
-            output.print_note(notice.message)
+    report_views.show_notices(reply.traffic.history.notices)
+    output.print_warnings(trace_views.own_warnings(reply))
