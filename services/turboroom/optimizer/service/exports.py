@@ -32,7 +32,7 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
     notices, mark = [*target.notices(advice)], ""
     if doubt := printable(request.plan.best_doubt[:_MAX_DOUBT_CHARACTERS]):
         notices.append(catalogue.PLAN_IN_DOUBT(doubt=doubt))
-    if target.is_applied and (doubt := doubt or trust_in(notices).doubt):
+    if target.is_applied and (doubt := doubt or printable(trust_in(notices).doubt)):
         if not request.accept_doubt:
             raise WrongState("PLAN_IN_DOUBT", catalogue.PLAN_IN_DOUBT(doubt=doubt).message)
         mark = f"# In doubt: {doubt}.\n"  # The file outlives the report.
