@@ -10,6 +10,7 @@ from turboroom.optimizer.exports.balloon import DEFAULT_NAME, Balloon
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, POOL
 from turboroom.optimizer.exports.objects import SUBDOMAIN, Object, checked_name, metadata
+from turboroom.optimizer.exports.refusals import check_expressible
 from turboroom.optimizer.exports.scaled_object import (
     LONGEST_NAME,
     ScaleTarget,
@@ -52,6 +53,12 @@ class Keda(Balloon):
                 BALLOONS, may_be_pool=True, why_no_standby="the scaled pods cannot sleep"
             )
         return replace(under_keda(traits), implies_policy_search=True)
+
+    def check(self, advice: Advice) -> None:
+        """The HPA judges a change by the count of balloons, which is rounded up."""
+        week = self.week(advice)
+        week[:, 0] = self.counts(advice)
+        check_expressible(self.traits(), advice, week)
 
     def objects(self, advice: Advice) -> list[Object]:
         target = self._target()
