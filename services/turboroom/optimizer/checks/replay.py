@@ -125,7 +125,7 @@ class Replay:
         return [WaitsInStep(*row) for row in zip(*(c.tolist() for c in columns), strict=True)]
 
     def missed_with_real_starts(self, sizing: Sizing, run_count: int) -> list[TargetResult]:
-        """The targets that are met with one time to start for all, but not with each pod's own."""
+        """The targets that each pod's own time to start misses, alone or on top of its wait."""
         assert self.observed.starts_ms is not None
         starts_ms, targets = self.observed.starts_ms, self.scenario.targets
         extra_ms = np.where(starts_ms < 0, 0, starts_ms - self.scenario.capacity.active_latency_ms)
@@ -136,10 +136,12 @@ class Replay:
             return [[_at(each, target.percentile) for each in both] for target in targets]
 
         usual = np.median(self._in_each_run(run, self.scenario, sizing, run_count), axis=0)
+        alone_ms = np.sort(starts_ms)
         return [
             TargetResult(target, int(real_ms))
             for target, (model_ms, real_ms) in zip(targets, usual.tolist(), strict=True)
             if model_ms <= target.max_latency_ms < real_ms
+            or target.max_latency_ms < _at(alone_ms, target.percentile)
         ]
 
     def _in_each_run(
