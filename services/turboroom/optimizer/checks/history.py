@@ -8,13 +8,13 @@ import numpy as np
 from opentelemetry import trace
 
 from turboroom.notices import Notice, catalogue
-from turboroom.optimizer.checks.replay import Replay
+from turboroom.optimizer.checks.replay import Replay, distance
 from turboroom.optimizer.checks.suspects import likeliest
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import PODS_PER_NODE
 from turboroom.optimizer.domain.plan import HistoryCheck
 from turboroom.optimizer.domain.policy import Sizing, Steps
-from turboroom.optimizer.domain.question import Question
+from turboroom.optimizer.domain.question import Past, Question
 from turboroom.optimizer.domain.scenario import Buffers, step_count
 from turboroom.optimizer.domain.settings import SCALE_UP, START, Origin, differences
 from turboroom.optimizer.models.interface import Model
@@ -27,6 +27,7 @@ from turboroom.traffic.sources import Traffic
 _STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 8, 60
 _SIDE_RUNS_PART = 4
 _LEAST_KNOWN_SHARE, _FEWEST_REQUESTS = 0.5, 20
+_CLEARLY_NEARER = 2  # In slacks. Chance alone makes less of a difference.
 _FIGURE_NAMES = {"p90_ms": "P90", "p99_ms": "P99", "mean_ms": "mean"}
 
 _tracer = trace.get_tracer(__name__)
@@ -54,10 +55,9 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
     if replay.is_known.sum() < _LEAST_KNOWN_SHARE * replay.has_known_buffers.sum():
         return unchecked(catalogue.NO_REAL_WAITS(amount="too few"))
     with _tracer.start_as_current_span("history.check"):
-        for today in past.capacities:
-            check = replay.check(today.until_placed(), past.buffers, _run_count(replay))
-            if check.agrees:
-                return Hindsight(today, [*_agreement(check, replay, question)], check)
+        today, check = _as_it_ran(replay, past)
+        if check.agrees:
+            return Hindsight(today, [*_agreement(check, replay, question)], check)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
@@ -86,6 +86,19 @@ def against_the_plan(
         for result in replay.missed_with_real_starts(best, _run_count(replay) // _SIDE_RUNS_PART):
             seconds = result.latency_ms / 1000
             yield catalogue.STARTS_MISS_TARGET(target=result.target, latency_seconds=seconds)
+
+
+def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
+    """Wrong settings can agree within the slack, so the first to agree may yet be displaced."""
+    (today, check), *others = (
+        (each, replay.check(each.until_placed(), past.buffers, _run_count(replay)))
+        for each in past.capacities
+    )
+    for other, its_check in others:
+        is_nearer = its_check.agrees and distance(its_check) + _CLEARLY_NEARER < distance(check)
+        if is_nearer or not check.agrees:
+            today, check = other, its_check
+    return today, check
 
 
 def _keeps_no_more(best: Sizing, question: Question) -> bool:

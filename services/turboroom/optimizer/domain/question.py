@@ -46,7 +46,8 @@ class Past(NamedTuple):
     """What the traffic was recorded under."""
 
     buffers: Sizing
-    # The first that reproduces the history is today's, and failing that the last.
+    # Today's is the first that reproduces the history, unless a later one does so clearly better.
+    # If none does, it is the last.
     capacities: tuple[Capacity, ...]
     known_from_ms: int = 0  # The buffers before then are a guess.
     overruled: Sizing | None = None  # The history's own buffers, if others were given.
