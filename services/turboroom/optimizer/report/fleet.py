@@ -52,10 +52,13 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
         f" of {len(fleet.workloads):,}" * (len(plans) < len(fleet.workloads))
     )
     details = [Section("workloads", "Workloads", Table(titles, [*rows, *totals]))]
+    verdict = _verdict([plan for _, plan in plans])
+    advice = "the model's best plans have" if verdict.is_warning else "keep"
+    advice += f" {in_words(_sum(plans))} in all"
     return Report(
-        advice=f"With a buffer for each of {count} workloads, keep {in_words(_sum(plans))} in all.",
+        advice=f"With a buffer for each of {count} workloads, {advice}.",
         cost=_cost(plans, shared, example.question.price),
-        verdict=_verdict([plan for _, plan in plans]),
+        verdict=verdict,
         table=Table(titles, [*first, *totals]),
         notes=sorted(notes, key=lambda each: not each.is_warning),
         details=[*details, *_policies(plans, shared), *_settings(plans, example)],
