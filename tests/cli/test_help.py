@@ -54,7 +54,7 @@ def test_the_headings_name_only_real_flags():
 
 def test_what_most_people_need_comes_first():
     first = next(flags for flags in sections("optimize").values() if flags)
-    assert {"--p95", "--autoscaler", "--current", "--emit"} <= set(first)
+    assert {"--p95", "--price", "--details", "--emit"} <= set(first)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def on_later_days(plan, later):
     """
     question, work = plan.question, Work(Interrupt())
     model, case = model_for(question.capacity), scenario_of(later, question.capacity, Interrupt())
-    run = model.run(case, plan.choice.policy, Interrupt())
+    run = model.simulate(case, plan.choice.policy, Interrupt())
     late = [float(np.mean(run.latencies_ms > each.max_latency_ms)) for each in question.targets]
     as_well = tuple(
         Target(min(each.percentile, 100 - 100 * share), each.max_latency_ms)

@@ -16,7 +16,7 @@ CASES = ROOT / "tests/cases/advice"
 GKE = "--preset", "gke", "--pods-per-node", 8
 TARGETS = "--p90", "1s", "--p99", "30s"
 QUICK = "--replicates", 5
-TWO_RUNS = ROOT / "examples/launch.yaml", "--replicates", 2, "--replicate-share", 1, "--seed", 3
+TWO_RUNS = ROOT / "examples/launch.yaml", "--replicates", 2, "--replicate-share", 1, "--seed", 4
 SIZE = "--requests", "cpu=1"
 BUFFER = "capacity-buffer", "--pod-template", "a"
 

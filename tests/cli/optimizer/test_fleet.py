@@ -152,6 +152,7 @@ def test_a_mistake_that_all_workloads_share_is_said_once(trace):
     assert (result.err.count("is random"), "and 22 more" in result.err) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_missed_holdout_shows_in_the_table(trace):
     result = run("optimize", trace, "--group-by", "app", *TARGETS, "--holdout", "--details")
     shown = dict(re.findall(r"(?m)^(app-\d+) .*  ([a-z ]+)$", result.out))

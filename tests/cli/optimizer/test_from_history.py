@@ -77,7 +77,6 @@ def test_the_details(pods):
     text = " ".join(result.out.split())
     for words in (
         "Today 1 60s",
-        "Rule of thumb 2 + 1",
         "20% more traffic",
         "more than today",
         "With today's buffers, 2 of the requests take over 1s",

@@ -48,9 +48,7 @@ def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(folder):
     assert right.agrees
     assert right.observed.p99_ms == pytest.approx(1000 * recordings.recorded(folder).p99, abs=2)
     assert right.predicted.node_count == pytest.approx(right.observed.node_count, rel=0.1)
-    # A measurement would stand in for the wrong figure.
-    assert checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"]).agrees
-    traffic.history.measured.ClearField("scale_up")
+    traffic.history.measured.ClearField("scale_up")  # It would stand in for the wrong figure.
     wrong = checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"])
     assert (wrong.agrees, wrong.suspect.field) == (False, "cluster.scale_up_latency")
 

@@ -89,7 +89,7 @@ def test_a_holdout_shows_what_a_later_burst_does(optimizer):
     # An earlier pod serves for another 51 s, two new ones for 199 s, and three for 140 s.
     assert held.best.outcome.cost.serving_pods == pytest.approx((51 + 2 * 199 + 3 * 140) / 300)
     assert (doubts_of(plan), plan.best_doubt) == (["MISSED_IN_HOLDOUT"], plan.doubt)
-    assert (rows_of(plan)["current"].doubt, held.current.doubt) == (plan.doubt, "")
+    assert rows_of(plan)["current"].doubt == held.current.doubt == plan.doubt
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def times(factor):
         ({"cpu": 8}, POD, 1, ["BALLOONS_DO_NOT_FIT"]),
         (times(4), POD | {"nvidia.com/gpu": 1}, 1, ["BALLOONS_DO_NOT_FIT"]),
         (times(9), POD, 9, ["BALLOONS_DO_NOT_FIT"]),
-        (POD | {"cpu": 32}, POD, 1, ["BALLOONS_COST_MORE"]),  # CPUs may not be what fills a node.
+        (POD | {"cpu": 32}, POD, 1, ["BALLOONS_DO_NOT_FIT"]),
         (times(1.9), POD, 1, ["BALLOONS_COST_MORE"]),
         (times(5), POD, 5, ["BALLOONS_COST_MORE"]),  # Each takes a node.
         (POD | {"cpu": 8}, POD, 1, ["BALLOONS_COST_MORE"]),

@@ -71,12 +71,12 @@ def exported(export, zone, day, count, sizes, standbys=(0,)):
     for _ in range(50 * count):
         policy = random_policy(draw, zone, sizes, standbys)
         try:
-            content = export.write(advice_for(policy))
+            export.check(advice_for(policy))
         except Invalid as error:
             if "skips or repeats" not in str(error):
                 raise
             continue
-        yield policy, objects_in(content)[-1]
+        yield policy, objects_in(export.write(advice_for(policy)))[-1]
         if not (count := count - 1):
             return
     pytest.fail("nearly every policy was refused")

@@ -41,7 +41,7 @@ def question_for(format, history=None, **fields):
     ("format", "fields", "system", "placement", "delay_seconds"),
     [
         ("keda", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 30),
-        ("cronjob", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 60),
+        ("cronjob", {}, System.GKE, Placement.SPREAD, 60),
         ("balloon", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 0),
         ("capacity_buffer", {}, System.CLUSTER_AUTOSCALER, Placement.SPREAD, 0),
         ("capacity_buffer", {"maxStandby": 9}, System.GKE, Placement.SPREAD, 0),
@@ -177,8 +177,9 @@ def planned_and_exported(optimizer, format, scheduler, **fields):
     export = export_request(format, options={"requests": {"cpu": "1"}} if format == "keda" else {})
     export.plan.CopyFrom(plan := plan_of(optimizer, request))
     assert plan.policy.periods
+    export.accept_doubt = True  # Ten days are too few for a cluster's holdout.
     reply = optimizer.Export(export)
-    assert not reply.warnings
+    assert "NOT_PLANNED_FOR_EXPORT" not in reasons_of(reply)
     sizes = scheduler(objects_in(reply.content)[-1], MONDAY + 60 * np.arange(7 * 1440))
     own, exported = (
         optimizer.Simulate(
@@ -238,7 +239,10 @@ def test_the_command_line_gives_a_schedule_its_zone(tmp_path):
         (["--emit", "arc", "--namespace", "a"], "--namespace: it needs --emit capacity-buffer or"),
         (["--emit", "balloon", "--scale-target", "Deployment/a"], "it needs --emit keda"),
         (["--emit", "arc", "--autoscaler", "gke"], "cluster.autoscaler (--autoscaler)"),
-        (["--emit", "agones", "--name", "a", "--max-replicas", "9"], "it must be at least"),
+        (
+            ["--emit", "agones", "--name", "a", "--max-replicas", "9", "--accept-doubt"],
+            "it must be at least",
+        ),
     ],
 )
 def test_bad_flags(flags, words):

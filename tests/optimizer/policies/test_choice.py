@@ -231,7 +231,8 @@ def test_under_an_autoscaler_a_policy_has_a_margin_stresses_and_a_holdout():
     assert plan.replication.met_count >= plan.replication.needed_count
     assert plan.replication.holds_in_fresh_runs
     assert plan.holdout.is_of_policy
-    assert {"MARGIN", "WEAKEST_ASSUMPTION", "NEVER_COMPARED"} <= reasons(plan)
+    assert plan.replication.margin_cost_pods is not None
+    assert {"WEAKEST_ASSUMPTION", "NEVER_COMPARED"} <= reasons(plan)
     by_name = {each.name: each.verdict.outcome for each in plan.comparisons}
     assert by_name["slower_scale_up"].overhead_pods < by_name["constant"].overhead_pods / 2
 

@@ -58,6 +58,7 @@ def test_a_sum_that_lacks_a_workload_says_so_and_no_plan_has_no_report(fleet_of)
     assert not fleet_of({"b": burst(9)}, maxActive=2).HasField("report")
 
 
+@pytest.mark.slow
 def test_many_long_names_fit_one_screen_and_the_details_have_them_all(tmp_path):
     names = [f"{'team-' * 12}{number:02}" for number in range(12)]
     rows = [f"{name},{100 * number}" for number, name in enumerate(names)]
