@@ -50,7 +50,7 @@ def test_a_server_reads_the_same(pods):
 
 
 def test_the_call_names_the_option_that_settles_a_doubt(optimizer):
-    with refused("INVALID_ARGUMENT", "AMBIGUOUS_FILE", "--kind"):
+    with refused("INVALID_ARGUMENT", "AMBIGUOUS_FILE", "options.kind"):
         optimizer.ReadTraffic(ReadTrafficRequest(content=exports.GRAFANA.encode()))
 
 
