@@ -292,7 +292,7 @@ MISSED_IN_HOLDOUT = _doubt(
 )
 NEAR_MISS_IN_HOLDOUT = _note(
     "NEAR_MISS_IN_HOLDOUT",
-    "a plan from the first {span} ({buffers}) misses on the later traffic, but by little",
+    "a plan from the first {span} ({buffers}) misses on the later traffic, which is no busier",
 )
 MET_IN_HOLDOUT = _note(
     "MET_IN_HOLDOUT", "a plan from the first {span} ({buffers}) holds on the later traffic"

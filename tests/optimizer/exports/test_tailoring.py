@@ -177,7 +177,6 @@ def planned_and_exported(optimizer, format, scheduler, **fields):
     export = export_request(format, options={"requests": {"cpu": "1"}} if format == "keda" else {})
     export.plan.CopyFrom(plan := plan_of(optimizer, request))
     assert plan.policy.periods
-    export.accept_doubt = True  # Ten days are too few for a cluster's holdout.
     reply = optimizer.Export(export)
     assert "NOT_PLANNED_FOR_EXPORT" not in reasons_of(reply)
     sizes = scheduler(objects_in(reply.content)[-1], MONDAY + 60 * np.arange(7 * 1440))

@@ -124,8 +124,8 @@ def _about_holdout(plan: Plan) -> Iterator[Notice]:
     buffers = sizing_in_words(holdout.best.outcome.buffers, holdout.is_of_policy)
     if holdout.best.is_met:
         yield catalogue.MET_IN_HOLDOUT(span=span, buffers=buffers)
-    elif holdout.is_near_miss and not is_asked:
-        # The cheapest plan for some days does so on about half of all others, even of one kind.
+    elif holdout.may_miss_by_chance and not is_asked:
+        # The cheapest plan for some days often misses on others, even if they are of one kind.
         yield catalogue.NEAR_MISS_IN_HOLDOUT(span=span, buffers=buffers)
     else:
         yield catalogue.MISSED_IN_HOLDOUT(span=span, buffers=buffers, result=_miss(holdout.best))

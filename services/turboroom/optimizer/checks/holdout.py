@@ -14,11 +14,12 @@ from turboroom.optimizer.domain.scenario import Runs, Scenario, Target
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
-from turboroom.runtime.durations import DAY_MS, HOUR_MS
+from turboroom.runtime.durations import DAY_MS
 from turboroom.runtime.errors import bad_field
-from turboroom.traffic.arrivals import Arrivals, fullest_stretch
+from turboroom.traffic.arrivals import Arrivals
 
 _FEWEST_DAYS = 3  # For a holdout that nobody asked for.
+_GROWTH = 1.1
 
 
 def where_to_cut(whole: Scenario, held_share: float) -> int | None:
@@ -63,7 +64,16 @@ def hold_out(
 
     best, is_near = on_the_rest(*earlier_plan)
     current = on_the_rest(*today)[0] if today else None
-    return Holdout(cut_ms, best, current, isinstance(earlier_plan[1], Policy), is_near)
+    is_policy = isinstance(earlier_plan[1], Policy)
+    # A policy from fewer days knows less of the week, and the final one has its own such check.
+    may_be_chance = (is_near or is_policy) and not _grows(earlier_plan[0].first, cut_ms)
+    return Holdout(cut_ms, best, current, is_policy, may_be_chance)
+
+
+def _grows(whole: Scenario, cut_ms: int) -> bool:
+    """By the busiest day of each part, which weekends do not change."""
+    counts, cut = np.bincount(whole.arrivals.times_ms // DAY_MS), max(cut_ms // DAY_MS, 1)
+    return bool(counts[cut:].max(initial=0) > _GROWTH * counts[:cut].max())
 
 
 def _one_run(
@@ -79,15 +89,10 @@ def _one_run(
 
     least_ms = whole.capacity.active_latency_ms
     first = np.searchsorted(whole.arrivals.times_ms, cut_ms)
-    times_ms, later_ms = whole.arrivals.times_ms[first:], run.latencies_ms[first:]
+    later_ms = run.latencies_ms[first:]
 
     def is_near(target: Target) -> bool:
-        late_ms = times_ms[later_ms > target.max_latency_ms]
-        # A policy has been judged on all its days in turn, so one bad hour is no news.
-        excused = (
-            fullest_stretch(late_ms, HOUR_MS, interrupt)[1] if isinstance(sizing, Policy) else 0
-        )
-        return len(late_ms) - excused <= target.near_miss_share * len(times_ms)
+        return bool(np.mean(later_ms > target.max_latency_ms) <= target.near_miss_share)
 
     latencies = ListedLatencies.of(later_ms, least_ms, interrupt)
     latency, at_targets = latencies.summary([target.percentile for target in whole.targets])

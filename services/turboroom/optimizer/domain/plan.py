@@ -59,7 +59,7 @@ class Holdout(NamedTuple):
     best: Verdict
     current: Verdict | None
     is_of_policy: bool = False
-    is_near_miss: bool = False  # At worst, in most of the runs.
+    may_miss_by_chance: bool = False  # Rather than because the traffic changes.
 
 
 class PolicyTrial(NamedTuple):
