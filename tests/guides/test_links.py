@@ -10,7 +10,7 @@ from guides.runner import steps
 from support.checks import ROOT
 from turboroom.cli.app import app
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 SOURCES = ["cython_core", "deploy", "examples", "protos", "services", "tests"]
 SUFFIXES = {".html", ".js", ".md", ".proto", ".py", ".pyx", ".service", ".sh", ".txt", ".yaml"}

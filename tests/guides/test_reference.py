@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from guides import notices_page
 
 from support.checks import ROOT
 from support.commands import run
@@ -75,6 +76,10 @@ def test_the_controllers_page_has_the_reasons_that_its_code_gives():
     given = set(re.findall(r'(?:Problem\(|_State\(\w+, )\s*"(\w+)"', code))
     assert given - listed == {"InvalidSpec", "Applying", "Recommending"}  # Those of Ready.
     assert [reason for reason in listed if f'"{reason}"' not in code] == []
+
+
+def test_the_notices_page_is_what_make_docs_writes():
+    assert (ROOT / "docs/notices.md").read_text() == notices_page.page()
 
 
 def test_the_scenario_file(tmp_path):

@@ -290,7 +290,9 @@ spec:
                   type: object
                   properties:
                     autoscaler:
-                      description: The node autoscaler. If unset, gke with a standbyRef, and else cluster-autoscaler.
+                      description: >-
+                        The node autoscaler. If unset, gke with a standbyRef, and else the one that the nodes' labels
+                        and taints show, or cluster-autoscaler.
                       type: string
                       enum: [cluster-autoscaler, gke, karpenter]
                     activeLatency:
