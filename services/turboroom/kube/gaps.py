@@ -22,7 +22,7 @@ def about_gaps(gaps: Sequence[Gap], since: float, until: float) -> list[Notice]:
         return []
     is_short = (
         _seconds(gaps) <= MOST_GAP_SHARE * (until - since)
-        and _unseen_seconds(gaps, since, until) <= MOST_UNSEEN_SECONDS
+        and unseen_seconds(gaps, since, until) <= MOST_UNSEEN_SECONDS
     )
     return [_notice(catalogue.SHORT_GAP if is_short else catalogue.GAP_IN_HISTORY, gaps)]
 
@@ -48,7 +48,7 @@ def _seconds(gaps: Sequence[Gap]) -> float:
     return sum(gap.end - gap.start for gap in gaps)
 
 
-def _unseen_seconds(gaps: Sequence[Gap], since: float, until: float) -> float:
+def unseen_seconds(gaps: Sequence[Gap], since: float, until: float) -> float:
     """The time of the week that lies in a gap in each of the history's weeks."""
 
     def edges(start: float, end: float, step: int) -> Iterator[tuple[float, int]]:
