@@ -54,12 +54,12 @@ def test_the_headings_name_only_real_flags():
 
 def test_what_most_people_need_comes_first():
     first = next(flags for flags in sections("optimize").values() if flags)
-    assert {"--p95", "--autoscaler", "--current", "--emit"} <= set(first)
+    assert {"--p95", "--price", "--details", "--emit"} <= set(first)
 
 
 @pytest.mark.parametrize(
     ("name", "printed"),
-    [("traffic", "Measured"), ("simulate", "24 active"), ("optimize", "The model agrees")],
+    [("traffic", "Measured"), ("simulate", "24 active"), ("optimize", "Checked")],
 )
 def test_the_example_works(name, printed, monkeypatch):
     monkeypatch.chdir(ROOT)
