@@ -88,7 +88,7 @@ def test_a_plan_in_doubt_is_exported_only_while_that_is_accepted(visit):
 def test_balloons_have_the_pods_size_and_another_size_is_judged(visit, tmp_path):
     page = drop_history(visit("optimizer.html"))
     press(page, "Balloon pods")
-    expect(page.locator("#export")).to_contain_text("memory: 1Gi")
+    expect(page.locator("#export")).to_contain_text('memory: "1Gi"')
     enter(page, "Balloon size", "cpu=2,memory=2Gi")
     expect(page.locator("h1")).to_contain_text("of 2 CPUs and 2Gi, the room of")
     count = re.search(r"(\d+) balloon", page.inner_text("h1"))[1]

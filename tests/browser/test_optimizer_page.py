@@ -1,5 +1,6 @@
 """The optimizer page, beside the command line."""
 
+import json
 import re
 
 import pytest
@@ -156,10 +157,13 @@ def test_a_policy_that_follows_the_load_keeps_its_figures_in_the_simulator(visit
 
 def test_a_policy_is_found_drawn_edited_and_simulated(visit, tmp_path):
     page = optimizer(visit, traffic=DAILY_RUSH, system="agones", limits={"p95": "1s"})
-    press(page, "Find a policy")
+    with page.expect_response("**/optimize") as response:
+        press(page, "Find a policy")
+    plan = json.loads(response.value.text().splitlines()[-1])["plan"]
     expect(page.locator("h1")).to_contain_text("policy of up to")
     scenario = saved(settled(page), "Save the scenario", tmp_path)
-    plan = plan_of(scenario, "--emit", "agones", "--name", "arena")
+    report = printed_command(page, scenario, "--details").err
+    assert_printed(rows_of(page, "#report") + rows_of(page, section("policy_trials")), report)
     assert_laid_out(page, plan["report"])
     assert page.locator("#report .plain li").all_inner_texts() == plan["report"]["policy"]
     best, constant = plan["best"], plan["alternatives"][0]["comparison"]["outcome"]
@@ -227,7 +231,7 @@ def test_a_click_on_the_edge_of_the_star_opens_the_best_plan(visit):
 
 def test_only_the_points_of_the_frontier_are_said_to_meet_the_targets(visit):
     page = optimizer(visit, system="gke")
-    expect(page.locator("#frontier")).to_contain_text("Other pairs may miss them")
+    expect(page.locator("#frontier")).to_contain_text("Other pairs may miss the targets")
     assert set(page.evaluate("boundary.data.map((trace) => trace.fill ?? trace.mode)")) == {
         "markers"
     }

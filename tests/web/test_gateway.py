@@ -70,7 +70,7 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
 def test_a_fleet_is_planned_as_by_the_command(site, tmp_path):
     (tmp_path / "t.csv").write_text(exports.TABLE)
     _, read = call(site, "traffic?options=" + quote('{"groupBy": "team"}'), exports.TABLE.encode())
-    del read["summary"]
+    del read["summary"], read["packedRequests"]
     settings = {"targets": [{"percentile": 90, "maxLatency": "1s"}]}
     status, reply = call(site, "optimize-fleet", read | {"settings": settings})
     printed = run("optimize", tmp_path / "t.csv", "--group-by", "team", "--p90", "1s", "--json")

@@ -75,7 +75,7 @@ export const GROUPS = {
     "current.active": {
       label: "Active today",
       half: true,
-      help: "The pods in your buffer. It overrules a history's balloons.",
+      help: "The pods in your buffer, or 0.",
     },
     "current.standby": { label: "Standby today", half: true, applies: hasStandby },
     price_per_pod_hour: {
