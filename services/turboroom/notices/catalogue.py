@@ -264,6 +264,7 @@ NO_WAITS = Phrase("no pod waited, which says little about smaller buffers")
 NOT_CHECKED = _detail("NOT_CHECKED_AGAINST_HISTORY", "{why_not_checked}")
 NO_REAL_WAITS = Phrase("the traffic has {amount} real waits to check the model against")
 NO_CURRENT = Phrase("the model can be checked only if today's buffers are given")
+OF_OTHER_AUTOSCALER = Phrase("the history is of another autoscaler than the plan")
 ONLY_AS_A_FLEET = Phrase("today's buffer is the whole fleet's, so only that can be checked")
 TOO_FEW_WAITED = _detail("TOO_FEW_WAITED", "too few pods waited to show whether the model is right")
 ASSUMED_SETTINGS = _note("ASSUMED_SETTINGS", "the model assumes {settings}")
@@ -292,7 +293,7 @@ MISSED_IN_HOLDOUT = _doubt(
 )
 NEAR_MISS_IN_HOLDOUT = _note(
     "NEAR_MISS_IN_HOLDOUT",
-    "a plan from the first {span} ({buffers}) misses on the later traffic, which is no busier",
+    "a plan from the first {span} ({buffers}) misses on the later traffic, which is not clearly busier",
 )
 MET_IN_HOLDOUT = _note(
     "MET_IN_HOLDOUT", "a plan from the first {span} ({buffers}) holds on the later traffic"
@@ -318,7 +319,7 @@ WEAKEST_ASSUMPTION = _note("WEAKEST_ASSUMPTION", "with {change}, {result}")
 MISSED_ON_SOME_DAYS = _note(
     "MISSED_ON_SOME_DAYS",
     "the targets are for all days together; taken alone, they are at risk on {missed_day_count} of "
-    "the {day_count}",
+    "the {day_count} days",
 )
 MARGIN = _detail(
     "MARGIN",
@@ -357,8 +358,7 @@ PERIODS_IN_UTC = _warning(
 )
 POLICY_SAVING = _note(
     "POLICY_SAVING",
-    "the policy has {final_saving_share:share} less overhead than the best constant, and "
-    "{saving_share:share} less on days that it was not fitted on",
+    "the policy has {final_saving_share:share} less overhead than the best constant",
 )
 POLICY_MARGIN = _detail(
     "POLICY_MARGIN",
@@ -411,7 +411,7 @@ NO_STANDBY_FOR_GPUS = _note(
 )
 WHOLE_NODES_FOR_EXPORT = _note(
     "WHOLE_NODES_FOR_EXPORT",
-    "the buffer fills whole nodes, since other pods could take the rest of one",
+    "an export fills whole nodes, unless no other pods can use them",
     "dedicated_nodes",
 )
 FITTED_TO_EXPORT = _detail("FITTED_TO_EXPORT", "the plan has {choice}, since {why}")

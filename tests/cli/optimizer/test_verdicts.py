@@ -187,6 +187,7 @@ def test_another_autoscaler_is_a_what_if_too():
     flags = [EXAMPLE, *TARGETS, *FEW_RUNS]
     plain, changed = plan(*flags), plan(*flags, "--autoscaler", "karpenter")
     assert today(changed)["outcome"] == today(plain)["outcome"]
+    assert trust(changed)[0] != "CHECKED"
 
 
 @pytest.mark.parametrize(("flags", "most"), [([], 32), (["--dedicated-nodes"], 39)])

@@ -48,6 +48,8 @@ def about_plan(plan: Plan, scenario: Scenario, today: Capacity) -> Iterator[Noti
     yield from _about_stresses(plan, scenario)
     yield from _about_what_ifs(plan, today)
     yield from _about_holdout(plan)
+    if plan.comparison("whole_nodes") and not plan.question.export_format:
+        yield catalogue.WHOLE_NODES_FOR_EXPORT()
     if plan.question.price and plan.window_ms < DAY_MS:
         yield catalogue.PRICED_FROM_A_SHORT_WINDOW(span=format_span(plan.window_ms))
     if plan.frontier_thinned:

@@ -16,7 +16,7 @@ from turboroom.optimizer.domain.plan import HistoryCheck
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.question import Past, Question
 from turboroom.optimizer.domain.scenario import Buffers, step_count
-from turboroom.optimizer.domain.settings import SCALE_UP, START, Origin, differences
+from turboroom.optimizer.domain.settings import AUTOSCALER, SCALE_UP, START, Origin, differences
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
@@ -57,7 +57,10 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
     with _tracer.start_as_current_span("history.check"):
         today, check = _as_it_ran(replay, past)
         if check.agrees:
-            return Hindsight(today, [*_agreement(check, replay, question)], check)
+            notices = [*_agreement(check, replay, question)]
+            if any(each.field == AUTOSCALER for each in differences(question.capacity, today)):
+                notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
+            return Hindsight(today, notices, check)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
