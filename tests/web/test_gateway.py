@@ -98,6 +98,14 @@ def test_a_plan_keeps_its_sizes_and_its_doubt_on_the_way_to_an_export(site):
     assert reply["content"] == run("optimize", HISTORY, "--p99", "60s", *flags).out
 
 
+def test_a_history_s_scenario_has_the_plan_of_the_history(site, tmp_path):
+    _, read = call(site, "traffic", HISTORY.read_bytes())
+    _, reply = call(site, "export", {"scenario": {}, "packedTraffic": read["packedTraffic"]})
+    (path := tmp_path / "scenario.yaml").write_text(reply["content"])
+    one, other = (run("optimize", each, "--p99", "60s", "--json").out for each in (path, HISTORY))
+    assert json.loads(one) == json.loads(other)
+
+
 @pytest.mark.parametrize(
     ("route", "body", "words"),
     [

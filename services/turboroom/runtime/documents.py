@@ -90,7 +90,7 @@ def set_field(message: Message, field: Any, value: object, path: str) -> None:
         else:
             setattr(message, field.name, _scalar(field, value, path))
         return
-    if field.message_type and field.message_type.GetOptions().map_entry:
+    if _is_map(field):
         if not isinstance(value, dict):
             raise bad_value(path, value, "keys with values")
         entry = field.message_type.fields_by_name["value"]
@@ -174,15 +174,23 @@ def short_enum_name(enum: Any, number: int) -> str:
 
 def to_document(message: Message, camel_case: bool = False) -> dict[str, Any]:
     """What `fill` reads back."""
+
+    def written(field: Any, value: Any) -> Any:
+        if _is_map(field):
+            return dict(sorted(value.items()))
+        if field.is_repeated:
+            return [_plain(field, each, camel_case) for each in value]
+        return _plain(field, value, camel_case)
+
     fields: list[Any] = list(message.ListFields())
     return {
-        field.json_name if camel_case else field.name: (
-            [_plain(field, each, camel_case) for each in value]
-            if field.is_repeated
-            else _plain(field, value, camel_case)
-        )
+        field.json_name if camel_case else field.name: written(field, value)
         for field, value in fields
     }
+
+
+def _is_map(field: Any) -> bool:
+    return bool(field.message_type and field.message_type.GetOptions().map_entry)
 
 
 def _plain(field: Any, value: Any, camel_case: bool) -> Any:
