@@ -93,7 +93,8 @@ def test_balloons_have_the_pods_size_and_another_size_is_judged(visit, tmp_path)
     expect(page.locator("h1")).to_contain_text("of 2 CPUs and 2Gi, the room of")
     count = re.search(r"(\d+) balloon", page.inner_text("h1"))[1]
     expect(page.locator("#export")).to_contain_text(f"replicas: {count}")
-    assert "requests" not in saved(page, "Save the scenario", tmp_path).read_text()
+    printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
+    assert printed.out == page.text_content("#export")
 
     enter(page, "Balloon size", "cpu=100m")
     expect(page.locator(".verdict.in-doubt")).to_contain_text("does not hold the room of a pod")
