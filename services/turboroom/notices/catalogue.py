@@ -235,6 +235,7 @@ OTHER_WAIT = Phrase("the {figure} wait was {real:time}, and it predicts {predict
 OTHER_NODE_COUNT = Phrase("there were {real:,.1f} nodes on average, and it has {predicted:,.1f}")
 WRONGLY_MET = Phrase("it has today meet {target}, and really it was {real:time}")
 CAUSE_FOUND = Phrase("with {change} they {result}")
+CAUSE_SLOWER_SCALE_UP = Phrase("that is with no buffer at all, so real scale-ups may be slower")
 CAUSE_SHARED_NODES = Phrase("the likeliest cause is the other pods on these nodes")
 CAUSE_UNKNOWN = Phrase("no one setting explains it, so look for other pods, a queue or a quota")
 MISSED_IN_HISTORY = _doubt(
@@ -293,7 +294,8 @@ MISSED_IN_HOLDOUT = _doubt(
 )
 NEAR_MISS_IN_HOLDOUT = _note(
     "NEAR_MISS_IN_HOLDOUT",
-    "a plan from the first {span} ({buffers}) misses on the later traffic, which is not clearly busier",
+    "a plan from the first {span} ({buffers}) misses on the later traffic, which is not clearly "
+    "busier",
 )
 MET_IN_HOLDOUT = _note(
     "MET_IN_HOLDOUT", "a plan from the first {span} ({buffers}) holds on the later traffic"
@@ -419,6 +421,7 @@ FITTED_TO_EXPORT = _detail("FITTED_TO_EXPORT", "the plan has {choice}, since {wh
 # Exports.
 
 PLAN_IN_DOUBT = _warning("PLAN_IN_DOUBT", "the plan is in doubt: {doubt}")
+NO_REASON = Phrase("its trust says so")
 ROUNDED_TO_WHOLE_NODES = _note(
     "ROUNDED_TO_WHOLE_NODES",
     "the plan's {planned_pods:,} active pods count on whole nodes, so {exported_pods:,} are "

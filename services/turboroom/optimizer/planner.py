@@ -15,7 +15,7 @@ from turboroom.optimizer.checks.comparisons import Trial, with_bursts, with_capa
 from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
 from turboroom.optimizer.checks.history import against_the_plan, look_back
 from turboroom.optimizer.checks.holdout import earlier_part, has_both_parts, hold_out, where_to_cut
-from turboroom.optimizer.domain.plan import Plan, Replication
+from turboroom.optimizer.domain.plan import HistoryCheck, Plan, Replication
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
@@ -40,9 +40,13 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
     _refuse_targets_below_the_start(question)
     looking_back, work = work.parts(1 if traffic.observed else 0, 7)
     hindsight = look_back(model, traffic, question, looking_back)
-    # Today's window serves for both, so that no what-if changes it.
-    as_today = scenario_of(traffic, hindsight.today, work.interrupt)
-    whole = _scenario(traffic, question, as_today, work)
+    if hindsight.running_ms is not None:
+        traffic = replace(traffic, running_ms=hindsight.running_ms)
+    # For a cluster's history, a scale is a what-if. Other traffic is today's as it is given.
+    growth = traffic.scale if traffic.observed and hindsight.today.reuses_room else 1
+    as_recorded = replace(traffic, scale=1) if growth != 1 else traffic
+    as_today = scenario_of(as_recorded, hindsight.today, work.interrupt)
+    whole = _scenario(traffic, question, as_today, growth != 1, work)
     cut_ms = where_to_cut(whole, question.holdout_share)
     # What is applied to a cluster should know all that there is to know.
     is_of_a_part = bool(question.holdout_share) and not question.export_format
@@ -62,7 +66,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         model, draws, whole, planned_part, partial(search, full_grid=question.full_grid), searching
     )
     with _tracer.start_as_current_span("search.compare"):
-        today = _today(question, whole_runs, as_today)
+        today = _today(question, whole_runs, as_today, hindsight.check)
         on_planned_part = today and today._replace(
             runs=runs if today.runs is whole_runs else today.runs.changed(planned_part)
         )
@@ -91,7 +95,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             *hindsight.notices,
             *against_the_plan(model, traffic, question, found.sizing, work),
             *findings.about_model(traffic, whole, has_policy=bool(plan.policy)),
-            *findings.about_plan(plan, whole, hindsight.today),
+            *findings.about_plan(plan, whole, hindsight.today, growth),
             *_about_size(model, runs.first, found, assessment, work),
             *(found.choice.notices if found.choice else ()),
         ]
@@ -111,9 +115,12 @@ def _refuse_targets_below_the_start(question: Question) -> None:
                 raise unreachable(index, TargetResult(target, start_ms), why)
 
 
-def _scenario(traffic: Traffic, question: Question, as_today: Scenario, work: Work) -> Scenario:
+def _scenario(
+    traffic: Traffic, question: Question, as_today: Scenario, is_scaled: bool, work: Work
+) -> Scenario:
+    """Today's window serves for both, so that no what-if changes it."""
     scenario = replace(as_today, capacity=question.capacity)
-    if question.capacity.active_latency_ms != as_today.capacity.active_latency_ms:
+    if is_scaled or question.capacity.active_latency_ms != as_today.capacity.active_latency_ms:
         within = replace(traffic, window_ms=as_today.window_ms)
         scenario = scenario_of(within, question.capacity, work.interrupt)
     scenario = replace(
@@ -144,10 +151,12 @@ def _search(
     return with_policy(model, runs, found, question.policy_search, then)
 
 
-def _today(question: Question, runs: Runs, as_today: Scenario) -> Trial | None:
+def _today(
+    question: Question, runs: Runs, as_today: Scenario, check: HistoryCheck | None
+) -> Trial | None:
     if question.present_policy:
         return Trial("current", "Today", runs, question.present_policy)
-    if not question.past:
+    if not question.past or (question.past.may_be_larger and not (check and check.agrees)):
         return None
 
     def as_it_was(run: Scenario) -> Scenario:
@@ -155,7 +164,7 @@ def _today(question: Question, runs: Runs, as_today: Scenario) -> Trial | None:
         arrivals = as_today.arrivals if run.arrivals is runs.first.arrivals else run.arrivals
         return with_capacity(replace(run, arrivals=arrivals), as_today.capacity)
 
-    is_same = as_today.capacity == question.capacity
+    is_same = as_today.capacity == question.capacity and as_today.arrivals is runs.first.arrivals
     its_runs = runs if is_same else runs.changed(as_it_was)
     return Trial("current", "Today", its_runs, question.past.buffers)
 
@@ -187,7 +196,7 @@ def _plan(
 def _assumptions(runs: Runs, price: float) -> Iterator[str]:
     scenario = runs.first
     yield from scenario.capacity.assumptions(has_standby=scenario.bounds.standby > 0)
-    if running := len(scenario.arrivals.running_ms):
+    if running := int((scenario.arrivals.running_ms > 1).sum()):  # The others stand for free room.
         yield f"The run starts with {running:,} pods running."
     if scenario.arrivals.longest_duration_ms == 0:
         yield "Pods serve for no time, so the total is all overhead."

@@ -101,8 +101,8 @@ class ScenarioFlags:
         flag(
             "--scale-up-latency",
             "D",
-            f"How long a new node or pod takes (default {format_ms(defaults.SCALE_UP_LATENCY_MS)}; "
-            "in a cluster, a range that starts there).",
+            f"How long a new node or pod takes (default: as measured, or else from "
+            f"{format_ms(defaults.SCALE_UP_LATENCY_MS)}).",
         ),
     ] = None
     idle_timeout: Annotated[

@@ -43,10 +43,10 @@ def hidden_bursts(scenario: Scenario, for_bursts: Verdict | None) -> Notice:
     return catalogue.ASSUMES_NO_BURSTS(interval_seconds=seconds, then=then)
 
 
-def about_plan(plan: Plan, scenario: Scenario, today: Capacity) -> Iterator[Notice]:
+def about_plan(plan: Plan, scenario: Scenario, today: Capacity, scale: float) -> Iterator[Notice]:
     yield from _about_runs(plan)
     yield from _about_stresses(plan, scenario)
-    yield from _about_what_ifs(plan, today)
+    yield from _about_what_ifs(plan, today, scale)
     yield from _about_holdout(plan)
     if plan.comparison("whole_nodes") and not plan.question.export_format:
         yield catalogue.WHOLE_NODES_FOR_EXPORT()
@@ -101,13 +101,16 @@ def _about_stresses(plan: Plan, scenario: Scenario) -> Iterator[Notice]:
         yield hidden_bursts(scenario, plan.plan_for_bursts)
 
 
-def _about_what_ifs(plan: Plan, today: Capacity) -> Iterator[Notice]:
+def _about_what_ifs(plan: Plan, today: Capacity, scale: float) -> Iterator[Notice]:
+    """`scale` is the plan's traffic as a multiple of today's."""
     question, stress = plan.question, plan.comparison("as_measured")
     entry, found = catalogue.WHAT_IF, differences(question.capacity, today)
+    if scale != 1:
+        found.append(Difference("traffic.scale", f"{scale:g} times the traffic", "its own traffic"))
     fewest = _HOLDS_AS_MEASURED * _met_count(plan.best)
     if question.as_measured and stress and _met_count(stress.verdict) < fewest:
         entry = catalogue.HOLDS_ONLY_AS_GIVEN
-        found = differences(question.capacity, question.as_measured)
+        found = differences(question.capacity, question.as_measured, however_small=True)
     if found:
         yield what_if(entry, found)
 

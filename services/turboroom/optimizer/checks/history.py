@@ -8,7 +8,7 @@ import numpy as np
 from opentelemetry import trace
 
 from turboroom.notices import Notice, catalogue
-from turboroom.optimizer.checks.replay import Replay, distance
+from turboroom.optimizer.checks.replay import Replay, distance, on_real_nodes
 from turboroom.optimizer.checks.suspects import likeliest
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import PODS_PER_NODE
@@ -21,6 +21,7 @@ from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.runtime.durations import format_span
+from turboroom.traffic.arrivals import Milliseconds
 from turboroom.traffic.sources import Traffic
 
 # As many runs as take this many steps, within these limits. A lesser question gets a part.
@@ -37,6 +38,7 @@ class Hindsight(NamedTuple):
     today: Capacity  # What the history ran under.
     notices: list[Notice]
     check: HistoryCheck | None = None
+    running_ms: Milliseconds | None = None  # Set: in place of the traffic's.
 
 
 def look_back(model: Model, traffic: Traffic, question: Question, work: Work) -> Hindsight:
@@ -51,7 +53,8 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
     if question.is_part_of_fleet:
         return unchecked(catalogue.ONLY_AS_A_FLEET())
     if not past:
-        return unchecked(catalogue.NO_CURRENT(), "current")
+        without = unchecked(catalogue.NO_CURRENT(), "current")
+        return without._replace(notices=[*without.notices, *_beyond_any_buffer(replay)])
     if replay.is_known.sum() < _LEAST_KNOWN_SHARE * replay.has_known_buffers.sum():
         return unchecked(catalogue.NO_REAL_WAITS(amount="too few"))
     with _tracer.start_as_current_span("history.check"):
@@ -60,7 +63,9 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
             notices = [*_agreement(check, replay, question)]
             if any(each.field == AUTOSCALER for each in differences(question.capacity, today)):
                 notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
-            return Hindsight(today, notices, check)
+            as_it_ran = replace(replay.scenario, capacity=today)
+            running_ms = on_real_nodes(as_it_ran, past.buffers, replay.observed)
+            return Hindsight(today, notices, check, running_ms)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
@@ -102,6 +107,18 @@ def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
         if is_nearer or not check.agrees:
             today, check = other, its_check
     return today, check
+
+
+def _beyond_any_buffer(replay: Replay) -> Iterator[Notice]:
+    """Whatever the buffers were, the waits cannot have been longer than with none."""
+    run_count = _run_count(replay) // _SIDE_RUNS_PART
+    check = replay.check(replay.scenario.capacity, Buffers(0, 0), run_count)
+    for name in "p99_ms", "p90_ms":
+        if name in check.off_figures and getattr(check.observed, name) > getattr(check.most, name):
+            difference = _difference(check._replace(off_figures=[name]))
+            cause = catalogue.CAUSE_SLOWER_SCALE_UP()
+            yield catalogue.DISAGREES_WITH_HISTORY([SCALE_UP], difference=difference, cause=cause)
+            return
 
 
 def _keeps_no_more(best: Sizing, question: Question) -> bool:

@@ -17,7 +17,7 @@ from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import PodStates, TargetResult
-from turboroom.optimizer.domain.scenario import Buffers, Scenario
+from turboroom.optimizer.domain.scenario import Scenario, rounded_up
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.steps import steps_in
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
@@ -147,7 +147,8 @@ class Replay:
     def _in_each_run(
         self, job: Callable[[Scenario], T], first: Scenario, sizing: Sizing, count: int
     ) -> list[T]:
-        first = self._with_real_nodes(first, steps_in(first, sizing).first)
+        running_ms = on_real_nodes(first, sizing, self.observed)
+        first = replace(first, arrivals=first.arrivals.with_running(running_ms))
 
         def run(number: int) -> T:
             capacity = replace(first.capacity, seed=seed_of_run(first.capacity.seed, number))
@@ -155,20 +156,6 @@ class Replay:
 
         with self.work.pool(RUNS_AT_ONCE) as pool:
             return list(pool.map(run, range(count if first.capacity.is_random else 1)))
-
-    def _with_real_nodes(self, scenario: Scenario, buffers: Buffers) -> Scenario:
-        """The model packs its first pods. Pods that end at once spread them over the real nodes."""
-        capacity, running_ms = scenario.capacity, scenario.arrivals.running_ms
-        if not capacity.reuses_room or self.observed.shares_nodes:
-            return scenario
-        count = self.observed.node_count_at_start * capacity.pods_bought_together - buffers.active
-        if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
-            return scenario
-        spread_ms = np.ones(count, np.int64)
-        places = np.arange(len(running_ms)) * count // max(len(running_ms), 1)
-        # They are listed by their ends, which real neighbours do not share.
-        spread_ms[places] = np.random.default_rng(0).permutation(running_ms)
-        return replace(scenario, arrivals=scenario.arrivals.with_running(spread_ms))
 
     def _run(self, scenario: Scenario, buffers: Sizing) -> _Run:
         capacity, step_ms = scenario.capacity, scenario.window_ms if self.node_count else None
@@ -196,6 +183,22 @@ class Replay:
             ],
             p99_by_step_ms,
         )
+
+
+def on_real_nodes(scenario: Scenario, sizing: Sizing, observed: Observed) -> Milliseconds:
+    """The model packs the running pods. Pods that end at once spread them over the real nodes."""
+    running_ms, slots = scenario.arrivals.running_ms, scenario.capacity.pods_bought_together
+    if not scenario.capacity.reuses_room or observed.shares_nodes:
+        return running_ms
+    of_buffer = rounded_up(steps_in(scenario, sizing).first.active, slots)
+    count = observed.node_count_at_start * slots - of_buffer
+    if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
+        return running_ms
+    spread_ms = np.ones(count, np.int64)
+    places = np.arange(len(running_ms)) * count // max(len(running_ms), 1)
+    # They are listed by their ends, which real neighbours do not share.
+    spread_ms[places] = np.random.default_rng(0).permutation(running_ms)
+    return spread_ms
 
 
 def _at(sorted_ms: Milliseconds, percentile: float) -> int:

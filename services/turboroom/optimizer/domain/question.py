@@ -51,6 +51,7 @@ class Past(NamedTuple):
     capacities: tuple[Capacity, ...]
     known_from_ms: int = 0  # The buffers before then are a guess.
     overruled: Sizing | None = None  # The history's own buffers, if others were given.
+    may_be_larger: bool = False  # The history may lack some of the balloons.
 
 
 @dataclass(frozen=True)

@@ -25,12 +25,13 @@ _ALIKE_SHARE, _ALIKE_MS = 0.25, 15_000
 START = "cluster.active_latency"
 SCALE_UP = "cluster.scale_up_latency"
 AUTOSCALER = "cluster.autoscaler"
+EVICTABLE, LOOPS = "cluster.evictable", "cluster.frequent_loops"
 # What a person can change at any time. Every other setting describes the machines.
 CHOICES = {
     PLACEMENT: "placement",
     SCALE_DOWN_DELAY: "scale_down_delay_ms",
-    "cluster.evictable": "can_evict",
-    "cluster.frequent_loops": "has_frequent_loops",
+    EVICTABLE: "can_evict",
+    LOOPS: "has_frequent_loops",
 }
 
 
@@ -131,15 +132,15 @@ def is_for_waits_alone(cluster: Cluster, given: Collection[str]) -> bool:
     return START in given and not cluster.active_latency_ms
 
 
-def differences(one: Capacity, other: Capacity) -> list[Difference]:
-    """Those that matter. A pool has no measured settings, and so none."""
+def differences(one: Capacity, other: Capacity, *, however_small: bool = False) -> list[Difference]:
+    """A pool has no measured settings, and so none."""
     if not (isinstance(one, Cluster) and isinstance(other, Cluster)):
         return []
     one, other = one.until_placed(), other.until_placed()
     return [
         Difference(each.field, each.in_words(one), each.in_words(other))
-        for each in _FIGURES
-        if each.show(one) != each.show(other) and each.matters(one, other)
+        for each in _FIGURES + (_SWITCHES if one.system is other.system else ())
+        if each.show(one) != each.show(other) and (however_small or each.matters(one, other))
     ]
 
 
@@ -206,7 +207,7 @@ class _Figure(NamedTuple):
     title: str
     phrase: str
     show: Callable[[Cluster], str]
-    measure: Callable[[Cluster, Measurements], _Result]
+    measure: Callable[[Cluster, Measurements], _Result] = lambda cluster, found: None
     matters: Callable[[Cluster, Cluster], bool] = lambda a, b: True
 
     def in_words(self, cluster: Cluster) -> str:
@@ -251,4 +252,11 @@ _FIGURES = (
         _scale_down_delay,
         lambda a, b: _times_differ(a.scale_down_delay_ms, b.scale_down_delay_ms),
     ),
+)
+# No history shows these.
+_SWITCHES = (
+    _Figure(
+        EVICTABLE, "", "{} pods", lambda each: "evictable" if each.can_evict else "unevictable"
+    ),
+    _Figure(LOOPS, "", "{} loops", lambda each: "frequent" if each.has_frequent_loops else "timed"),
 )

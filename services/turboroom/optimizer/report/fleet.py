@@ -111,18 +111,22 @@ def _cost(plans: Named, shared: Plan | None, price: float) -> str:
     if not shared or not total or requests < 0.99 * shared.best.outcome.request_count:
         return f"That costs {cost}."
     change = shared.best.outcome.total_pods / total - 1
+    by = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"
     return (
-        f"That costs {cost}. One shared buffer costs {abs(change):.0%} "
-        f"{'more' if change > 0 else 'less'}, but its targets hold only for all requests together."
+        f"That costs {cost}. One shared buffer costs {by if abs(change) >= 0.005 else 'the same'}, "
+        "but its targets hold only for all requests together."
     )
 
 
 def _verdict(plans: Sequence[Plan]) -> Sentence:
-    counts = Counter(trust_in(plan.notices).level for plan in plans)
+    trusts = [trust_in(plan.notices) for plan in plans]
+    counts = Counter(each.level for each in trusts)
     worst = next((level for level in reversed(Level) if counts[level]), Level.IN_DOUBT)
     parts = [f"{counts[level]:,} {level.value.lower()}" for level in Level if counts[level]]
-    text = f"{worst.value}: of the workloads' plans, {listed(parts or ['none was found'])}."
-    return Sentence(text, is_warning=worst is Level.IN_DOUBT)
+    text = f"{worst.value}: of the workloads' plans, {listed(parts or ['none was found'])}"
+    if worst is Level.UNCHECKED:  # Doubts are among the notes.
+        text += f", since {next(t for t in trusts if t.level is worst).grounds[0].message}"
+    return Sentence(f"{text}.", is_warning=worst is Level.IN_DOUBT)
 
 
 def _notes(plans: Named, shared: Plan | None) -> Iterator[Sentence]:

@@ -87,13 +87,16 @@ def _advice(plan: Plan, trust: Trust) -> str:
 
 
 def _about_today(plan: Plan) -> Iterator[str]:
+    least = "at least " if plan.question.past and plan.question.past.may_be_larger else ""
     if isinstance(today := plan.today, Policy):
         yield "Today you have a policy."
     elif isinstance(today, Steps):
-        now = buffer_cell(today.last) if any(today.last) else "none"
+        now = least + buffer_cell(today.last) if any(today.last) else "none"
         yield f"Today you keep {now}, but that changed during the history."
     elif today:
-        yield f"Today you keep {buffer_cell(today) if any(today) else 'none'}."
+        yield (
+            f"Today you keep {least}{buffer_cell(today)}." if any(today) else "Today you keep none."
+        )
 
 
 def _cost(plan: Plan, trust: Trust) -> str:

@@ -30,7 +30,9 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
     target, advice = _read_target(request), _read_advice(request.plan)
     target.check(advice)
     notices, mark = [*target.notices(advice)], ""
-    if doubt := printable(request.plan.best_doubt[:_MAX_DOUBT_CHARACTERS]):
+    is_in_doubt = request.plan.trust.level == pb.TRUST_LEVEL_IN_DOUBT
+    why = request.plan.best_doubt or (catalogue.NO_REASON() if is_in_doubt else "")
+    if doubt := printable(why[:_MAX_DOUBT_CHARACTERS]):
         notices.append(catalogue.PLAN_IN_DOUBT(doubt=doubt))
     if target.is_applied and (doubt := doubt or printable(trust_in(notices).doubt)):
         if not request.accept_doubt:

@@ -94,8 +94,7 @@ def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) 
     # A pool's simulation is all as given, with no advice that its assumptions could spoil.
     about_pool = catalogue.FOR_POOL.reason, catalogue.ASSUMED_SETTINGS.reason
     notices = [each for each in setup.notices if setup.settings or each.reason not in about_pool]
-    if setup.as_measured:
-        found = differences(setup.capacity, setup.as_measured)
+    if setup.as_measured and (found := differences(setup.capacity, setup.as_measured)):
         notices.append(what_if(catalogue.SIMULATED_AS_GIVEN, found))
     return setup._replace(notices=notices)
 
@@ -158,6 +157,7 @@ def _read_past(
         past = Past(read_buffers(request.current, "current", capacities[-1]), capacities, 0, seen)
     elif seen is not None:
         past = Past(seen, capacities, history.buffer_changes[0].time_ms)
+        past = past._replace(may_be_larger=history.buffers_may_be_larger)
     elif policy or shows_buffers:
         past = Past(policy or Buffers(0, 0), capacities)
     else:

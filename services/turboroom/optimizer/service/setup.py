@@ -120,7 +120,7 @@ def _cluster_setup(
         known,
         notices,
         recorded if history.wait_ms else recorded[-1:],  # Only a check could choose between them.
-        measured if settings.differences(cluster, measured) else None,
+        measured if settings.differences(cluster, measured, however_small=True) else None,
     )
 
 
@@ -143,7 +143,7 @@ def _given(message: pb.Cluster) -> list[str]:
         PODS_PER_NODE: message.nodes.pods_per_node or message.HasField("pct"),
         PLACEMENT: message.placement,
         SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
-        "cluster.evictable": message.HasField("evictable"),
-        "cluster.frequent_loops": message.HasField("frequent_loops"),
+        settings.EVICTABLE: message.HasField("evictable"),
+        settings.LOOPS: message.HasField("frequent_loops"),
     }
     return [field for field, is_set in is_given.items() if is_set]

@@ -20,6 +20,7 @@ from turboroom.traces.table import RowState, TableLimits
 _CLOCK_SKEW_SECONDS = 2
 _SURELY_SEEN_SECONDS = 30
 _MOST_ROWS_TO_MEASURE = 200_000
+_QUICKEST_PERCENT = 10
 # Added to times that count from 0, since a life's times must be above it.
 _SHIFT_SECONDS = 10**9
 
@@ -47,9 +48,12 @@ def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcome
     others = [name for name in table.columns if name not in (layout.time, layout.end)]
     timed = [name for name in others if names.split_unit(name)[1] == unit]
     scheduled = names.named_like(names.SCHEDULED, timed)
-    if len(scheduled) != 1 or 4 * limits.row_count > limits.allowance.most(SPELLED_DATES):
-        return None
     ready = next(iter(names.named_like(names.READY, timed)), None)
+    if 4 * limits.row_count > limits.allowance.most(SPELLED_DATES):
+        return None
+    if len(scheduled) != 1:
+        times = [layout.time, None, ready, layout.end]
+        return _of_columns(db, limits, plan, times, None) if ready else None
     node = next(iter(names.named_like(names.NODE, others)), None)
     return _of_columns(db, limits, plan, [layout.time, scheduled[0], ready, layout.end], node)
 
@@ -101,6 +105,10 @@ def _of_columns(
     query = f"SELECT {', '.join(columns)} FROM ({limits.table.query(wanted)})"
     found = [np.asarray(column) for column in db.execute(query).fetchnumpy().values()]
     created, scheduled, ready = found[:3]
+    if not times[1] and np.any(is_known := ready >= created):
+        # The quickest pods had room at once, so their time is that of a start.
+        start = np.percentile((ready - created)[is_known], _QUICKEST_PERCENT)
+        scheduled = np.where(is_known, np.maximum(ready - start, created), np.nan)
     uses = [
         ColumnUse(name=name, role=role, read_as=plan.start.read_as)
         for name, role in zip(times[1:3], ("end of wait", "readiness"), strict=True)

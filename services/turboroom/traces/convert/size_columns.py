@@ -51,6 +51,11 @@ def sizes_of_rows(
     named = [column for name in sample if (column := _column(name, sample[name]))]
     if plan.layout.kind != ROW_KIND_ARRIVALS or not (columns := named[:_MOST_COLUMNS]):
         return None
+    # Beside memory as Kubernetes writes it, a bare number of CPUs is such a quantity too.
+    if any(each.resource == "memory" and sample[each.name][0].endswith("i") for each in columns):
+        columns = [
+            c._replace(factor=c.factor or 1) if c.name.lower() == "cpu" else c for c in columns
+        ]
     wanted = [each.name for each in columns]
     table.check_text(wanted)
     cells = ", ".join(_amount(f"rtrim(c{number})", plan) for number in range(len(wanted)))

@@ -120,6 +120,7 @@ def add_cluster(
             buffers = pb.Buffers(active=min(pods, _MOST_BUFFER))
             found.buffer_changes.add(time_ms=round(1000 * seconds), buffers=buffers)
         if owners & balloons.partly_seen:
+            found.buffers_may_be_larger = True
             part.notices.append(catalogue.BALLOONS_PARTLY_SEEN())
 
 

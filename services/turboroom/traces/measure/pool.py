@@ -10,7 +10,8 @@ from typing import NamedTuple
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import NO_WAIT_SECONDS, History
 from turboroom.kube.lives import NodeLife, PodLife, Role
-from turboroom.kube.sizes import Size
+from turboroom.kube.sizes import Size, total
+from turboroom.traces.measure.sizes import scarce_part
 
 # The Cluster Autoscaler gives up on a node after this long.
 LONGEST_SCALE_UP_SECONDS = 900
@@ -99,6 +100,7 @@ class Census:
 
     def pool_of(self, chosen: Sequence[PodLife]) -> Pool:
         size, chosen_ids = _usual_size(chosen), set(map(id, chosen))
+        scarce = scarce_part(size, total(each.allocatable for each in self.records_of(chosen)))
         nodes = []
         for record, pods in self._nodes_of(chosen):
             stays, daemons = [], []
@@ -107,7 +109,7 @@ class Census:
                 if pod.role in _PART_OF_A_NODE and id(pod) not in chosen_ids:
                     daemons.append(pod)
                 else:
-                    stays.append(_stay(pod, self.history, size, id(pod) in chosen_ids))
+                    stays.append(_stay(pod, self.history, scarce, id(pod) in chosen_ids))
             stays.sort(key=lambda stay: stay.since)
             is_new = _is_new(record, stays[0], self._start, self._logs_new_nodes)
             nodes.append(Node(record, stays, daemons, is_new))

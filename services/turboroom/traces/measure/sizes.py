@@ -74,14 +74,22 @@ def sizes_of(amounts: Amounts, room: Size) -> Sizes:
 
 def pods_held(balloon: Size, pod: Size, room: Size) -> float:
     """A balloon holds room by the resources that fill a node, and must have the pods' devices."""
-    shares = _node_shares(pod, room)
-    scarce = _NEARLY_AS_SCARCE * max(shares.values(), default=0)
+    scarce = scarce_part(pod, room).items()
     held = [
-        balloon.get(name, 0) / amount
-        for name, amount in pod.items()
-        if is_extended(name) or (name in balloon and shares.get(name, scarce) >= scarce)
+        balloon.get(name, 0) / its for name, its in scarce if is_extended(name) or name in balloon
     ]
     return min(held, default=0)
+
+
+def scarce_part(pod: Size, room: Size) -> Size:
+    """Its devices, and the resources by which such pods fill a node."""
+    shares = _node_shares(pod, room)
+    least = _NEARLY_AS_SCARCE * max(shares.values(), default=0)
+    return {
+        name: its
+        for name, its in pod.items()
+        if is_extended(name) or shares.get(name, least) >= least
+    }
 
 
 def is_extended(resource: str) -> bool:
