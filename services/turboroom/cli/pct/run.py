@@ -95,11 +95,7 @@ def run(
         reply = call.result()
     try:
         print_warnings(reply.warnings)
-        leased = CpuSet.parse(reply.lease.cpus)
-        cpus = leased & own.cpus
-        if len(cpus) < (count or 1):  # An older service does not know of `within`.
-            problem = f"the command cannot run on the leased CPUs {leased - cpus}"
-            raise WrongState("CANNOT_PIN", f"{problem}: they are not among its own")
+        cpus = CpuSet.parse(reply.lease.cpus) & own.cpus
         shared = CpuSet.parse(reply.shared_cpus) & own.cpus if with_shared else NO_CPUS
         usable = pin(child.pid, cpus | shared)
         if lacking := cpus - usable:

@@ -283,26 +283,12 @@ def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
 
 def _latency(latency: Latency) -> pb.Latency:
     return pb.Latency(
-        p50_seconds=latency.p50_ms / 1000,
-        p90_seconds=latency.p90_ms / 1000,
-        p95_seconds=latency.p95_ms / 1000,
-        p99_seconds=latency.p99_ms / 1000,
-        max_seconds=latency.max_ms / 1000,
-        mean_seconds=latency.mean_ms / 1000,
+        **{name.replace("_ms", "_seconds"): ms / 1000 for name, ms in latency._asdict().items()}
     )
 
 
 def _pod_states(pods: PodStates) -> pb.PodStates:
-    return pb.PodStates(
-        active_pods=pods.active,
-        warm_pods=pods.warm,
-        suspended_pods=pods.suspended,
-        resuming_pods=pods.resuming,
-        scaling_up_pods=pods.scaling_up,
-        starting_pods=pods.starting,
-        serving_pods=pods.serving,
-        free_pods=pods.free,
-    )
+    return pb.PodStates(**{f"{state}_pods": count for state, count in pods._asdict().items()})
 
 
 def _target_result(result: TargetResult) -> pb.TargetResult:

@@ -44,4 +44,5 @@ cdef inline object level_ms(Levels *levels, memory):
 
     changes, partial_ms = memory
     edges = np.minimum(np.arange(len(changes) + 1) * levels.step, levels.window)
-    return (changes.cumsum(axis=0) - changes) * np.diff(edges)[:, None] + partial_ms
+    # Very large sums are rounded, and so may end a little below 0.
+    return ((changes.cumsum(axis=0) - changes) * np.diff(edges)[:, None] + partial_ms).clip(min=0)

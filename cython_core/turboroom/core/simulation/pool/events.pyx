@@ -129,7 +129,7 @@ cdef class EventRun:
 
     def pod_ms(self):
         """A row for each step; columns from active to serving, in the order of Level."""
-        return np.maximum(level_ms(&self.levels, self.level_memory), 0)
+        return level_ms(&self.levels, self.level_memory)
 
     cdef int start(self) except -1 nogil:
         while self.free.count < self.active:

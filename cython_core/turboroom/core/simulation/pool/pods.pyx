@@ -8,6 +8,7 @@ cimport cython
 from libc.stdint cimport INT64_MAX, int64_t, uint8_t, uint64_t
 
 from turboroom.core.interrupt cimport Interrupt
+from turboroom.core.simulation.common.levels cimport Levels, add_to_level, level_ms, open_levels
 
 import numpy as np
 
@@ -17,9 +18,7 @@ cdef extern from *:
 CHECKED_BUILD = TURBOROOM_CHECKED
 
 cdef enum State:
-    ACTIVE, WARM, SUSPENDED, RESUMING, SCALING_UP, STARTING, SERVING
-    GONE  # Where a request's pod comes from and goes to. Never reported.
-    STATE_COUNT
+    ACTIVE, WARM, SUSPENDED, RESUMING, SCALING_UP, STARTING, SERVING, STATE_COUNT
 
 cdef enum Tier:
     FROM_ACTIVE, FROM_WARM, FROM_RESUME, FROM_COLD
@@ -38,97 +37,10 @@ cdef int64_t END_OF_TIME = INT64_MAX - 1
 
 
 @cython.final
-cdef class Ledger:
-    """Pod-milliseconds in each state, for each step of the window.
-
-    A pod that enters a state at time t adds (end of step - t) to that step and a whole step to
-    each later one; leaving subtracts the same. So moves can be booked in any order.
-    """
-
-    cdef int64_t window, step
-    cdef double steps_per_ms
-    cdef int64_t[:, ::1] entered
-    # Unsigned: sums may wrap on the way, and the limits keep each result below 2**64.
-    cdef uint64_t[:, ::1] entry_times
-    # The moves of one step, not yet added to its row.
-    cdef int64_t open_from, open_until
-    cdef int64_t[<int>STATE_COUNT] open_entered
-    cdef uint64_t[<int>STATE_COUNT] open_times
-
-    def __init__(self, int64_t window_ms, int64_t step_ms):
-        if window_ms < 1 or step_ms < 1:
-            raise ValueError("the window and the step must be above 0")
-        self.window, self.step, self.steps_per_ms = window_ms, step_ms, 1.0 / step_ms
-        shape = ((window_ms + step_ms - 1) // step_ms, STATE_COUNT)
-        self.entered = np.zeros(shape, np.int64)
-        self.entry_times = np.zeros(shape, np.uint64)
-
-    cdef inline int move(self, State source, State target, int64_t time) except -1 nogil:
-        """Quick for a time in the same step as the last one."""
-        if not self.open_from <= time < self.open_until:
-            if time >= self.window:
-                return 0
-            self.open_step(time)
-        self.open_entered[<int>source] -= 1
-        self.open_entered[<int>target] += 1
-        self.open_times[<int>source] -= <uint64_t>time
-        self.open_times[<int>target] += <uint64_t>time
-        return 0
-
-    cdef int open_step(self, int64_t time) except -1 nogil:
-        cdef Py_ssize_t row = self.row_of(self.open_from), state
-        for state in range(STATE_COUNT):
-            self.entered[row, state] += self.open_entered[state]
-            self.entry_times[row, state] += self.open_times[state]
-            self.open_entered[state] = self.open_times[state] = 0
-        self.open_from = self.row_of(time) * self.step
-        self.open_until = min(self.open_from + self.step, self.window)
-        return 0
-
-    cdef inline int add_request(
-        self, int64_t arrives, int64_t starts, int64_t ends
-    ) except -1 nogil:
-        if self.open_from <= arrives and ends < self.open_until:
-            # What the moves below come to within one step.
-            self.open_times[<int>STARTING] -= <uint64_t>(starts - arrives)
-            self.open_times[<int>SERVING] -= <uint64_t>(ends - starts)
-            return 0
-        self.move(GONE, STARTING, arrives)
-        self.move_later(STARTING, SERVING, starts)
-        return self.move_later(SERVING, GONE, ends)
-
-    cdef inline int move_later(self, State source, State target, int64_t time) except -1 nogil:
-        """A move that leaves the open step as it is."""
-        if time >= self.window:
-            return 0
-        cdef Py_ssize_t row = self.row_of(time)
-        self.entered[row, <int>source] -= 1
-        self.entered[row, <int>target] += 1
-        self.entry_times[row, <int>source] -= <uint64_t>time
-        self.entry_times[row, <int>target] += <uint64_t>time
-        return 0
-
-    cdef inline Py_ssize_t row_of(self, int64_t time) noexcept nogil:
-        # Half a millisecond is far above the rounding error, so this is an exact division.
-        return <Py_ssize_t>((time + 0.5) * self.steps_per_ms)
-
-    def pod_ms(self):
-        """A row for each step; columns from active to serving, in the order of State."""
-        self.open_step(0)
-        entered = np.asarray(self.entered)
-        edges = np.minimum(np.arange(len(entered) + 1) * self.step, self.window)
-        edges = edges.astype(np.uint64)[:, None]
-        after = entered.cumsum(axis=0)
-        before = after - entered
-        area = after.astype(np.uint64) * edges[1:] - before.astype(np.uint64) * edges[:len(entered)]
-        return (area - np.asarray(self.entry_times))[:, :GONE]
-
-
-@cython.final
 cdef class Run:
     """One simulation. The constructor allocates, and `tiered` or `first_ready` runs, once.
 
-    `times` must be sorted. With a ledger, every move of a pod is booked there as well.
+    `times` must be sorted.
     """
 
     cdef const int64_t[::1] times
@@ -137,8 +49,9 @@ cdef class Run:
     cdef uint8_t[::1] effects
     cdef int64_t active_latency, resume_latency, scale_up_latency, idle_timeout, window
     cdef int64_t active, standby, idle, suspended
-    cdef Ledger ledger
-    cdef bint has_ledger
+    cdef bint has_levels
+    cdef Levels levels
+    cdef object level_memory
     cdef Interrupt interrupt
     # The warm pods' timeouts, in a ring: the oldest is suspended, the newest is taken.
     cdef int64_t[::1] timeouts
@@ -159,7 +72,6 @@ cdef class Run:
         int64_t idle_timeout_ms,
         int64_t window_ms,
         Interrupt interrupt not None,
-        Ledger ledger=None,
     ):
         count = times.shape[0]
         if count == 0 or durations.shape[0] != count or times[0] < 0 or min(active, standby) < 0:
@@ -175,10 +87,17 @@ cdef class Run:
         self.suspended_ms = <uint64_t>standby * <uint64_t>window_ms
         self.timeouts = np.empty(1 << int(min(standby, count)).bit_length(), np.int64)
         self.ring_mask = self.timeouts.shape[0] - 1
-        self.ledger, self.has_ledger = ledger, ledger is not None
-        if self.has_ledger:
-            ledger.entered[0, <int>ACTIVE] += active
-            ledger.entered[0, <int>SUSPENDED] += standby
+
+    def keep_levels(self, int64_t step_ms):
+        """For `pod_ms`."""
+        self.level_memory = open_levels(&self.levels, self.window, step_ms, STATE_COUNT)
+        self.has_levels = True
+        add_to_level(&self.levels, ACTIVE, self.active, 0)
+        add_to_level(&self.levels, SUSPENDED, self.standby, 0)
+
+    def pod_ms(self):
+        """A row for each step; columns from active to serving, in the order of State."""
+        return level_ms(&self.levels, self.level_memory)
 
     @property
     def latencies_ms(self):
@@ -200,8 +119,9 @@ cdef class Run:
             self.bill_requests()
 
     cdef inline int move(self, State source, State target, int64_t time) except -1 nogil:
-        if self.has_ledger:
-            self.ledger.move(source, target, time)
+        if self.has_levels:
+            add_to_level(&self.levels, source, -1, time)
+            add_to_level(&self.levels, target, 1, time)
         return 0
 
     cdef inline int add_warm(self, State source, int64_t time) except -1 nogil:
@@ -362,7 +282,9 @@ cdef class Run:
             ends = starts + self.durations[request]
             starting += <uint64_t>(min(starts, window) - min(arrives, window))
             serving += <uint64_t>(min(ends, window) - min(starts, window))
-            if self.has_ledger:
-                self.ledger.add_request(arrives, starts, ends)
+            if self.has_levels:
+                add_to_level(&self.levels, STARTING, 1, arrives)
+                self.move(STARTING, SERVING, starts)
+                add_to_level(&self.levels, SERVING, -1, ends)
         self.starting_ms, self.serving_ms = starting, serving
         return 0

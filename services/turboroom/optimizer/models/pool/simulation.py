@@ -1,7 +1,7 @@
 """Runs the scalar kernel for one pair of buffers."""
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.pool.pods import Ledger, Run
+from turboroom.core.simulation.pool.pods import Run
 from turboroom.core.simulation.pool.scans import billed_ms
 from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.results import Verdict
@@ -15,7 +15,6 @@ def simulate_pods(
     scenario: Scenario, buffers: Buffers, interrupt: Interrupt, step_ms: int | None = None
 ) -> Simulation:
     pool = scenario.pool
-    ledger = Ledger(scenario.window_ms, step_ms) if step_ms else None
     run = Run(
         scenario.arrivals.times_ms,
         scenario.arrivals.durations_ms,
@@ -27,8 +26,9 @@ def simulate_pods(
         idle_timeout_ms=pool.idle_timeout_ms,
         window_ms=scenario.window_ms,
         interrupt=interrupt,
-        ledger=ledger,
     )
+    if step_ms:
+        run.keep_levels(step_ms)
     latencies: Latencies
     if pool.dispatch is Dispatch.TIERED:
         run.tiered()
@@ -41,7 +41,7 @@ def simulate_pods(
         verdict_of(scenario, buffers, latencies, bill),
         run.latencies_ms,
         run.requests_by_tier,
-        with_running_pods(ledger.pod_ms(), scenario, step_ms) if ledger and step_ms else None,
+        with_running_pods(run.pod_ms(), scenario, step_ms) if step_ms else None,
         peak_node_count=None,
     )
 
