@@ -91,7 +91,7 @@ def test_a_setting_of_nodes_makes_the_automatic_system_a_cluster(visit, launch):
     assert figures(page) == by_command(launch, *BUFFERS, "--pods-per-node", 4)
     control(page, "PCT class").fill("hp")
     control(page, "PCT cores").fill("4")
-    expect(page.locator("#supply")).to_contain_text("1 present. One has cores for 4 such pods")
+    expect(page.locator("#context")).to_contain_text("1 present. One has cores for 4 such pods")
 
 
 def test_the_saved_scenario_has_the_figures_of_a_pool(visit, tmp_path):

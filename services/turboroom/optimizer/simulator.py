@@ -5,7 +5,6 @@ from typing import NamedTuple
 from opentelemetry import trace
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.notices import Notice
 from turboroom.optimizer.checks import findings
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -14,19 +13,12 @@ from turboroom.optimizer.domain.policy_description import describe
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.policies.findings import idle_parts
-from turboroom.optimizer.report.timeline import Course, course_of
-from turboroom.optimizer.report.usual_week import Week, usual_week
+from turboroom.optimizer.report.simulation import Simulated
+from turboroom.optimizer.report.timeline import course_of
+from turboroom.optimizer.report.usual_week import usual_week
 from turboroom.traffic.sources import Traffic
 
 _tracer = trace.get_tracer(__name__)
-
-
-class Simulated(NamedTuple):
-    course: Course
-    window_ms: int
-    notices: list[Notice]
-    policy_description: list[str]
-    week: Week | None
 
 
 class Detail(NamedTuple):

@@ -3,6 +3,8 @@
 import gzip
 import json
 import re
+import zlib
+from datetime import datetime, timedelta
 
 import pytest
 import yaml
@@ -82,6 +84,7 @@ def test_a_history_and_a_target_give_a_checked_plan():
         ("growing.csv", [], "MISSED_IN_HOLDOUT"),
         ("audit-hole.jsonl.gz", [], "GAP_IN_HISTORY"),
         (EXAMPLE, ["--scale-up-latency", "10s"], "DIFFERS_FROM_MEASURED"),
+        (EXAMPLE, ["--scale-up-latency", "69s"], "DIFFERS_FROM_MEASURED"),  # Near the measured.
         (EXAMPLE, ["--current", "0,0"], "DISAGREES_WITH_HISTORY"),
     ],
 )
@@ -121,6 +124,52 @@ def test_waits_that_missed_the_target_speak_against_no_buffer(flags):
     assert all(
         e["comparison"]["doubt"] for e in found["stresses"] if e["comparison"]["meetsTargets"]
     )
+
+
+def test_waits_that_no_buffer_explains_speak_against_a_pools_plan():
+    found = plan("recorded-waits.csv", "--p95", "30s", "--dispatch", "first-ready")
+    assert found["best"]["buffers"]["active"] > 0
+    assert trust(found) == ("IN_DOUBT", ["DISAGREES_WITH_HISTORY"])
+    flags = "--p95", "30s", "--dispatch", "first-ready", "--scale-up-latency", "4m"
+    assert trust(plan("recorded-waits.csv", *flags))[0] == "UNCHECKED"
+
+
+@pytest.mark.parametrize("late_seconds", [0, 400])
+def test_a_time_of_readiness_alone_shows_the_waits(tmp_path, late_seconds):
+    def row(number):
+        created = datetime(2026, 1, 5) + timedelta(seconds=50 * number + number**2 % 37)
+        ready = created + timedelta(seconds=1 + late_seconds * (number % 4 == 0))
+        return f"{created}Z,{ready}Z,{ready + timedelta(minutes=5)}Z"
+
+    path = tmp_path / "pods.csv"
+    path.write_text("\n".join(["created,ready,deleted", *map(row, range(200))]))
+    level, reasons = trust(plan(path, "--p95", "30s", "--dispatch", "first-ready"))
+    assert level == ("IN_DOUBT" if late_seconds else "UNCHECKED")
+    assert ("DISAGREES_WITH_HISTORY" in reasons) == bool(late_seconds)
+
+
+def test_today_begins_on_the_nodes_that_were_there():
+    found = plan(EXAMPLE, "--p99", "60s", "--since", "2026-12-26T08:55:00Z", *FEW_RUNS)
+    assert trust(found)[0] == "CHECKED"
+    assert today(found)["meetsTargets"]  # As it really did.
+    assert "SIZED_FOR_THE_START" not in [each["reason"] for each in found["notices"]]
+
+
+def test_a_resource_that_fills_no_node_does_not_count(tmp_path):
+    def edit(line):
+        pod = line.get("pod", {})
+        line.get("node", {}).get("allocatable", {})["memory"] = 512 * 2**30
+        if pod and not pod.get("runs_only_pause") and zlib.crc32(pod["name"].encode()) % 2:
+            pod["size"]["memory"] = 2 * 2**30
+
+    found = plan(edited_example(tmp_path, edit), "--p99", "60s")
+    assert (found["cluster"]["nodes"]["podsPerNode"], trust(found)[0]) == (8, "CHECKED")
+
+
+def test_a_table_with_kubernetes_quantities_gives_the_size(tmp_path):
+    rows = [f"{1_767_571_200 + 20 * n},400,4,8Gi" for n in range(100)]
+    (path := tmp_path / "pods.csv").write_text("\n".join(["created,duration_s,cpu,memory", *rows]))
+    assert balloons(path, *TARGETS, *FEW_RUNS)[1] == {"cpu": "4", "memory": "8Gi"}
 
 
 @pytest.mark.slow
@@ -173,6 +222,7 @@ def test_gke_has_no_standby_pods_with_gpus():
         ["--scale-up-latency", "5m"],
         ["--active-latency", "10s"],
         ["--evictable"],
+        ["--scale", "2"],
     ],
 )
 def test_a_what_if_does_not_reprice_today(what_if):
@@ -181,6 +231,8 @@ def test_a_what_if_does_not_reprice_today(what_if):
     assert today(changed)["outcome"] == today(plain)["outcome"]
     assert changed["historyCheck"]["agrees"]
     assert changed["best"] != plain["best"]
+    is_noted = "DIFFERS_FROM_MEASURED" in [each["reason"] for each in changed["notices"]]
+    assert is_noted == (what_if[0] != "--active-latency")  # A longer start is merely careful.
 
 
 def test_another_autoscaler_is_a_what_if_too():

@@ -331,6 +331,18 @@ def test_recorded_sizes_are_checked_unless_others_are_given():
     assert later.agrees
 
 
+@pytest.mark.parametrize(("seen", "today"), [(37, "Today you keep at least 37."), (4, "pods.")])
+def test_balloons_that_may_be_more_are_today_only_if_they_fit_the_waits(optimizer, seen, today):
+    traffic = read((ROOT / "examples/history.jsonl.gz").read_bytes()).traffic
+    traffic.history.ClearField("pod_size")
+    traffic.history.buffer_changes[0].buffers.active = seen
+    traffic.history.buffers_may_be_larger = True
+    request = pb.OptimizeRequest(traffic=traffic, targets=TARGETS, replicates={"count": 5})
+    plan = plan_of(optimizer, request)
+    assert plan.report.advice.endswith(today)
+    assert ("current" in rows_of(plan)) == plan.history_check.agrees == (seen == 37)
+
+
 @pytest.mark.parametrize(
     ("sizes", "fields", "named"),
     [

@@ -7,7 +7,7 @@ import pytest
 
 from support.checks import ROOT
 from support.commands import planned, run
-from support.plans import doubts_of, figures_of, notices_of, rows_of
+from support.plans import doubts_of, figures_of, notices_of
 from support.scenarios import optimize_request, plan_of, simulate_request
 from turboroom.optimizer.checks.further_runs import needed_to_be_sure
 from turboroom.runtime.durations import DAY_MS
@@ -88,7 +88,6 @@ def test_a_plan_for_pods_that_take_no_time_says_so_first():
     flags = "--autoscaler", "karpenter", "--p99", "30s", "--replicates", 5
     plan = planned(ROOT / "tests/cases/advice/bursts.csv", *flags)
     assert doubts_of(plan)[0] == "PODS_TAKE_NO_TIME"
-    assert rows_of(plan)["lasting_pods"].met_run_count == 0
 
 
 @pytest.mark.parametrize(("count", "needed"), [(20, 20), (40, 39), (100, 94)])

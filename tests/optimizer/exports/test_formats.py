@@ -270,6 +270,11 @@ def test_only_the_frontier_of_a_plan_in_doubt_is_written_unasked(export, format)
     assert export("frontier", **doubt).content == export("frontier").content
 
 
+def test_the_trust_alone_refuses_an_export(export):
+    with refused("FAILED_PRECONDITION", "PLAN_IN_DOUBT", "its trust says so"):
+        export("arc", trust={"level": "TRUST_LEVEL_IN_DOUBT"})
+
+
 def test_the_frontier_marks_the_best_constant_beside_a_policy(export):
     points = [{"buffers": {"active": active}} for active in (3, 90)]
     constant = {"name": "constant", "comparison": {"outcome": points[1]}}

@@ -78,6 +78,7 @@ def test_pods_from_before_the_log_show_no_hole(start, has_bodies):
     assert not gap_seconds(reply)
     assert reply.summary.running_at_start_count
     assert ("BALLOONS_PARTLY_SEEN", False) in notices(reply.traffic)
+    assert reply.traffic.history.buffers_may_be_larger
     assert len(buffers(reply)) == 1
 
 

@@ -41,10 +41,16 @@ def show_report(
     _show_paragraphs(_flat(policy), table, _flat(notes))
     for section in report.details if has_details else ():
         print_line(f"\n{section.title}", "bold")
-        table = _table(section.table, with_flags=section.name == "settings")
-        for line in [*table, *_flat(_lines(each, "  ") for each in section.sentences)]:
+        for line in _body(section):
             print_line(line)
     _show_paragraphs(wrapped(hint) if hint else [])
+
+
+def show_simulation(reply: pb.SimulateResponse) -> None:
+    print_line(reply.summary.title, "bold")
+    for line in [*(f"  {each}" for each in reply.policy_description), *_body(reply.summary)]:
+        print_line(line)
+    _show_paragraphs(*map(_body, reply.details))
 
 
 def show_notices(notices: Iterable[pb.Notice]) -> None:
@@ -55,6 +61,11 @@ def show_notices(notices: Iterable[pb.Notice]) -> None:
             print_note(text)
         else:
             print_warnings([text])
+
+
+def _body(section: pb.Section) -> list[str]:
+    table = _table(section.table, with_flags=section.name == "settings")
+    return [*table, *_flat(_lines(each, "  ") for each in section.sentences)]
 
 
 def _lines(sentence: pb.Sentence, indent: str = "") -> list[str]:

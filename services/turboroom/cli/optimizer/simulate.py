@@ -31,7 +31,7 @@ def simulate(
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import SimulateRequest
     from turboroom.cli.common import output
-    from turboroom.cli.optimizer import client, report_views, simulation_views
+    from turboroom.cli.optimizer import client, report_views
 
     with traced("simulate"):
         # A typing mistake should not have to wait for a long trace.
@@ -52,5 +52,5 @@ def simulate(
     if as_json:
         output.print_json(response)
     else:
-        simulation_views.show_simulation(response)
+        report_views.show_simulation(response)
     report_views.show_notices(response.notices)

@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from turboroom.optimizer.domain.capacity import Capacity, Variation
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.policy import Policy, Sizing
@@ -19,7 +17,6 @@ from turboroom.traffic.arrivals import MAX_REQUESTS, Arrivals
 MORE_TRAFFIC = 1.2
 SLOWER_SCALE_UP = 1.5
 CLOCK_SHIFT_MS = 5 * MINUTE_MS
-LASTING_PODS_MS = 5 * MINUTE_MS
 NO_BUFFERS = Buffers(0, 0)
 
 
@@ -77,9 +74,6 @@ def stresses(runs: Runs, found: Searched, question: Question) -> Iterator[Stress
         for when, sign in (("earlier", -1), ("later", 1)):
             title = f"all traffic {format_ms(CLOCK_SHIFT_MS)} {when}"
             yield Stress(f"{when}_traffic", title, partial(_shifted, by_ms=sign * CLOCK_SHIFT_MS))
-    if capacity.reuses_room and not scenario.arrivals.longest_duration_ms:
-        title = f"pods that serve for {format_ms(LASTING_PODS_MS)}"
-        yield Stress("lasting_pods", title, _with_lasting_pods)
     if scenario.may_hide_bursts:
         yield Stress("counts_at_once", "each interval's requests at once", with_bursts)
 
@@ -107,13 +101,6 @@ def _rule_of_thumb(scenario: Scenario, peak: int) -> Buffers:
 
 def _shifted(scenario: Scenario, by_ms: int) -> Scenario:
     return replace(scenario, start_time_ms=(scenario.start_time_ms or 0) + by_ms)
-
-
-def _with_lasting_pods(scenario: Scenario) -> Scenario:
-    arrivals = scenario.arrivals
-    durations_ms = np.broadcast_to(LASTING_PODS_MS, len(arrivals))
-    lasting = Arrivals(arrivals.times_ms, durations_ms, arrivals.running_ms)
-    return replace(scenario, arrivals=lasting)
 
 
 def _with_more_traffic(scenario: Scenario) -> Scenario:

@@ -60,16 +60,18 @@ def plan_details(plan: Plan, trust: Trust) -> Iterator[Section]:
 
 
 def about_settings(plan: Plan) -> Iterator[Section]:
-    if settings := plan.question.settings:
-        rows = [Row((each.title, each.value, origin_of(each)), each.field) for each in settings]
-        yield Section("settings", "Settings", Table(("Setting", "Value", "Origin"), rows))
+    yield from settings_section(plan.question.settings)
     yield Section("assumptions", "Assumptions", sentences=plain(plan.assumptions))
 
 
-def origin_of(setting: Setting) -> str:
-    count = setting.sample_count
-    samples = f" ({count:,} sample{'' if count == 1 else 's'})" if count else ""
-    return setting.origin.value + samples
+def settings_section(settings: Sequence[Setting]) -> Iterator[Section]:
+    def row(each: Setting) -> Row:
+        count = each.sample_count
+        samples = f" ({count:,} sample{'' if count == 1 else 's'})" if count else ""
+        return Row((each.title, each.value, each.origin.value + samples), each.field)
+
+    if rows := [*map(row, settings)]:
+        yield Section("settings", "Settings", Table(("Setting", "Value", "Origin"), rows))
 
 
 def about_supply(supply: PctSupply, needed_node_count: int) -> Sentence:

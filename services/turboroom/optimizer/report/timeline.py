@@ -16,8 +16,8 @@ from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
 MAX_BINS = 64
 
-# The ledger covers the whole window, also for a timeline of a part.
-_MAX_LEDGER_ROWS = 100_000
+# The levels cover the whole window, also for a timeline of a part.
+_MAX_LEVEL_ROWS = 100_000
 
 _ROUND_STEPS_MS = [
     *(1, 2, 5, 10, 20, 50, 100, 200, 500),
@@ -101,7 +101,7 @@ def _steps(window_ms: int, max_points: int, part_ms: tuple[int, int] | None) -> 
     start, end = (part_ms[0], min(part_ms[1], window_ms)) if part_ms else (0, 0)
     if start >= end:
         start, end = 0, window_ms
-    step = max(-(-(end - start) // max_points), window_ms // _MAX_LEDGER_ROWS)
+    step = max(-(-(end - start) // max_points), window_ms // _MAX_LEVEL_ROWS)
     while True:
         step = min(_round_step(step), window_ms)
         shown = slice(start // step, -(-end // step))

@@ -1,6 +1,6 @@
 """Turns results into protobuf messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.notices import Notice
@@ -29,18 +29,18 @@ from turboroom.optimizer.domain.results import (
 )
 from turboroom.optimizer.domain.settings import Setting
 from turboroom.optimizer.report.plan import plan_report
+from turboroom.optimizer.report.simulation import Simulated, details_of, summary_of
 from turboroom.optimizer.report.usual_week import STEP_MINUTES, Week
 from turboroom.optimizer.service.capacities import DISPATCH, capacity_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message
-from turboroom.optimizer.service.reports import report_message
-from turboroom.optimizer.simulator import Simulated
+from turboroom.optimizer.service.reports import report_message, section_message
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.fields import to_duration
 
 
 def simulate_response(
-    simulated: Simulated, capacity: Capacity, supply: PctSupply | None, settings: Iterable[Setting]
+    simulated: Simulated, capacity: Capacity, supply: PctSupply | None, settings: Sequence[Setting]
 ) -> pb.SimulateResponse:
     course = simulated.course
     points = [
@@ -68,6 +68,8 @@ def simulate_response(
         settings=map(_setting, settings),
         policy_description=simulated.policy_description,
         week=_week(simulated.week) if simulated.week else None,
+        summary=section_message(summary_of(simulated, capacity, supply)),
+        details=map(section_message, details_of(course, settings)),
     )
     add_notices(reply, simulated.notices)
     return reply

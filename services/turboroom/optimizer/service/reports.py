@@ -1,19 +1,10 @@
 """Turns a report into its message."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.report.parts import Report, Sentence, Table
+from turboroom.optimizer.report.parts import Report, Section, Sentence, Table
 
 
 def report_message(report: Report) -> pb.Report:
-    details = (
-        pb.Section(
-            name=each.name,
-            title=each.title,
-            table=_table(each.table) if each.table else None,
-            sentences=map(sentence_message, each.sentences),
-        )
-        for each in report.details
-    )
     return pb.Report(
         advice=report.advice,
         cost=report.cost,
@@ -21,8 +12,16 @@ def report_message(report: Report) -> pb.Report:
         policy=report.policy,
         table=_table(report.table),
         notes=map(sentence_message, report.notes),
-        details=details,
+        details=map(section_message, report.details),
         export_format=report.export_format,
+    )
+
+
+def section_message(section: Section) -> pb.Section:
+    name, title, table, sentences = section
+    message = _table(table) if table else None
+    return pb.Section(
+        name=name, title=title, table=message, sentences=map(sentence_message, sentences)
     )
 
 

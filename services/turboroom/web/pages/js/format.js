@@ -52,21 +52,6 @@ export const buffers = ({ active, standby }) =>
     ? `${whole(active)} active and ${whole(standby)} standby pods`
     : counted(active, "active pod");
 
-export const sizes = (most, isPolicy) => (isPolicy ? "a policy of up to " : "") + buffers(most);
-
 export const isWarning = ({ severity }) => severity === "SEVERITY_WARNING";
 
 export const isChanging = (policy) => Boolean(policy?.periods.length || policy?.follow);
-
-export function context(outcome, { cluster, window, peakNodeCount }) {
-  const model = cluster.nodes
-    ? `on up to ${counted(peakNodeCount, "node")} with room for ${whole(cluster.nodes.podsPerNode)} each`
-    : `${shortEnum(cluster.dispatch, "dispatch")} dispatch`;
-  return `${counted(outcome.requestCount, "request")} in a window of ${time(window)}, ${model}`;
-}
-
-export const supply = ({ pct }) =>
-  pct &&
-  `PCT nodes${pct.nodes.some((node) => node.emulated) ? " (emulated)" : ""}: ${whole(pct.neededNodeCount)} needed ` +
-    `at the peak, ${whole(pct.nodeCount)} present. One has cores for ${whole(pct.podsPerNode)} such pods, and there is room ` +
-    `for ${whole(pct.freePodCount)} now.`;

@@ -20,16 +20,13 @@ const TILES = {
   "Total cost (pods)": (outcome) => format.amount(outcome.cost.totalPods),
 };
 
-const sizesOf = ({ outcome, policyDescription }) =>
-  format.sizes(outcome.buffers, policyDescription.length > 0);
-
 export const briefOf = ({ outcome }) =>
   `P95 ${TILES.P95(outcome)} · P99 ${TILES.P99(outcome)} · overhead ${format.amount(outcome.cost.overheadPods)}`;
 
 export function showSummary(run, reply, pinned) {
   const before = pinned?.reply?.outcome;
-  byId("headline").textContent = format.capitalized(sizesOf(reply));
-  byId("context").textContent = format.context(reply.outcome, reply);
+  byId("headline").textContent = reply.summary.title;
+  byId("context").textContent = reply.summary.sentences.map(({ text }) => text).join(" ");
   const tile = ([name, figure]) =>
     h(
       "div",
@@ -43,7 +40,6 @@ export function showSummary(run, reply, pinned) {
   const other = textOf(run, "other_target.percentile");
   say(byId("unchecked"), other && `Only the optimizer page checks your target for P${other}.`);
   say(byId("given"), givenInWords(run, MODEL_GROUPS));
-  say(byId("supply"), format.supply(reply));
   fill(byId("warnings"), sentenceList(sentencesOf(reply), run));
   fill(byId("policy-words"), items(reply.policyDescription));
   fill(
@@ -93,7 +89,7 @@ export function showPinned(run, pinned, onRestore) {
   if (!pinned) return say(byId("pinned"), "");
   const { reply, problem } = pinned;
   const about = reply
-    ? `${sizesOf(reply)}; ${format.context(reply.outcome, reply)}.`
+    ? `${reply.summary.title}; ${reply.summary.sentences[0].text}`
     : withLabels(problem.message, pinned.run);
   say(byId("pinned"), `Pinned: ${about}`);
   const rows = differences(pinned.run, run);

@@ -1,0 +1,67 @@
+"""A simulation, for people."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from turboroom.notices import Notice
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.policy_description import in_words
+from turboroom.optimizer.domain.settings import Setting
+from turboroom.optimizer.report.details import about_supply, settings_section
+from turboroom.optimizer.report.parts import Row, Section, Sentence, Table
+from turboroom.optimizer.report.timeline import Course
+from turboroom.optimizer.report.usual_week import Week
+from turboroom.runtime.durations import format_ms
+
+_TIERS = "an active pod", "a warm pod", "a resumed pod", "a new pod", "freed room"
+
+
+class Simulated(NamedTuple):
+    course: Course
+    window_ms: int
+    notices: list[Notice]
+    policy_description: list[str]
+    week: Week | None
+
+
+def summary_of(simulated: Simulated, capacity: Capacity, supply: PctSupply | None) -> Section:
+    course, count = simulated.course, simulated.course.outcome.request_count
+    title = "A policy of up to " * bool(simulated.policy_description)
+    model = f"{capacity.serving_rule.value} dispatch"
+    if (nodes := course.peak_node_count) is not None:
+        room = f"room for {capacity.pods_bought_together:,} each"
+        model = f"on up to {nodes:,} node{'s' * (nodes != 1)} with {room}"
+    requests = f"{count:,} request{'s' * (count != 1)}"
+    sentences = [Sentence(f"{requests} in a window of {format_ms(simulated.window_ms)}, {model}.")]
+    sentences += [about_supply(supply, nodes or 0)] if supply else []
+    return Section("summary", title + in_words(course.outcome.buffers), None, sentences)
+
+
+def details_of(course: Course, settings: Sequence[Setting]) -> Iterator[Section]:
+    outcome = course.outcome
+    titles = "", ">P50", ">P90", ">P95", ">P99", ">max", ">mean"
+    latencies = ["Latency", *(format_ms(round(ms)) for ms in outcome.latency)]
+    yield Section("latency", "Latency", _table(titles, [latencies]))
+    served = [
+        (name, f"{count:,}", f"{count / outcome.request_count:.1%}")
+        for name, count in zip(_TIERS, course.tiers, strict=True)
+        if count or name != _TIERS[-1]
+    ]
+    yield Section("tiers", "Tiers", _table(("Served by", ">Requests", ">Share"), served))
+    costs = {name.replace("_", " "): pods for name, pods in course.cost_by_state._asdict().items()}
+    serving, free = costs.pop("serving"), costs.pop("free")
+    costs |= {} if course.peak_node_count is None else {"free room": free}
+    costs |= {
+        "= overhead": outcome.overhead_pods,
+        "serving": serving,
+        "= total": outcome.total_pods,
+    }
+    table = _table(("Pod state", ">Cost"), [(name, f"{n:,.2f}") for name, n in costs.items()])
+    unit = Sentence("Cost is in pods at full price, averaged over the window.")
+    yield Section("costs", "Costs", table, [unit])
+    yield from settings_section(settings)
+
+
+def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    return Table(titles, [*map(Row, rows)])
