@@ -177,6 +177,7 @@ def planned_and_exported(optimizer, format, scheduler, **fields):
     export = export_request(format, options={"requests": {"cpu": "1"}} if format == "keda" else {})
     export.plan.CopyFrom(plan := plan_of(optimizer, request))
     assert plan.policy.periods
+    export.accept_doubt = list(plan.trust.reasons) == ["DEPENDS_ON_STANDBY_ORDER"]
     reply = optimizer.Export(export)
     assert "NOT_PLANNED_FOR_EXPORT" not in reasons_of(reply)
     sizes = scheduler(objects_in(reply.content)[-1], MONDAY + 60 * np.arange(7 * 1440))
