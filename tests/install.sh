@@ -12,7 +12,8 @@ try() {
     "$UV" venv --quiet --clear --seed env
     env/bin/pip install --quiet "$1"
     env/bin/turboroom demo | tee demo.txt
-    grep -q 'Best plan' demo.txt
+    grep -q '^Keep [0-9]* balloon pods' demo.txt
+    env/bin/turboroom optimize "$checkout/examples/history.jsonl.gz" --p99 60s | grep '^Checked: '
     test -s env/lib/python*/site-packages/turboroom/web/pages/js/simulator.js
 }
 

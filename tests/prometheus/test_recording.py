@@ -79,9 +79,11 @@ def test_the_nodes_are_those_that_ran(history):
 
 def test_the_delays_are_measured_and_the_model_agrees(history, tmp_path):
     (path := tmp_path / "history.jsonl").write_bytes(saved(history))
-    flags = "--autoscaler", "cluster-autoscaler", "--p99", "30s", "--current", "37,0", "--json"
-    plan = Parse(run("optimize", path, *flags).out, pb.Plan())
-    assert {each.origin for each in plan.settings} == {pb.ORIGIN_MEASURED}
+    plan = Parse(run("optimize", path, "--p99", "30s", "--json").out, pb.Plan())
+    # These series have only the taint of a removal, which comes and goes between two scrapes.
+    unmeasured = [each.field for each in plan.settings if each.origin != pb.ORIGIN_MEASURED]
+    assert unmeasured == ["cluster.autoscaler"]
+    assert plan.report.advice.endswith("Today you keep 37.")
     cluster = plan.cluster
     times = cluster.scale_up_latency, cluster.scale_up_latency_max, cluster.nodes.scale_down_delay
     assert [each.seconds for each in times] == pytest.approx([60, 120, 600], rel=0.15)
