@@ -135,11 +135,15 @@ def test_an_expired_watch_is_a_gap_and_no_quiet_spell(cluster, start):
     controller, team = start(), Team(cluster, "gaps")
     short = {"base": {"active": 1}, "follow": {"lookback": "20s", "activeCover": "20s"}}
     team.set(policy=short)
+    # A pod's creation time is cut to whole seconds, and must not fall before the recording.
+    soon(lambda: team.reason("Recording") == "Watching")
+    recording = time.time()
+    soon(lambda: time.time() > recording + 1)
     names = team.add_jobs(6)
     soon(lambda: team.poke()["now"] == {"active": 7})
     controller.end("KILL")
     killed = time.time()
-    soon(lambda: time.time() > killed + 1)  # A pod's creation time is cut to whole seconds.
+    soon(lambda: time.time() > killed + 1)
     team.add_jobs(4)
     team.delete_jobs()
     names += team.add_jobs(1)

@@ -64,7 +64,8 @@ def test_pods_end_when_they_free_their_room(exports, source):
         [(_, ms)] = lives(read(files[source], where=[f"name={name}"]))
         assert least - 2 <= ms / 1000 <= most + 1, name
     assert read(files[source]).summary.request_count == 4
-    assert not read(files[source]).traffic.history.notices
+    notices = read(files[source]).traffic.history.notices
+    assert [each.reason for each in notices] == ["SEVERAL_SIZES"]
 
 
 @pytest.mark.parametrize("source", ["audit", "watch"])
