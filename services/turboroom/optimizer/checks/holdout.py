@@ -9,10 +9,11 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.defaults import HOLDOUT_SHARE
 from turboroom.optimizer.domain.plan import Holdout
 from turboroom.optimizer.domain.policy import Policy, Sizing
-from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
+from turboroom.optimizer.domain.results import Verdict, combined
 from turboroom.optimizer.domain.scenario import Runs, Scenario, Target
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
+from turboroom.optimizer.models.verdicts import verdict_at_cost
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.runtime.durations import DAY_MS
 from turboroom.runtime.errors import bad_field
@@ -95,13 +96,7 @@ def _one_run(
         return bool(np.mean(later_ms > target.max_latency_ms) <= target.near_miss_share)
 
     latencies = ListedLatencies.of(later_ms, least_ms, interrupt)
-    latency, at_targets = latencies.summary([target.percentile for target in whole.targets])
-    outcome = Outcome(
-        total.buffers,
-        latencies.count,
-        latency,
-        later(total.serving_pods, before.serving_pods),
-        later(total.overhead_pods, before.overhead_pods),
-    )
-    results = tuple(map(TargetResult, whole.targets, at_targets))
-    return run.verdict._replace(outcome=outcome, results=results), all(map(is_near, whole.targets))
+    serving = later(total.serving_pods, before.serving_pods)
+    overhead = later(total.overhead_pods, before.overhead_pods)
+    verdict = verdict_at_cost(whole, total.buffers, latencies, serving, overhead)
+    return verdict, all(map(is_near, whole.targets))

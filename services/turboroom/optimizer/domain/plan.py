@@ -14,7 +14,7 @@ class Stretch(NamedTuple):
     start_ms: int
     end_ms: int
     request_count: int
-    affected_count: int
+    affected_request_count: int
     latency: Latency
 
 
@@ -50,7 +50,7 @@ class Replication(NamedTuple):
 class Day(NamedTuple):
     start_ms: int
     request_count: int
-    late_count: float
+    late_request_count: float
     met_run_count: int
 
 

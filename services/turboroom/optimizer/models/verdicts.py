@@ -36,9 +36,15 @@ def costs(scenario: Scenario, buffers: Buffers, bill: Bill) -> tuple[float, floa
 
 
 def verdict_of(scenario: Scenario, buffers: Buffers, latencies: Latencies, bill: Bill) -> Verdict:
+    return verdict_at_cost(scenario, buffers, latencies, *costs(scenario, buffers, bill))
+
+
+def verdict_at_cost(
+    scenario: Scenario, buffers: Buffers, latencies: Latencies, serving: float, overhead: float
+) -> Verdict:
     latency, at_targets = latencies.summary([target.percentile for target in scenario.targets])
     return Verdict(
-        Outcome(buffers, latencies.count, latency, *costs(scenario, buffers, bill)),
+        Outcome(buffers, latencies.count, latency, serving, overhead),
         scenario.capacity.serving_rule,
         tuple(map(TargetResult, scenario.targets, at_targets)),
     )

@@ -11,10 +11,11 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.incidents import find_incidents
 from turboroom.optimizer.domain.plan import Stretch
 from turboroom.optimizer.domain.policy import Sizing
-from turboroom.optimizer.domain.results import Outcome, PodStates, TargetResult, Verdict
+from turboroom.optimizer.domain.results import PodStates, Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target
 from turboroom.optimizer.models.interface import Model, Simulation
 from turboroom.optimizer.models.latencies import ListedLatencies
+from turboroom.optimizer.models.verdicts import verdict_at_cost
 from turboroom.runtime.durations import DAY_MS
 from turboroom.traffic.arrivals import Milliseconds
 
@@ -127,12 +128,7 @@ class History:
         overhead = sum(pods._replace(serving=0, suspended=pods.suspended * capacity.standby_cost))
         all_ms = np.concatenate(latencies_ms)
         latencies = ListedLatencies.of(all_ms, capacity.active_latency_ms, self.interrupt)
-        latency, at_targets = latencies.summary([each.percentile for each in scenario.targets])
-        verdict = Verdict(
-            Outcome(most, latencies.count, latency, pods.serving, overhead),
-            capacity.serving_rule,
-            tuple(map(TargetResult, scenario.targets, at_targets)),
-        )
+        verdict = verdict_at_cost(scenario, most, latencies, pods.serving, overhead)
         return verdict, find_incidents(scenario, most, all_ms, self.interrupt).worst_hour
 
     def _late_in_turn(self, sizings: Sequence[Sizing]) -> Counts:

@@ -187,7 +187,7 @@ def _trials(plan: Plan, trust: Trust) -> Table:
             priced(overhead, price),
             f"{1 - overhead / constant if constant else 0:z.0%}",
             _result(trial.unseen, plan, trust),
-            f"{hour.affected_count:,} of {hour.request_count:,}" if hour else "none",
+            f"{hour.affected_request_count:,} of {hour.request_count:,}" if hour else "none",
         )
         rows.append(Row(cells, trial.name, bool(trust.doubt) or not trial.unseen.is_met))
     last = ">Overhead", ">Saving", "Targets", "Late, worst hour"
@@ -196,14 +196,16 @@ def _trials(plan: Plan, trust: Trust) -> Table:
 
 def _days(plan: Plan) -> Table:
     assert plan.replication
-    worst = sorted(plan.days, key=lambda day: (day.met_run_count, -day.late_count))[:_DAYS_SHOWN]
+    worst = sorted(plan.days, key=lambda day: (day.met_run_count, -day.late_request_count))[
+        :_DAYS_SHOWN
+    ]
     rows = []
     for day in sorted(worst):
         since = "" if plan.start_time_ns is None else f", from {moment(day.start_ms, plan)}"
         cells = (
             f"{day.start_ms // DAY_MS + 1}{since}",
             f"{day.request_count:,}",
-            format_share(day.late_count / max(day.request_count, 1)),
+            format_share(day.late_request_count / max(day.request_count, 1)),
             f"{day.met_run_count}/{plan.replication.run_count}",
         )
         rows.append(Row(cells))
@@ -215,16 +217,19 @@ def _incidents(whose: str, found: Incidents, plan: Plan) -> Iterator[str]:
     text = f"With {whose}, {found.late_count:,} of the requests take over {limit}."
     if hour := found.worst_hour:
         text += (
-            f" In the worst hour, from {moment(hour.start_ms, plan)}, {hour.affected_count:,} of "
-            f"{hour.request_count:,} do, and P99 is {format_rounded(hour.latency.p99_ms)}."
+            f" In the worst hour, from {moment(hour.start_ms, plan)}, "
+            f"{hour.affected_request_count:,} of {hour.request_count:,} do, and P99 is "
+            f"{format_rounded(hour.latency.p99_ms)}."
         )
     count = found.dry_spell_count
     times = "once" if count == 1 else f"{count:,} times"
     yield f"{text} The buffers {f'run dry {times}' if count else 'never run dry'}."
-    worst = sorted(found.dry_spells, key=lambda spell: -spell.affected_count)[:_SPELLS_SHOWN]
+    worst = sorted(found.dry_spells, key=lambda spell: -spell.affected_request_count)[
+        :_SPELLS_SHOWN
+    ]
     for spell in sorted(worst):
         yield (
             f"Dry from {moment(spell.start_ms, plan)} for "
-            f"{format_rounded(spell.end_ms - spell.start_ms)}: {spell.affected_count:,} wait, up "
-            f"to {format_rounded(spell.latency.max_ms)}."
+            f"{format_rounded(spell.end_ms - spell.start_ms)}: {spell.affected_request_count:,} "
+            f"wait, up to {format_rounded(spell.latency.max_ms)}."
         )

@@ -15,8 +15,8 @@ STEP_MINUTES = 5
 class WeekStep(NamedTuple):
     start_ms: int
     requests_per_minute: float
-    active: float
-    standby: float
+    active_pods: float
+    standby_pods: float
 
 
 class Week(NamedTuple):

@@ -1,6 +1,7 @@
 """Turns results into protobuf messages."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.notices import Notice
@@ -8,7 +9,6 @@ from turboroom.optimizer.checks.trust import by_weight, is_about_verdict, trust_
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import (
-    Day,
     HistoryCheck,
     Holdout,
     Incidents,
@@ -54,10 +54,7 @@ def simulate_response(
     ]
     reply = pb.SimulateResponse(
         outcome=_outcome(course.outcome),
-        distribution=[
-            pb.LatencyBin(from_seconds=low / 1000, to_seconds=high / 1000, request_count=count)
-            for low, high, count in course.distribution
-        ],
+        distribution=[pb.LatencyBin(**_in_seconds(each)) for each in course.distribution],
         requests_by_tier=pb.TierCounts(**course.tiers._asdict()),
         cost_by_state=_pod_states(course.cost_by_state),
         peak_node_count=course.peak_node_count,
@@ -106,7 +103,7 @@ def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
         pct=supply_message(question.supply, plan.peak_node_count),
         replication=_replication(plan.replication) if plan.replication else None,
         holdout=_holdout(plan.holdout, price, doubt) if plan.holdout else None,
-        days=map(_day, plan.days),
+        days=(pb.Day(**_in_seconds(day)) for day in plan.days),
         plan_for_bursts=_comparison(for_bursts, price, doubt) if for_bursts else None,
         settings=map(_setting, question.settings),
         history_check=_history_check(plan.history_check) if plan.history_check else None,
@@ -162,13 +159,8 @@ def notice_message(notice: Notice) -> pb.Notice:
 
 
 def _setting(setting: Setting) -> pb.Setting:
-    return pb.Setting(
-        field=setting.field,
-        title=setting.title,
-        value=setting.value,
-        origin=pb.Origin.Value(f"ORIGIN_{setting.origin.name}"),
-        sample_count=setting.sample_count,
-    )
+    fields = setting._asdict()
+    return pb.Setting(origin=pb.Origin.Value(f"ORIGIN_{fields.pop('origin').name}"), **fields)
 
 
 def _history_check(check: HistoryCheck) -> pb.HistoryCheck:
@@ -183,30 +175,12 @@ def _history_check(check: HistoryCheck) -> pb.HistoryCheck:
         most=_waits(check.most),
         likeliest_field=check.suspect.field if check.suspect else "",
         step=to_duration(check.step_ms),
-        steps=(
-            pb.WaitsInStep(
-                start_seconds=step.start_ms / 1000,
-                request_count=step.request_count,
-                observed_seconds=step.observed_ms / 1000,
-                predicted_seconds=step.predicted_ms / 1000,
-                least_seconds=step.least_ms / 1000,
-                most_seconds=step.most_ms / 1000,
-            )
-            for step in check.steps
-        ),
+        steps=(pb.WaitsInStep(**_in_seconds(step)) for step in check.steps),
     )
 
 
 def _week(week: Week) -> pb.Week:
-    steps = (
-        pb.WeekStep(
-            start_seconds=step.start_ms / 1000,
-            requests_per_minute=step.requests_per_minute,
-            active_pods=step.active,
-            standby_pods=step.standby,
-        )
-        for step in week.steps
-    )
+    steps = (pb.WeekStep(**_in_seconds(step)) for step in week.steps)
     step = to_duration(STEP_MINUTES * MINUTE_MS)
     return pb.Week(step=step, time_zone=week.time_zone, steps=steps)
 
@@ -231,15 +205,6 @@ def _replication(runs: Replication) -> pb.Replication:
     )
 
 
-def _day(day: Day) -> pb.Day:
-    return pb.Day(
-        start_seconds=day.start_ms / 1000,
-        request_count=day.request_count,
-        late_request_count=day.late_count,
-        met_run_count=day.met_run_count,
-    )
-
-
 def _holdout(holdout: Holdout, price: float, doubt: str) -> pb.Holdout:
     return pb.Holdout(
         start=to_duration(holdout.start_ms),
@@ -259,13 +224,8 @@ def _incidents(found: Incidents) -> pb.Incidents:
 
 
 def _stretch(stretch: Stretch) -> pb.Stretch:
-    return pb.Stretch(
-        start_seconds=stretch.start_ms / 1000,
-        end_seconds=stretch.end_ms / 1000,
-        request_count=stretch.request_count,
-        affected_request_count=stretch.affected_count,
-        latency=_latency(stretch.latency),
-    )
+    fields = _in_seconds(stretch)
+    return pb.Stretch(latency=_latency(fields.pop("latency")), **fields)
 
 
 def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
@@ -283,10 +243,16 @@ def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
     )
 
 
+def _in_seconds(figures: NamedTuple) -> dict[str, Any]:
+    """For a message with the same fields, whose times are not in milliseconds."""
+    return {
+        name.replace("_ms", "_seconds"): value / 1000 if name.endswith("_ms") else value
+        for name, value in figures._asdict().items()
+    }
+
+
 def _latency(latency: Latency) -> pb.Latency:
-    return pb.Latency(
-        **{name.replace("_ms", "_seconds"): ms / 1000 for name, ms in latency._asdict().items()}
-    )
+    return pb.Latency(**_in_seconds(latency))
 
 
 def _pod_states(pods: PodStates) -> pb.PodStates:
