@@ -133,3 +133,10 @@ def test_stored_warnings_that_are_no_doubts():
     reasons = ["STARTS_UNKNOWN", "NEIGHBOURS_LEFT_OUT", "OTHER"]
     reply = read(recorded(1, caveats=[Caveat(each, "text") for each in reasons]))
     assert notices(reply.traffic) == [("OTHER", True), (reasons[0], False), (reasons[1], False)]
+
+
+def test_a_pod_whose_only_entry_is_bad_can_be_left_out():
+    damaged = {"responseObject": {"metadata": {"name": "b", "creationTimestamp": "x"}}}
+    log = [audit_event("create", "a", 0), audit_event("create", "b", 5) | damaged]
+    summary = read(log, skip_bad_rows=True).summary
+    assert (summary.request_count, summary.left_out.bad) == (1, 1)

@@ -66,9 +66,11 @@ def read(records: Iterable[Record], source: Source) -> Table:
         key = entry.cluster, entry.namespace, entry.name
         try:
             if entry.is_node:
-                node_events.setdefault(key, []).append(_node_event(time, entry))
+                node_event = _node_event(time, entry)
+                node_events.setdefault(key, []).append(node_event)
             else:
-                pod_events.setdefault(key, []).append(_pod_event(time, entry))
+                pod_event = _pod_event(time, entry)  # First, so that a bad one leaves no trace.
+                pod_events.setdefault(key, []).append(pod_event)
         except ValueError as error:
             notes.bad(line, error)
 
