@@ -46,6 +46,12 @@ def test_a_question_about_a_file_is_in_sight_while_the_old_result_looks_old(visi
     expect(page.locator("#file-question")).to_be_hidden()
 
 
+def test_a_warning_about_a_file_names_the_control_that_settles_it(visit):
+    page = simulator(visit)
+    upload(page, "plain.csv", "time,duration_s\n0,5\n90,5\n")
+    expect(page.locator("#input .warnings")).to_contain_text("they span 90s (see “Time unit”).")
+
+
 def test_giving_a_file_up_brings_the_old_result_back(visit):
     page = simulator(visit)
     before = figures(page)

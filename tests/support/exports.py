@@ -44,6 +44,11 @@ def warnings(reply):
     return "\n".join(reply.summary.warnings)
 
 
+def fields(reply):
+    """Those that the warnings on how the file was read name."""
+    return [field for each in reply.notices for field in each.fields]
+
+
 def notices(traffic):
     """Each one's reason, and whether it is a warning."""
     return [(each.reason, each.severity == SEVERITY_WARNING) for each in traffic.history.notices]

@@ -65,7 +65,7 @@ TEAMS = 't_s,a,b\n0,x,1\n1,y,1\n7,z,2\n30,"p, q",1\n44,"k=1,b=2",1\n'
         ("a=k=1,b=2", 4, ""),
         ("a!=w", 0, "no row has that value in 'a'"),
         ("a!=x, c!=y", 0, "no row has that value"),
-        ("a!=x,y", 0, "repeat options.where for each value"),
+        ("a!=x,y", 0, "give a condition for each value"),
     ],
 )
 def test_a_filter_never_does_nothing_in_silence(where, filtered, warned):

@@ -3,7 +3,7 @@
 import pytest
 
 from support.checks import ROOT
-from support.exports import TABLE, read, times, warnings
+from support.exports import TABLE, fields, read, times, warnings
 from turboroom.runtime.errors import Invalid
 
 CYRILLIC = (ROOT / "tests/cases/history/windows-1251.csv").read_bytes()
@@ -13,7 +13,7 @@ MEGABYTE = "time,team\n" + f"1,{'x' * 1021}\n" * 1024
 def test_a_file_that_is_not_unicode_says_how_it_was_read():
     reply = read(CYRILLIC, where=["workload=магазин"])
     assert reply.summary.request_count == 20
-    assert "read as Windows-1251; if names look wrong, pass options.encoding" in warnings(reply)
+    assert "read as Windows-1251" in warnings(reply)
     with pytest.raises(Invalid, match=r"every row is left out.*options.encoding"):
         read(CYRILLIC, where=["workload=склад"])
 
@@ -32,7 +32,7 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read():
 def test_a_few_names_among_numbers(name, encoding):
     reply = read(TABLE.replace("café", name).encode(encoding), group_by="team")
     assert {each.name for each in reply.workloads} == {name, "ops"}
-    assert ("options.encoding" in warnings(reply)) != encoding.startswith("utf")
+    assert ("options.encoding" in fields(reply)) != encoding.startswith("utf")
 
 
 def test_the_stated_encoding_overrules():

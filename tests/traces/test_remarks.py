@@ -10,6 +10,8 @@ from support.exports import EPOCH, notices, read
 from turboroom.cli.optimizer.trace_flags import with_flags
 from turboroom.runtime.errors import show
 
+EVENTS = "time_s,event,pod\n0,start,a\n5,stop,a\n"
+
 
 def series(name, *values):
     rows = (f"{EPOCH + 60 * n},{value}\n" for n, value in enumerate(values) if value is not None)
@@ -24,6 +26,11 @@ def series(name, *values):
         (series("count", 1.5, 3, 2), {"kind": "ROW_KIND_COUNTS"}, None),
         ("time_s,duration_s,replicas\n0,5,8\n9,5,2\n", {}, "MAY_COUNT_TOO_FEW"),
         ("time_s,duration_s,replicas\n0,5,8\n9,5,2\n", {"kind": "ROW_KIND_ARRIVALS"}, None),
+        ("time_s,batch\n0,8\n9,2\n11,5\n", {}, "MAY_COUNT_TOO_FEW"),
+        ("time_s,batch\n0,8\n9,2\n11,5\n", {"kind": "ROW_KIND_ARRIVALS"}, None),
+        (EVENTS + "2,provision,b\n8,stop,b\n", {}, "MAY_COUNT_TOO_FEW"),
+        (EVENTS + "2,provision,b\n8,stop,b\n", {"where": ["event!=provision"]}, None),
+        (EVENTS + "2,resize,a\n8,stop,b\n", {}, None),
         (series("count", 4, 0, None, None, 2, 1), {}, "GAP_IN_HISTORY"),
         (series("count", 4, 1, None, None, 2, 1), {}, None),
         ("time_s\n" + "1\n" * 20 + "x\n", {"skip_bad_rows": True}, "BAD_ROWS_LEFT_OUT"),
@@ -55,6 +62,6 @@ def test_flags_take_the_place_of_fields_but_not_in_the_user_s_text(text):
 def test_the_command_line_shows_flags(tmp_path):
     (path := tmp_path / "options.where.csv").write_text("time,duration_s,replicas\n1,1,2\n9,1,4\n")
     said = " ".join(run("traffic", path).err.split())
-    assert "(see --time-unit)" in said
+    assert "as seconds they span 8s (--time-unit)" in said
     assert "may count pods (--kind)" in said
     assert "where.csv: --time-unit is 'x'" in run("traffic", path, "--time-unit", "x").err

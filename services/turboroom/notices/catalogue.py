@@ -18,6 +18,79 @@ def _entry(effect: Effect, reason: str, template: str, *fields: str) -> Entry:
 
 _doubt, _warning, _note, _detail = (partial(_entry, effect) for effect in Effect)
 
+# How a file was read. These are the reader's only warnings, and do not go with the traffic.
+
+ENCODING_GUESSED = _warning(
+    "FORMAT_ASSUMED",
+    "the file is not Unicode, and is read as {encoding}, so names may be wrong",
+    "options.encoding",
+)
+TIMES_IN_SECONDS = _warning(
+    "FORMAT_ASSUMED", "the times have no unit; as seconds they span {span}", "options.time_unit"
+)
+DURATION_UNIT_ASSUMED = _warning(
+    "FORMAT_ASSUMED", "{column} has no unit, and is read as {unit}", "options.duration_unit"
+)
+READ_AS_COUNTS = _warning(
+    "KIND_ASSUMED",
+    "{column} jumps about too much for a level or a counter, so it is read as the requests of each "
+    "interval",
+    "options.kind",
+)
+COUNTS_NEVER_FALL = _warning(
+    "KIND_ASSUMED", "the counts never fall, so they may be a counter", "options.kind"
+)
+COUNTS_NOT_WHOLE = _warning(
+    "KIND_ASSUMED", "some counts are not whole numbers, so they may be rates", "options.kind"
+)
+INCREASES_OVER_A_STEP = _warning(
+    "KIND_ASSUMED", "the increases are taken to be over {interval}, the step between samples"
+)
+EVERY_ROW_COUNTS = _warning(
+    "KIND_ASSUMED", "each row is one request for a pod, whatever {column} says", "options.where"
+)
+ADDED_UP = _warning("ADDED_UP", "{what} are added up")
+SEVERAL_COLUMNS = Phrase("the columns {columns}")
+OF_ONE_TIME = Phrase("{rows} and others of the same time")
+NOT_READ = _warning("PART_NOT_READ", "left out: {what}")
+OTHER_NUMBERS = Phrase("the numbers in {columns}")
+OTHER_EVENTS = Phrase("events that are no start or stop, such as {words}")
+OTHER_KINDS = Phrase("objects of kind {kinds}")
+ABOVE_THE_HEADER = Phrase("what stands above the header in line {line}")
+LATER_KEYS = Phrase(
+    "from {key} on, all but times, durations and named columns, since the records have more than "
+    "{most} keys"
+)
+ROUNDED_IN_THE_FILE = _warning(
+    "VALUES_IMPRECISE", "{column} has lost digits, as in {cell}; export it again unformatted"
+)
+ALL_AT_MIDNIGHT = _warning(
+    "VALUES_IMPRECISE", "{column} has no time of day, so all requests come at midnight"
+)
+ROWS_WITHOUT_TIME = _warning(
+    "VALUES_LACKING", "rows with no time at all count as already running, as in {place}"
+)
+NO_POD_ENDS = _warning("VALUES_LACKING", "{column} is blank throughout, so no pod ends")
+EMPTY_INTERVALS = _warning(
+    "VALUES_LACKING", "{intervals} of {interval} without a row count as empty"
+)
+SERIES_START_LATE = _warning(
+    "VALUES_LACKING",
+    "{series_count:,} of the series start late, which counts as a rise from 0; if only a label "
+    "changed, add the series up first",
+)
+RANGE_PARTLY_COVERED = _warning(
+    "VALUES_LACKING",
+    "the rows cover only a part of the range; a window of {span} averages the cost over all of it",
+    "traffic.window",
+)
+IDLE_FILTER = _warning(
+    "FILTER_DOES_NOTHING",
+    "{condition} does nothing, since no row has that value in {column}{hint}",
+    "options.where",
+)
+ONE_VALUE_EACH = Phrase("; give a condition for each value")
+
 # What a history lacks or contains. A source's notices are stored with it, as they are worded here.
 # Each doubt here means that the plan may be too small. Any other notice is a note or a detail.
 
@@ -70,6 +143,12 @@ COUNTS_MAY_BE_RATES = _doubt(
     "MAY_COUNT_TOO_FEW",
     "some counts are not whole numbers; if they are rates, there are more requests",
     "options.kind",
+)
+STARTS_MAY_BE_UNKNOWN = _doubt(
+    "MAY_COUNT_TOO_FEW",
+    "the log has a stop but no start for {pods}, and another event that may be the start; rename "
+    "that event, or leave it out",
+    "options.where",
 )
 SHORT_PODS_MISSED = _doubt(
     "SHORT_PODS_MISSED",

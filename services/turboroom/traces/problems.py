@@ -1,10 +1,6 @@
 """What can be wrong with a file."""
 
-from turboroom.notices import Notice
 from turboroom.runtime.errors import Invalid
-
-# A sentence on how the file was read, or a notice, which goes with the traffic into every plan.
-Remark = str | Notice
 
 
 def unreadable(message: str) -> Invalid:

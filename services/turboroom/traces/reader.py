@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions, TraceSummary
+from turboroom.api.optimizer.v1.trace_pb2 import LeftOut, RowKind, TraceOptions
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
-from turboroom.notices import Notice, catalogue
+from turboroom.notices import Effect, Notice, catalogue
+from turboroom.notices.messages import notice_message
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
@@ -34,7 +35,7 @@ from turboroom.traces.inference import filters, idle_filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.late_columns import with_late_cells
 from turboroom.traces.inference.reading_plan import plan_reading
-from turboroom.traces.problems import Remark, bad_row, counted
+from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import (
     MAX_COLUMNS,
     RowState,
@@ -82,11 +83,10 @@ def read_trace(
     summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
     reply.summary.running_at_start_count = len(arrivals.running_ms)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
-    reply.summary.warnings.extend(decoder.warnings)
+    _add_warnings(reply, decoder.warnings)
     if has_assumed_seconds:
         span = format_ms(reply.summary.span.ToMilliseconds())
-        warning = f"the times have no unit; as seconds they span {span} (see options.time_unit)"
-        reply.summary.warnings.insert(0, warning)
+        _add_warnings(reply, [catalogue.TIMES_IN_SECONDS(span=span)])
     return reply
 
 
@@ -180,10 +180,7 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     if plan.since_ns is not None and plan.until_ns is not None:
         range_ms = (plan.until_ns - plan.since_ns) // 10**6
         if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
-            warnings.append(
-                f"the rows cover only a part of the range; traffic.window {format_ms(range_ms)} "
-                "averages the cost over all of it"
-            )
+            warnings.append(catalogue.RANGE_PARTLY_COVERED(span=format_ms(range_ms)))
     found = reply.summary
     found.format, found.kind = table.format, RowKind.ValueType(plan.layout.kind)
     found.columns.extend(summary.column_uses(plan, converted.value_read_as))
@@ -193,30 +190,35 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
-    _add_remarks(found, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
+    _add_notices(reply, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     return reply, formats.has_assumed_seconds(plan.layout.time, plan.start)
 
 
-def _about_bad_rows(left_out: Counter[str], used_count: int) -> Remark:
+def _about_bad_rows(left_out: Counter[str], used_count: int) -> Notice:
     rows = counted(left_out["bad"], "bad row")
     share = left_out["bad"] / (left_out.total() + used_count)
     if share > _FEW_BAD_ROWS:
         return catalogue.BAD_ROWS_LEFT_OUT(rows=rows, row_share=share)
-    return f"left out: {rows}"
+    return catalogue.NOT_READ(what=rows)
 
 
-def _add_remarks(
-    found: TraceSummary, parts: Sequence[to_history.Part], remarks: Sequence[Remark]
+def _add_notices(
+    reply: pb.ReadTrafficResponse, parts: Sequence[to_history.Part], found: Sequence[Notice]
 ) -> None:
-    """The first part is the whole. The summary repeats its warnings."""
-    notices = [each for each in remarks if isinstance(each, Notice)]
+    """The first part is the whole. Doubts and notes go with the traffic, into every plan."""
+    notices = [each for each in found if each.effect is not Effect.WARNING]
     notices = to_notices.weightiest(notices, to_notices.MOST_NOTICES)
     for part in parts:
         most = to_notices.MOST_NOTICES if part is parts[0] else to_notices.MOST_FOR_A_WORKLOAD
         to_notices.add_notices(part.traffic.history, [*notices, *part.notices], most)
-    listed = parts[0].traffic.history.notices
-    found.warnings.extend(each.message for each in listed if each.severity == pb.SEVERITY_WARNING)
-    found.warnings.extend(each for each in remarks if isinstance(each, str))
+    doubts = [e for e in reply.traffic.history.notices if e.severity == pb.SEVERITY_WARNING]
+    reply.summary.warnings.extend(each.message for each in doubts)
+    _add_warnings(reply, [each for each in found if each.effect is Effect.WARNING])
+
+
+def _add_warnings(reply: pb.ReadTrafficResponse, warnings: Sequence[Notice]) -> None:
+    reply.notices.extend(notice_message(each, is_about_verdict=False) for each in warnings)
+    reply.summary.warnings.extend(each.message for each in warnings)
 
 
 def _first_rows(db: Database, limits: TableLimits, options: TraceOptions) -> Sample:

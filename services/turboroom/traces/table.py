@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
+from turboroom.notices import Notice
 from turboroom.traces.allowance import READ_CELLS, SAMPLED_CELLS, SAMPLED_TEXT, Allowance
 from turboroom.traces.database import Database
-from turboroom.traces.problems import Remark
 
 SAMPLE_ROWS = 2000
 MAX_COLUMNS = 2000
@@ -54,7 +54,7 @@ class Table:
     # The rest is for formats that know what they hold.
     layout: Layout | None = None
     left_out: Counter[str] = field(default_factory=Counter)
-    warnings: Sequence[Remark] = ()
+    warnings: Sequence[Notice] = ()
     history: History | None = None  # With the pods that were set aside, and the nodes.
     pods: Sequence[PodLife] = ()  # Of the history, one for each row.
 

@@ -84,7 +84,8 @@ def to_json(message: Message) -> str:
         reply: dict[str, Any] = {_PACKED: _pack(message.traffic)}
         if message.traffic.HasField("history"):
             reply["packedRequests"] = _pack(_without_history(message.traffic))
-        reply["summary"] = to_dict(message.summary)
+        notices = [*message.traffic.history.notices, *message.notices]
+        reply["summary"] = to_dict(message.summary) | {"notices": [*map(to_dict, notices)]}
         if message.traffic.HasField("start_time"):
             reply["summary"]["startTime"] = message.traffic.start_time.ToJsonString()
         reply["workloads"] = [

@@ -50,7 +50,7 @@ def test_any_order_with_names_reused_and_pods_that_outlast_the_log(seed):
     assert seconds(reply) == [(0, 10), (5, 0), (10, 15), (50, FOR_EVER)]
     assert list(reply.traffic.running_ms) == [40_000]
     assert left_out(reply) == {"already_running": 1, "other_entry": 4}
-    assert warnings(reply) == "events that are no start or stop are left out: 'resize'"
+    assert warnings(reply) == "left out: events that are no start or stop, such as 'resize'"
 
 
 def test_stops_do_not_pass_for_requests_in_silence():

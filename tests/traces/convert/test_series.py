@@ -11,6 +11,7 @@ from support.exports import (
     FOR_EVER,
     GRAFANA,
     counts,
+    fields,
     left_out,
     lives,
     prometheus,
@@ -77,7 +78,7 @@ def test_one_series_falling_does_not_hide_another_rising():
 
 def test_a_series_that_is_not_used_is_named():
     text = f"Time,web,requests\n{EPOCH},1,2\n{EPOCH + 60},3,4\n"
-    assert "'web' are not used" in warnings(read(text))
+    assert "left out: the numbers in 'web'" in warnings(read(text))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_grafana(text):
     with pytest.raises(Invalid, match=r"options\.kind"):
         read(text)
     reply = read(text, kind="ROW_KIND_COUNTS")
-    assert (counts(reply), "are rounded" in warnings(reply)) == ((60, [4, 1203, 5]), True)
+    assert (counts(reply), "has lost digits" in warnings(reply)) == ((60, [4, 1203, 5]), True)
 
 
 @pytest.mark.parametrize(
@@ -168,4 +169,4 @@ def test_the_public_counts():
     reply = read(public_trace("nab-elb-requests-5min.csv").read_bytes())
     assert (reply.summary.request_count, counts(reply)[0]) == (249_327, 300)
     assert "8 intervals of 5m" in warnings(reply)
-    assert "options.kind" in warnings(reply)
+    assert "options.kind" in fields(reply)

@@ -126,7 +126,7 @@ def test_a_bad_entry_is_named_or_skipped(records, cut):
 def test_other_objects_are_refused():
     with pytest.raises(Invalid, match="'Deployment'; export pods"):
         read({"items": [PODS[0] | {"kind": "Deployment"}]})
-    assert "'Deployment' are left out" in warnings(
+    assert "left out: objects of kind 'Deployment'" in warnings(
         read([PODS[1], PODS[0] | {"kind": "Deployment"}])
     )
 

@@ -12,6 +12,7 @@ from support.exports import (
     FOR_EVER,
     TABLE,
     TABLE_LIVES,
+    fields,
     json_lines,
     left_out,
     lives,
@@ -61,8 +62,7 @@ def test_however_a_table_is_saved(form):
     reply = read(SAVED[form])
     assert (lives(reply), left_out(reply)) == (TABLE_LIVES, {})
     assert warnings(reply).startswith("the pods differ 2-fold")
-    others = reply.summary.warnings[1:]
-    assert ["options.encoding" in each for each in others] == [True] * (form == "windows")
+    assert [each.fields for each in reply.notices] == [["options.encoding"]] * (form == "windows")
     assert (reply.traffic.start_time.seconds, reply.summary.still_running_count) == (EPOCH, 1)
     assert times(read(SAVED[form], where=["Team=CAFE\u0301"])) == [0, 104_430_000]
 
@@ -139,7 +139,7 @@ def test_day_and_month_are_settled_by_any_row_or_a_flag():
 @pytest.mark.parametrize(
     ("text", "options", "warned"),
     [
-        ("time\n10\n7210\n", {}, "as seconds they span 2h (see options.time_unit)"),
+        ("time\n10\n7210\n", {}, "as seconds they span 2h"),
         ("Time (ms)\n20\n7200020\n", {}, ""),
         ("t\n0\n120\n", {"time_unit": "m"}, ""),
         ("t\n46035.4166666667\n46035.5\n", {"time_unit": "d"}, ""),
@@ -178,7 +178,7 @@ def test_durations(name, cell, is_warned):
         [(0, 90_000), (7000, FOR_EVER)],
         {"already_running": 1},
     )
-    assert ("options.duration_unit" in warnings(reply)) == is_warned
+    assert ("options.duration_unit" in fields(reply)) == is_warned
 
 
 RECORDS = [
@@ -221,7 +221,7 @@ def test_filters_range_and_scale():
     assert left_out(read(TABLE, where=["name=a", "name=B", "team!=o*"])) == {"filtered": 2}
     reply = read(TABLE, since="2026-01-13T11:00:01+01:00", until="2026-01-14 15:00:30")
     assert (lives(reply), left_out(reply)) == ([(0, FOR_EVER)], {"out_of_range": 2})
-    assert "traffic.window 30d" in warnings(read(TABLE, since="2026-01-01", until="2026-01-31"))
+    assert "a window of 30d" in warnings(read(TABLE, since="2026-01-01", until="2026-01-31"))
     assert times(read("t_s\n0\n60\n70\n", since="1m")) == [0, 10_000]
     assert read(TABLE, scale=4).summary.request_count == 12
     assert not read(TABLE, end_column="none").traffic.arrivals.duration_ms

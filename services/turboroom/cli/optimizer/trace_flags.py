@@ -123,7 +123,7 @@ class TraceFlags:
 
 
 def with_flags(text: str) -> str:
-    """The reader names the request's fields, and the command line shows its flags for them."""
+    """The reader's errors name the request's fields, which this turns into flags."""
     known = {"group_by", "window", "pod_duration", *TraceFlags.__dataclass_fields__}
 
     def shown(found: re.Match[str]) -> str:

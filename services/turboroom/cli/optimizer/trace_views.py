@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.cli.common.output import print_line, print_table
-from turboroom.cli.optimizer.trace_flags import with_flags
+from turboroom.cli.optimizer.field_flags import with_flags_for
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms, format_range
 
@@ -135,8 +135,7 @@ def in_brief(reply: pb.ReadTrafficResponse) -> str:
 
 def own_warnings(reply: pb.ReadTrafficResponse) -> list[str]:
     """Without the history's notices, which each result repeats."""
-    told = {notice.message for notice in reply.traffic.history.notices}
-    return [with_flags(each) for each in reply.summary.warnings if each not in told]
+    return [with_flags_for(each.message, each.fields) for each in reply.notices]
 
 
 def _first_few(names: Sequence[str], count: int) -> str:

@@ -42,5 +42,4 @@ def traffic(
         output.print_json(reply)
     else:
         trace_views.show_trace(reply)
-    report_views.show_notices(reply.traffic.history.notices)
-    output.print_warnings(trace_views.own_warnings(reply))
+    report_views.show_notices([*reply.traffic.history.notices, *reply.notices])

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.notices import Notice
+from turboroom.notices import Notice, messages
 from turboroom.optimizer.checks.trust import by_weight, is_about_verdict, trust_in
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -148,14 +148,7 @@ def add_notices(
 
 
 def notice_message(notice: Notice) -> pb.Notice:
-    return pb.Notice(
-        reason=notice.reason,
-        severity=pb.SEVERITY_WARNING if notice.is_warning else pb.SEVERITY_INFO,
-        message=notice.message,
-        figures=[pb.Figure(name=name, value=value) for name, value in notice.figures.items()],
-        fields=notice.fields,
-        is_about_verdict=is_about_verdict(notice),
-    )
+    return messages.notice_message(notice, is_about_verdict=is_about_verdict(notice))
 
 
 def _setting(setting: Setting) -> pb.Setting:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.notices import catalogue
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
 from turboroom.traces.convert import pairing
@@ -17,7 +17,7 @@ from turboroom.traces.inference.events import Event, event_sql
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
-from turboroom.traces.problems import Remark, bad_row, counted
+from turboroom.traces.problems import bad_row, counted
 from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
@@ -54,7 +54,7 @@ class Scan:
         wanted = [layout.time, layout.clock, self._end_column, *layout.values, *layout.labels]
         wanted += [layout.event, *layout.names, plan.group, *(each.column for each in plan.filters)]
         self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
-        self.warnings: list[Remark] = []
+        self.warnings: list[Notice] = []
         self._source = f"({table.query(self._columns)})"
 
     def check_size(self, limits: TableLimits) -> None:
@@ -121,11 +121,9 @@ class Scan:
         # A row of totals or of units looks like this.
         if is_timeless.any() and not self._table.history:
             place = self._table.place(int(is_timeless.argmax()))
-            self.warnings.append(
-                f"rows with no time at all count as already running, as in {place}"
-            )
+            self.warnings.append(catalogue.ROWS_WITHOUT_TIME(place=place))
         if end is not None and not self._table.layout and np.all(end == BLANK):
-            self.warnings.append(f"{show(self._end_column)} is blank throughout, so no pod ends")
+            self.warnings.append(catalogue.NO_POD_ENDS(column=show(self._end_column)))
         is_earlier = is_used & (~has_time if plan.since_ns is None else times < plan.since_ns)
         is_earlier &= False if end is None else end != _BAD
         needs: dict[str, Any] = {"already_running": has_time, "out_of_range": in_range}
@@ -167,6 +165,9 @@ class Scan:
             is_pod = is_pod | pairs.is_lone_stop
         is_spare = (is_usable & ~is_pod) | (is_read & ~is_event)
         is_other = is_spare & ~pairs.is_stop & (state == RowState.WHOLE)
+        with_other_events = found["name"][is_other & ~is_event]
+        if count := int(np.isin(found["name"][pairs.is_lone_stop], with_other_events).sum()):
+            self.warnings.append(catalogue.STARTS_MAY_BE_UNKNOWN(pods=counted(count, "pod")))
         state[is_other | pairs.is_stop] = RowState.EMPTY
         if pairs.restart_count:
             why = catalogue.NAME_STARTS_AGAIN(times=counted(pairs.restart_count, "time"))

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.kube.gaps import MOST_GAP_SHARE
-from turboroom.notices import catalogue
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.traces.convert.scan import Integers, Rows
-from turboroom.traces.problems import Remark, counted, unsettled
+from turboroom.traces.problems import counted, unsettled
 from turboroom.traffic.arrivals import MAX_REQUESTS, check_request_count
 
 # How far a sample may be off its place, as a share of the interval.
@@ -113,8 +113,8 @@ def counts(samples: Samples, kind: int, grid: Grid) -> Integers:
     return wholes
 
 
-def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid) -> list[Remark]:
-    interval, found = format_ms(grid.interval_ms), list[Remark]()
+def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid) -> list[Notice]:
+    interval, found = format_ms(grid.interval_ms), list[Notice]()
     missing = grid.length - len(np.unique(grid.places(samples)))
     if missing and kind != pb.ROW_KIND_COUNTER:
         intervals = counted(missing, "interval")
@@ -125,20 +125,18 @@ def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid
             seconds = missing * grid.interval_ms / 1000
             found.append(catalogue.GAP_IN_HISTORY(gap_seconds=seconds, when=when))
         else:
-            found.append(f"{intervals} of {interval} without a row count as empty")
+            found.append(catalogue.EMPTY_INTERVALS(intervals=intervals, interval=interval))
     if kind == pb.ROW_KIND_INCREASE:
-        found.append(f"the increases are taken to be over {interval}, the step between samples")
+        found.append(catalogue.INCREASES_OVER_A_STEP(interval=interval))
     if kind == pb.ROW_KIND_COUNTS:
         changes = np.diff(samples.values)[samples.follows[1:]]
         if again := int((samples.gaps_ms == 0).sum()):
-            found.append(f"{counted(again, 'row')} with the time of another are added to it")
+            found.append(catalogue.ADDED_UP(what=catalogue.OF_ONE_TIME(rows=counted(again, "row"))))
         if np.any(samples.values % 1):
-            doubt = catalogue.COUNTS_MAY_BE_RATES()
-            found.append(doubt.message if is_kind_stated else doubt)
+            entry = catalogue.COUNTS_NOT_WHOLE if is_kind_stated else catalogue.COUNTS_MAY_BE_RATES
+            found.append(entry())
         if len(changes) >= 10 and np.all(changes >= 0) and np.any(changes > 0):
-            found.append(
-                "the counts never fall; if they are a running total, pass options.kind counter"
-            )
+            found.append(catalogue.COUNTS_NEVER_FALL())
     return found
 
 

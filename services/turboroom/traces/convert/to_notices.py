@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube import gaps
 from turboroom.kube.history import Caveat, History
 from turboroom.notices import Notice, catalogue
+from turboroom.notices.messages import notice_message
 from turboroom.traces.convert.outcomes import Outcomes
 from turboroom.traces.convert.scan import Rows
 from turboroom.traces.inference.reading_plan import ReadingPlan
@@ -49,14 +51,8 @@ def add_notices(history: pb.History, notices: Sequence[Notice], most: int) -> No
         return text[:_MOST_CHARACTERS].encode(errors="replace").decode()
 
     for each in weightiest(notices, most):
-        history.notices.add(
-            reason=safe(each.reason),
-            severity=pb.SEVERITY_WARNING if each.is_warning else pb.SEVERITY_INFO,
-            message=safe(each.message),
-            figures=[pb.Figure(name=name, value=value) for name, value in each.figures.items()],
-            fields=each.fields,
-            is_about_verdict=True,
-        )
+        bounded = replace(each, reason=safe(each.reason), message=safe(each.message))
+        history.notices.append(notice_message(bounded, is_about_verdict=True))
 
 
 def weightiest(notices: Sequence[Notice], most: int) -> list[Notice]:

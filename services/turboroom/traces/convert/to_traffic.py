@@ -11,12 +11,12 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.common.sorting import sort_by_time
-from turboroom.notices import catalogue
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.convert import series
 from turboroom.traces.convert.scan import BLANK, Integers, Rows
-from turboroom.traces.problems import Remark, counted
+from turboroom.traces.problems import counted
 from turboroom.traffic.messages import extend
 
 _ENDS_AT_ITS_TIME = (trace_pb2.ROW_KIND_RATE, trace_pb2.ROW_KIND_INCREASE)
@@ -31,7 +31,7 @@ class Conversion:
     fill: Callable[[pb.Traffic, Rows], None]
     value_read_as: str = ""
     left_out: Counter[str] = field(default_factory=Counter)
-    warnings: list[Remark] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     interval_count: int = 0  # In the traffic of each part, however few rows it has.
     rise_count: int = 0  # The requests that a level's rows stand for.
     running_count: int = 0  # The pods at a level's start.
@@ -61,12 +61,9 @@ def conversion(
 
     if kind == trace_pb2.ROW_KIND_LEVEL:
         running, rise_count = series.level_totals(whole)
-        warnings: list[Remark] = [catalogue.LEVEL_HIDES_PODS()]
+        warnings: list[Notice] = [catalogue.LEVEL_HIDES_PODS()]
         if late := int(np.count_nonzero(series.starts_late(whole) & (whole.values > 0))):
-            warnings.append(
-                f"{late:,} of the series start late, which counts as a rise from 0; "
-                "if only a label changed, add the series up first"
-            )
+            warnings.append(catalogue.SERIES_START_LATE(series_count=late))
 
         def fill_from_level(traffic: pb.Traffic, part: Rows) -> None:
             times_ms, durations_ms, running_ms = series.lives(samples(part), span_ms)

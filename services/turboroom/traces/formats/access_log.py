@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
+from turboroom.notices import catalogue
+from turboroom.runtime.errors import show
 from turboroom.traces.allowance import LOG_LINES
 from turboroom.traces.database import literal
 from turboroom.traces.formats import lines
@@ -46,7 +48,5 @@ def read(source: Source) -> Table:
         place=lambda row: lines.place(source, 0, row),
         why_broken="it is not in the Common Log Format",
         layout=Layout(ROW_KIND_ARRIVALS, "time"),
-        warnings=[
-            "each line is one request for a pod; options.where path=PATTERN chooses among them"
-        ],
+        warnings=[catalogue.EVERY_ROW_COUNTS(column=show("path"))],
     )

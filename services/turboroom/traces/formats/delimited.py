@@ -6,6 +6,7 @@ from itertools import islice
 
 import numpy as np
 
+from turboroom.notices import catalogue
 from turboroom.traces.allowance import CELLS, LINES
 from turboroom.traces.database import literal
 from turboroom.traces.formats.json_records import Record
@@ -46,7 +47,7 @@ def table(source: Source, head: Head) -> Table:
 
     warnings = []
     if head.has_data_above:
-        warnings.append(f"what stands above the header in line {skipped} is not read")
+        warnings.append(catalogue.NOT_READ(what=catalogue.ABOVE_THE_HEADER(line=skipped)))
     return Table(
         format=SEPARATORS.get(separator, "list"),
         columns=columns,

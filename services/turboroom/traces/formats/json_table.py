@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.allowance import JSON_ROWS, JSON_VALUES, TEXT
 from turboroom.traces.database import literal
@@ -89,7 +90,7 @@ def _shapes(source: Source, objects: str) -> Iterator[Any]:
             yield json.loads(shape)
 
 
-def _columns(values: Iterable[Any], source: Source) -> tuple[dict[str, str], list[str]]:
+def _columns(values: Iterable[Any], source: Source) -> tuple[dict[str, str], list[Notice]]:
     """Names with their JSON pointers, and warnings."""
     pointers: dict[str, str] = {}
     for value in values:
@@ -105,10 +106,8 @@ def _columns(values: Iterable[Any], source: Source) -> tuple[dict[str, str], lis
     stated += [options.event_column, *options.name_column, *options.value_column]
     stated += [re.split("!?=", condition)[0] for condition in options.where]
     telling = names.may_hold_times(found[MAX_COLUMNS:], stated)[:MAX_COLUMNS]
-    warning = (
-        f"the records have more than {MAX_COLUMNS} keys; of those from {show(found[MAX_COLUMNS])} "
-        "on, only times, durations and the columns that an option names are read"
-    )
+    what = catalogue.LATER_KEYS(key=show(found[MAX_COLUMNS]), most=MAX_COLUMNS)
+    warning = catalogue.NOT_READ(what=what)
     return {name: pointers[name] for name in found[:MAX_COLUMNS] + telling}, [warning]
 
 

@@ -60,7 +60,8 @@ def read(records: Iterable[Record], source: Source) -> Table:
             except ValueError as error:
                 notes.bad(line, f"{kind.lower()} {show(dig(body, 'metadata', 'name'))}: {error}")
     if other_kinds:
-        notes.warnings.append(f"objects of kind {listing(sorted(other_kinds))} are left out")
+        what = catalogue.OTHER_KINDS(kinds=listing(sorted(other_kinds)))
+        notes.warnings.append(catalogue.NOT_READ(what=what))
     return pod_table(stream.history(), notes, source)
 
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
 from turboroom.kube.history import Caveat, History
 from turboroom.kube.lives import PodLife
-from turboroom.notices import catalogue
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.json_table import written_table
@@ -28,7 +28,7 @@ class ReadingNotes:
     format: str = ""
     has_ends: bool = True
     left_out: Counter[str] = field(default_factory=Counter)
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[Notice] = field(default_factory=list)
     caveats: list[Caveat] = field(default_factory=list)
 
     def bad(self, line: int, problem: object) -> None:

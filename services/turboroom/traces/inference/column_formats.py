@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, bad_value, show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
@@ -52,14 +53,11 @@ class ColumnFormats:
         unit = unit or "s"
         return NumericTimes(self.numbers, unit, is_absolute=unit == epoch)
 
-    def of_durations(self, column: str, start: Times) -> tuple[Durations, list[str]]:
+    def of_durations(self, column: str, start: Times) -> tuple[Durations, list[Notice]]:
         if unit := self._options.duration_unit or names.split_unit(column)[1]:
             return Durations(self.numbers, unit), []
         unit = start.unit if isinstance(start, NumericTimes) and not start.is_absolute else "s"
-        read_as = times.UNIT_NAMES[unit]
-        warning = (
-            f"{show(column)} has no unit, and is read as {read_as} (see options.duration_unit)"
-        )
+        warning = catalogue.DURATION_UNIT_ASSUMED(column=show(column), unit=times.UNIT_NAMES[unit])
         has_numbers = any(map(is_number, self._sample[column]))
         return Durations(self.numbers, unit), [warning] if has_numbers else []
 
@@ -123,9 +121,9 @@ def _swappable(example: str) -> Invalid:
     return unsettled("date_order", question, "day-first or month-first")
 
 
-def rounding_warnings(column: str, cells: Sequence[str], time_format: Times) -> list[str]:
+def rounding_warnings(column: str, cells: Sequence[str], time_format: Times) -> list[Notice]:
     """A spreadsheet shows an epoch time as 1.76723E+09, and saves it so."""
     rounded = [cell for cell in cells if re.fullmatch(r"[0-9][.,][0-9]{1,5}[eE]\+?[0-9]+", cell)]
     if time_format.is_absolute and times.mostly(len(rounded), cells):
-        return [f"{show(column)} has lost digits, as in {rounded[0]}; export it again unrounded"]
+        return [catalogue.ROUNDED_IN_THE_FILE(column=show(column), cell=show(rounded[0]))]
     return []

@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database
@@ -147,17 +148,17 @@ class EventFinder:
         return starts or 0, stops or 0, pairs or 0, name_count or 0
 
 
-def event_warnings(layout: Layout, sample: Sample, options: pb.TraceOptions) -> list[str]:
+def event_warnings(layout: Layout, sample: Sample, options: pb.TraceOptions) -> list[Notice]:
     """A word that is not known may well mean a start or a stop."""
     if layout.event:
         words = dict.fromkeys(sample[layout.event])
         if not (unknown := [word for word in words if not _ANY_WORD.fullmatch(word)]):
             return []
-        return [f"events that are no start or stop are left out: {names.listing(unknown)}"]
+        return [catalogue.NOT_READ(what=catalogue.OTHER_EVENTS(words=names.listing(unknown)))]
     if options.kind or options.event_column or layout.values or layout.end or layout.duration:
         return []
     return [
-        f"each row is one request, whatever {show(name)} says (see options.where)"
+        catalogue.EVERY_ROW_COUNTS(column=show(name))
         for name in filter(_is_named_event, sample)
         if len(words := dict.fromkeys(sample[name])) > 1 and any(map(_ANY_WORD.fullmatch, words))
     ]

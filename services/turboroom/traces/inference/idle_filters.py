@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
@@ -11,7 +12,9 @@ from turboroom.traces.table import SAMPLE_ROWS, RowState, TableLimits
 _MOST_CHECKED = 10
 
 
-def settle(db: Database, limits: TableLimits, texts: Sequence[str]) -> tuple[list[str], list[str]]:
+def settle(
+    db: Database, limits: TableLimits, texts: Sequence[str]
+) -> tuple[list[str], list[Notice]]:
     """The conditions, and warnings. Commas join conditions, unless a row has the whole value."""
     columns = limits.table.columns
     known = {names.words(name) for name in columns} if texts else set()
@@ -21,10 +24,9 @@ def settle(db: Database, limits: TableLimits, texts: Sequence[str]) -> tuple[lis
     settled = [part for text in texts for part in ([text] if text in whole else parts[text])]
     warnings = []
     for text, idle in _idle(db, limits, settled[:_MOST_CHECKED]).items():
-        hint = "; repeat options.where for each value" if "," in idle.pattern else ""
+        hint = catalogue.ONE_VALUE_EACH() if "," in idle.pattern else ""
         warnings.append(
-            f"options.where {show(text)} does nothing, since no row has that value "
-            f"in {show(idle.column)}{hint}"
+            catalogue.IDLE_FILTER(condition=show(text), column=show(idle.column), hint=hint)
         )
     return settled, warnings
 

@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
-from turboroom.notices import catalogue
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.inference import names
 from turboroom.traces.inference.numbers import is_number
 from turboroom.traces.inference.times import epoch_unit, is_clock, is_date, mostly
-from turboroom.traces.problems import Remark, unreadable, unsettled
+from turboroom.traces.problems import unreadable, unsettled
 from turboroom.traces.table import Layout, Sample
 
 NO_COLUMN = "none"
@@ -78,7 +78,7 @@ def _refuse_audit_log(sample: Sample, options: pb.TraceOptions) -> None:
 
 def find_layout(
     sample: Sample, options: pb.TraceOptions, time: str, clock: str | None, times_ms: Sequence[int]
-) -> tuple[Layout, list[Remark]]:
+) -> tuple[Layout, list[Notice]]:
     """With warnings. `times_ms` are those of the first rows."""
     others = [name for name in sample if name not in (time, clock) and not _is_index(name, sample)]
     arrivals = _as_arrivals(Layout(pb.ROW_KIND_ARRIVALS, time, clock), sample, others, options)
@@ -104,11 +104,8 @@ def find_layout(
             )
             is_series = bool(values or (doubtful and looks_sampled))
         if not is_series:
-            unused: list[Remark] = [catalogue.COUNTS_NOT_USED(column=show(n)) for n in named[:1]]
-            if is_pair and doubtful and not named:
-                unused = [
-                    f"each row is one request; {show(doubtful[0])} is not used (see options.kind)"
-                ]
+            may_count = named or (doubtful if is_pair else [])
+            unused = [catalogue.COUNTS_NOT_USED(column=show(name)) for name in may_count[:1]]
             return arrivals, unused + _arrival_warnings(arrivals, sample)
 
     if not values and numeric and names.words(time) == "time":
@@ -123,13 +120,11 @@ def find_layout(
     labels = tuple(name for name in filled if name not in numeric and name not in values)
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
-        warnings.append(
-            f"the columns {names.listing(values)} are added up (see options.value_column)"
-        )
+        what = catalogue.SEVERAL_COLUMNS(columns=names.listing(values))
+        warnings.append(catalogue.ADDED_UP(["options.value_column"], what=what))
     if not stated and (rest := [name for name in numeric if name not in values]):
-        warnings.append(
-            f"the numbers in {names.listing(rest)} are not used (see options.value_column)"
-        )
+        what = catalogue.OTHER_NUMBERS(columns=names.listing(rest))
+        warnings.append(catalogue.NOT_READ(["options.value_column"], what=what))
     return Layout(kind, time, clock, values=tuple(values), labels=labels), warnings
 
 
@@ -143,22 +138,18 @@ def _is_wording(cell: str) -> bool:
     return not re.match(r"(?i)[^a-z/]|(?:null|none|nan|n/?a|undefined)$", cell)
 
 
-def _arrival_warnings(layout: Layout, sample: Sample) -> list[Remark]:
-    found: list[Remark] = []
+def _arrival_warnings(layout: Layout, sample: Sample) -> list[Notice]:
+    found: list[Notice] = []
     if _has_only_dates(sample[layout.time]):
         if not layout.clock:
-            found.append(
-                f"{show(layout.time)} has no time of day, so all requests come at midnight"
-            )
+            found.append(catalogue.ALL_AT_MIDNIGHT(column=show(layout.time)))
     elif layout.end and _has_only_dates(sample[layout.end]):
         why = catalogue.ENDS_AT_MIDNIGHT(column=show(layout.end))
         found.append(catalogue.ENDS_TOO_EARLY(why=why))
     if layout.clock and layout.end and _has_only_dates(sample[layout.end]):
         raise unsettled("end_column", f"{show(layout.end)} has no time of day", "none")
-    if any(re.search(r"status.?code$", name, re.IGNORECASE) for name in sample):
-        found.append(
-            "rows count whatever their status code; options.where can leave failed ones out"
-        )
+    if codes := [name for name in sample if re.search(r"status.?code$", name, re.IGNORECASE)]:
+        found.append(catalogue.EVERY_ROW_COUNTS(column=show(codes[0])))
     return found
 
 
@@ -238,17 +229,14 @@ def with_stated_end(layout: Layout, sample: Sample, options: pb.TraceOptions) ->
     return _as_arrivals(replace(layout, end=None), sample, list(sample), options)
 
 
-def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[Remark]]:
+def _kind_of(values: list[str], sample: Sample, labels: Sequence[str]) -> tuple[int, list[Notice]]:
     if _plainly_named(names.LEVEL, values) == values:
         return pb.ROW_KIND_LEVEL, []
     if _plainly_named(names.COUNT, values) == values:
         return pb.ROW_KIND_COUNTS, []
     is_one_series = len(values) == 1 and all(len(set(sample[name])) == 1 for name in labels)
     if is_one_series and names.words(values[0]) == "value" and _jumps_about(sample[values[0]]):
-        return pb.ROW_KIND_COUNTS, [
-            f"{show(values[0])} jumps about too much for a level or a counter, so it is read as "
-            "the requests of each interval (see options.kind)"
-        ]
+        return pb.ROW_KIND_COUNTS, [catalogue.READ_AS_COUNTS(column=show(values[0]))]
     raise unknown_kind(f"the numbers in {names.listing(values)}")
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.database import Database, literal
 from turboroom.traces.inference import filters, layout, names
@@ -12,7 +13,7 @@ from turboroom.traces.inference.events import EventFinder, event_warnings
 from turboroom.traces.inference.filters import Filter
 from turboroom.traces.inference.numbers import Numbers, is_shortened
 from turboroom.traces.inference.times import Durations
-from turboroom.traces.problems import Remark, unsettled
+from turboroom.traces.problems import unsettled
 from turboroom.traces.table import Layout, Sample, TableLimits
 
 
@@ -35,10 +36,10 @@ def plan_reading(
     sample: Sample,
     formats: ColumnFormats,
     options: pb.TraceOptions,
-) -> tuple[ReadingPlan, list[Remark]]:
+) -> tuple[ReadingPlan, list[Notice]]:
     """With warnings."""
     table = limits.table
-    warnings: list[Remark] = []
+    warnings: list[Notice] = []
     if table.layout:
         found = layout.with_stated_end(table.layout, sample, options)
         start = formats.of_times(found.time)
@@ -65,8 +66,11 @@ def plan_reading(
         end, about_unit = formats.of_durations(found.duration, start)
         warnings += about_unit
     warnings += rounding_warnings(found.time, sample[found.time], start)
-    if any(is_shortened(cell) for name in found.values for cell in sample[name]):
-        warnings.append("values such as 1.2 K are rounded; export them unformatted for exact ones")
+    shortened = (
+        (name, cell) for name in found.values for cell in sample[name] if is_shortened(cell)
+    )
+    if first := next(shortened, None):
+        warnings.append(catalogue.ROUNDED_IN_THE_FILE(column=show(first[0]), cell=show(first[1])))
 
     group = options.group_by and names.find_column(options.group_by, table.columns, "group_by")
     if group and found.values and group not in found.labels:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import chain
 
+from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import Invalid, show
 
 _SAMPLE_BYTES = 1 << 16
@@ -23,7 +24,7 @@ _TEXT_ENCODINGS = re.compile(
 class Decoder:
     def __init__(self, stated: str) -> None:
         self._encoding = _text_encoding(stated) if stated else ""
-        self.warnings: list[str] = []
+        self.warnings: list[Notice] = []
 
     def utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         line = 1
@@ -57,7 +58,8 @@ class Decoder:
         try:
             yield
         except Invalid as error:
-            error.args = ("; ".join([str(error), *self.warnings]),)
+            notes = [f"{each.message} (see {each.fields[0]})" for each in self.warnings]
+            error.args = ("; ".join([str(error), *notes]),)
             raise
 
     def _recognize(self, chunk: bytes) -> None:
@@ -67,10 +69,7 @@ class Decoder:
         name = found["encoding"] or "ascii"
         self._encoding = codecs.lookup("utf-8" if name == "ascii" else name).name
         if not self._encoding.startswith("utf"):
-            self.warnings.append(
-                f"the file is not Unicode, and is read as {name}; "
-                "if names look wrong, pass options.encoding"
-            )
+            self.warnings.append(catalogue.ENCODING_GUESSED(encoding=name))
 
     def _misfit(self, line: int, error: UnicodeError) -> Invalid:
         if isinstance(error, UnicodeDecodeError):

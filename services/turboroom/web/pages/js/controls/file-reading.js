@@ -2,7 +2,8 @@
 // inherits them, unless the user says so.
 
 import * as api from "../api.js";
-import { counted, time, whole } from "../format.js";
+import { counted, isWarning, time, whole } from "../format.js";
+import { noticeInWords } from "../question/words.js";
 import { change, notify, onChange, setInput, state } from "../state/store.js";
 import { checksum, isFileMissing, remember } from "../state/traces.js";
 
@@ -140,7 +141,7 @@ async function readFile({ name, content }, options, signal) {
     requestsId: checksum(reply.packedRequests ?? reply.packedTraffic),
     dates: reply.summary.startTime ?? "none",
     about: describe(reply),
-    warnings: reply.summary.warnings,
+    warnings: reply.summary.notices.filter(isWarning).map((each) => noticeInWords(each, state)),
     values: { policy_search: { time_zone: options.time_zone || undefined } },
   };
 }

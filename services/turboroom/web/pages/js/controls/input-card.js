@@ -1,8 +1,8 @@
 // Where the requests come from, and any question about a file. It stands above the results.
 
 import { button, byId, fill, h, help, items, say } from "../dom.js";
-import { capitalized } from "../format.js";
-import { inputInWords, optionsInWords, withLabels } from "../question/words.js";
+import { asSentence, capitalized } from "../format.js";
+import { inputInWords, optionsInWords } from "../question/words.js";
 import { EXAMPLE_NAMES, example } from "../state/examples.js";
 import { fitsInLink, onChange, setInput, state } from "../state/store.js";
 import { isFileMissing } from "../state/traces.js";
@@ -45,7 +45,7 @@ export function inputCard() {
     const { input } = state;
     title.textContent = input.kind ? capitalized(inputInWords(input)) : "Drop your history here";
     say(about, input.kind === "file" ? `${input.about} ${linkNote(input)}` : "");
-    fill(warnings, items((input.warnings ?? []).map((text) => withLabels(text, state))));
+    fill(warnings, items((input.warnings ?? []).map(asSentence)));
     choose.textContent = input.kind === "example" ? "Use your own history" : "Choose a file";
     choose.classList.toggle("primary", input.kind !== "file" || isFileMissing(state));
     examples.value = EXAMPLE_NAMES.includes(input.name) && !input.isEdited ? input.name : "";

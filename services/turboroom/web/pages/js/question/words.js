@@ -52,7 +52,12 @@ function labelOf(path) {
     : undefined;
 }
 
-/** Of an error, or a warning about a file. `field` may be named with a plain word, as `current`. */
+export function noticeInWords({ message, fields }, run) {
+  const labels = fields.map((field) => labelOf(controlOf(field, run))).filter(Boolean);
+  return labels.length ? `${message} (see “${labels.join("”, “")}”)` : message;
+}
+
+/** Of an error. `field` may be named with a plain word, as `current`. */
 export function withLabels(message, run, field) {
   const text = message.replace(NAMES, (match, path) => {
     const isName = path && (/[._[]/.test(path) || path === field);
