@@ -30,6 +30,15 @@ def series(name, *values):
         ("time_s,batch\n0,8\n9,2\n11,5\n", {"kind": "ROW_KIND_ARRIVALS"}, None),
         (EVENTS + "2,provision,b\n8,stop,b\n", {}, "MAY_COUNT_TOO_FEW"),
         (EVENTS + "2,provision,b\n8,stop,b\n", {"where": ["event!=provision"]}, None),
+        (EVENTS + "2,provision,b\n8,reap,b\n", {}, "MAY_COUNT_TOO_FEW"),
+        ("time_s,latency_ms\n0,8\n9,2\n11,5\n", {}, None),
+        ("time_s,status\n0,200\n9,404\n11,200\n", {}, None),
+        ("1,5\n2,5\n4,5\ntime_s,duration_s\n7,5\n8,5\n9,5\n", {}, "MAY_COUNT_TOO_FEW"),
+        ("From,1\nTo,9\nRows,3\ntime_s,duration_s\n7,5\n8,5\n9,5\n", {}, None),
+        ("name,start_s,end_s\na,1,2\n" + "b,,\n" * 3, {}, "MAY_COUNT_TOO_FEW"),
+        ("name,start_s,end_s\na,1,2\nTotal,,\n", {}, None),
+        ("time\n0\n7200000\n", {}, "TIME_UNIT_UNKNOWN"),
+        ("time\n0\n7200000\n", {"time_unit": "s"}, None),
         (EVENTS + "2,resize,a\n8,stop,b\n", {}, None),
         (series("count", 4, 0, None, None, 2, 1), {}, "GAP_IN_HISTORY"),
         (series("count", 4, 1, None, None, 2, 1), {}, None),
@@ -63,5 +72,5 @@ def test_the_command_line_shows_flags(tmp_path):
     (path := tmp_path / "options.where.csv").write_text("time,duration_s,replicas\n1,1,2\n9,1,4\n")
     said = " ".join(run("traffic", path).err.split())
     assert "as seconds they span 8s (--time-unit)" in said
-    assert "may count pods (--kind)" in said
+    assert "the kind of row is 'arrivals' (--kind)" in said
     assert "where.csv: --time-unit is 'x'" in run("traffic", path, "--time-unit", "x").err

@@ -38,20 +38,26 @@ READ_AS_COUNTS = _warning(
     "options.kind",
 )
 COUNTS_NEVER_FALL = _warning(
-    "KIND_ASSUMED", "the counts never fall, so they may be a counter", "options.kind"
+    "KIND_ASSUMED",
+    "the counts never fall; if they are a running total, their kind is 'counter'",
+    "options.kind",
 )
 COUNTS_NOT_WHOLE = _warning(
-    "KIND_ASSUMED", "some counts are not whole numbers, so they may be rates", "options.kind"
+    "KIND_ASSUMED", "some counts are not whole numbers, so they may be rates"
 )
 INCREASES_OVER_A_STEP = _warning(
     "KIND_ASSUMED", "the increases are taken to be over {interval}, the step between samples"
 )
 EVERY_ROW_COUNTS = _warning(
-    "KIND_ASSUMED", "each row is one request for a pod, whatever {column} says", "options.where"
+    "KIND_ASSUMED",
+    "each row is one request for a pod, whatever {column} says; a condition on that column leaves "
+    "rows out",
+    "options.where",
 )
-ADDED_UP = _warning("ADDED_UP", "{what} are added up")
-SEVERAL_COLUMNS = Phrase("the columns {columns}")
-OF_ONE_TIME = Phrase("{rows} and others of the same time")
+COLUMNS_ADDED_UP = _warning(
+    "ADDED_UP", "the columns {columns} are added up", "options.value_column"
+)
+ROWS_ADDED_UP = _warning("ADDED_UP", "counts of the same time are added up, as for {rows}")
 NOT_READ = _warning("PART_NOT_READ", "left out: {what}")
 OTHER_NUMBERS = Phrase("the numbers in {columns}")
 OTHER_EVENTS = Phrase("events that are no start or stop, such as {words}")
@@ -86,10 +92,12 @@ RANGE_PARTLY_COVERED = _warning(
 )
 IDLE_FILTER = _warning(
     "FILTER_DOES_NOTHING",
-    "{condition} does nothing, since no row has that value in {column}{hint}",
+    "{condition} does nothing, since no row has that value in {column}",
     "options.where",
 )
-ONE_VALUE_EACH = Phrase("; give a condition for each value")
+IDLE_FILTER_OF_A_LIST = _warning(
+    IDLE_FILTER.reason, IDLE_FILTER.template + "; give a condition for each value", "options.where"
+)
 
 # What a history lacks or contains. A source's notices are stored with it, as they are worded here.
 # Each doubt here means that the plan may be too small. Any other notice is a note or a detail.
@@ -136,7 +144,8 @@ LEVEL_HIDES_PODS = _doubt(
 )
 COUNTS_NOT_USED = _doubt(
     "MAY_COUNT_TOO_FEW",
-    "each row is one request; {column} is not used, though it may count pods",
+    "each row is one request, though {column} may count pods; if it does not, the kind of row is "
+    "'arrivals'",
     "options.kind",
 )
 COUNTS_MAY_BE_RATES = _doubt(
@@ -146,8 +155,17 @@ COUNTS_MAY_BE_RATES = _doubt(
 )
 STARTS_MAY_BE_UNKNOWN = _doubt(
     "MAY_COUNT_TOO_FEW",
-    "the log has a stop but no start for {pods}, and another event that may be the start; rename "
-    "that event, or leave it out",
+    "the log has no start for {pods}, but other events; if one of those is the start, rename it to "
+    "'start' in the file, and else leave them out",
+    "options.where",
+)
+ROWS_ABOVE_THE_HEADER = _doubt(
+    "MAY_COUNT_TOO_FEW", "the rows above the header in line {line} are not read; move it to the top"
+)
+MANY_ROWS_WITHOUT_TIME = _doubt(
+    "MAY_COUNT_TOO_FEW",
+    "{row_count:,} rows have no time at all, as in {place}, so they count as already running and "
+    "not as requests; give them a time, or leave them out",
     "options.where",
 )
 SHORT_PODS_MISSED = _doubt(
@@ -215,6 +233,12 @@ SEVERAL_SIZES = _doubt(
 )
 SIZES_DIFFER = Phrase("the pods differ {ratio:,g}-fold in {resource}")
 ONLY_SOME_ASK = Phrase("only some pods ask for {resource}")
+TIMES_MAY_BE_SHORTER = _doubt(
+    "TIME_UNIT_UNKNOWN",
+    "the times have no unit; as seconds they span {span}, and in a smaller one the traffic is far "
+    "denser",
+    "options.time_unit",
+)
 NEVER_HAD_ROOM = _doubt(
     "PODS_NEVER_STARTED",
     "{pod_count:,} of the pods ({pod_share:share}) never found room, so the history does not show "
@@ -332,6 +356,10 @@ HOLDS_ONLY_AS_GIVEN = _doubt(
     "the plan counts on {given}, and misses the targets with the history's {measured}",
 )
 WHAT_IF = _note("DIFFERS_FROM_MEASURED", "the plan is for {given}, and today has {measured}")
+TODAY_ASSUMED = _warning(
+    "TODAY_ASSUMED",
+    "the plan is for {given}; today's cost assumes {measured}, which the history does not show",
+)
 SIMULATED_AS_GIVEN = _warning(
     "DIFFERS_FROM_MEASURED", "this is for {given}, and the history shows {measured}"
 )
@@ -387,6 +415,11 @@ DEPENDS_ON_STANDBY_ORDER = _doubt(
     "the plan misses if GKE claims booting standby nodes first, as its source code has it and its "
     "documentation does not; a plan with no standby pods does not depend on that",
     "max_standby",
+)
+DEPENDS_ON_AUTOSCALER = _doubt(
+    "DEPENDS_ON_AUTOSCALER",
+    "the history does not show its autoscaler, and with {autoscaler}, {result}",
+    "cluster.autoscaler",
 )
 MISSED_UNDER_OTHER_DISPATCH = _warning(
     "MISSED_UNDER_OTHER_DISPATCH",

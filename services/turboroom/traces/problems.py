@@ -2,6 +2,11 @@
 
 from turboroom.runtime.errors import Invalid
 
+# Up to this share of a file's rows or pods may be lost with no doubt on its plans.
+FEW_LOST_SHARE = 0.01
+# A title, units and totals may take so many rows.
+FEW_EXTRA_ROWS = 2
+
 
 def unreadable(message: str) -> Invalid:
     return Invalid("INVALID_FILE", message)

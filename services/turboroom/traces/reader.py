@@ -17,7 +17,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
 from turboroom.notices import Effect, Notice, catalogue
 from turboroom.notices.messages import notice_message
-from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.runtime.durations import DAY_MS, MAX_MS, format_ms
 from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
@@ -35,7 +35,7 @@ from turboroom.traces.inference import filters, idle_filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.late_columns import with_late_cells
 from turboroom.traces.inference.reading_plan import plan_reading
-from turboroom.traces.problems import bad_row, counted
+from turboroom.traces.problems import FEW_LOST_SHARE, bad_row, counted
 from turboroom.traces.table import (
     MAX_COLUMNS,
     RowState,
@@ -50,7 +50,8 @@ from turboroom.traffic.arrivals import MAX_WORKLOADS, check_request_count
 from turboroom.traffic.messages import read_traffic
 
 MAX_OPTIONS_BYTES = 100_000
-_FEW_BAD_ROWS = 0.01  # As a share.
+# Times with no unit that span more as seconds may well be milliseconds.
+_LONGEST_LIKELY_SPAN_MS = 32 * DAY_MS
 
 
 def read_trace(
@@ -68,13 +69,13 @@ def read_trace(
         # On this thread, so that Ctrl-C also ends a wait for input.
         allowance = unpack(stream, path, decoder, max_bytes, interrupt)
 
-        def read_file() -> tuple[pb.ReadTrafficResponse, bool]:
+        def read_file() -> pb.ReadTrafficResponse:
             with database(Path(folder), allowance, interrupt) as db:
                 source = Source(path, db, options, max_bytes, allowance, interrupt)
                 return _read_table(source, _open(source))
 
         with decoder.noted_in_errors():
-            reply, has_assumed_seconds = run_stoppably(read_file, interrupt.set)
+            reply = run_stoppably(read_file, interrupt.set)
 
     set_scale([reply.traffic, *(each.traffic for each in reply.workloads)], scale, interrupt)
     if not reply.traffic.arrivals.time_ms and not any(reply.traffic.counts.counts):
@@ -84,9 +85,6 @@ def read_trace(
     reply.summary.running_at_start_count = len(arrivals.running_ms)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
     _add_warnings(reply, decoder.warnings)
-    if has_assumed_seconds:
-        span = format_ms(reply.summary.span.ToMilliseconds())
-        _add_warnings(reply, [catalogue.TIMES_IN_SECONDS(span=span)])
     return reply
 
 
@@ -130,8 +128,8 @@ def _open(source: Source) -> TableLimits:
     return TableLimits(table, source.allowance, row_count)
 
 
-def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResponse, bool]:
-    """The reply but for the traffic's shape, and whether the times were taken for seconds."""
+def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
+    """The reply but for the traffic's shape."""
     db, table, interrupt = source.db, limits.table, source.interrupt
     options = copy.copy(source.options)
     options.where[:], filter_warnings = idle_filters.settle(db, limits, options.where)
@@ -177,9 +175,12 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
         warnings += to_notices.about_source(table.history, rows, plan)
     if left_out["bad"]:
         warnings.append(_about_bad_rows(left_out, len(rows.times_ns)))
+    span_ms = int(np.ptp(rows.times_ns)) // 10**6
+    if formats.has_assumed_seconds(plan.layout.time, plan.start):
+        warnings.insert(0, _about_assumed_seconds(span_ms))
     if plan.since_ns is not None and plan.until_ns is not None:
         range_ms = (plan.until_ns - plan.since_ns) // 10**6
-        if np.ptp(rows.times_ns) // 10**6 < 0.8 * range_ms:
+        if span_ms < 0.8 * range_ms:
             warnings.append(catalogue.RANGE_PARTLY_COVERED(span=format_ms(range_ms)))
     found = reply.summary
     found.format, found.kind = table.format, RowKind.ValueType(plan.layout.kind)
@@ -191,13 +192,19 @@ def _read_table(source: Source, limits: TableLimits) -> tuple[pb.ReadTrafficResp
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
     _add_notices(reply, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
-    return reply, formats.has_assumed_seconds(plan.layout.time, plan.start)
+    return reply
+
+
+def _about_assumed_seconds(span_ms: int) -> Notice:
+    is_too_long = span_ms > _LONGEST_LIKELY_SPAN_MS
+    entry = catalogue.TIMES_MAY_BE_SHORTER if is_too_long else catalogue.TIMES_IN_SECONDS
+    return entry(span=format_ms(span_ms))
 
 
 def _about_bad_rows(left_out: Counter[str], used_count: int) -> Notice:
     rows = counted(left_out["bad"], "bad row")
     share = left_out["bad"] / (left_out.total() + used_count)
-    if share > _FEW_BAD_ROWS:
+    if share > FEW_LOST_SHARE:
         return catalogue.BAD_ROWS_LEFT_OUT(rows=rows, row_share=share)
     return catalogue.NOT_READ(what=rows)
 

@@ -113,7 +113,7 @@ def test_only_the_objects_go_to_standard_output(emit, flags, kinds):
         (["--emit", "balloon", "--requests", "2"], "cpu=2"),
         (["--emit", "balloon", "--json"], "not both"),
         (["--accept-doubt"], "needs --emit"),
-        (["--current", "40"], "ACTIVE,STANDBY"),
+        (["--current", "40;2"], "ACTIVE,STANDBY"),
         (["--where", "a=b"], "names no trace"),
     ],
 )

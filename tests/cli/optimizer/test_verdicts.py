@@ -231,7 +231,10 @@ def test_a_what_if_does_not_reprice_today(what_if):
     assert today(changed)["outcome"] == today(plain)["outcome"]
     assert changed["historyCheck"]["agrees"]
     assert changed["best"] != plain["best"]
-    is_noted = "DIFFERS_FROM_MEASURED" in [each["reason"] for each in changed["notices"]]
+    reason = (
+        "TODAY_ASSUMED" if what_if[0] in ("--placement", "--evictable") else "DIFFERS_FROM_MEASURED"
+    )
+    is_noted = reason in [each["reason"] for each in changed["notices"]]
     assert is_noted == (what_if[0] != "--active-latency")  # A longer start is merely careful.
 
 
@@ -292,6 +295,39 @@ def test_a_history_without_balloons_had_no_buffer(tmp_path):
 def test_the_choice_of_the_model(file, flags, autoscaler):
     cluster = json.loads(run("simulate", file, *flags, "--json").out)["cluster"]
     assert cluster.get("autoscaler") == (autoscaler and f"AUTOSCALER_{autoscaler}")
+
+
+def test_a_plan_may_not_rest_on_a_guessed_autoscaler():
+    """The real Karpenter made this table, which the Cluster Autoscaler's rules reproduce too."""
+    flags = "karpenter-pods.csv", "--p99", "10s"
+    guessed, named = plan(*flags), plan(*flags, "--autoscaler", "karpenter")
+    assert trust(guessed) == ("IN_DOUBT", ["DEPENDS_ON_AUTOSCALER"])
+    assert trust(named)[0] == "CHECKED"
+    assert int(named["best"]["buffers"]["active"]) > 1.3 * int(guessed["best"]["buffers"]["active"])
+
+
+@pytest.mark.parametrize(
+    ("file", "is_tried"),
+    [
+        (ROOT / "tests/recordings/ci-balloon/pods.csv", False),  # Its waits rule Karpenter out.
+        ("pods-4cpu.jsonl.gz", True),  # Under the measured delay, the plan holds there too.
+    ],
+)
+def test_an_unknown_autoscaler_is_not_always_a_doubt(file, is_tried):
+    found = plan(file, *TARGETS, "--current", "37")
+    assert trust(found)[0] != "IN_DOUBT"
+    assert ("other_autoscaler" in [each["name"] for each in found["stresses"]]) == is_tried
+
+
+def test_what_today_is_only_assumed_to_have_is_told_as_such():
+    flags = "--p99", "10s", "--current", "0", "--autoscaler", "karpenter", *FEW_RUNS
+    out = " ".join(
+        run(
+            "optimize", CASES / "karpenter-pods.csv", *flags, "--scale-down-delay", "5m"
+        ).out.split()
+    )
+    assert "today's cost assumes a scale-down delay of 0s, which the history does not show" in out
+    assert "add --emit balloon and --requests." in out
 
 
 def test_traffic_alone_is_unchecked_and_for_a_pool():

@@ -76,8 +76,8 @@ class QuestionFlags:
         str | None,
         flag(
             "--current",
-            "ACTIVE,STANDBY",
-            "The buffers that you have today, such as 20,0 (default: the history's balloons).",
+            "ACTIVE[,STANDBY]",
+            "The buffers that you have today, such as 20 (default: the history's balloons).",
         ),
     ] = None
     price: Annotated[
@@ -135,9 +135,9 @@ class QuestionFlags:
             search = request.policy_search
             set_field(search, search.DESCRIPTOR.fields_by_name["kind"], self.policy, "--policy")
         if self.current is not None:
-            if not (pair := re.fullmatch(r" *([0-9]{1,8}) *, *([0-9]{1,8}) *", self.current)):
+            if not (pair := re.fullmatch(r" *([0-9]{1,8}) *(?:, *([0-9]{1,8}) *)?", self.current)):
                 raise bad_value("--current", self.current, "ACTIVE,STANDBY, such as 40,200")
-            request.current.active, request.current.standby = map(int, pair.groups())
+            request.current.active, request.current.standby = map(int, pair.groups("0"))
         if self.holdout_share is not None and not 0 < self.holdout_share < 1:
             raise bad_value("--holdout-share", self.holdout_share, "above 0, and below 1")
         if self.holdout and not request.holdout_share:
@@ -276,7 +276,10 @@ def _report_shower(remarks: Remarks, has_details: bool, as_json: bool) -> Show:
 
 def _how_to_apply(plan: "pb.Plan") -> str:
     format = plan.report.export_format.replace("_", "-")
-    return f"To apply it, add --emit {format}." if format and not plan.best_doubt else ""
+    if not format or plan.best_doubt:
+        return ""
+    lacks_size = format in ("balloon", "keda") and not (plan.pod_size or plan.balloon_requests)
+    return f"To apply it, add --emit {format}{' and --requests' * lacks_size}."
 
 
 def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:

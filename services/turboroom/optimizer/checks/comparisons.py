@@ -65,6 +65,8 @@ def stresses(runs: Runs, found: Searched, question: Question) -> Iterator[Stress
     ]
     if question.as_measured:
         variations.append(Variation("as_measured", "the measured settings", question.as_measured))
+    if question.other_autoscaler:
+        variations.append(Variation("other_autoscaler", "Karpenter", question.other_autoscaler))
     # A policy has only one dispatch rule, and so has any system that a plan is exported to.
     has_one_rule = isinstance(best, Policy) or question.has_fixed_dispatch
     for name, title, other in variations:

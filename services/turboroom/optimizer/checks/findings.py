@@ -10,16 +10,22 @@ from turboroom.optimizer.domain.plan import Comparison, Plan
 from turboroom.optimizer.domain.policy_description import in_words, sizing_in_words
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Scenario
-from turboroom.optimizer.domain.settings import Difference, differences
+from turboroom.optimizer.domain.settings import CHOICES, Difference, differences
 from turboroom.runtime.durations import DAY_MS, format_span
 from turboroom.traffic.sources import Listed, Traffic
 
 # No real pod comes and goes so quickly, so more than this share of such pods lack their duration.
 _NO_TIME_MS, _NO_TIME_SHARE = 1000, 0.1
 # A plan that only just holds will miss a little more often under any other settings, by chance.
-_HOLDS_AS_MEASURED = 0.75
+_STILL_HOLDS = 0.75
 # Each of these has a notice of its own.
-_NOT_WEAKEST = ("other_dispatch", "booting_standby_first", "as_measured", "counts_at_once")
+_NOT_WEAKEST = (
+    "other_dispatch",
+    "booting_standby_first",
+    "as_measured",
+    "counts_at_once",
+    "other_autoscaler",
+)
 
 
 def about_model(traffic: Traffic, scenario: Scenario, has_policy: bool) -> Iterator[Notice]:
@@ -95,6 +101,8 @@ def _about_stresses(plan: Plan, scenario: Scenario) -> Iterator[Notice]:
             yield catalogue.MISSED_UNDER_OTHER_DISPATCH(
                 rule=rule, target=result.target, result=result
             )
+    if other := _clearly_missed(plan, "other_autoscaler"):
+        yield catalogue.DEPENDS_ON_AUTOSCALER(autoscaler=other.title, result=_miss(other.verdict))
     if "booting_standby_first" in missed and not plan.question.knows_standby_order:
         yield catalogue.DEPENDS_ON_STANDBY_ORDER()
     if "counts_at_once" in missed:
@@ -103,16 +111,23 @@ def _about_stresses(plan: Plan, scenario: Scenario) -> Iterator[Notice]:
 
 def _about_what_ifs(plan: Plan, today: Capacity, scale: float) -> Iterator[Notice]:
     """`scale` is the plan's traffic as a multiple of today's."""
-    question, stress = plan.question, plan.comparison("as_measured")
-    entry, found = catalogue.WHAT_IF, differences(question.capacity, today)
+    capacity, found = plan.question.capacity, differences(plan.question.capacity, today)
+    contradicted = differences(capacity, plan.question.as_measured or capacity, however_small=True)
+    unmeasured = CHOICES.keys() - {each.field for each in contradicted}
+    if assumed := [each for each in found if each.field in unmeasured]:
+        yield what_if(catalogue.TODAY_ASSUMED, assumed)
+    found = [each for each in found if each not in assumed]
     if scale != 1:
         found.append(Difference("traffic.scale", f"{scale:g} times the traffic", "its own traffic"))
-    fewest = _HOLDS_AS_MEASURED * _met_count(plan.best)
-    if question.as_measured and stress and _met_count(stress.verdict) < fewest:
-        entry = catalogue.HOLDS_ONLY_AS_GIVEN
-        found = differences(question.capacity, question.as_measured, however_small=True)
-    if found:
-        yield what_if(entry, found)
+    if contradicted and _clearly_missed(plan, "as_measured"):
+        yield what_if(catalogue.HOLDS_ONLY_AS_GIVEN, contradicted)
+    elif found:
+        yield what_if(catalogue.WHAT_IF, found)
+
+
+def _clearly_missed(plan: Plan, name: str) -> Comparison | None:
+    stress, fewest = plan.comparison(name), _STILL_HOLDS * _met_count(plan.best)
+    return stress if stress and _met_count(stress.verdict) < fewest else None
 
 
 def what_if(entry: Entry, found: list[Difference]) -> Notice:

@@ -39,6 +39,7 @@ class Hindsight(NamedTuple):
     notices: list[Notice]
     check: HistoryCheck | None = None
     running_ms: Milliseconds | None = None  # Set: in place of the traffic's.
+    rules_out_other_autoscaler: bool = False
 
 
 def look_back(model: Model, traffic: Traffic, question: Question, work: Work) -> Hindsight:
@@ -65,7 +66,8 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
                 notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
             as_it_ran = replace(replay.scenario, capacity=today)
             running_ms = on_real_nodes(as_it_ran, past.buffers, replay.observed)
-            return Hindsight(today, notices, check, running_ms)
+            is_ruled_out = _rules_out_other_autoscaler(replay, question, past.buffers, today)
+            return Hindsight(today, notices, check, running_ms, is_ruled_out)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
@@ -107,6 +109,16 @@ def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
         if is_nearer or not check.agrees:
             today, check = other, its_check
     return today, check
+
+
+def _rules_out_other_autoscaler(
+    replay: Replay, question: Question, buffers: Sizing, today: Capacity
+) -> bool:
+    """It has the plan's what-ifs, if there are any, and then its disagreement shows nothing."""
+    other = question.other_autoscaler
+    if not other or differences(question.capacity, today):
+        return False
+    return not replay.check(other.until_placed(), buffers, _run_count(replay)).agrees
 
 
 def _beyond_any_buffer(replay: Replay) -> Iterator[Notice]:

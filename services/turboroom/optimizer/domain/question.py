@@ -66,6 +66,7 @@ class Question:
     past: Past | None = None
     present_policy: Policy | None = None  # It is compared with the plan, in place of the past.
     as_measured: Capacity | None = None  # Set: the history contradicts settings that were given.
+    other_autoscaler: Capacity | None = None  # Set: the history may be of this one instead.
     knows_standby_order: bool = False
     has_fixed_dispatch: bool = False  # The export's system has only one rule.
     pod_size: Size = field(default_factory=dict)

@@ -128,6 +128,13 @@ def as_recorded(
     return tuple(dict.fromkeys(as_measured(each, given, found) for each in both))
 
 
+def under_karpenter(cluster: Cluster, given: Collection[str], found: Measurements) -> Cluster:
+    """With Karpenter's defaults for the choices that are neither given nor measured."""
+    usual = SYSTEM_DEFAULTS[System.KARPENTER]
+    unchosen = {name: getattr(usual, name) for f, name in CHOICES.items() if f not in given}
+    return settle(replace(cluster, system=usual.system, **unchosen), given, found)[0]
+
+
 def is_for_waits_alone(cluster: Cluster, given: Collection[str]) -> bool:
     return START in given and not cluster.active_latency_ms
 

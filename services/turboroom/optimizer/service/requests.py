@@ -69,6 +69,7 @@ def read_question(
         past=_read_past(request, history, setup, present_policy),
         present_policy=present_policy,
         as_measured=setup.as_measured,
+        other_autoscaler=setup.other_autoscaler,
         knows_standby_order=request.cluster.HasField("booting_standby_first"),
         pod_size=pod_size,
         balloon_requests=balloon,

@@ -39,6 +39,7 @@ class Setup(NamedTuple):
     notices: list[Notice]
     recorded: tuple[Capacity, ...]  # What the history may have run under, as in Past.
     as_measured: Capacity | None = None
+    other_autoscaler: Capacity | None = None
 
 
 def read_setup(
@@ -60,6 +61,7 @@ def read_setup(
         [*histories.read_notices(history), *setup.notices, *notices],
         setup.recorded or (capacity,),
         fitted(setup.as_measured)[0] if setup.as_measured else None,
+        fitted(setup.other_autoscaler)[0] if setup.other_autoscaler else None,
     )
 
 
@@ -110,6 +112,9 @@ def _cluster_setup(
         notices.append(catalogue.SLOW_STARTS_ON_NEW_NODES(extra_seconds=seconds))
 
     measured = settings.as_measured(stated, given, found)
+    other_autoscaler = None
+    if system is System.CLUSTER_AUTOSCALER and _may_be_of_karpenter(history, given, found):
+        other_autoscaler = settings.under_karpenter(stated, given, found)
     if history.buffer_changes:
         kinds = capacities.BUFFER_KINDS
         kind = kinds.get(history.buffer_kind, kinds[pb.BUFFER_KIND_BALLOON])
@@ -121,7 +126,15 @@ def _cluster_setup(
         notices,
         recorded if history.wait_ms else recorded[-1:],  # Only a check could choose between them.
         measured if settings.differences(cluster, measured, however_small=True) else None,
+        other_autoscaler,
     )
+
+
+def _may_be_of_karpenter(history: pb.History, given: list[str], found: Measurements) -> bool:
+    if not history.wait_ms or found.system or {settings.AUTOSCALER, settings.LOOPS} & {*given}:
+        return False
+    # Its nodes have a label. But if nodes were removed with no taint, the source drops such marks.
+    return not history.HasField("mean_node_count") or bool(found.scale_down_delay)
 
 
 def _system(message: pb.Cluster, found: Measurements, wishes: Wishes) -> System:

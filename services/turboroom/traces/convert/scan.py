@@ -17,7 +17,7 @@ from turboroom.traces.inference.events import Event, event_sql
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
-from turboroom.traces.problems import bad_row, counted
+from turboroom.traces.problems import FEW_EXTRA_ROWS, FEW_LOST_SHARE, bad_row, counted
 from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
@@ -121,7 +121,10 @@ class Scan:
         # A row of totals or of units looks like this.
         if is_timeless.any() and not self._table.history:
             place = self._table.place(int(is_timeless.argmax()))
-            self.warnings.append(catalogue.ROWS_WITHOUT_TIME(place=place))
+            count = int(is_timeless.sum())
+            is_many = count > max(FEW_EXTRA_ROWS, FEW_LOST_SHARE * int(is_used.sum()))
+            entry = catalogue.MANY_ROWS_WITHOUT_TIME if is_many else catalogue.ROWS_WITHOUT_TIME
+            self.warnings.append(entry(place=place, row_count=count))
         if end is not None and not self._table.layout and np.all(end == BLANK):
             self.warnings.append(catalogue.NO_POD_ENDS(column=show(self._end_column)))
         is_earlier = is_used & (~has_time if plan.since_ns is None else times < plan.since_ns)
@@ -165,8 +168,9 @@ class Scan:
             is_pod = is_pod | pairs.is_lone_stop
         is_spare = (is_usable & ~is_pod) | (is_read & ~is_event)
         is_other = is_spare & ~pairs.is_stop & (state == RowState.WHOLE)
-        with_other_events = found["name"][is_other & ~is_event]
-        if count := int(np.isin(found["name"][pairs.is_lone_stop], with_other_events).sum()):
+        is_unknown = is_other & ~is_event & found["has_name"]
+        count = len(np.setdiff1d(found["name"][is_unknown], found["name"][pairs.is_start]))
+        if count > FEW_LOST_SHARE * int(pairs.is_start.sum()):
             self.warnings.append(catalogue.STARTS_MAY_BE_UNKNOWN(pods=counted(count, "pod")))
         state[is_other | pairs.is_stop] = RowState.EMPTY
         if pairs.restart_count:

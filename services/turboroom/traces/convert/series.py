@@ -131,7 +131,7 @@ def count_warnings(samples: Samples, kind: int, is_kind_stated: bool, grid: Grid
     if kind == pb.ROW_KIND_COUNTS:
         changes = np.diff(samples.values)[samples.follows[1:]]
         if again := int((samples.gaps_ms == 0).sum()):
-            found.append(catalogue.ADDED_UP(what=catalogue.OF_ONE_TIME(rows=counted(again, "row"))))
+            found.append(catalogue.ROWS_ADDED_UP(rows=counted(again, "row")))
         if np.any(samples.values % 1):
             entry = catalogue.COUNTS_NOT_WHOLE if is_kind_stated else catalogue.COUNTS_MAY_BE_RATES
             found.append(entry())

@@ -13,7 +13,7 @@ from turboroom.traces.formats.json_records import Record
 from turboroom.traces.formats.source import Source
 from turboroom.traces.formats.text_head import NO_SEPARATOR, SEPARATORS, Head
 from turboroom.traces.inference.numbers import matches
-from turboroom.traces.problems import counted, unreadable
+from turboroom.traces.problems import FEW_EXTRA_ROWS, counted, unreadable
 from turboroom.traces.table import RowState, Table, distinct_names
 
 # A cell may hold a whole audit event. This is as much as DuckDB takes in a row.
@@ -21,7 +21,7 @@ csv.field_size_limit(2_000_000)
 
 
 def table(source: Source, head: Head) -> Table:
-    path, (separator, titles, skipped, _) = source.path, head
+    path, separator, titles, skipped = source.path, head.separator, head.titles, head.skipped
     width, columns = len(titles), distinct_names(titles)
     if source.allowance.is_small:
         line_count = source.count(b"\n")
@@ -46,7 +46,9 @@ def table(source: Source, head: Head) -> Table:
         return f"SELECT {state} AS state, {', '.join(cells)} FROM {csv_rows}"
 
     warnings = []
-    if head.has_data_above:
+    if head.count_of_rows_above > FEW_EXTRA_ROWS:
+        warnings.append(catalogue.ROWS_ABOVE_THE_HEADER(line=skipped))
+    elif head.has_data_above:
         warnings.append(catalogue.NOT_READ(what=catalogue.ABOVE_THE_HEADER(line=skipped)))
     return Table(
         format=SEPARATORS.get(separator, "list"),

@@ -34,7 +34,7 @@ def read(source: Source) -> Table:
         return table
     head = read_head(text)
     if head.separator == SPACES:
-        whole_lines = Head(NO_SEPARATOR, [""], skipped=0, has_data_above=False)
+        whole_lines = Head(NO_SEPARATOR, [""], skipped=0)
         table = unwrapped(partial(delimited.records, source, whole_lines))
         return table or spaced.table(source, distinct_names(head.titles), head.skipped)
     return unwrapped(partial(delimited.records, source, head)) or delimited.table(source, head)

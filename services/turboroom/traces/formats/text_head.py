@@ -32,12 +32,17 @@ class _Row(NamedTuple):
     def has_data(self) -> bool:
         return any(map(_is_data, self.cells[:MAX_COLUMNS]))
 
+    @property
+    def shape(self) -> tuple[bool, ...]:
+        return tuple(map(_is_data, self.cells[:MAX_COLUMNS]))
+
 
 class Head(NamedTuple):
     separator: str
     titles: list[str]  # Blank where there is no header.
     skipped: int  # The lines before the first row.
-    has_data_above: bool
+    has_data_above: bool = False
+    count_of_rows_above: int = 0  # Of those that look like the table's own.
 
 
 def read_head(text: str) -> Head:
@@ -52,12 +57,14 @@ def read_head(text: str) -> Head:
         raise unreadable("the columns are aligned with spaces; export with -o json, or as CSV")
     if width > MAX_COLUMNS:
         raise unreadable(f"the file has {width:,} columns; the limit is {MAX_COLUMNS:,}")
-    above = [row for row in rows if row.last_line <= first.lines_before]
+    above = [row for row in rows if row.last_line <= first.lines_before and row.has_data]
+    below = {row.shape for row in rows if row.lines_before >= first.lines_before} if above else ()
     return Head(
         separator,
         titles=header.cells if header else [""] * width,
         skipped=first.last_line if header else first.lines_before,
-        has_data_above=any(row.has_data and len(row.cells) == width for row in above),
+        has_data_above=any(len(row.cells) == width for row in above),
+        count_of_rows_above=sum(row.shape in below for row in above),
     )
 
 

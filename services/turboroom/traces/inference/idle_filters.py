@@ -24,10 +24,8 @@ def settle(
     settled = [part for text in texts for part in ([text] if text in whole else parts[text])]
     warnings = []
     for text, idle in _idle(db, limits, settled[:_MOST_CHECKED]).items():
-        hint = catalogue.ONE_VALUE_EACH() if "," in idle.pattern else ""
-        warnings.append(
-            catalogue.IDLE_FILTER(condition=show(text), column=show(idle.column), hint=hint)
-        )
+        entry = catalogue.IDLE_FILTER_OF_A_LIST if "," in idle.pattern else catalogue.IDLE_FILTER
+        warnings.append(entry(condition=show(text), column=show(idle.column)))
     return settled, warnings
 
 

@@ -104,7 +104,7 @@ def find_layout(
             )
             is_series = bool(values or (doubtful and looks_sampled))
         if not is_series:
-            may_count = named or (doubtful if is_pair else [])
+            may_count = named or [name for name in doubtful if is_pair and _may_count(name)]
             unused = [catalogue.COUNTS_NOT_USED(column=show(name)) for name in may_count[:1]]
             return arrivals, unused + _arrival_warnings(arrivals, sample)
 
@@ -120,8 +120,7 @@ def find_layout(
     labels = tuple(name for name in filled if name not in numeric and name not in values)
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
-        what = catalogue.SEVERAL_COLUMNS(columns=names.listing(values))
-        warnings.append(catalogue.ADDED_UP(["options.value_column"], what=what))
+        warnings.append(catalogue.COLUMNS_ADDED_UP(columns=names.listing(values)))
     if not stated and (rest := [name for name in numeric if name not in values]):
         what = catalogue.OTHER_NUMBERS(columns=names.listing(rest))
         warnings.append(catalogue.NOT_READ(["options.value_column"], what=what))
@@ -132,6 +131,11 @@ def counts_pods(columns: Sequence[str], sample: Sample) -> list[str]:
     """The columns that are named like a count or a level. A log's `level` holds words, though."""
     found = _plainly_named(names.COUNT, columns) + _plainly_named(names.LEVEL, columns)
     return [name for name in found if not _are(_is_wording, sample[name])]
+
+
+def _may_count(column: str) -> bool:
+    """A time, as in `latency_ms`, or a status does not."""
+    return not names.split_unit(column)[1] and not re.search("status|code$", names.words(column))
 
 
 def _is_wording(cell: str) -> bool:
