@@ -1,17 +1,16 @@
-"""Histories whose truth is known: the recordings', and those of the reference autoscaler."""
+"""Histories whose truth is known: the recordings', and those of the model's twin."""
 
 import functools
-import random
+from math import inf
 
-from msgspec.structs import replace
-
-from support.autoscaler_reference import AutoscalerReference
 from support.checks import ROOT
 from support.exports import read
 from support.recordings import rows
+from support.twin import run_twin
 from turboroom.kube import history_file
 from turboroom.kube.history import History
 from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.optimizer.models.steps import steps_in
 
 ZERO = 1798274405.903  # Time 0 of the recording ci-balloon.
 ONE_SLOT = {"cpu": 1.0}
@@ -51,63 +50,25 @@ def recorded_history(folder):
     return History("recording", pods, nodes)
 
 
-class _Recorder(AutoscalerReference):
-    def __init__(self, case, buffers):
-        self.random, self.lives, self.node_lives = random.Random(case.cluster.seed), {}, {}
-        self.placed, self.pending = [], []
-        super().__init__(case, buffers, [])
-
-    @property
-    def time(self):
-        return ZERO + self.now / 1000
-
-    def note(self, key, **facts):
-        self.lives[key] = replace(self.lives.get(key, PodLife("shop", size=ONE_SLOT)), **facts)
-
-    def check(self):
-        for node in self.nodes:
-            joined = self.time if self.now else ZERO - 3600
-            life = NodeLife(f"node-{node.number}", created=joined, ready=joined)
-            self.node_lives.setdefault(node, life)
-
-    def choose(self):
-        return self.random.choice(self.best_nodes())
-
-    def bind(self, pod, node):
-        super().bind(pod, node)
-        self.note(
-            pod,
-            name=f"job-{len(self.lives)}",
-            created=ZERO + pod.created / 1000,
-            scheduled=self.time,
-            ready=ZERO + pod.starts / 1000,
-            deleted=ZERO + (pod.starts + pod.left) / 1000,
-            node=f"node-{node.number}",
-        )
-        if node.balloons < sum(each is node for _, each in self.placed):
-            self.note(self.placed.pop()[0], deleted=self.time)
-
-    def add_pending_balloon(self):
-        super().add_pending_balloon()
-        self.pending.append(self.time)
-
-    def add_balloon(self, node):
-        super().add_balloon(node)
-        key, created = object(), self.pending.pop(0) if self.pending else self.time
-        self.placed.append((key, node))
-        self.note(key, name="balloon", created=created, scheduled=self.time)
-        self.note(key, node=f"node-{node.number}")
-
-    def remove(self, is_occupied, most, notice_ms):
-        for node in self.line("ripe", is_occupied)[:most]:
-            gone = self.time + notice_ms / 1000
-            self.node_lives[node] = replace(self.node_lives[node], retired=self.time, deleted=gone)
-            for key in [key for key, each in self.placed if each is node]:
-                self.note(key, deleted=gone)
-            self.placed = [(key, each) for key, each in self.placed if each is not node]
-        return super().remove(is_occupied, most, notice_ms)
-
-
 def simulated_history(case, buffers):
-    run = _Recorder(case, buffers)
-    return History("simulation", list(run.lives.values()), list(run.node_lives.values()), ZERO)
+    run = run_twin(case, steps_in(case, buffers))
+
+    def at(ms):
+        return ZERO + ms / 1000 if ms is not None and ms < inf else None
+
+    def life(stay):
+        facts = {"created": at(stay.created), "scheduled": at(stay.bound), "deleted": at(stay.ends)}
+        if not stay.pod.is_balloon:
+            facts |= {"ready": at(stay.starts)}
+        name = "balloon" if stay.pod.is_balloon else f"job-{stay.turn}"
+        return PodLife("shop", name, size=ONE_SLOT, node=f"node-{stay.node.serial}", **facts)
+
+    nodes = [
+        NodeLife(
+            f"node-{node.serial}", "", joined, joined, at(node.retired_at), at(node.deleted_at)
+        )
+        for node in run.all_nodes
+        if node.is_ready
+        for joined in [at(node.ready_at or -3_600_000)]
+    ]
+    return History("simulation", [*map(life, run.stays)], nodes, ZERO)

@@ -10,6 +10,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.capacity import Dispatch
 from turboroom.optimizer.domain.cluster import BufferKind, Cluster, Placement, System
+from turboroom.optimizer.domain.nodes import mix_of, worth_of
 from turboroom.optimizer.domain.policy import EVERY_DAY, Follow, Period, Policy
 from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, Target
@@ -17,7 +18,10 @@ from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.report.timeline import course_of
 from turboroom.optimizer.search.buffers import find_buffers
-from turboroom.traffic.arrivals import sorted_arrivals
+from turboroom.traffic.arrivals import Running, sorted_arrivals
+from turboroom.traffic.sources import Listed, Traffic
+
+GI = 2**30
 
 
 def scenario(times, durations=0, window_ms=None, targets=(), kind=Pool, **settings):
@@ -34,6 +38,18 @@ def in_cluster(*args, **settings):
     return scenario(
         *args, kind=Cluster, **{"resume_spread_ms": 0, "scale_up_spread_ms": 0} | settings
     )
+
+
+def of_sizes(case, kinds, numbers, types, buffer_pod):
+    """The pods take the numbers of their kinds in turn."""
+    pods, running = case.arrivals, case.arrivals.running
+    running = replace(running, kind_numbers=np.resize(numbers, len(running)).astype(np.uint8))
+    pods = replace(pods, kind_numbers=np.resize(numbers, len(pods)).astype(np.uint8))
+    traffic = Traffic(Listed(pods.of_kinds(kinds)), running=running, kinds=kinds)
+    mix = mix_of(traffic)
+    price = worth_of(mix, types).pod_price
+    case = with_settings(case, mix=mix, node_types=types, pod_price=price, buffer_pod=buffer_pod)
+    return replace(case, arrivals=traffic.arrivals(Interrupt()))
 
 
 def with_settings(case, **settings):
@@ -194,6 +210,6 @@ def under_an_autoscaler(seed):
     running = random.integers(0, case.window_ms, random.choice([0, 0, 30]))
     return replace(
         case,
-        arrivals=case.arrivals.with_running(running),
+        arrivals=replace(case.arrivals, running=Running(running)),
         bounds=case.bounds if system is System.GKE else case.bounds._replace(standby=0),
     )

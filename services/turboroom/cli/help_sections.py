@@ -41,9 +41,12 @@ _TRAFFIC = {
 }
 _CLUSTER = {
     "The cluster (a history supplies what it can measure)": """
-        --autoscaler --preset --pods-per-node --scale-up-latency --scale-up-latency-max
-        --active-latency --scale-down-delay --placement --buffer-kind --evictable --frequent-loops
+        --autoscaler --preset --node-type --node-limit --pods-per-node --scale-up-latency
+        --scale-up-latency-max --scale-down-delay --consolidation --placement --frequent-loops
         --seed""",
+    "The pods and the buffer": """
+        --active-latency --pull-time --pre-pulled --evictable --evicted-start-over --requests
+        --buffer-kind""",
     "Standby pods": """
         --max-standby --resume-latency --resume-latency-max --idle-timeout --standby-cost""",
     "A pool in place of a cluster": "--dispatch",
@@ -78,7 +81,7 @@ class Optimize(_Sectioned):
             "Most used": "--p95 --p99 --where --price --policy --emit --details",
             "More targets and limits": "--p50 --p90 --target --max-active --current",
             "Exports, with --emit": """
-                --name --namespace --requests --pod-template --scale-target --max-replicas
+                --name --namespace --pod-template --scale-target --max-replicas
                 --image --dedicated-nodes --accept-doubt""",
             "Checking the plan": """
                 --holdout --holdout-share --replicates --replicate-share --full-grid""",

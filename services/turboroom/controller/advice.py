@@ -1,6 +1,7 @@
 """What to ask the optimizer, and what to make of its answer. Nothing here has an effect."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,9 @@ from turboroom.controller.spec import Spec
 from turboroom.controller.status import PlanSummary, Status
 from turboroom.kube.gaps import MOST_GAP_SHARE, MOST_UNSEEN_SECONDS, WEEK, unseen_seconds
 from turboroom.kube.objects import format_time, read_time
+from turboroom.kube.sizes import is_near, read_size
+from turboroom.notices import catalogue
+from turboroom.notices.messages import notice_message
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.service.policies import policy_message
@@ -36,6 +40,7 @@ _REASONS = {
     "TOO_FEW_WAITED": "SettingAssumed",
 }
 _OTHER_REASONS = {pb.TRUST_LEVEL_CHECKED: TRUSTED, pb.TRUST_LEVEL_IN_DOUBT: "InDoubt"}
+_ALIKE_RATIO = 1.3  # Of pods' sizes.
 _CLEARLY_CHEAPER = 0.1  # Of the present policy's overhead.
 _YOUNG_INTERVAL_SECONDS, _WAITING_INTERVAL_SECONDS = 3600, 60
 
@@ -129,7 +134,25 @@ def request_for(
         change.buffers.active, change.buffers.standby = buffers
     if policy := _present_policy(spec, present):
         request.current_policy.CopyFrom(policy_message(policy))
+    _name_the_buffer_pod(request)
     return request
+
+
+def _name_the_buffer_pod(request: pb.OptimizeRequest) -> None:
+    """The controller sets only a count, so the plan may not choose the pod."""
+    traffic, pod = request.traffic, request.cluster.buffer_pod
+    if pod:
+        traffic.history.ClearField("buffer_pod")  # The past sizes count the given pod too.
+        return
+    counts = Counter(traffic.arrivals.kind or [0])
+    kinds = [traffic.kinds[number] for number, _ in counts.most_common()] if traffic.kinds else []
+    if not (sizes := [kind.requests for kind in kinds if kind.requests]):
+        return
+    pod.update(traffic.history.buffer_pod or sizes[0])
+    are_alike = all(is_near(read_size(each), read_size(pod), _ALIKE_RATIO) for each in sizes)
+    if not traffic.history.buffer_pod and not are_alike:
+        doubt = notice_message(catalogue.BUFFER_POD_UNKNOWN(), is_about_verdict=True)
+        traffic.history.notices.append(doubt)
 
 
 def adopt(

@@ -9,6 +9,39 @@ from turboroom.kube.quantities import parse_quantity
 # By resource: CPUs, bytes or devices.
 Size = Mapping[str, float]
 
+GPU = "nvidia.com/gpu"  # What the short name `gpu` stands for.
+
+
+class FrozenSize(dict[str, float]):
+    """One that is never changed, so that it can be a key."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+
+NO_SIZE = FrozenSize()
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource
+
+
+def is_gpu(resource: str) -> bool:
+    return is_extended(resource) and ("gpu" in resource or resource.startswith("nvidia.com/"))
+
+
+def is_near(one: Size, other: Size, ratio: float) -> bool:
+    pairs = (sorted((one.get(name, 0), other.get(name, 0))) for name in {*one, *other})
+    return all(more <= ratio * less for less, more in pairs)
+
+
+def largest(sizes: Iterable[Size]) -> FrozenSize:
+    """In each resource."""
+    found = FrozenSize()
+    for size in sizes:
+        found.update({name: max(amount, found.get(name, 0)) for name, amount in size.items()})
+    return found
+
 
 def read_size(quantities: Mapping[str, Any]) -> dict[str, float]:
     amounts = {name: parse_quantity(str(text)) for name, text in quantities.items()}
@@ -46,10 +79,10 @@ def size_of_parts(
             if is_sidecar:
                 sidecars[name] = needed
     while_running = total([*containers, sidecars])
-    largest = while_starting | {
+    most = while_starting | {
         name: max(amount, while_starting.get(name, 0)) for name, amount in while_running.items()
     }
-    whole = total([largest | dict(pod_level), overhead])
+    whole = total([most | dict(pod_level), overhead])
     return {name: round(amount, 9) for name, amount in whole.items()}
 
 

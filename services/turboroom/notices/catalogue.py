@@ -227,12 +227,16 @@ SEVERAL_POOLS = _doubt(
     "the pods ran on separate sets of nodes, which one buffer cannot serve; plan each on its own",
     "options.group_by",
 )
-SEVERAL_SIZES = _doubt(
+SIZE_UNIT_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
-    "{difference}, and the model has pods of one size, so the large ones may wait longer",
+    "the pods differ in {column}, whose unit is not known, so the large ones may wait longer; put "
+    "the unit in its name, as in cpu_milli or memory_gi",
 )
-SIZES_DIFFER = Phrase("the pods differ {ratio:,g}-fold in {resource}")
-ONLY_SOME_ASK = Phrase("only some pods ask for {resource}")
+BUFFER_POD_UNKNOWN = _doubt(
+    "SEVERAL_SIZES",
+    "the pods have several sizes, and the history does not show which the buffer's pod has",
+    "cluster.buffer_pod",
+)
 TIMES_MAY_BE_SHORTER = _doubt(
     "TIME_UNIT_UNKNOWN",
     "the times have no unit; as seconds they span {span}, and in a smaller one the traffic is far "
@@ -275,36 +279,20 @@ PODS_TAKE_NO_TIME = _doubt(
     "real pods would wait far longer",
     "traffic.pod_duration",
 )
-SLOW_STARTS_ON_NEW_NODES = _doubt(
-    "SLOW_STARTS_ON_NEW_NODES",
-    "pods start {extra_seconds:time} slower on a new node, as when an image is pulled, and a "
-    "buffer does not spare them that; pre-pull the image",
-)
 NODES_ARE_SHARED = _doubt(
     "NODES_ARE_SHARED",
     "other pods took {other_pods_share:share} of the used room on these nodes, and may use up the "
     "buffer too; plan for all of them together",
 )
-BALLOONS_TOO_SMALL = _doubt(
+OTHER_BALLOONS = _doubt(
     "BALLOONS_DO_NOT_FIT",
-    "a balloon of {balloon} does not hold the room of a pod, which needs {pod}",
-    "balloon_requests",
-)
-BALLOONS_TOO_LARGE = _doubt(
-    "BALLOONS_DO_NOT_FIT",
-    "a balloon of {balloon} may fit on no node, since one holds {pod_count:,} pods of {pod}",
-    "balloon_requests",
+    "the balloons are of {balloon}, and the plan is for balloons of {planned}",
+    "cluster.buffer_pod",
 )
 BALLOONS_LACK_PCT_CORES = _doubt(
     "PCT_CORES_NOT_REQUESTED",
     "the balloons do not request the PCT cores, so they reserve none",
-    "balloon_requests",
-)
-BALLOONS_COST_MORE = _warning(
-    "BALLOONS_COST_MORE",
-    "a balloon of {balloon} takes more room than the pods that it stands for, so the real cost "
-    "may be higher",
-    "balloon_requests",
+    "cluster.buffer_pod",
 )
 NOT_PLANNED_FOR_EXPORT = _doubt(
     "NOT_PLANNED_FOR_EXPORT", "the plan was not made for this system: {difference}"
@@ -394,6 +382,10 @@ BURSTS_MISS = Phrase("the waits would be longer")
 MISSED_IN_FRESH_RUNS = _doubt(
     "MISSED_IN_FRESH_RUNS", "the plan holds in only {met_run_count} of {run_count} further runs"
 )
+NO_ROOM_FOR_A_MARGIN = _doubt(
+    "NO_ROOM_FOR_A_MARGIN",
+    "the plan only just meets the targets, and no buffer leaves a margin for the model's own error",
+)
 MISSED_IN_HOLDOUT = _doubt(
     "MISSED_IN_HOLDOUT",
     "a plan from the first {span} ({buffers}) misses on the later traffic, where {result}; the "
@@ -425,6 +417,32 @@ MISSED_UNDER_OTHER_DISPATCH = _warning(
     "MISSED_UNDER_OTHER_DISPATCH",
     "under {rule} dispatch these buffers miss {target}: {result}",
     "cluster.dispatch",
+)
+PRE_PULLING_HELPS = _note(
+    "PRE_PULLING_HELPS",
+    "a balloon pulls no image; with it pre-pulled, {buffers} would do, for {saving_share:.0%} less",
+    "cluster.pre_pulled",
+)
+ONLY_PRE_PULLING_HELPS = Phrase(
+    "a buffer does not spare pods the image's pull, but pre-pulling would: with cluster.pre_pulled, "
+    "{buffers} would reach it"
+)
+ONLY_A_NODE_IMAGE_HELPS = Phrase(
+    "a buffer does not spare pods the image's pull, and they also land on new nodes that are still "
+    "pre-pulling it; with it pre-pulled into the nodes' disk image, so that cluster.pull_time is 0, "
+    "{buffers} would reach it"
+)
+SIZE_WAITS_MOST = _note(
+    "SIZE_WAITS_MOST", "the pods of {size} wait most: {late_share:share} are late"
+)
+EVICTIONS = _note(
+    "EVICTIONS", "pods are evicted about {eviction_count:,} times; {how}", "cluster.evictable"
+)
+PROTECT_FROM_KARPENTER = Phrase(
+    "to stop that, give them karpenter.sh/do-not-disrupt, or consolidate only WhenEmpty"
+)
+PROTECT_FROM_AUTOSCALER = Phrase(
+    "to stop that, give them cluster-autoscaler.kubernetes.io/safe-to-evict: false"
 )
 FEW_BURSTS = _note(
     "FEW_BURSTS", "half of the buffer is for only {bursts}; a longer history is safer"
@@ -547,6 +565,9 @@ RAISED_TO_LEAST_ACTIVE = _warning(
 PCT_CORES_NOT_REQUESTED = _warning(
     "PCT_CORES_NOT_REQUESTED",
     "the buffer's pods must request the PCT cores too, or they reserve none",
+)
+BUFFER_POD_MUST_MATCH = _warning(
+    "BUFFER_POD_MUST_MATCH", "the plan holds only if each of the buffer's pods requests {size}"
 )
 POLICY_NOT_IN_FRONTIER = _warning(
     "POLICY_NOT_IN_FRONTIER",

@@ -28,19 +28,18 @@ class Workload(NamedTuple):
     question: Question | None = None  # Set: its settings are not the whole's.
 
 
-def plan_fleet(
-    workloads: Sequence[Workload],
-    shared: Traffic | None,
-    question: Question,
-    submit: Submit,
-    work: Work,
-) -> FleetPlan:
-    """`shared` is the traffic of the whole fleet, if that is not the sum of its workloads'."""
-    busy = [(name, traffic, own or question) for name, traffic, own in workloads if traffic]
-    if not busy:
+def shared_traffic(workloads: Sequence[Workload], given: Traffic | None) -> Traffic:
+    """That of the whole fleet. It is given if it is not the sum of the workloads'."""
+    if not (busy := [each.traffic for each in workloads if each.traffic]):
         raise Invalid("NO_REQUESTS", "no workload has a request", field="workloads")
-    check_request_count(sum(traffic.request_count for _, traffic, _ in busy), "workloads")
-    shared = shared or sum_of([traffic for _, traffic, _ in busy])
+    check_request_count(sum(traffic.request_count for traffic in busy), "workloads")
+    return given or sum_of(busy)
+
+
+def plan_fleet(
+    workloads: Sequence[Workload], shared: Traffic, question: Question, submit: Submit, work: Work
+) -> FleetPlan:
+    busy = [(name, traffic, own or question) for name, traffic, own in workloads if traffic]
     # With one window, the workloads' costs can be added.
     today = question.past.capacities[-1] if question.past else question.capacity
     window_ms = scenario_of(shared, today, work.interrupt).window_ms
@@ -60,7 +59,7 @@ def plan_fleet(
     notices = [*question.supply.notices(node_count)] if question.supply else []
     if idle_count := len(workloads) - len(busy):
         notices.append(catalogue.IDLE_WORKLOADS(workload_count=idle_count))
-    if (stray := len(shared.running_ms) - sum(len(each.running_ms) for _, each, _ in busy)) > 0:
+    if (stray := len(shared.running) - sum(len(each.running) for _, each, _ in busy)) > 0:
         notices.append(catalogue.IDLE_WORKLOADS_PODS(pod_count=stray))
     named = [
         (name, _as_a_part(plan, shared_plan)) for (name, *_), plan in zip(busy, plans, strict=True)

@@ -10,11 +10,19 @@ from opentelemetry import trace
 from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.checks import findings
 from turboroom.optimizer.checks.assessment import Assessment, assess
+from turboroom.optimizer.checks.buffer_pods import with_best_buffer_pod, with_question
 from turboroom.optimizer.checks.bursts import deciding_bursts
 from turboroom.optimizer.checks.comparisons import Trial, with_bursts, with_capacity
 from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
 from turboroom.optimizer.checks.history import against_the_plan, look_back
-from turboroom.optimizer.checks.holdout import earlier_part, has_both_parts, hold_out, where_to_cut
+from turboroom.optimizer.checks.holdout import (
+    HOLDOUT_STEPS,
+    earlier_part,
+    has_both_parts,
+    hold_out,
+    where_to_cut,
+)
+from turboroom.optimizer.checks.pre_pulling import if_pre_pulled, saying_if_pre_pulling_helps
 from turboroom.optimizer.domain.plan import HistoryCheck, Plan, Replication
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
@@ -27,7 +35,8 @@ from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.policies.choice import check_search, with_policy
 from turboroom.optimizer.search.buffers import Searched, find_buffers
-from turboroom.optimizer.search.conclusions import unreachable
+from turboroom.optimizer.search.conclusions import NoRoomForAMargin, unreachable
+from turboroom.optimizer.search.memory import Remembering
 from turboroom.runtime.durations import format_span
 from turboroom.runtime.errors import WrongState
 from turboroom.traffic.sources import Traffic
@@ -36,12 +45,12 @@ _tracer = trace.get_tracer(__name__)
 
 
 def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
-    model = model_for(question.capacity)
+    model = Remembering(model_for(question.capacity))
     _refuse_targets_below_the_start(question)
     looking_back, work = work.parts(1 if traffic.observed else 0, 7)
     hindsight = look_back(model, traffic, question, looking_back)
-    if hindsight.running_ms is not None:
-        traffic = replace(traffic, running_ms=hindsight.running_ms)
+    if hindsight.running is not None:
+        traffic = replace(traffic, running=hindsight.running)
     if hindsight.rules_out_other_autoscaler:
         question = replace(question, other_autoscaler=None)
     # For a cluster's history, a scale is a what-if. Other traffic is today's as it is given.
@@ -56,17 +65,33 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
     def planned_part(run: Scenario) -> Scenario:
         return earlier_part(run, cut_ms) if is_of_a_part and cut_ms is not None else run
 
-    search = partial(_search, model, question)
-    searching, comparing, holding_out, for_bursts = work.parts(
+    choosing, searching, comparing, holding_out, for_bursts = work.parts(
+        len(question.capacity.buffer_pods_to_try()) - 1,
         3,
         2 if whole.capacity.needs_margin else 0.1,
         0 if cut_ms is None or is_of_a_part else 2.5,
         3 if whole.may_hide_bursts else 0,
     )
     draws = draws_for(traffic, whole, question.replicates)
-    whole_runs, runs, found, replication, days = search_and_confirm(
-        model, draws, whole, planned_part, partial(search, full_grid=question.full_grid), searching
-    )
+    with saying_if_pre_pulling_helps(model, draws, planned_part(whole), work):
+        question, other_pods = with_best_buffer_pod(
+            model, question, draws, whole, planned_part, choosing
+        )
+        whole = with_question(whole, question)
+        search = partial(_search, model, question, full_grid=question.full_grid)
+        confirm = partial(
+            search_and_confirm,
+            model,
+            draws,
+            planned_part=planned_part,
+            search=search,
+            work=searching,
+        )
+        try:
+            whole_runs, runs, found, replication, days = confirm(whole)
+        except NoRoomForAMargin:
+            whole = replace(whole, has_margin=False)
+            whole_runs, runs, found, replication, days = confirm(whole)
     with _tracer.start_as_current_span("search.compare"):
         today = _today(question, whole_runs, as_today, hindsight.check)
         on_planned_part = today and today._replace(
@@ -80,14 +105,19 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             replication=_with_margin_cost(replication, found, plan),
             days=days,
             history_check=hindsight.check,
+            comparisons=[*plan.comparisons, *other_pods, *if_pre_pulled(model, runs, work)],
         )
         # The bounds may leave no valid buffers for the earlier part, or for the bursts.
         with contextlib.suppress(WrongState):
             if cut_ms is not None and has_both_parts(whole_runs, cut_ms):
-                earlier = whole_runs.changed(partial(earlier_part, cut_ms=cut_ms))
-                sizing = (found if is_of_a_part else search(earlier, holding_out)).sizing
-                beside = today and (today.runs, today.sizing)
-                holdout = hold_out(model, cut_ms, (whole_runs, sizing), beside, work)
+                # One that nobody asked for only looks for a trend, so it has fewer runs.
+                steps = HOLDOUT_STEPS if not question.holdout_share else whole_runs.step_count
+                both, sizing = whole_runs.first_few(steps), found.sizing
+                if not is_of_a_part:
+                    earlier = both.changed(partial(earlier_part, cut_ms=cut_ms))
+                    sizing = _search(model, question, earlier, holding_out, near=found).sizing
+                beside = today and (today.runs.first_few(steps), today.sizing)
+                holdout = hold_out(model, cut_ms, (both, sizing), beside, work)
                 plan = replace(plan, holdout=holdout)
         with contextlib.suppress(WrongState):
             if whole.may_hide_bursts:
@@ -96,11 +126,13 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             *question.notices,
             *hindsight.notices,
             *against_the_plan(model, traffic, question, found.sizing, work),
-            *findings.about_model(traffic, whole, has_policy=bool(plan.policy)),
+            *findings.about_model(traffic, whole, found.best.outcome),
             *findings.about_plan(plan, whole, hindsight.today, growth),
             *_about_size(model, runs.first, found, assessment, work),
             *(found.choice.notices if found.choice else ()),
         ]
+        if whole.capacity.needs_margin and not whole.has_margin:
+            notices.append(catalogue.NO_ROOM_FOR_A_MARGIN())
         return replace(plan, notices=notices)
 
 
@@ -125,24 +157,23 @@ def _scenario(
     if is_scaled or question.capacity.active_latency_ms != as_today.capacity.active_latency_ms:
         within = replace(traffic, window_ms=as_today.window_ms)
         scenario = scenario_of(within, question.capacity, work.interrupt)
-    scenario = replace(
-        scenario,
-        targets=question.targets,
-        bounds=question.bounds,
-        active_stride=question.active_stride,
-        least_active=question.least_active,
-    )
+    scenario = replace(with_question(scenario, question), has_margin=question.capacity.needs_margin)
     if question.policy_search:
         check_search(question.policy_search, scenario)
     return scenario
 
 
 def _search(
-    model: Model, question: Question, runs: Runs, work: Work, full_grid: bool = False
+    model: Model,
+    question: Question,
+    runs: Runs,
+    work: Work,
+    full_grid: bool = False,
+    near: Searched | None = None,
 ) -> Searched:
     first, then = work.parts(1, 1 if question.policy_search else 0)
     try:
-        found = find_buffers(model, runs, full_grid, first)
+        found = find_buffers(model, runs, full_grid, first, near and near.constant)
     except WrongState as error:
         if question.max_active and question.max_active % (stride := question.active_stride):
             why = f"the buffer comes in steps of {stride:,} pods, and the next passes max_active"
@@ -183,7 +214,8 @@ def _plan(
         late_share=assessment.best.late_share,
         frontier=found.frontier,
         frontier_thinned=found.frontier_thinned,
-        peak_request_count=found.peak,
+        peak_request_count=found.request_peak,
+        sizes=assessment.best.sizes,
         peak_node_count=assessment.best.peak_node_count,
         simulation_count=found.simulation_count,
         comparisons=assessment.comparisons,
@@ -198,13 +230,15 @@ def _plan(
 def _assumptions(runs: Runs, price: float) -> Iterator[str]:
     scenario = runs.first
     yield from scenario.capacity.assumptions(has_standby=scenario.bounds.standby > 0)
-    if running := int((scenario.arrivals.running_ms > 1).sum()):  # The others stand for free room.
+    if running := len(scenario.arrivals.running):
         yield f"The run starts with {running:,} pods running."
     if scenario.arrivals.longest_duration_ms == 0:
         yield "Pods serve for no time, so the total is all overhead."
     if price:
         month = f"{HOURS_A_MONTH} hours like these {format_span(scenario.window_ms)}"
-        yield f"A pod costs {price:g} an hour; a month is {month}."
+        yield f"A pod costs {price:.4g} an hour; a month is {month}."
+    if scenario.has_margin:
+        yield "The plan leaves room for a quarter more late requests than the model predicts."
     if len(runs.scenarios) > 1:
         yield (
             f"Costs and late shares are the mean of {len(runs.scenarios)} runs, and each latency "

@@ -41,7 +41,7 @@ def simulate_buffers(
     with _tracer.start_as_current_span("simulation") as span:
         found = course_of(model, scenario, sizing, detail.max_points, interrupt, detail.part_ms)
         span.set_attributes(found.outcome.buffers._asdict())
-    notices = [*findings.about_model(traffic, scenario, isinstance(sizing, Policy))]
+    notices = [*findings.about_model(traffic, scenario, found.outcome)]
     if scenario.may_hide_bursts:
         notices.append(findings.hidden_bursts(scenario, None))
     if supply:

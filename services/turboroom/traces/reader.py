@@ -82,7 +82,7 @@ def read_trace(
         raise Invalid("NO_REQUESTS", "the file's values amount to no request")
     arrivals, _ = read_traffic(reply.traffic, interrupt)
     summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
-    reply.summary.running_at_start_count = len(arrivals.running_ms)
+    reply.summary.running_at_start_count = len(arrivals.running)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
     _add_warnings(reply, decoder.warnings)
     return reply
@@ -161,16 +161,12 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
         list_running(traffic, its_running, interrupt)
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
-        if outcomes:
-            to_history.list_waits(traffic, its_rows, outcomes, plan, converted.origin_ns)
         parts.append(to_history.Part(traffic, its_rows, its_running, []))
+        to_history.list_facts(parts[-1], outcomes, sizes, plan, converted.origin_ns)
     if outcomes and outcomes.history:
-        to_history.add_cluster(parts, outcomes, sizes, plan, interrupt)
-    else:
-        for part in parts:
-            interrupt.check()
-            to_history.add_size(part, sizes, {})
+        to_history.add_cluster(parts, outcomes, plan, interrupt)
 
+    warnings += sizes.notices if sizes else ()
     if table.history:
         warnings += to_notices.about_source(table.history, rows, plan)
     if left_out["bad"]:

@@ -1,6 +1,6 @@
 """The form that all traffic takes before it is simulated."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.common.sorting import sort_by_time
 from turboroom.runtime.errors import Invalid, over_limit
+from turboroom.traffic.kinds import ONE_KIND, KindNumbers, Kinds, all_first
 
 MAX_REQUESTS = 50_000_000
 MAX_WORKLOADS = 10_000
@@ -18,16 +19,48 @@ Milliseconds = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
+class Running:
+    """The pods that were already running at time 0. They are no requests."""
+
+    left_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
+    kind_numbers: KindNumbers | None = None  # None: all are of the first kind.
+    spare_node_count: int = 0  # The nodes that there were, beyond those of the buffer.
+
+    def __len__(self) -> int:
+        return len(self.left_ms)
+
+    @property
+    def kind_of(self) -> KindNumbers:
+        return all_first(len(self)) if self.kind_numbers is None else self.kind_numbers
+
+    def scaled(self, factor: float) -> "Running":
+        picks = even_picks(len(self), factor)
+        return Running(
+            self.left_ms[picks], self.kind_of[picks], round(factor * self.spare_node_count)
+        )
+
+
+@dataclass(frozen=True)
 class Arrivals:
     """At least one request, by rising time."""
 
     times_ms: Milliseconds
     durations_ms: Milliseconds
-    # The pods that were already running at time 0, as how long each goes on. They are no requests.
-    running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
+    running: Running = field(default_factory=Running)
+    kind_numbers: KindNumbers | None = None  # As in Running.
+    kinds: Kinds = ONE_KIND
+    background: "Arrivals | None" = None  # Pods that take room, but are no requests.
 
     def __len__(self) -> int:
         return len(self.times_ms)
+
+    @property
+    def kind_of(self) -> KindNumbers:
+        return all_first(len(self)) if self.kind_numbers is None else self.kind_numbers
+
+    @property
+    def pod_count(self) -> int:
+        return len(self) + len(self.running) + len(self.background or ())
 
     @property
     def longest_duration_ms(self) -> int:
@@ -37,19 +70,29 @@ class Arrivals:
         """The same shape: requests are repeated, or left out, at even steps."""
         if factor == 1:
             return self
-        scaled = self.only(even_picks(len(self), factor, at_least=1))
-        return scaled.with_running(self.running_ms[even_picks(len(self.running_ms), factor)])
+        return replace(
+            self.only(even_picks(len(self), factor, at_least=1)),
+            running=self.running.scaled(factor),
+            background=self.background and self.background.scaled(factor),
+        )
 
-    def with_running(self, running_ms: Milliseconds) -> "Arrivals":
-        return Arrivals(self.times_ms, self.durations_ms, running_ms)
+    def of_kinds(self, kinds: Kinds) -> "Arrivals":
+        """The pods of the background kinds among them are set apart."""
+        of_kind = np.array([kind.is_background for kind in kinds])
+        if not of_kind.any() or not (is_background := of_kind[self.kind_of]).any():
+            return replace(self, kinds=kinds)
+        if is_background.all():
+            raise Invalid("NO_REQUESTS", "all pods are of background kinds", field="traffic.kinds")
+        return replace(self.only(~is_background), kinds=kinds, background=self.only(is_background))
 
-    def only(self, wanted: NDArray[np.bool_] | NDArray[np.int64]) -> "Arrivals":
+    def only(self, wanted: NDArray[np.bool_] | NDArray[np.int64] | slice) -> "Arrivals":
         times = self.times_ms[wanted]
         if self._has_one_duration:
             durations = np.broadcast_to(self.durations_ms[0], len(times))
         else:
             durations = self.durations_ms[wanted]
-        return Arrivals(times, durations, self.running_ms)
+        numbers = None if self.kind_numbers is None else self.kind_numbers[wanted]
+        return replace(self, times_ms=times, durations_ms=durations, kind_numbers=numbers)
 
     @property
     def _has_one_duration(self) -> bool:
@@ -57,17 +100,23 @@ class Arrivals:
 
 
 def sorted_arrivals(
-    times_ms: Milliseconds, durations_ms: Milliseconds | int, interrupt: Interrupt
+    times_ms: Milliseconds,
+    durations_ms: Milliseconds | int,
+    interrupt: Interrupt,
+    kind_numbers: KindNumbers | None = None,
 ) -> Arrivals:
     """Takes the arrays over. Equal times keep their order. One duration for all takes no memory."""
     if len(times_ms) == 0:
         raise Invalid("NO_REQUESTS", "the traffic holds no request", field="traffic")
     listed = None if isinstance(durations_ms, int) else durations_ms
-    if np.any(times_ms[:-1] > times_ms[1:]):
+    is_unsorted = np.any(times_ms[:-1] > times_ms[1:])
+    if is_unsorted and kind_numbers is not None:
+        times_ms, order = sort_by_time(times_ms, np.arange(len(times_ms)), interrupt)
+        listed, kind_numbers = None if listed is None else listed[order], kind_numbers[order]
+    elif is_unsorted:
         times_ms, listed = sort_by_time(times_ms, listed, interrupt)
-    return Arrivals(
-        times_ms, np.broadcast_to(durations_ms, len(times_ms)) if listed is None else listed
-    )
+    each_ms = np.broadcast_to(durations_ms, len(times_ms)) if listed is None else listed
+    return Arrivals(times_ms, each_ms, kind_numbers=kind_numbers)
 
 
 def even_picks(length: int, factor: float, at_least: int = 0) -> NDArray[np.int64]:

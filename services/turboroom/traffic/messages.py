@@ -14,9 +14,12 @@ from turboroom.traffic.arrivals import (
     MAX_REQUESTS,
     Arrivals,
     Milliseconds,
+    Running,
     check_request_count,
     sorted_arrivals,
 )
+from turboroom.traffic.kind_messages import read_kinds
+from turboroom.traffic.kinds import KindNumbers, Kinds
 from turboroom.traffic.sources import Counted, Generated, Listed, Observed, Source, Traffic
 
 MAX_PATTERNS = 1000
@@ -42,20 +45,23 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
     if not 0 < scale <= MAX_SCALE:
         raise bad_value("traffic.scale", scale, f"above 0, and at most {MAX_SCALE:,}")
     source: Source
+    kinds = read_kinds(traffic.kinds, "traffic.kinds")
     match traffic.WhichOneof("source"):
         case "arrivals":
-            source, length_ms = Listed(_listed(traffic.arrivals, pod_ms, interrupt)), None
+            source, length_ms = Listed(_listed(traffic.arrivals, pod_ms, kinds, interrupt)), None
         case "counts":
             source, length_ms = _counted(traffic.counts, pod_ms)
         case "patterns":
-            source, length_ms = _generated(traffic.patterns, pod_ms)
+            source, length_ms = _generated(traffic.patterns, pod_ms, kinds)
         case _:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
     start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
     check_request_count(len(traffic.running_ms), "traffic.running_ms")
     running_ms = _column(traffic.running_ms, "traffic.running_ms", MAX_MS, _UP_TO_10_YEARS)
-    return Traffic(source, scale, window_ms or length_ms, start_ns, running_ms, _observed(traffic))
+    numbers = _kind_numbers(traffic.running_kind, "traffic.running_kind", len(running_ms), kinds)
+    running, observed = Running(running_ms, numbers), _observed(traffic, kinds)
+    return Traffic(source, scale, window_ms or length_ms, start_ns, running, observed, kinds)
 
 
 def extend(field: Any, values: Milliseconds) -> None:
@@ -72,7 +78,18 @@ def _column(values: object, path: str, most: int, accepted: str, least: int = 0)
     return column
 
 
-def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrivals:
+def _kind_numbers(values: Any, path: str, count: int, kinds: Kinds) -> KindNumbers | None:
+    if len(values) not in (0, count):
+        raise bad_field(path, f"{len(values):,} values for {count:,} pods; give none or one each")
+    numbers = _column(values, path, len(kinds) - 1, _a_kind(kinds))
+    return numbers.astype(np.uint8) if numbers.any() else None
+
+
+def _a_kind(kinds: Kinds) -> str:
+    return f"a place in traffic.kinds, from 0 to {len(kinds) - 1}"
+
+
+def _listed(arrivals: pb.Arrivals, pod_ms: int, kinds: Kinds, interrupt: Interrupt) -> Arrivals:
     path, count = "traffic.arrivals", len(arrivals.time_ms)
     check_request_count(count, f"{path}.time_ms")
     if len(arrivals.duration_ms) not in (0, count):
@@ -82,14 +99,19 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, interrupt: Interrupt) -> Arrival
         arrivals.time_ms, f"{path}.time_ms", MAX_MS, f"{_UP_TO_10_YEARS}, not an epoch time"
     )
     durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, _UP_TO_10_YEARS)
-    return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt)
+    numbers = _kind_numbers(arrivals.kind, f"{path}.kind", count, kinds)
+    listed = sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt, numbers)
+    return listed.of_kinds(kinds)
 
 
-def _observed(traffic: pb.Traffic) -> Observed | None:
+def _observed(traffic: pb.Traffic, kinds: Kinds) -> Observed | None:
     history, count = traffic.history, len(traffic.arrivals.time_ms)
     if not history.wait_ms:
         return None
     order = np.argsort(np.asarray(traffic.arrivals.time_ms), kind="stable")
+    if traffic.arrivals.kind and any(kind.is_background for kind in kinds):
+        is_request = np.array([not kind.is_background for kind in kinds])
+        order = order[is_request[np.asarray(traffic.arrivals.kind)[order]]]
 
     def by_time(name: str) -> Milliseconds:
         values, path = getattr(history, name), f"traffic.history.{name}"
@@ -135,7 +157,7 @@ def _counted(counts: pb.Counts, pod_ms: int) -> tuple[Counted, int]:
     return Counted(values, interval_ms, counts.seed if poisson else None, pod_ms), length_ms
 
 
-def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Generated, int]:
+def _generated(message: pb.Patterns, pod_ms: int, kinds: Kinds) -> tuple[Generated, int]:
     path = "traffic.patterns"
     length_ms = duration_ms(message, "length", path, positive=True)
     if not 1 <= len(message.parts) <= MAX_PATTERNS:
@@ -144,6 +166,9 @@ def _generated(message: pb.Patterns, pod_ms: int) -> tuple[Generated, int]:
         _pattern(part, f"{path}.parts[{index}]", length_ms, pod_ms)
         for index, part in enumerate(message.parts)
     ]
+    for index, part in enumerate(parts):
+        if not 0 <= part.kind < len(kinds):
+            raise bad_value(f"{path}.parts[{index}].kind", part.kind, _a_kind(kinds))
     return Generated(parts, message.seed), length_ms
 
 
@@ -162,6 +187,7 @@ def _pattern(part: pb.Pattern, path: str, length_ms: int, pod_ms: int) -> patter
         end_ms=end_ms,
         poisson=known_enum(part, "spacing", path) == pb.SPACING_POISSON,
         pod_duration_ms=duration_ms(part, "pod_duration", path, pod_ms),
+        kind=part.kind,
     )
 
 

@@ -108,6 +108,7 @@ class Pattern:
     end_ms: int
     poisson: bool = False
     pod_duration_ms: int = 0
+    kind: int = 0
 
     @property
     def expected_count(self) -> float:
@@ -119,7 +120,7 @@ def generate(patterns: Sequence[Pattern], seed: int, interrupt: Interrupt) -> Ar
     expected = sum(pattern.expected_count for pattern in patterns)
     check_request_count(expected, "traffic.patterns")
     pieces = (
-        (times, pattern.pod_duration_ms)
+        (times, pattern.pod_duration_ms, pattern.kind)
         for index, pattern in enumerate(patterns)
         for times in _times(pattern, Random(seed, index))
     )
@@ -146,27 +147,30 @@ def from_counts(
         places = requests - ends[intervals] + sizes
         return intervals * interval_ms + _offsets(places, sizes, interval_ms, random)
 
-    pieces = ((times(requests), pod_duration_ms) for requests in _numbers_below(total))
+    pieces = ((times(requests), pod_duration_ms, 0) for requests in _numbers_below(total))
     return _collect(pieces, total, pod_duration_ms, interrupt)
 
 
 def _collect(
-    pieces: Iterator[tuple[Milliseconds, int]],
+    pieces: Iterator[tuple[Milliseconds, int, int]],
     most: int,
     duration_ms: int | None,
     interrupt: Interrupt,
 ) -> Arrivals:
     """`duration_ms` is that of all the pieces, if they share one."""
     times, durations, count = np.empty(most, np.int64), np.empty(most, np.int64), 0
-    for piece, piece_duration_ms in pieces:
+    kinds, has_kinds = np.zeros(most, np.uint8), False
+    for piece, piece_duration_ms, kind in pieces:
         interrupt.check()
         place = slice(count, count + len(piece))
         times[place], count = piece, place.stop
         if duration_ms is None:
             durations[place] = piece_duration_ms
+        if kind:
+            kinds[place], has_kinds = kind, True
     check_request_count(count, "traffic")
     listed = durations[:count] if duration_ms is None else duration_ms
-    return sorted_arrivals(times[:count], listed, interrupt)
+    return sorted_arrivals(times[:count], listed, interrupt, kinds[:count] if has_kinds else None)
 
 
 def _times(pattern: Pattern, random: Random) -> Iterator[Milliseconds]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.common.sorting import sort_by_time
@@ -13,10 +13,11 @@ from turboroom.traffic import patterns
 from turboroom.traffic.arrivals import (
     Arrivals,
     Milliseconds,
+    Running,
     check_request_count,
-    even_picks,
     sorted_arrivals,
 )
+from turboroom.traffic.kinds import ONE_KIND, KindNumbers, Kinds, united
 
 
 class Source(Protocol):
@@ -27,6 +28,7 @@ class Source(Protocol):
     def request_count(self) -> float:
         """How many requests it takes to make its arrivals, with any that are then cut off."""
 
+    def pod_counts(self, kind_count: int) -> NDArray[np.float64]: ...
     def arrivals(self, scale: float, run: int, interrupt: Interrupt) -> Arrivals: ...
 
 
@@ -53,19 +55,21 @@ class Traffic:
     scale: float = 1
     window_ms: int | None = None
     start_time_ns: int | None = None
-    running_ms: Milliseconds = field(default_factory=lambda: np.zeros(0, np.int64))
+    running: Running = field(default_factory=Running)
     observed: Observed | None = None  # Only for listed arrivals.
+    kinds: Kinds = ONE_KIND
 
-    def without_waits(self, start_ms: int) -> "Traffic":
-        """For a model that simulates the waits and the starts which the durations include."""
+    def without_waits(self, start_ms: int, has_pulls: bool) -> "Traffic":
+        """For a model that simulates the waits, starts and pulls which the durations include."""
         if not self.observed or not self.observed.durations_include_waits:
             return self
         assert isinstance(self.source, Listed)
-        listed = self.source.listed
-        serving_ms = listed.durations_ms - self.observed.waits_ms.clip(min=0) - start_ms
+        listed, own_ms = self.source.listed, self.observed.starts_ms
+        starts_ms = own_ms.clip(min=start_ms) if has_pulls and own_ms is not None else start_ms
+        serving_ms = listed.durations_ms - self.observed.waits_ms.clip(min=0) - starts_ms
         return replace(
             self,
-            source=Listed(Arrivals(listed.times_ms, serving_ms.clip(min=0))),
+            source=Listed(replace(listed, durations_ms=serving_ms.clip(min=0))),
             observed=replace(self.observed, durations_include_waits=False),
         )
 
@@ -78,11 +82,12 @@ class Traffic:
 
     def arrivals(self, interrupt: Interrupt, run: int = 0) -> Arrivals:
         """`run` is added to the seed."""
-        return self.source.arrivals(self.scale, run, interrupt).with_running(self.scaled_running_ms)
+        found = self.source.arrivals(self.scale, run, interrupt).of_kinds(self.kinds)
+        return replace(found, running=self.running.scaled(self.scale))
 
-    @property
-    def scaled_running_ms(self) -> Milliseconds:
-        return self.running_ms[even_picks(len(self.running_ms), self.scale)]
+    def pod_counts(self) -> NDArray[np.float64]:
+        """About how many requests, or pods of the background, each kind has."""
+        return self.source.pod_counts(len(self.kinds)) * self.scale
 
 
 @dataclass(frozen=True)
@@ -92,7 +97,16 @@ class Listed:
 
     @property
     def request_count(self) -> float:
-        return len(self.listed)
+        return len(self.listed) + len(self.listed.background or ())
+
+    def pod_counts(self, kind_count: int) -> NDArray[np.float64]:
+        counts = np.zeros(kind_count)
+        for part in filter(None, (self.listed, self.listed.background)):
+            if part.kind_numbers is None:
+                counts[0] += len(part)
+            else:
+                counts += np.bincount(part.kind_numbers, minlength=kind_count)
+        return counts
 
     def arrivals(self, scale: float, run: int, interrupt: Interrupt) -> Arrivals:
         return self.listed.scaled(scale)
@@ -112,6 +126,9 @@ class Counted:
     @property
     def request_count(self) -> float:
         return float(self.counts.sum(dtype=np.float64))
+
+    def pod_counts(self, kind_count: int) -> NDArray[np.float64]:
+        return _by_kind([0], [self.request_count], kind_count)
 
     def arrivals(self, scale: float, run: int, interrupt: Interrupt) -> Arrivals:
         counts = self.counts
@@ -137,6 +154,10 @@ class Generated:
     def request_count(self) -> float:
         return sum(part.expected_count for part in self.parts)
 
+    def pod_counts(self, kind_count: int) -> NDArray[np.float64]:
+        counts = [part.expected_count for part in self.parts]
+        return _by_kind([part.kind for part in self.parts], counts, kind_count)
+
     def arrivals(self, scale: float, run: int, interrupt: Interrupt) -> Arrivals:
         return patterns.generate(self.parts, seed_of_run(self.seed, run), interrupt).scaled(scale)
 
@@ -144,6 +165,7 @@ class Generated:
 @dataclass(frozen=True)
 class Sum:
     parts: Sequence[Traffic]
+    numbers: Sequence[KindNumbers]  # For each part: what its kinds are in the sum.
 
     @property
     def is_random(self) -> bool:
@@ -153,17 +175,31 @@ class Sum:
     def request_count(self) -> float:
         return sum(part.request_count for part in self.parts)
 
+    def pod_counts(self, kind_count: int) -> NDArray[np.float64]:
+        counts = np.concatenate([part.pod_counts() for part in self.parts])
+        return _by_kind(np.concatenate(self.numbers), counts, kind_count)
+
     def arrivals(self, scale: float, run: int, interrupt: Interrupt) -> Arrivals:
         check_request_count(self.request_count, "workloads")
-        each = [part.arrivals(interrupt, run) for part in self.parts]
-        times = np.concatenate([arrivals.times_ms for arrivals in each])
-        durations = np.concatenate([arrivals.durations_ms for arrivals in each])
-        # By duration too, as in a trace, so that the order of the parts never matters.
-        durations, by_duration = sort_by_time(durations, times, interrupt)
-        assert by_duration is not None
-        is_one = durations[0] == durations[-1]
-        listed = int(durations[0]) if is_one else durations
-        return sorted_arrivals(by_duration, listed, interrupt).scaled(scale)
+        each = [
+            (pods, numbers)
+            for part, numbers in zip(self.parts, self.numbers, strict=True)
+            for requests in [part.arrivals(interrupt, run)]
+            for pods in filter(None, (requests, requests.background))
+        ]
+        times = np.concatenate([pods.times_ms for pods, _ in each])
+        # By duration and kind too, as in a trace, so that the order of the parts never matters.
+        keys = np.concatenate([pods.durations_ms << 8 | of[pods.kind_of] for pods, of in each])
+        keys, by_key = sort_by_time(keys, times, interrupt)
+        assert by_key is not None
+        durations, kinds = keys >> 8, keys.astype(np.uint8)
+        listed = int(durations[0]) if durations[0] == durations[-1] else durations
+        found = sorted_arrivals(by_key, listed, interrupt, kinds if kinds.any() else None)
+        return found.scaled(scale)
+
+
+def _by_kind(kinds: ArrayLike, counts: ArrayLike, kind_count: int) -> NDArray[np.float64]:
+    return np.bincount(np.asarray(kinds), np.asarray(counts), kind_count).astype(float)
 
 
 def seed_of_run(seed: int, run: int) -> int:
@@ -177,9 +213,15 @@ def sum_of(parts: Sequence[Traffic]) -> Traffic:
         parts = [replace(part, scale=1) for part in parts]
     else:
         scale = 1
-    source = _sum_of_counts(parts) or Sum(parts)
-    running_ms = np.sort(np.concatenate([part.scaled_running_ms for part in parts]))
-    return Traffic(source, scale, max(windows, default=None), parts[0].start_time_ns, running_ms)
+    kinds, all_numbers = united([kind for part in parts for kind in part.kinds])
+    numbers = np.split(all_numbers, np.cumsum([len(part.kinds) for part in parts[:-1]]))
+    source = (len(kinds) == 1 and _sum_of_counts(parts)) or Sum(parts, numbers)
+    each = [part.running.scaled(part.scale) for part in parts]
+    left_ms = np.concatenate([pods.left_ms for pods in each])
+    kind_of = np.concatenate([of[pods.kind_of] for pods, of in zip(each, numbers, strict=True)])
+    order = np.lexsort((kind_of, left_ms))
+    running, window_ms = Running(left_ms[order], kind_of[order]), max(windows, default=None)
+    return Traffic(source, scale, window_ms, parts[0].start_time_ns, running, kinds=kinds)
 
 
 def _sum_of_counts(parts: Sequence[Traffic]) -> Counted | None:

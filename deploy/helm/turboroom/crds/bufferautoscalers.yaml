@@ -356,6 +356,20 @@ spec:
                     evictable:
                       description: Whether the autoscaler may move the pods to empty a node.
                       type: boolean
+                    bufferPod:
+                      description: >-
+                        What one pod of the buffer requests, as Kubernetes quantities. If unset, what its balloons
+                        request, or else most of the selected pods.
+                      type: object
+                      maxProperties: 16
+                      additionalProperties: {x-kubernetes-int-or-string: true}
+                    consolidation:
+                      description: The NodePool's consolidationPolicy. Only for Karpenter.
+                      type: string
+                      enum: [when-empty-or-underutilized, when-empty]
+                    prePulled:
+                      description: Whether each node pulls the pods' image as soon as it is ready.
+                      type: boolean
                     frequentLoops:
                       description: Whether the autoscaler starts a loop as soon as a pod is unschedulable. Not for Karpenter.
                       type: boolean

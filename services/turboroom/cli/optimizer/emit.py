@@ -11,7 +11,8 @@ import typer
 
 from turboroom.cli.common.connection import OptimizerConnection
 from turboroom.cli.common.options import flag, flag_named
-from turboroom.runtime.errors import Invalid, TurboroomError, bad_field, bad_value
+from turboroom.cli.optimizer.size_flags import read_list
+from turboroom.runtime.errors import Invalid, TurboroomError, bad_field
 
 if TYPE_CHECKING:
     from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -69,14 +70,6 @@ class EmitFlags:
         str | None, flag("--name", "NAME", "The objects' name; for agones, the Fleet's.")
     ] = None
     namespace: Annotated[str | None, flag("--namespace", "NAME", "The objects' namespace.")] = None
-    requests: Annotated[
-        str | None,
-        flag(
-            "--requests",
-            "LIST",
-            "A balloon's size, such as cpu=2,memory=4Gi (default: that of the pods).",
-        ),
-    ] = None
     image: Annotated[
         str | None,
         flag("--image", "IMAGE", "A balloon pod's pause image, or the CronJob's Python image."),
@@ -117,7 +110,7 @@ class EmitFlags:
         """Whether the plan needs a time zone even without --policy."""
         return self.emit in (Format.KEDA, Format.CRONJOB)
 
-    def export_request(self) -> "pb.ExportRequest | None":
+    def export_request(self, requests: str | None) -> "pb.ExportRequest | None":
         """Checked, but still without its plan."""
         from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
         from turboroom.optimizer.service import exports
@@ -136,18 +129,16 @@ class EmitFlags:
             if not options.get(name):
                 problem = f"--emit {self.emit} needs {flag_named(name)} NAME, the name of {what}"
                 raise Invalid("INVALID_FIELD", problem)
-        if "requests" in options:
-            options["requests"] = self.sizes()
+        if (
+            requests is not None
+            and self.emit in _formats_with("requests")
+            and not self.scale_target
+        ):
+            options["requests"] = read_list(requests, "--requests")
         format: dict[str, Any] = {self.emit.field: options}
         request = pb.ExportRequest(**format, accept_doubt=self.accept_doubt)
         exports.check_options(request)  # A bad name should not have to wait for the search.
         return request
-
-    def sizes(self) -> dict[str, str]:
-        pairs = [part.strip().partition("=") for part in (self.requests or "").split(",") if part]
-        if not all(sign for _, sign, _ in pairs):
-            raise bad_value("--requests", self.requests, "a list such as cpu=2,memory=4Gi")
-        return {resource: amount for resource, _, amount in pairs}
 
 
 def _formats_with(name: str) -> list[Format]:

@@ -25,7 +25,9 @@ FIELD_OF_FLAG = {
     "holdout_share": "holdout_share",
     "replicates": "replicates.count",
     "replicate_share": "replicates.share",
-    "requests": "balloon_requests",
+    "requests": "cluster.buffer_pod",
+    "node_type": "cluster.nodes.types",
+    "node_limit": "cluster.nodes.limit",
     "dedicated_nodes": "dedicated_nodes",
     "standby": "buffers.standby",
 }
@@ -35,6 +37,7 @@ _FLAG_OF_FIELD = {path: name for name, path in FIELD_OF_FLAG.items()} | {
     "export_format": "emit",
     "agones.max_replicas": "max_replicas",
 }
+_IN_ADVICE = "cluster.active_latency", "max_active", "cluster.pre_pulled", "cluster.pull_time"
 _WITHOUT_FLAG = "booting_standby_first", "policy_delay", "nodes", "pct"
 
 
@@ -59,7 +62,7 @@ def naming_flags() -> Iterator[None]:
         if error.reason == "NO_PCT_NODES" and error.code == WrongState.code:
             error.args = (f"{error} (--pct-node)",)
         is_unreachable = error.reason == "TARGET_UNREACHABLE"
-        advised = ["cluster.active_latency", "max_active"] if is_unreachable else []
+        advised = _IN_ADVICE if is_unreachable else ("cluster.buffer_pod",)
         for path in (error.details.get("field", ""), *advised):
             if (flag := flag_of(path)) and flag not in str(error):
                 error.args = (str(error).replace(path, f"{path} ({flag})", 1),)

@@ -81,7 +81,8 @@ class QuestionFlags:
         ),
     ] = None
     price: Annotated[
-        float | None, flag("--price", "X", "What a pod costs an hour, in any currency.", min=0)
+        float | None,
+        flag("--price", "X", "What a pod costs an hour, if no --node-type has a price.", min=0),
     ] = None
     max_active: Annotated[
         int | None, flag("--max-active", "N", "The most active pods to consider.", **POD_COUNT)
@@ -190,7 +191,7 @@ def optimize(
     from turboroom.cli.optimizer import client
 
     # Flags first: a typing mistake should not have to wait for a long trace.
-    limits_ms, export = targets.limits_ms(), emitted.export_request()
+    limits_ms, export = targets.limits_ms(), emitted.export_request(flags.requests)
     if prometheus.prometheus and not file:
         request_for(Scenario(), limits_ms)
     question.lay_over(OptimizeRequest())
@@ -220,8 +221,6 @@ def optimize(
         request.export_format = (export and export.WhichOneof("format")) or ""
         request.dedicated_nodes = bool(emitted.dedicated_nodes)
         request.scale_target = emitted.scale_target or ""
-        if not emitted.scale_target:
-            request.balloon_requests.update(emitted.sizes())
         plan = client.optimize(request, connection)
         if export:
             emit(export, plan, connection, show)
@@ -255,7 +254,7 @@ def _fleet_request(
     has_more = whole.traffic.running_ms or whole.traffic.HasField("history")
     shared = None if lists_requests and not has_more else whole.traffic
     request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
-    for name in ("source", "running_ms", "history"):
+    for name in ("source", "running_ms", "running_kind", "kinds", "history"):
         whole.traffic.ClearField(name)
     request.settings.CopyFrom(whole)
     return request
@@ -278,7 +277,7 @@ def _how_to_apply(plan: "pb.Plan") -> str:
     format = plan.report.export_format.replace("_", "-")
     if not format or plan.best_doubt:
         return ""
-    lacks_size = format in ("balloon", "keda") and not (plan.pod_size or plan.balloon_requests)
+    lacks_size = format in ("balloon", "keda") and not plan.cluster.buffer_pod
     return f"To apply it, add --emit {format}{' and --requests' * lacks_size}."
 
 

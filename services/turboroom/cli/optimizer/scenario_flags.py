@@ -11,6 +11,7 @@ import typer
 from turboroom.cli.common.options import flag, flag_named
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.field_flags import FIELD_OF_FLAG
+from turboroom.cli.optimizer.size_flags import lay_sizes_over
 from turboroom.cli.optimizer.trace_flags import TraceFlags
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import format_ms
@@ -37,6 +38,46 @@ class ScenarioFlags:
             "Your node autoscaler: cluster-autoscaler, gke or karpenter (default: the history's).",
         ),
     ] = None
+    node_type: Annotated[
+        list[str] | None,
+        flag(
+            "--node-type",
+            "NAME:LIST",
+            "A node's room for pods and its price an hour, such as "
+            "m8:cpu=8,memory=32Gi,price=0.384. Repeatable.",
+        ),
+    ] = None
+    node_limit: Annotated[
+        str | None,
+        flag("--node-limit", "LIST", "The most that all nodes may have, as cpu=1000 or nodes=50."),
+    ] = None
+    requests: Annotated[
+        str | None,
+        flag(
+            "--requests",
+            "LIST",
+            "The buffer's pod, such as cpu=2,memory=4Gi (default: a plan chooses it).",
+        ),
+    ] = None
+    consolidation: Annotated[
+        str | None,
+        flag(
+            "--consolidation",
+            "RULE",
+            "Karpenter's, when-empty-or-underutilized (default) or when-empty.",
+        ),
+    ] = None
+    pull_time: Annotated[
+        str | None,
+        flag("--pull-time", "D", "How long a node takes to pull the image (default: as measured)."),
+    ] = None
+    pre_pulled: Annotated[
+        bool | None, flag("--pre-pulled", None, "Each node pulls the image as soon as it is ready.")
+    ] = None
+    evicted_start_over: Annotated[
+        bool | None,
+        flag("--evicted-start-over", None, "An evicted pod starts over, as a Job's does."),
+    ] = None
     placement: Annotated[
         str | None,
         flag(
@@ -58,7 +99,8 @@ class ScenarioFlags:
         flag(
             "--evictable/--not-evictable",
             None,
-            "Whether the autoscaler may evict the pods to empty a node (default: no).",
+            "Whether the autoscaler may evict the pods to empty a node (default: as measured, or "
+            "else as it does by default).",
         ),
     ] = None
     frequent_loops: Annotated[
@@ -66,8 +108,7 @@ class ScenarioFlags:
         flag(
             "--frequent-loops/--no-frequent-loops",
             None,
-            "Whether the autoscaler acts as soon as a pod is unschedulable, as it does on gke and "
-            "from Cluster Autoscaler 1.35.",
+            "Whether the autoscaler acts as soon as a pod is unschedulable (default: yes).",
         ),
     ] = None
     dispatch: Annotated[
@@ -151,7 +192,7 @@ class ScenarioFlags:
         flag(
             "--pods-per-node",
             "N",
-            "How many pods fit on a node.",
+            "How many pods fit on a node, in place of --node-type.",
             min=1,
         ),
     ] = None
@@ -184,7 +225,10 @@ class ScenarioFlags:
     def lay_over(self, scenario: "Scenario") -> None:
         from turboroom.runtime.documents import set_field
 
-        for name, value in asdict(self).items():
+        values = asdict(self)
+        sizes = [values.pop(name) for name in ("requests", "node_type", "node_limit")]
+        lay_sizes_over(scenario.cluster, *sizes)
+        for name, value in values.items():
             if value is not None:
                 parent, _, key = FIELD_OF_FLAG.get(name, f"cluster.{name}").rpartition(".")
                 message = attrgetter(parent)(scenario)

@@ -1,7 +1,8 @@
 """How a trace was read, for people."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1 import trace_pb2
@@ -9,8 +10,6 @@ from turboroom.cli.common.output import print_line, print_table
 from turboroom.cli.optimizer.field_flags import with_flags_for
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms, format_range
-
-_Measurement = pb.MeasuredTime | pb.MeasuredCount | pb.MeasuredPlacement | pb.MeasuredAutoscaler
 
 _KINDS = {
     trace_pb2.ROW_KIND_ARRIVALS: "each row is one request",
@@ -60,10 +59,13 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         facts["At start"] = f"{running:,} already running"
     if waits := reply.traffic.history.wait_ms:
         facts["Waits"] = f"known for {sum(wait >= 0 for wait in waits):,} of {len(waits):,}"
-    if size := reply.traffic.history.pod_size:
-        facts["Pod size"] = ", ".join(_amount(*each) for each in sorted(size.items()))
+    if sizes := [*dict.fromkeys(_size(k.requests) for k in reply.traffic.kinds if k.requests)]:
+        facts["Pod size" if len(sizes) == 1 else "Pod sizes"] = "; ".join(
+            sizes[:3] + ["..."] * (len(sizes) > 3)
+        )
     if changes := reply.traffic.history.buffer_changes:
-        facts["Buffer"] = _buffer([each.buffers.active for each in changes])
+        counts = [each.buffers.active for each in changes]
+        facts["Buffer"] = _buffer(counts, reply.traffic.history.buffer_pod)
     if names := [each.name for each in reply.workloads]:
         facts["Workloads"] = f"{len(names):,}: {_first_few(names, 8)}"
     print_line("")
@@ -79,15 +81,18 @@ def _show_measurements(measured: pb.Measurements) -> None:
         measured.autoscaler,
         measured.placement,
     )
+    types = measured.node_types
     at_most = "at most " if delay.is_upper_bound else ""
-    rows: list[tuple[str, _Measurement, str]] = [
+    rows: list[tuple[str, Any, str]] = [
         ("Autoscaler", autoscaler, short_enum_name(pb.Autoscaler.DESCRIPTOR, autoscaler.value)),
         ("Scale-up", measured.scale_up, _range(measured.scale_up)),
         ("Start on a warm node", measured.warm_start, _range(measured.warm_start)),
         ("Start on a new node", measured.new_node_start, _range(measured.new_node_start)),
         ("Pods a node", measured.pods_per_node, f"{measured.pods_per_node.value:,}"),
+        ("Node types", types, _first_few([each.name for each in types.value], 4)),
         ("Placement", placement, short_enum_name(pb.Placement.DESCRIPTOR, placement.value)),
         ("Scale-down delay", delay, at_most + format_ms(delay.low.ToMilliseconds())),
+        ("Pods are evicted", measured.evictable, "yes" if measured.evictable.value else "no"),
     ]
     if len({figure.why_unknown for _, figure, _ in rows[1:]}) == 1 and delay.why_unknown:
         rows[1:] = [("The rest", delay, "")]
@@ -107,20 +112,15 @@ def _range(time: pb.MeasuredTime) -> str:
     return format_range((low, high)) + (f", median {format_ms(median)}" if low < high else "")
 
 
-def _amount(resource: str, amount: float) -> str:
-    if resource == "cpu" or "/" in resource:
-        return f"{resource}={amount:g}"
-    unit, factor = ("Mi", 2**20) if amount % 2**30 else ("Gi", 2**30)
-    return f"{resource}={amount / factor:g}{unit}"
+def _size(requests: Mapping[str, str]) -> str:
+    return ",".join(f"{name}={amount}" for name, amount in sorted(requests.items()))
 
 
-def _buffer(sizes: Sequence[int]) -> str:
+def _buffer(sizes: Sequence[int], pod: Mapping[str, str]) -> str:
+    balloons = f"balloons of {_size(pod)}" if pod else "balloons"
     if len(sizes) == 1:
-        return f"balloons held room for {sizes[0]:,} of these pods"
-    return (
-        f"balloons held room for {min(sizes):,} to {max(sizes):,} of these pods, "
-        f"at last for {sizes[-1]:,}"
-    )
+        return f"{sizes[0]:,} {balloons}"
+    return f"{min(sizes):,} to {max(sizes):,} {balloons}, at last {sizes[-1]:,}"
 
 
 def in_brief(reply: pb.ReadTrafficResponse) -> str:

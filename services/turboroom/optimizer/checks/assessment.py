@@ -1,12 +1,16 @@
 """Simulates a plan's comparisons. Buffers that several of them share are simulated once."""
 
 import statistics
+from collections import defaultdict
+from collections.abc import Iterator
 from concurrent.futures import Future
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
+from turboroom.kube.sizes import NO_SIZE, FrozenSize
 from turboroom.optimizer.checks.comparisons import (
     NO_BUFFERS,
     Stress,
@@ -15,7 +19,7 @@ from turboroom.optimizer.checks.comparisons import (
     stresses,
 )
 from turboroom.optimizer.checks.incidents import find_incidents, waits_mostly_at_the_start
-from turboroom.optimizer.domain.plan import Comparison, Incidents
+from turboroom.optimizer.domain.plan import Comparison, Incidents, SizeResult
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Verdict, combined
@@ -23,15 +27,18 @@ from turboroom.optimizer.domain.scenario import Runs
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.search.buffers import Searched
+from turboroom.traffic.arrivals import Arrivals
 
 _IN_DETAIL = ("best", "current", "whole_nodes")
+COMPARISON_STEPS = 400_000  # What the runs of a comparison that decides nothing may take.
 
 
 class Details(NamedTuple):
     """What takes each request's latency to work out."""
 
-    late_share: float  # The mean of the runs. The others are of the first.
-    incidents: Incidents
+    late_share: float  # The mean of the runs.
+    sizes: list[SizeResult]  # Likewise.
+    incidents: Incidents  # Of the first run, as is the next.
     peak_node_count: int | None
 
 
@@ -48,20 +55,21 @@ def assess(
     interrupt = work.interrupt
     reached = [*found.verdicts, found.active_only, found.choice and found.choice.constant]
     known: dict[Sizing, Verdict] = {each.outcome.buffers: each for each in reached if each}
-    trials = [Trial("best", "Best", runs, found.sizing), *alternatives(runs, found, today)]
+    few = runs.first_few(COMPARISON_STEPS) if runs.first.capacity.needs_margin else runs
+    trials = [Trial("best", "Best", few, found.sizing), *alternatives(runs, found, today)]
     changes = [*stresses(runs, found, question)]
 
     def under(stress: Stress) -> Verdict:
-        each = [model.judge(stress.change(run), found.sizing, interrupt) for run in runs.scenarios]
-        return combined(each, runs.needed)
+        each = [model.judge(stress.change(run), found.sizing, interrupt) for run in few.scenarios]
+        return combined(each, few.needed)
 
     def tried(trial: Trial) -> tuple[Verdict, Details | None]:
         if trial.name in _IN_DETAIL:
             return _in_detail(model, trial, interrupt)
         if trial.sizing in known:
             return known[trial.sizing], None
-        each = [model.judge(run, trial.sizing, interrupt) for run in runs.scenarios]
-        return combined(each, runs.needed), None
+        each = [model.judge(run, trial.sizing, interrupt) for run in few.scenarios]
+        return combined(each, few.needed), None
 
     def key(trial: Trial) -> object:
         return id(trial.runs), trial.sizing
@@ -83,12 +91,15 @@ def assess(
         verdict, details = results[trial.name]
         if trial.name != "no_margin" or verdict.outcome.total_pods < found.best.outcome.total_pods:
             late_share = details.late_share if details else None
-            comparisons.append(Comparison(trial.name, trial.title, verdict, False, late_share))
+            pod = trial.runs.first.capacity.buffer_size
+            pod = NO_SIZE if pod == runs.first.capacity.buffer_size else pod
+            comparisons.append(Comparison(trial.name, trial.title, verdict, False, late_share, pod))
     for stress, job in zip(changes, stressed, strict=True):
         comparisons.append(Comparison(stress.name, stress.title, job.result(), is_stress=True))
     _, best = results["best"]
     assert best
     may_fill_up = runs.first.capacity.reuses_room and any(found.best.outcome.buffers)
+    may_fill_up &= not runs.first.arrivals.running
     return Assessment(
         comparisons,
         best,
@@ -102,13 +113,33 @@ def assess(
 
 def _in_detail(model: Model, trial: Trial, interrupt: Interrupt) -> tuple[Verdict, Details]:
     verdicts, shares = [], []
+    counts: dict[FrozenSize, NDArray[np.int64]] = defaultdict(lambda: np.zeros(2, np.int64))
     # The first run comes last, so that only its latencies are kept.
     for run in reversed(trial.runs.scenarios):
         simulation = model.simulate(run, trial.sizing, interrupt)
         limit_ms = min(target.max_latency_ms for target in run.targets)
         verdicts.append(simulation.verdict)
-        shares.append(np.count_nonzero(simulation.latencies_ms > limit_ms) / len(run.arrivals))
+        is_late = simulation.latencies_ms > limit_ms
+        shares.append(np.count_nonzero(is_late) / len(run.arrivals))
+        for size, both in _counts_by_size(run.arrivals, is_late):
+            counts[size] += both
     buffers = simulation.verdict.outcome.buffers
     incidents = find_incidents(run, buffers, simulation.latencies_ms, interrupt)
-    details = Details(statistics.fmean(shares), incidents, simulation.peak_node_count)
+    sizes = [
+        SizeResult(size, round(int(count) / len(shares)), float(late / count))
+        for size, (count, late) in sorted(counts.items(), key=lambda each: -each[1][0])
+    ]
+    details = Details(statistics.fmean(shares), sizes, incidents, simulation.peak_node_count)
     return combined(verdicts[::-1], trial.runs.needed), details
+
+
+def _counts_by_size(
+    arrivals: Arrivals, is_late: NDArray[np.bool_]
+) -> Iterator[tuple[FrozenSize, tuple[int, int]]]:
+    """The requests and the late ones, for each kind that has a size."""
+    if any(kind.size for kind in arrivals.kinds):
+        both = arrivals.kind_of, arrivals.kind_of[is_late]
+        counts, late = (np.bincount(each, minlength=len(arrivals.kinds)).tolist() for each in both)
+        for kind, count, late_count in zip(arrivals.kinds, counts, late, strict=True):
+            if count and kind.size:
+                yield kind.size, (count, late_count)

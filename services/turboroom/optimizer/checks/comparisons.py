@@ -12,7 +12,7 @@ from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario, rounded_up
 from turboroom.optimizer.search.buffers import Searched
 from turboroom.runtime.durations import MINUTE_MS, format_ms
-from turboroom.traffic.arrivals import MAX_REQUESTS, Arrivals
+from turboroom.traffic.arrivals import MAX_REQUESTS
 
 MORE_TRAFFIC = 1.2
 SLOWER_SCALE_UP = 1.5
@@ -55,7 +55,7 @@ def alternatives(runs: Runs, found: Searched, today: Trial | None) -> Iterator[T
 
 def stresses(runs: Runs, found: Searched, question: Question) -> Iterator[Stress]:
     scenario, capacity, best = runs.first, runs.first.capacity, found.sizing
-    counts = (max(len(run.arrivals), len(run.arrivals.running_ms)) for run in runs.scenarios)
+    counts = (run.arrivals.pod_count for run in runs.scenarios)
     if max(counts) * MORE_TRAFFIC <= MAX_REQUESTS:
         yield Stress("more_traffic", f"{MORE_TRAFFIC - 1:.0%} more traffic", _with_more_traffic)
     slower = capacity.with_scale_up_times(SLOWER_SCALE_UP)
@@ -88,8 +88,7 @@ def with_bursts(scenario: Scenario) -> Scenario:
     """Each interval's requests come at its start."""
     arrivals, interval_ms = scenario.arrivals, scenario.counted_over_ms or 1
     times_ms = arrivals.times_ms // interval_ms * interval_ms
-    at_once = Arrivals(times_ms, arrivals.durations_ms, arrivals.running_ms)
-    return replace(scenario, arrivals=at_once, counted_over_ms=None)
+    return replace(scenario, arrivals=replace(arrivals, times_ms=times_ms), counted_over_ms=None)
 
 
 def _rule_of_thumb(scenario: Scenario, peak: int) -> Buffers:

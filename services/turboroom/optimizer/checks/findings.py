@@ -7,8 +7,9 @@ import numpy as np
 from turboroom.notices import Entry, Notice, catalogue, listed
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.plan import Comparison, Plan
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import in_words, sizing_in_words
-from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.results import Outcome, Verdict
 from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.optimizer.domain.settings import CHOICES, Difference, differences
 from turboroom.runtime.durations import DAY_MS, format_span
@@ -18,6 +19,7 @@ from turboroom.traffic.sources import Listed, Traffic
 _NO_TIME_MS, _NO_TIME_SHARE = 1000, 0.1
 # A plan that only just holds will miss a little more often under any other settings, by chance.
 _STILL_HOLDS = 0.75
+_WAITS_MORE, _CLEAR_SAVING = 1.25, 0.05
 # Each of these has a notice of its own.
 _NOT_WEAKEST = (
     "other_dispatch",
@@ -28,7 +30,7 @@ _NOT_WEAKEST = (
 )
 
 
-def about_model(traffic: Traffic, scenario: Scenario, has_policy: bool) -> Iterator[Notice]:
+def about_model(traffic: Traffic, scenario: Scenario, outcome: Outcome) -> Iterator[Notice]:
     if (capacity := scenario.capacity).reuses_room:
         # A history's own durations, since the scenario's are less the waits and the starts.
         as_given = (
@@ -37,8 +39,10 @@ def about_model(traffic: Traffic, scenario: Scenario, has_policy: bool) -> Itera
         share = np.count_nonzero(as_given.durations_ms < _NO_TIME_MS) / len(as_given)
         if share > _NO_TIME_SHARE:
             yield catalogue.PODS_TAKE_NO_TIME(pod_share=float(share))
-    if rules := capacity.untried_rules(has_policy):
+    if rules := capacity.untried_rules():
         yield catalogue.NEVER_COMPARED(rules=listed(rules))
+    if count := round(outcome.eviction_count):
+        yield catalogue.EVICTIONS(eviction_count=count, how=capacity.how_to_stop_evictions())
 
 
 def hidden_bursts(scenario: Scenario, for_bursts: Verdict | None) -> Notice:
@@ -54,6 +58,7 @@ def about_plan(plan: Plan, scenario: Scenario, today: Capacity, scale: float) ->
     yield from _about_stresses(plan, scenario)
     yield from _about_what_ifs(plan, today, scale)
     yield from _about_holdout(plan)
+    yield from _about_sizes(plan)
     if plan.comparison("whole_nodes") and not plan.question.export_format:
         yield catalogue.WHOLE_NODES_FOR_EXPORT()
     if plan.question.price and plan.window_ms < DAY_MS:
@@ -65,6 +70,18 @@ def about_plan(plan: Plan, scenario: Scenario, today: Capacity, scale: float) ->
         yield from plan.question.supply.notices(plan.peak_node_count or 0)
 
 
+def _about_sizes(plan: Plan) -> Iterator[Notice]:
+    worst = max(plan.sizes, key=lambda each: each.late_share, default=None)
+    if worst and worst.late_share > _WAITS_MORE * plan.late_share and len(plan.sizes) > 1:
+        yield catalogue.SIZE_WAITS_MOST(size=size_in_words(worst.size), late_share=worst.late_share)
+    if row := plan.comparison("pre_pulled"):
+        outcome = row.verdict.outcome
+        if (saving := 1 - outcome.total_pods / plan.best.outcome.total_pods) >= _CLEAR_SAVING:
+            yield catalogue.PRE_PULLING_HELPS(
+                buffers=in_words(outcome.buffers), saving_share=saving
+            )
+
+
 def _about_runs(plan: Plan) -> Iterator[Notice]:
     if not (runs := plan.replication):
         return
@@ -73,21 +90,22 @@ def _about_runs(plan: Plan) -> Iterator[Notice]:
             met_run_count=runs.fresh_met_count, run_count=runs.run_count
         )
     if without := plan.comparison("no_margin"):
+        counts = without.verdict.runs
         yield catalogue.MARGIN(
             cost_pods=runs.margin_cost_pods,
             buffers=sizing_in_words(without.verdict.outcome.buffers, bool(plan.policy)),
-            met_run_count=_met_count(without.verdict),
-            run_count=runs.run_count,
+            met_run_count=counts.met if counts else int(without.verdict.is_met),
+            run_count=counts.total if counts else 1,
         )
     if bad := sum(day.met_run_count < runs.fresh_needed_count for day in plan.days):
         yield catalogue.MISSED_ON_SOME_DAYS(missed_day_count=bad, day_count=len(plan.days))
 
 
 def _about_stresses(plan: Plan, scenario: Scenario) -> Iterator[Notice]:
-    def harm(stress: Comparison) -> tuple[int, float]:
+    def harm(stress: Comparison) -> tuple[float, float]:
         results = stress.verdict.results
         worst = max(each.latency_ms / max(each.target.max_latency_ms, 1) for each in results)
-        return -_met_count(stress.verdict), worst
+        return -stress.verdict.met_share, worst
 
     missed = {
         each.name: each for each in plan.comparisons if each.is_stress and not each.verdict.is_met
@@ -126,8 +144,8 @@ def _about_what_ifs(plan: Plan, today: Capacity, scale: float) -> Iterator[Notic
 
 
 def _clearly_missed(plan: Plan, name: str) -> Comparison | None:
-    stress, fewest = plan.comparison(name), _STILL_HOLDS * _met_count(plan.best)
-    return stress if stress and _met_count(stress.verdict) < fewest else None
+    stress, fewest = plan.comparison(name), _STILL_HOLDS * plan.best.met_share
+    return stress if stress and stress.verdict.met_share < fewest else None
 
 
 def what_if(entry: Entry, found: list[Difference]) -> Notice:
@@ -154,7 +172,3 @@ def _about_holdout(plan: Plan) -> Iterator[Notice]:
 def _miss(verdict: Verdict) -> str:
     """Each target may hold in enough runs, and yet too few runs hold in all."""
     return listed([*map(str, verdict.missed)] or ["too few runs hold"])
-
-
-def _met_count(verdict: Verdict) -> int:
-    return verdict.runs[0] if verdict.runs else int(verdict.is_met)

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -12,8 +13,10 @@ from turboroom.optimizer.domain.defaults import REPLICATE_SHARE
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.plan import Day, Replication
 from turboroom.optimizer.domain.question import Replicates
+from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Runs, Scenario, step_count
 from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.models.verdicts import LATE_SHARE_ERROR
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.search.buffers import Search, Searched
 from turboroom.runtime.durations import DAY_MS
@@ -23,7 +26,10 @@ from turboroom.traffic.sources import Traffic, seed_of_run
 
 # Without a count: as many runs as take this many steps, within these limits.
 _STEPS, _FEWEST_RUNS, _MOST_RUNS = 2_000_000, 20, 100
-# The same limits for a search that is repeated, since its plan missed in the fresh runs.
+# Where the targets allow so many late requests, chance evens out within a run, and fewer will do.
+# Their late requests must then lie so many standard deviations within what is allowed.
+_MANY_LATE, _FEWEST_LONG_RUNS, _DEVIATIONS = 500, 4, 3
+# The most steps and runs for a search that is repeated, since its plan missed in the fresh runs.
 _MOST_STEPS_DOUBLED, _MOST_RUNS_DOUBLED = 25_000_000, 400
 # How often a plan that only just holds in the promised share may pass its runs by luck.
 _LUCK = 1 / 8
@@ -53,9 +59,12 @@ class Draws:
         """With what were the fresh runs, too. None if that would take too long."""
         return replace(self, count=2 * self.count) if 2 * self.count <= self.most_count else None
 
-    def runs(self, first: Scenario, interrupt: Interrupt) -> Runs:
-        others = [self.run(first, number, interrupt) for number in range(1, self.count)]
-        return Runs([first, *others], self.needed_in_search)
+    def runs(self, first: Scenario, interrupt: Interrupt, steps: int | None = None) -> Runs:
+        """With `steps`, only the first few."""
+        runs = Runs([first] * self.count, self.needed_in_search)
+        runs = runs.first_few(steps) if steps else runs
+        others = [self.run(first, number, interrupt) for number in range(1, len(runs.scenarios))]
+        return Runs([first, *others], runs.needed)
 
     def run(self, first: Scenario, number: int, interrupt: Interrupt) -> Scenario:
         traffic = self.random_traffic
@@ -72,8 +81,10 @@ def draws_for(traffic: Traffic, first: Scenario, replicates: Replicates | None) 
         problem = "neither the traffic nor a latency is random; for a trace, try a holdout"
         raise bad_field("replicates.count", problem)
     given_count, share = replicates or (None, REPLICATE_SHARE)
-    count = given_count or min(max(_STEPS // step_count(first), _FEWEST_RUNS), _MOST_RUNS)
-    each = len(first.arrivals) + len(first.arrivals.running_ms)
+    allowed = min((target.allowed_late(len(first.arrivals)) for target in first.targets), default=0)
+    fewest = _FEWEST_LONG_RUNS if allowed >= _MANY_LATE else _FEWEST_RUNS
+    count = given_count or min(max(_STEPS // step_count(first), fewest), _MOST_RUNS)
+    each = first.arrivals.pod_count
     if traffic.source.is_random:  # Requests that are cut off, or scaled away, are made first.
         each = max(each, round(traffic.request_count))
     is_too_much = count * each > MAX_REQUESTS
@@ -120,8 +131,10 @@ def search_and_confirm(
     whole_runs = draws.runs(whole, work.interrupt)
     runs = whole_runs.changed(planned_part)
     found = search(runs, first_try)
-    replication, days = _check_in_fresh_runs(model, draws, whole, planned_part, found, work)
-    if replication and not replication.holds_in_fresh_runs and (more := draws.doubled()):
+    replication, days, is_sure = _check_in_fresh_runs(
+        model, draws, whole, planned_part, found, work
+    )
+    if not is_sure and (more := draws.doubled()):
         with contextlib.suppress(WrongState):  # The bounds allow no safer plan than this one.
             return search_and_confirm(model, more, whole, planned_part, search, next_try)
     return Confirmed(whole_runs, runs, found, replication, days)
@@ -134,25 +147,32 @@ def _check_in_fresh_runs(
     planned_part: Callable[[Scenario], Scenario],
     found: Searched,
     work: Work,
-) -> tuple[Replication | None, list[Day]]:
+) -> tuple[Replication | None, list[Day], bool]:
     """The search picks what happens to suit its runs, so those flatter a plan."""
     if not (runs := found.best.runs):
-        return None, []
+        return None, [], True
     sizing, interrupt = found.sizing, work.interrupt
     has_days = whole.capacity.needs_margin and planned_part(whole).window_ms >= 2 * DAY_MS
 
-    def check(number: int) -> tuple[bool, DayResults | None]:
+    def check(number: int) -> tuple[Verdict, DayResults | None]:
         run = planned_part(draws.run(whole, number, interrupt))
         if not has_days:
-            return model.judge(run, sizing, interrupt).is_met, None
+            return model.judge(run, sizing, interrupt), None
         simulation = model.simulate(run, sizing, interrupt)
-        return simulation.verdict.is_met, results_by_day(run, simulation.latencies_ms)
+        return simulation.verdict, results_by_day(run, simulation.latencies_ms)
 
     with work.pool(RUNS_AT_ONCE) as pool:
         results = list(pool.map(check, range(draws.count, 2 * draws.count)))
-    met_count = sum(is_met for is_met, _ in results)
+    met_count = sum(verdict.is_met for verdict, _ in results)
     by_day = [each for _, each in results if each]
     replication = Replication(
-        draws.count, draws.needed_in_search, runs[0], met_count, draws.needed_in_fresh_runs
+        draws.count, draws.needed_in_search, runs.met, met_count, draws.needed_in_fresh_runs
     )
-    return replication, days_of(by_day) if by_day else []
+    strains = [verdict.strain for verdict, _ in results]
+    worst = statistics.fmean(strains) + _DEVIATIONS * statistics.stdev(strains)
+    is_sure = draws.count >= _FEWEST_RUNS or worst <= LATE_SHARE_ERROR
+    return (
+        replication,
+        days_of(by_day) if by_day else [],
+        is_sure and replication.holds_in_fresh_runs,
+    )

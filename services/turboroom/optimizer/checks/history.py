@@ -21,7 +21,7 @@ from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
 from turboroom.runtime.durations import format_span
-from turboroom.traffic.arrivals import Milliseconds
+from turboroom.traffic.arrivals import Running
 from turboroom.traffic.sources import Traffic
 
 # As many runs as take this many steps, within these limits. A lesser question gets a part.
@@ -38,7 +38,7 @@ class Hindsight(NamedTuple):
     today: Capacity  # What the history ran under.
     notices: list[Notice]
     check: HistoryCheck | None = None
-    running_ms: Milliseconds | None = None  # Set: in place of the traffic's.
+    running: Running | None = None  # Set: in place of the traffic's.
     rules_out_other_autoscaler: bool = False
 
 
@@ -65,9 +65,9 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
             if any(each.field == AUTOSCALER for each in differences(question.capacity, today)):
                 notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
             as_it_ran = replace(replay.scenario, capacity=today)
-            running_ms = on_real_nodes(as_it_ran, past.buffers, replay.observed)
+            running = on_real_nodes(as_it_ran, past.buffers, replay.observed)
             is_ruled_out = _rules_out_other_autoscaler(replay, question, past.buffers, today)
-            return Hindsight(today, notices, check, running_ms, is_ruled_out)
+            return Hindsight(today, notices, check, running, is_ruled_out)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
@@ -92,6 +92,8 @@ def against_the_plan(
     counts_starts = question.capacity.active_latency_ms or START in _fields(
         question, Origin.MEASURED
     )
+    # With a pull, the model has the slow starts itself.
+    counts_starts = counts_starts and not question.capacity.longest_pull_ms
     if counts_starts and starts_ms is not None and np.sum(starts_ms >= 0) >= _FEWEST_REQUESTS:
         for result in replay.missed_with_real_starts(best, _run_count(replay) // _SIDE_RUNS_PART):
             seconds = result.latency_ms / 1000
@@ -101,8 +103,7 @@ def against_the_plan(
 def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
     """Wrong settings can agree within the slack, so the first to agree may yet be displaced."""
     (today, check), *others = (
-        (each, replay.check(each.until_placed(), past.buffers, _run_count(replay)))
-        for each in past.capacities
+        (each, replay.check(each, past.buffers, _run_count(replay))) for each in past.capacities
     )
     for other, its_check in others:
         is_nearer = its_check.agrees and distance(its_check) + _CLEARLY_NEARER < distance(check)
@@ -118,7 +119,7 @@ def _rules_out_other_autoscaler(
     other = question.other_autoscaler
     if not other or differences(question.capacity, today):
         return False
-    return not replay.check(other.until_placed(), buffers, _run_count(replay)).agrees
+    return not replay.check(other, buffers, _run_count(replay)).agrees
 
 
 def _beyond_any_buffer(replay: Replay) -> Iterator[Notice]:
@@ -142,6 +143,8 @@ def _keeps_no_more(best: Sizing, question: Question) -> bool:
         had = Buffers(*past.buffers.rows[:, 1:].min(axis=0).tolist())
     elif past and isinstance(past.buffers, Buffers):
         had = past.buffers
+    if past and any(had) and past.capacities[0].buffer_size != question.capacity.buffer_size:
+        return best == Buffers(0, 0)
     return isinstance(best, Buffers) and best.active <= had.active and best.standby <= had.standby
 
 
@@ -151,7 +154,9 @@ def _replay(
     """None if there are too few real waits to say anything."""
     if not traffic.observed:
         return None
-    scenario = scenario_of(replace(traffic, scale=1), capacity.until_placed(), work.interrupt)
+    if traffic.observed.starts_ms is None:  # Then the real waits lack the pulls.
+        capacity = capacity.without_pulls()
+    scenario = scenario_of(replace(traffic, scale=1), capacity, work.interrupt)
     window_ms = max(int(scenario.arrivals.times_ms[-1]), 1)
     scenario = replace(scenario, targets=question.targets, window_ms=window_ms)
     known_from_ms = question.past.known_from_ms if question.past else 0

@@ -17,8 +17,8 @@ from turboroom.optimizer.models.verdicts import verdict_at_cost
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.runtime.durations import DAY_MS
 from turboroom.runtime.errors import bad_field
-from turboroom.traffic.arrivals import Arrivals
 
+HOLDOUT_STEPS = 1_000_000  # What the runs of one that nobody asked for may take.
 _FEWEST_DAYS = 3  # For a holdout that nobody asked for.
 _GROWTH = 1.1
 
@@ -38,8 +38,7 @@ def earlier_part(whole: Scenario, cut_ms: int) -> Scenario:
     count = int(np.searchsorted(arrivals.times_ms, cut_ms))
     if not count:
         raise bad_field("holdout_share", "the earlier part has no request")
-    part = Arrivals(arrivals.times_ms[:count], arrivals.durations_ms[:count], arrivals.running_ms)
-    return replace(whole, arrivals=part, window_ms=cut_ms)
+    return replace(whole, arrivals=arrivals.only(slice(count)), window_ms=cut_ms)
 
 
 def has_both_parts(runs: Runs, cut_ms: int) -> bool:
@@ -99,4 +98,8 @@ def _one_run(
     serving = later(total.serving_pods, before.serving_pods)
     overhead = later(total.overhead_pods, before.overhead_pods)
     verdict = verdict_at_cost(whole, total.buffers, latencies, serving, overhead)
-    return verdict, all(map(is_near, whole.targets))
+    outcome = verdict.outcome._replace(
+        total_cpus=later(total.total_cpus, before.total_cpus),
+        eviction_count=max(total.eviction_count - before.eviction_count, 0),
+    )
+    return verdict._replace(outcome=outcome), all(map(is_near, whole.targets))

@@ -51,8 +51,6 @@ def spell_starts(times_ms: Milliseconds, capacity: Capacity) -> NDArray[np.intp]
 def waits_mostly_at_the_start(scenario: Scenario, latencies_ms: Milliseconds) -> bool:
     """With reuse and no buffer, steady traffic waits only until the first pods finish."""
     capacity, arrivals = scenario.capacity, scenario.arrivals
-    if len(arrivals.running_ms):  # It does not fill up from empty.
-        return False
     opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * capacity.scale_up_range_ms[1]
     opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
     waits = latencies_ms > capacity.active_latency_ms

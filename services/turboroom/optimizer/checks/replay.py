@@ -1,10 +1,11 @@
 """Sets what the model says of the buffers of that time beside what really happened.
 
 The history is one draw of chance, so it is compared with the range of many runs. Waits are those
-for room alone: the time to start is the same whatever the buffers are.
+for room and for the image: the time to start is the same whatever the buffers are.
 """
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
@@ -16,13 +17,13 @@ from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.percentiles import rank
 from turboroom.optimizer.domain.plan import HistoryCheck, Waits, WaitsInStep
 from turboroom.optimizer.domain.policy import Sizing
-from turboroom.optimizer.domain.results import PodStates, TargetResult
-from turboroom.optimizer.domain.scenario import Scenario, rounded_up
+from turboroom.optimizer.domain.results import TargetResult
+from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.steps import steps_in
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.runtime.durations import MINUTE_MS
-from turboroom.traffic.arrivals import Milliseconds
+from turboroom.traffic.arrivals import Milliseconds, Running
 from turboroom.traffic.sources import Observed, seed_of_run
 
 # Object times are whole seconds, and a real scheduler takes a moment, which the model's does not.
@@ -31,7 +32,7 @@ _LEAST_LATE_AFTER_MS = 2000
 # A figure may lie outside the runs' range by this much, or by this share of itself.
 _SLACK = Waits(late_share=0.005, p90_ms=3000, p99_ms=3000, mean_ms=100, node_count=0.5)
 _SLACK_SHARE = Waits(late_share=0.2, p90_ms=0.2, p99_ms=0.2, mean_ms=0.2, node_count=0.1)
-_MOST_SLOTS_AT_START = 1_000_000
+_MOST_NODES_AT_START = 100_000
 _MOST_STEPS = 96
 
 T = TypeVar("T")
@@ -91,10 +92,14 @@ class Replay:
 
     @functools.cached_property
     def real(self) -> _Run:
-        waits_ms = self.observed.waits_ms
+        waits_ms, capacity = self.observed.waits_ms, self.scenario.capacity
+        if capacity.longest_pull_ms and self.observed.starts_ms is not None:
+            waits_ms = waits_ms + (self.observed.starts_ms - capacity.active_latency_ms).clip(min=0)
         return self._summed_up(np.where(waits_ms > _NO_WAIT_MS, waits_ms, 0), self.node_count)
 
     def check(self, capacity: Capacity, buffers: Sizing, run_count: int) -> HistoryCheck:
+        if not self.scenario.capacity.longest_pull_ms:
+            capacity = capacity.without_pulls()
         real, scenario = self.real, replace(self.scenario, capacity=capacity)
         runs = self._in_each_run(lambda run: self._run(run, buffers), scenario, buffers, run_count)
         figures = np.array([run.waits for run in runs])
@@ -147,8 +152,8 @@ class Replay:
     def _in_each_run(
         self, job: Callable[[Scenario], T], first: Scenario, sizing: Sizing, count: int
     ) -> list[T]:
-        running_ms = on_real_nodes(first, sizing, self.observed)
-        first = replace(first, arrivals=first.arrivals.with_running(running_ms))
+        running = on_real_nodes(first, sizing, self.observed)
+        first = replace(first, arrivals=replace(first.arrivals, running=running))
 
         def run(number: int) -> T:
             capacity = replace(first.capacity, seed=seed_of_run(first.capacity.seed, number))
@@ -158,14 +163,9 @@ class Replay:
             return list(pool.map(run, range(count if first.capacity.is_random else 1)))
 
     def _run(self, scenario: Scenario, buffers: Sizing) -> _Run:
-        capacity, step_ms = scenario.capacity, scenario.window_ms if self.node_count else None
-        simulation = self.model.simulate(scenario, buffers, self.work.interrupt, step_ms)
-        node_count = 0.0
-        if self.node_count and simulation.pod_ms is not None:
-            slots = PodStates(*(simulation.pod_ms.sum(axis=0) / scenario.window_ms).tolist())
-            on_nodes = slots.active + slots.free + slots.starting + slots.serving
-            node_count = on_nodes / capacity.pods_bought_together
-        return self._summed_up(simulation.latencies_ms - capacity.active_latency_ms, node_count)
+        simulation = self.model.simulate(scenario, buffers, self.work.interrupt)
+        waits_ms = simulation.latencies_ms - scenario.capacity.active_latency_ms
+        return self._summed_up(waits_ms, simulation.mean_node_count if self.node_count else 0)
 
     def _summed_up(self, waits_ms: Milliseconds, node_count: float) -> _Run:
         waits_ms, (_, firsts, _) = waits_ms[self.is_known], self._steps
@@ -185,20 +185,16 @@ class Replay:
         )
 
 
-def on_real_nodes(scenario: Scenario, sizing: Sizing, observed: Observed) -> Milliseconds:
-    """The model packs the running pods. Pods that end at once spread them over the real nodes."""
-    running_ms, slots = scenario.arrivals.running_ms, scenario.capacity.pods_bought_together
-    if not scenario.capacity.reuses_room or observed.shares_nodes:
-        return running_ms
-    of_buffer = rounded_up(steps_in(scenario, sizing).first.active, slots)
-    count = observed.node_count_at_start * slots - of_buffer
-    if not len(running_ms) < count <= _MOST_SLOTS_AT_START:
-        return running_ms
-    spread_ms = np.ones(count, np.int64)
-    places = np.arange(len(running_ms)) * count // max(len(running_ms), 1)
-    # They are listed by their ends, which real neighbours do not share.
-    spread_ms[places] = np.random.default_rng(0).permutation(running_ms)
-    return spread_ms
+def on_real_nodes(scenario: Scenario, sizing: Sizing, observed: Observed) -> Running:
+    """Otherwise the model packs the running pods."""
+    running, capacity = scenario.arrivals.running, scenario.capacity
+    if not capacity.reuses_room or observed.shares_nodes:
+        return running
+    of_buffer = math.ceil(steps_in(scenario, sizing).first.active / capacity.pods_bought_together)
+    count = observed.node_count_at_start - of_buffer
+    return (
+        replace(running, spare_node_count=count) if 0 < count <= _MOST_NODES_AT_START else running
+    )
 
 
 def _at(sorted_ms: Milliseconds, percentile: float) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
+from turboroom.kube.sizes import NO_SIZE, FrozenSize
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import format_ms
 
@@ -36,6 +37,7 @@ class Capacity(abc.ABC):
     scale_up_spread_ms: int = 0
     seed: int = 0
     policy_delay_ms: int = 0  # From a change of a policy's sizes until the buffers have it.
+    pod_price: float = 0  # For an hour, if it follows from the prices of nodes.
 
     # Whether a pod's room outlasts it, and a start comes on top of the wait for that room.
     reuses_room: ClassVar[bool] = False
@@ -57,6 +59,7 @@ class Capacity(abc.ABC):
 
     @property
     def pods_bought_together(self) -> int:
+        """Of the buffer's."""
         return 1
 
     @property
@@ -78,8 +81,33 @@ class Capacity(abc.ABC):
     def with_scale_up_times(self, factor: float) -> Self:
         return self.with_scale_up(*(max(int(ms * factor), 1) for ms in self.scale_up_range_ms))
 
-    def until_placed(self) -> Self:
-        """For the waits for room alone."""
+    @property
+    def longest_pull_ms(self) -> int:
+        return 0
+
+    @property
+    def relative_pod_price(self) -> float:
+        """Of the pod that costs are counted in, to add up those of different workloads."""
+        return 1
+
+    @property
+    def buffer_size(self) -> FrozenSize:
+        """Of the pods that the buffers are counted in. Empty: not known."""
+        return NO_SIZE
+
+    def without_pulls(self) -> Self:
+        return self
+
+    def with_pre_pulling(self) -> Self:
+        return self
+
+    def buffer_pods_to_try(self) -> list[FrozenSize]:
+        return [NO_SIZE]
+
+    def how_to_stop_evictions(self) -> str:
+        return ""
+
+    def with_buffer_pod(self, size: FrozenSize) -> Self:
         return self
 
     @abc.abstractmethod
@@ -94,7 +122,7 @@ class Capacity(abc.ABC):
     def assumptions(self, has_standby: bool) -> Iterator[str]:
         """What its figures rest on, as sentences."""
 
-    def untried_rules(self, has_policy: bool) -> list[str]:
+    def untried_rules(self) -> list[str]:
         """Those that no recording of the real programs covers."""
         return []
 

@@ -5,13 +5,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Self
 
+from turboroom.kube.sizes import NO_SIZE, FrozenSize, is_gpu, is_near, largest
+from turboroom.notices import catalogue, listed
 from turboroom.optimizer.domain import defaults
 from turboroom.optimizer.domain.capacity import Capacity, Variation
+from turboroom.optimizer.domain.nodes import NO_MIX, Mix, NodeType, Worth, node_for, worth_of
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.durations import MINUTE_MS, format_ms, format_range
 
 PODS_PER_NODE = "cluster.nodes.pods_per_node"
+NODE_TYPES = "cluster.nodes.types"
+BUFFER_POD = "cluster.buffer_pod"
+EVICTABLE = "cluster.evictable"
+CONSOLIDATION = "cluster.consolidation"
 PLACEMENT = "cluster.placement"
 SCALE_DOWN_DELAY = "cluster.nodes.scale_down_delay"
+
+_MOST_BUFFER_PODS, _RARE_SHARE, _ALIKE_RATIO = 4, 0.02, 1.15
 
 
 class System(enum.Enum):
@@ -34,28 +44,69 @@ class BufferKind(enum.Enum):
     CAPACITY_BUFFER = "capacity-buffer"
 
 
+class Consolidation(enum.Enum):
+    WHEN_EMPTY_OR_UNDERUTILIZED = "when-empty-or-underutilized"
+    WHEN_EMPTY = "when-empty"
+
+
 @dataclass(frozen=True)
 class Cluster(Capacity):
     # The times are from GKE's documentation, and serve for all, since they depend on the cloud.
     resume_spread_ms: int = 5_000
     scale_up_spread_ms: int = 60_000
     system: System = System.CLUSTER_AUTOSCALER
+    mix: Mix = NO_MIX
+    node_types: tuple[NodeType, ...] = ()  # Empty: one type, for `pods_per_node` usual pods.
     pods_per_node: int = defaults.PODS_PER_NODE
+    limit: FrozenSize = NO_SIZE  # On the room of all nodes together, or on their number.
+    buffer_pod: FrozenSize = NO_SIZE  # Empty: the commonest size.
     scale_down_delay_ms: int = 10 * MINUTE_MS
     placement: Placement = Placement.SPREAD
     buffer_kind: BufferKind = BufferKind.BALLOON
-    can_evict: bool = False
-    has_frequent_loops: bool = False
+    can_evict: bool | None = None  # None: the pods of Jobs and ReplicaSets.
+    evicted_start_over: bool = False  # Also those that are not known to be a Job's.
+    consolidation: Consolidation = Consolidation.WHEN_EMPTY_OR_UNDERUTILIZED
+    has_frequent_loops: bool = True
     claims_booting_first: bool = False
-    has_gpus: bool = False  # GKE's standby nodes cannot.
-    first_start_extra_ms: int = 0  # The part of a scale-up that is a slower start on the new node.
+    pull_ms: int = 0
+    is_pre_pulled: bool = False
 
     reuses_room = needs_margin = True
     reaction_ms = 30_000  # A loop or two, and Karpenter's batch.
 
     @property
+    def types(self) -> tuple[NodeType, ...]:
+        return self.node_types or (node_for(self.mix, self.pods_per_node),)
+
+    @property
+    def worth(self) -> Worth:
+        found = worth_of(self.mix, self.types)
+        return found._replace(pod_price=self.pod_price) if self.types[0].price else found
+
+    @property
+    def relative_pod_price(self) -> float:
+        return self.worth.pod_price if self.node_types else node_for(self.mix, 1).relative_price
+
+    @property
+    def buffer_size(self) -> FrozenSize:
+        return self.buffer_pod or self.mix.commonest
+
+    @property
+    def standby_type(self) -> NodeType:
+        """The one on which the buffer's pods cost least, and then the smallest."""
+        counts = ((each, each.count_of(self.placed_buffer_size)) for each in self.types)
+        return min(counts, key=lambda two: (round(-two[1] / two[0].relative_price, 6), two[1]))[0]
+
+    @property
+    def placed_buffer_size(self) -> FrozenSize:
+        """A made-up node type knows only of what the pods ask for."""
+        room = None if self.node_types else self.types[0].room
+        return FrozenSize({k: its for k, its in self.buffer_size.items() if not room or k in room})
+
+    @property
     def has_standby_tier(self) -> bool:
-        return self.system is System.GKE and not self.has_gpus
+        """GKE's standby nodes cannot have GPUs."""
+        return self.system is System.GKE and not any(map(is_gpu, self.mix.mean))
 
     @property
     def is_random(self) -> bool:
@@ -63,16 +114,45 @@ class Cluster(Capacity):
 
     @property
     def pods_bought_together(self) -> int:
-        return self.pods_per_node
+        """On the smallest type that holds any."""
+        counts = (each.count_of(self.placed_buffer_size) for each in self.types)
+        return min(filter(None, counts), default=1)
 
     @property
     def unneeded_for_ms(self) -> int:
         return self.scale_down_delay_ms
 
-    def until_placed(self) -> Self:
-        return self.with_scale_up(
-            *(ms - self.first_start_extra_ms for ms in self.scale_up_range_ms)
-        )
+    @property
+    def longest_pull_ms(self) -> int:
+        return self.pull_ms
+
+    def without_pulls(self) -> Self:
+        return replace(self, pull_ms=0)
+
+    def with_pre_pulling(self) -> Self:
+        return replace(self, is_pre_pulled=True)
+
+    def buffer_pods_to_try(self) -> list[FrozenSize]:
+        """The commonest and the largest sizes, and one that has room for any of them."""
+        if self.buffer_pod:
+            return [self.buffer_pod]
+        sizes = [size for size, share in self.mix.shares if share]
+        by_room = sorted(sizes, key=self.worth.of_pod)
+        usual = [size for size in by_room if dict(self.mix.shares)[size] >= _RARE_SHARE]
+        found: list[FrozenSize] = []
+        for size in (largest(sizes), sizes[0], by_room[-1], largest(usual), *sizes[1:]):
+            is_new = size and not any(is_near(size, other, _ALIKE_RATIO) for other in found)
+            if is_new and any(each.count_of(size) for each in self.types):
+                found.append(size)
+        return found[:_MOST_BUFFER_PODS] or [NO_SIZE]
+
+    def how_to_stop_evictions(self) -> str:
+        if self.system is System.KARPENTER:
+            return catalogue.PROTECT_FROM_KARPENTER()
+        return catalogue.PROTECT_FROM_AUTOSCALER()
+
+    def with_buffer_pod(self, size: FrozenSize) -> Self:
+        return replace(self, buffer_pod=size)
 
     def stresses(self, has_standby: bool) -> Iterator[Variation]:
         yield self._otherwise_placed("other_placement")
@@ -88,40 +168,54 @@ class Cluster(Capacity):
             if ms != self.scale_down_delay_ms:
                 title = f"a scale-down delay of {format_ms(ms)}"
                 yield Variation(SCALE_DOWN_DELAY, title, replace(self, scale_down_delay_ms=ms))
-        for count in (self.pods_per_node // 2, 2 * self.pods_per_node):
+        for count in () if self.node_types else (self.pods_per_node // 2, 2 * self.pods_per_node):
             if 1 <= count <= defaults.MAX_PODS_PER_NODE:
                 title = f"{count:,} pods a node"
-                yield Variation(PODS_PER_NODE, title, replace(self, pods_per_node=count))
+                other = replace(self, pods_per_node=count)
+                if other.types[0].count_of(other.placed_buffer_size):
+                    yield Variation(PODS_PER_NODE, title, other)
         yield self._otherwise_placed(PLACEMENT)
+        title = f"pods that {'cannot' if self.can_evict else 'can'} be evicted"
+        yield Variation(EVICTABLE, title, replace(self, can_evict=not self.can_evict))
+        if self.system is System.KARPENTER:
+            (rule,) = set(Consolidation) - {self.consolidation}
+            title = f"consolidation {rule.value}"
+            yield Variation(CONSOLIDATION, title, replace(self, consolidation=rule))
 
     def assumptions(self, has_standby: bool) -> Iterator[str]:
         where = "emptiest" if self.placement is Placement.SPREAD else "fullest"
         kind = "balloon pods" if self.buffer_kind is BufferKind.BALLOON else "a CapacityBuffer"
-        yield (
-            f"Nodes come from {self.system.title}, are ready "
-            f"{format_range(self.scale_up_range_ms)} after their order, and never run out. Each "
-            f"holds {self.pods_per_node:,} of these pods and no others."
-        )
+        ready = f"are ready {format_range(self.scale_up_range_ms)} after their order"
+        bound = f"have at most {size_in_words(self.limit)}" if self.limit else "never run out"
+        types = f"Their types are {listed([each.name for each in self.types])}."
+        if len(self.types) == 1:
+            count = self.types[0].count_of(self.mix.mean)
+            types = (
+                f"Each holds {count:,} pods{'' if self.mix.has_one_size else ' of the mean size'}."
+            )
+        yield f"Nodes come from {self.system.title}, {ready}, and {bound}. {types}"
         yield (
             f"The scheduler takes the {where} node, and the active buffer is {kind}. A start takes "
-            f"{format_ms(self.active_latency_ms)}, after any wait for a slot."
+            f"{format_ms(self.active_latency_ms)}, after any wait for room."
         )
-        yield (
-            f"The scale-down delay is {format_ms(self.scale_down_delay_ms)}, and pods "
-            f"{'can' if self.can_evict else 'cannot'} be evicted to empty a node."
-        )
+        if self.pull_ms:
+            when = "once it is ready" if self.is_pre_pulled else "for its first pod"
+            yield f"A node takes {format_ms(self.pull_ms)} to pull the image, {when}."
+        whose = {True: "pods can", False: "pods cannot", None: "pods of Jobs and ReplicaSets can"}
+        eviction = f"{whose[self.can_evict]} be evicted to empty a node"
+        if self.consolidation is Consolidation.WHEN_EMPTY:
+            eviction = "only empty nodes are removed"
+        yield f"The scale-down delay is {format_ms(self.scale_down_delay_ms)}, and {eviction}."
         if has_standby:
             resume = f"It takes {format_range(self.resume_range_ms)} to resume."
             yield f"{self._about_standby()} {resume}"
 
-    def untried_rules(self, has_policy: bool) -> list[str]:
-        is_recorded = self.system is System.CLUSTER_AUTOSCALER
+    def untried_rules(self) -> list[str]:
+        is_imaginary = self.buffer_kind is BufferKind.CAPACITY_BUFFER
         is_used = {
-            self.system.title: not is_recorded,
-            "CapacityBuffer": self.buffer_kind is BufferKind.CAPACITY_BUFFER,
-            "evictable pods": self.can_evict,
-            "frequent loops": self.has_frequent_loops and is_recorded,
-            "buffers that change": has_policy,
+            "GKE": self.system is System.GKE,
+            "GPUs": any(map(is_gpu, self.mix.mean)),
+            "Karpenter 1.14": self.system is System.KARPENTER and is_imaginary,
         }
         return [name for name in is_used if is_used[name]]
 
@@ -132,8 +226,8 @@ class Cluster(Capacity):
 
 SYSTEM_DEFAULTS = {
     System.CLUSTER_AUTOSCALER: Cluster(),
-    System.GKE: Cluster(
-        system=System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER, has_frequent_loops=True
+    System.GKE: Cluster(system=System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER),
+    System.KARPENTER: Cluster(
+        system=System.KARPENTER, scale_down_delay_ms=0, can_evict=True, has_frequent_loops=False
     ),
-    System.KARPENTER: Cluster(system=System.KARPENTER, scale_down_delay_ms=0),
 }

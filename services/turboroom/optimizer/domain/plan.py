@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from turboroom.kube.sizes import NO_SIZE, FrozenSize
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.question import Question
@@ -32,6 +33,13 @@ class Comparison(NamedTuple):
     verdict: Verdict
     is_stress: bool = False  # These are the best buffers, under other conditions.
     late_share: float | None = None  # Over the tightest limit, as the mean of the runs.
+    buffer_pod: FrozenSize = NO_SIZE  # Set if it is not the plan's.
+
+
+class SizeResult(NamedTuple):
+    size: FrozenSize
+    request_count: int
+    late_share: float
 
 
 class Replication(NamedTuple):
@@ -142,6 +150,7 @@ class Plan:
     incidents: Incidents
     current_incidents: Incidents | None
     assumptions: list[str]
+    sizes: Sequence[SizeResult] = ()  # The commonest first.
     today: Sizing | None = None
     replication: Replication | None = None
     days: Sequence[Day] = ()
@@ -170,3 +179,13 @@ class FleetPlan(NamedTuple):
     shared: Plan | Failure
     needed_node_count: int  # The sum of the workloads' peaks.
     notices: list[Notice]
+
+    def weight_of(self, plan: Plan) -> float:
+        """From its pods to those of the whole, which may be of another size."""
+        plans = (
+            each
+            for each in (self.shared, *(p for _, p in self.workloads))
+            if isinstance(each, Plan)
+        )
+        whole = next(plans).question.capacity
+        return plan.question.capacity.relative_pod_price / whole.relative_pod_price

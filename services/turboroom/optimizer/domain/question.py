@@ -1,10 +1,10 @@
 """What a plan is asked for, apart from its traffic."""
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from turboroom.kube.sizes import Size
+from turboroom.kube.sizes import FrozenSize
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
@@ -61,7 +61,7 @@ class Question:
     max_active: int | None = None
     max_standby: int | None = None
     least_active: int = 0
-    active_stride: int = 1
+    is_in_whole_nodes: bool = False  # If `max_active` has room for one.
     policy_search: PolicySearch | None = None  # None: constant buffers.
     past: Past | None = None
     present_policy: Policy | None = None  # It is compared with the plan, in place of the past.
@@ -69,8 +69,6 @@ class Question:
     other_autoscaler: Capacity | None = None  # Set: the history may be of this one instead.
     knows_standby_order: bool = False
     has_fixed_dispatch: bool = False  # The export's system has only one rule.
-    pod_size: Size = field(default_factory=dict)
-    balloon_requests: dict[str, str] = field(default_factory=dict)
     price: float = 0  # Of a pod for an hour.
     replicates: Replicates | None = None
     holdout_share: float = 0
@@ -80,6 +78,19 @@ class Question:
     supply: PctSupply | None = None
     settings: tuple[Setting, ...] = ()
     notices: tuple[Notice, ...] = ()  # About the history, and how the request was understood.
+
+    def with_buffer_pod(self, size: FrozenSize) -> "Question":
+        return replace(
+            self,
+            capacity=self.capacity.with_buffer_pod(size),
+            as_measured=self.as_measured and self.as_measured.with_buffer_pod(size),
+            other_autoscaler=self.other_autoscaler and self.other_autoscaler.with_buffer_pod(size),
+        )
+
+    @property
+    def active_stride(self) -> int:
+        count = self.capacity.pods_bought_together
+        return count if self.is_in_whole_nodes and self.bounds.active >= count else 1
 
     @property
     def bounds(self) -> Buffers:

@@ -40,6 +40,8 @@ class Outcome(NamedTuple):
     latency: Latency
     serving_pods: float
     overhead_pods: float
+    total_cpus: float = 0  # 0: not known.
+    eviction_count: float = 0
 
     @property
     def total_pods(self) -> float:
@@ -58,15 +60,33 @@ class TargetResult(NamedTuple):
         return f"P{self.target.percentile:.12g} is {format_rounded(self.latency_ms)}"
 
 
+class RunCounts(NamedTuple):
+    total: int
+    needed: int
+    met: int  # All targets.
+    safe: int
+
+
 class Verdict(NamedTuple):
     outcome: Outcome
     dispatch: Dispatch
     results: tuple[TargetResult, ...]
-    runs: tuple[int, int] | None = None  # Of several: how many meet all targets, and how many must.
+    runs: RunCounts | None = None  # If there are several.
+    # The late requests as a multiple of those that the margin allows, for the worst target.
+    strain: float = 0
 
     @property
     def is_met(self) -> bool:
-        return self.runs[0] >= self.runs[1] if self.runs else not self.missed
+        return self.runs.met >= self.runs.needed if self.runs else not self.missed
+
+    @property
+    def is_safe(self) -> bool:
+        """It is met with the margin for the model's own error."""
+        return self.runs.safe >= self.runs.needed if self.runs else self.strain <= 1 and self.is_met
+
+    @property
+    def met_share(self) -> float:
+        return self.runs.met / self.runs.total if self.runs else float(self.is_met)
 
     @property
     def missed(self) -> list[TargetResult]:
@@ -85,12 +105,16 @@ def combined(verdicts: Sequence[Verdict], needed: int) -> Verdict:
         Latency(*(sorted(values)[needed - 1] for values in figures)),
         statistics.fmean(each.serving_pods for each in outcomes),
         statistics.fmean(each.overhead_pods for each in outcomes),
+        statistics.fmean(each.total_cpus for each in outcomes),
+        statistics.fmean(each.eviction_count for each in outcomes),
     )
     results = tuple(
         TargetResult(same[0].target, sorted(each.latency_ms for each in same)[needed - 1])
         for same in zip(*(each.results for each in verdicts), strict=True)
     )
-    return Verdict(outcome, first.dispatch, results, (sum(v.is_met for v in verdicts), needed))
+    met, safe = sum(each.is_met for each in verdicts), sum(each.is_safe for each in verdicts)
+    runs, strain = RunCounts(len(verdicts), needed, met, safe), [v.strain for v in verdicts]
+    return Verdict(outcome, first.dispatch, results, runs, statistics.fmean(strain))
 
 
 def per_month(pods: float, price: float) -> float:

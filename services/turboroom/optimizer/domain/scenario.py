@@ -59,6 +59,7 @@ class Scenario:
     active_stride: int = 1  # A plan's active buffer is a multiple of this.
     least_active: int = 0  # That a plan may have.
     start_time_ms: int | None = None  # When time 0 was, since the epoch.
+    has_margin: bool = False  # For the model's own error.
 
     @property
     def may_hide_bursts(self) -> bool:
@@ -83,7 +84,7 @@ class Scenario:
     @functools.cached_property
     def running_pod_ms(self) -> int:
         """What the pods that were already running serve within the window."""
-        return int(self.arrivals.running_ms.clip(max=self.window_ms).sum(dtype="uint64"))
+        return int(self.arrivals.running.left_ms.clip(max=self.window_ms).sum(dtype="uint64"))
 
 
 @dataclass(frozen=True)
@@ -101,11 +102,19 @@ class Runs:
     def request_count(self) -> int:
         return sum(len(scenario.arrivals) for scenario in self.scenarios)
 
+    @property
+    def step_count(self) -> int:
+        return len(self.scenarios) * step_count(self.first)
+
+    def first_few(self, steps: int) -> "Runs":
+        """As many as take so many steps. As large a share of them is needed."""
+        count = min(max(steps // step_count(self.first), 1), len(self.scenarios))
+        return Runs(self.scenarios[:count], -(-self.needed * count // len(self.scenarios)))
+
     def changed(self, change: Callable[[Scenario], Scenario]) -> "Runs":
         return Runs([change(scenario) for scenario in self.scenarios], self.needed)
 
 
 def step_count(scenario: Scenario) -> int:
     """About how much work a run is, in requests. An autoscaler has some even while none comes."""
-    arrivals = scenario.arrivals
-    return len(arrivals) + len(arrivals.running_ms) + scenario.window_ms // MINUTE_MS + 500
+    return scenario.arrivals.pod_count + scenario.window_ms // MINUTE_MS + 500

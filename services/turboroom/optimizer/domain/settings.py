@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from turboroom.kube.history import HALF_A_LOOP_SECONDS
+from turboroom.kube.sizes import is_near
 from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import (
+    CONSOLIDATION,
+    EVICTABLE,
+    NODE_TYPES,
     PLACEMENT,
     PODS_PER_NODE,
     SCALE_DOWN_DELAY,
@@ -17,21 +21,29 @@ from turboroom.optimizer.domain.cluster import (
     Placement,
     System,
 )
+from turboroom.optimizer.domain.nodes import PODS, NodeType
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.durations import format_ms, format_range
 
 # Times that differ by less than both of these are alike.
 _ALIKE_SHARE, _ALIKE_MS = 0.25, 15_000
+_ALIKE_ROOM = 1.15
+_LEAST_PULL_MS = 2000  # Object times are whole seconds.
+# Karpenter's batch, and its validation of a removal.
+_BATCH_MS, _VALIDATION_MS = 1000, 15_000
 
 START = "cluster.active_latency"
 SCALE_UP = "cluster.scale_up_latency"
 AUTOSCALER = "cluster.autoscaler"
-EVICTABLE, LOOPS = "cluster.evictable", "cluster.frequent_loops"
+LOOPS, PULL, PRE_PULLED = "cluster.frequent_loops", "cluster.pull_time", "cluster.pre_pulled"
 # What a person can change at any time. Every other setting describes the machines.
 CHOICES = {
     PLACEMENT: "placement",
     SCALE_DOWN_DELAY: "scale_down_delay_ms",
     EVICTABLE: "can_evict",
     LOOPS: "has_frequent_loops",
+    CONSOLIDATION: "consolidation",
+    PRE_PULLED: "is_pre_pulled",
 }
 
 
@@ -58,13 +70,8 @@ class Measurements:
     pods_per_node: tuple[int, int] | None = None  # With its number of samples, as is the next.
     placement: tuple[Placement, int] | None = None
     system: tuple[System, int] | None = None
-
-    @property
-    def first_start_extra_ms(self) -> int:
-        if not self.warm_start or not self.new_node_start:
-            return 0
-        extra_ms = self.new_node_start.median_ms - self.warm_start.median_ms
-        return extra_ms if extra_ms > 1000 else 0  # Object times are whole seconds.
+    node_types: tuple[tuple[NodeType, ...], int] | None = None
+    can_evict: tuple[bool, int] | None = None
 
 
 class Setting(NamedTuple):
@@ -86,9 +93,13 @@ def settle(
 ) -> tuple[Cluster, tuple[Setting, ...]]:
     """Puts measurements in place of the defaults. `given` are the fields that the request set."""
     counts = {}
+    if is_for_waits_alone(cluster, given):
+        found = replace(found, new_node_start=None)
     for figure in _FIGURES:
         if figure.field not in given and (measured := figure.measure(cluster, found)):
             cluster, counts[figure.field] = measured
+    if PODS_PER_NODE in counts:  # One measurement serves for both.
+        counts[NODE_TYPES] = counts[PODS_PER_NODE]
 
     def setting(figure: _Figure) -> Setting:
         named = figure.field, figure.title, figure.show(cluster)
@@ -96,14 +107,7 @@ def settle(
             return Setting(*named, Origin.MEASURED, counts[figure.field])
         return Setting(*named, Origin.GIVEN if figure.field in given else Origin.ASSUMED)
 
-    settings = tuple(map(setting, _FIGURES))
-    if START in counts and (extra_ms := found.first_start_extra_ms):
-        assert found.new_node_start
-        title, count = "Added for a start on a new node", found.new_node_start.sample_count
-        settings += (Setting(START, title, format_ms(extra_ms), Origin.MEASURED, count),)
-        cluster = cluster.with_scale_up(*(ms + extra_ms for ms in cluster.scale_up_range_ms))
-        cluster = replace(cluster, first_start_extra_ms=extra_ms)
-    return cluster, settings
+    return cluster, tuple(setting(figure) for figure in _FIGURES if figure.applies(cluster))
 
 
 def as_measured(cluster: Cluster, given: Collection[str], found: Measurements) -> Cluster:
@@ -143,17 +147,18 @@ def differences(one: Capacity, other: Capacity, *, however_small: bool = False) 
     """A pool has no measured settings, and so none."""
     if not (isinstance(one, Cluster) and isinstance(other, Cluster)):
         return []
-    one, other = one.until_placed(), other.until_placed()
     return [
         Difference(each.field, each.in_words(one), each.in_words(other))
         for each in _FIGURES + (_SWITCHES if one.system is other.system else ())
+        if each.is_compared(one, other)
         if each.show(one) != each.show(other) and (however_small or each.matters(one, other))
     ]
 
 
 def assumed_notices(cluster: Cluster, settings: Sequence[Setting]) -> Iterator[Notice]:
-    """The start and the placement seldom decide a plan."""
-    fields = {each.field for each in settings if each.origin is Origin.ASSUMED} - {START, PLACEMENT}
+    """The start and the placement seldom decide a plan, and evictions have their own notice."""
+    fields = {each.field for each in settings if each.origin is Origin.ASSUMED}
+    fields -= {START, PLACEMENT, EVICTABLE}
     if figures := [each for each in _FIGURES if each.field in fields]:
         words = listed([each.in_words(cluster) for each in figures])
         yield catalogue.ASSUMED_SETTINGS([each.field for each in figures], settings=words)
@@ -176,9 +181,10 @@ def _system(cluster: Cluster, found: Measurements) -> _Result:
 def _scale_up(cluster: Cluster, found: Measurements) -> _Result:
     if not (time := found.scale_up):
         return None
-    # The measurement leaves out the wait for the autoscaler's loop, which these do not have.
-    orders_at_once = cluster.has_frequent_loops or cluster.system is System.KARPENTER
-    unused_ms = 1000 * HALF_A_LOOP_SECONDS if orders_at_once else 0
+    # The measurement leaves out half a loop, and these react sooner.
+    reactions_ms = {System.KARPENTER: _BATCH_MS, System.GKE: 0}
+    half_ms = 1000 * HALF_A_LOOP_SECONDS
+    unused_ms = half_ms - reactions_ms.get(cluster.system, half_ms)
     # A scale-up is never quicker than a resume.
     floors = cluster.resume_range_ms if cluster.has_standby_tier else (1, 1)
     least_ms, most_ms = (
@@ -188,9 +194,66 @@ def _scale_up(cluster: Cluster, found: Measurements) -> _Result:
     return cluster.with_scale_up(least_ms, most_ms), time.sample_count
 
 
-def _pods_per_node(cluster: Cluster, found: Measurements) -> _Result:
-    count = found.pods_per_node
-    return count and (replace(cluster, pods_per_node=count[0]), count[1])
+def _pull(cluster: Cluster, found: Measurements) -> _Result:
+    if not (first := found.new_node_start) or not found.warm_start:
+        return None
+    extra_ms = first.median_ms - found.warm_start.median_ms
+    if extra_ms < _LEAST_PULL_MS or first.median_ms <= found.warm_start.high_ms:
+        return None
+    return replace(cluster, pull_ms=extra_ms), first.sample_count
+
+
+def _nodes(cluster: Cluster, found: Measurements) -> _Result:
+    """Types that were given stay if they are all that the history shows."""
+    count, types = found.pods_per_node, found.node_types if cluster.mix.mean else None
+    if not types:
+        if cluster.node_types or not count:
+            return None
+        return replace(cluster, pods_per_node=count[0]), count[1]
+    seen, given = types[0], cluster.node_types
+    if count and len(seen) == 1 and cluster.mix.has_one_size:
+        seen = (seen[0].with_at_most(count[0]),)  # It may be full sooner, as with anti-affinity.
+    if given and all(any(_is_alike(cluster, one, other) for other in given) for one in seen):
+        return None
+    if given and given[0].price:
+        seen = tuple(_priced_like(each, given) for each in seen)
+    return replace(cluster, node_types=seen), types[1]
+
+
+def _is_alike(cluster: Cluster, seen: NodeType, given: NodeType) -> bool:
+    if cluster.mix.has_one_size:
+        fewer, more = sorted(each.count_of(cluster.mix.commonest) for each in (seen, given))
+        return more <= _ALIKE_ROOM * fewer
+    shared = seen.room.keys() & given.room.keys() - {PODS}
+    return is_near({**given.room, **{k: seen.room[k] for k in shared}}, given.room, _ALIKE_ROOM)
+
+
+def _priced_like(seen: NodeType, given: Sequence[NodeType]) -> NodeType:
+    """In proportion to the one that is nearest in size."""
+    sizes = {each._replace(price=0).relative_price: each.price for each in given}
+    nearest = min(sizes, key=lambda size: abs(size - seen.relative_price))
+    return seen._replace(price=sizes[nearest] * seen.relative_price / nearest)
+
+
+def _eviction(cluster: Cluster, found: Measurements) -> _Result:
+    seen = found.can_evict
+    return seen and (replace(cluster, can_evict=seen[0]), seen[1])
+
+
+def _has_one_type(cluster: Cluster) -> bool:
+    return not cluster.node_types or (len(cluster.node_types) == 1 and cluster.mix.has_one_size)
+
+
+def _usual_pods_a_node(cluster: Cluster) -> int:
+    return cluster.types[0].count_of(cluster.mix.mean)
+
+
+def _types_in_words(cluster: Cluster) -> str:
+    def one(each: NodeType) -> str:
+        return each.name or size_in_words({k: its for k, its in each.room.items() if k != PODS})
+
+    names = [*map(one, cluster.types)]
+    return listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"])
 
 
 def _placement(cluster: Cluster, found: Measurements) -> _Result:
@@ -200,9 +263,12 @@ def _placement(cluster: Cluster, found: Measurements) -> _Result:
 
 def _scale_down_delay(cluster: Cluster, found: Measurements) -> _Result:
     time = found.scale_down_delay
-    if not time or (time.is_upper_bound and time.low_ms >= cluster.scale_down_delay_ms):
+    if not time:
         return None
-    return replace(cluster, scale_down_delay_ms=time.low_ms), time.sample_count
+    low_ms = max(time.low_ms - (_VALIDATION_MS if cluster.system is System.KARPENTER else 0), 0)
+    if time.is_upper_bound and low_ms >= cluster.scale_down_delay_ms:
+        return None
+    return replace(cluster, scale_down_delay_ms=low_ms), time.sample_count
 
 
 def _times_differ(one_ms: float, other_ms: float) -> bool:
@@ -216,6 +282,11 @@ class _Figure(NamedTuple):
     show: Callable[[Cluster], str]
     measure: Callable[[Cluster, Measurements], _Result] = lambda cluster, found: None
     matters: Callable[[Cluster, Cluster], bool] = lambda a, b: True
+    applies: Callable[[Cluster], bool] = lambda cluster: True
+
+    def is_compared(self, one: Cluster, other: Cluster) -> bool:
+        both = self.applies(one), self.applies(other)
+        return all(both) if self.field == PODS_PER_NODE else any(both)
 
     def in_words(self, cluster: Cluster) -> str:
         return self.phrase.format(self.show(cluster))
@@ -244,9 +315,36 @@ _FIGURES = (
         PODS_PER_NODE,
         "Pods a node",
         "{} pods a node",
-        lambda cluster: f"{cluster.pods_per_node:,}",
-        _pods_per_node,
-        lambda a, b: not 0.85 < a.pods_per_node / b.pods_per_node < 1.15,
+        lambda cluster: f"{_usual_pods_a_node(cluster):,}",
+        _nodes,
+        lambda a, b: (
+            not 0.85 * _usual_pods_a_node(b) < _usual_pods_a_node(a) < 1.15 * _usual_pods_a_node(b)
+        ),
+        _has_one_type,
+    ),
+    _Figure(
+        NODE_TYPES,
+        "Node types",
+        "nodes of {}",
+        _types_in_words,
+        applies=lambda cluster: not _has_one_type(cluster),
+    ),
+    _Figure(
+        PULL,
+        "Image pull",
+        "pulls of {}",
+        lambda cluster: format_ms(cluster.pull_ms),
+        _pull,
+        lambda a, b: _times_differ(a.pull_ms, b.pull_ms),
+        lambda cluster: cluster.pull_ms > 0,
+    ),
+    _Figure(
+        EVICTABLE,
+        "Pods",
+        "{} pods",
+        lambda cluster: "evictable" if cluster.can_evict else "unevictable",
+        _eviction,
+        applies=lambda cluster: cluster.can_evict is not None,
     ),
     _Figure(
         PLACEMENT, "Placement", "{} placement", lambda cluster: cluster.placement.value, _placement
@@ -262,8 +360,9 @@ _FIGURES = (
 )
 # No history shows these.
 _SWITCHES = (
+    _Figure(CONSOLIDATION, "", "consolidation {}", lambda each: each.consolidation.value),
     _Figure(
-        EVICTABLE, "", "{} pods", lambda each: "evictable" if each.can_evict else "unevictable"
+        PRE_PULLED, "", "{} images", lambda each: "pre-pulled" if each.is_pre_pulled else "pulled"
     ),
     _Figure(LOOPS, "", "{} loops", lambda each: "frequent" if each.has_frequent_loops else "timed"),
 )

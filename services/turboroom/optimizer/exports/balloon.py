@@ -1,20 +1,18 @@
 """A PriorityClass and a Deployment of pause pods, which real pods push aside."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from turboroom.kube.quantities import parse_quantity
-from turboroom.kube.sizes import read_size
-from turboroom.notices import Notice
-from turboroom.optimizer.domain.pod_size import balloon_notices, pods_in_a_balloon, quantities
+from turboroom.kube.quantities import quantities
+from turboroom.kube.sizes import GPU, Size, is_near
+from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, KubernetesExport
 from turboroom.optimizer.exports.objects import (
     LABEL,
-    SUBDOMAIN,
     Object,
     checked_image,
     checked_name,
@@ -22,18 +20,17 @@ from turboroom.optimizer.exports.objects import (
     restricted_container,
     restricted_pod,
 )
+from turboroom.optimizer.exports.tailoring import about_pct_cores
 from turboroom.optimizer.exports.week import Counts
 from turboroom.runtime.errors import bad_field, bad_value
+from turboroom.traffic.kind_messages import read_quantities
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_NAME = "turboroom-balloon"
 
-_RESOURCE = (
-    rf"cpu|memory|ephemeral-storage|hugepages-[0-9]+[KMG]i|{SUBDOMAIN}/[A-Za-z0-9][-\w.]{{0,62}}"
-)
 # The cluster autoscaler adds no node for a pod with a lower one.
 _BALLOON_PRIORITY = -10
-_LEAST_BYTES = 1 << 16
+_ROUNDING = 1.02  # A request may be written with fewer digits than the plan's.
 _WHY_CONSTANT = "a Deployment of balloons has one size (the format keda gives it a schedule)"
 
 
@@ -55,9 +52,7 @@ class Balloon(KubernetesExport):
         return self.balloons(advice, int(self.counts(advice).max()))
 
     def counts(self, advice: Advice) -> Counts:
-        """Of balloons, each of which may hold the room of several pods."""
-        each = pods_in_a_balloon(read_size(self._requests(advice)), advice.pod_size)
-        return -(-self.week(advice)[:, 0] // each)
+        return self.week(advice)[:, 0]
 
     def balloons(self, advice: Advice, replicas: int | None) -> list[Object]:
         """With None, something else sets their number."""
@@ -105,30 +100,18 @@ class Balloon(KubernetesExport):
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if self.traits().has_balloons:
-            size = read_size(self._requests(advice))
-            yield from balloon_notices(
-                size, advice.pod_size, advice.capacity, advice.needs_pct_cores
-            )
+            size, planned = self._size(advice), advice.capacity.buffer_size
+            if size and planned and not is_near(size, planned, _ROUNDING):
+                words = size_in_words(size), size_in_words(planned)
+                yield catalogue.OTHER_BALLOONS(balloon=words[0], planned=words[1])
+            yield from about_pct_cores(size, advice.needs_pct_cores)
         yield from super().notices(advice)
 
+    def _size(self, advice: Advice) -> Size:
+        given = read_quantities(self.requests, f"{self.path}.requests")
+        return (given or advice.capacity.buffer_size) if self.traits().has_balloons else {}
+
     def _requests(self, advice: Advice) -> dict[str, str]:
-        if not self.traits().has_balloons:
-            return {}
-        requests = self.requests or advice.balloon_requests or quantities(advice.pod_size)
-        return checked_requests(requests, f"{self.path}.requests")
-
-
-def checked_requests(requests: Mapping[str, str], path: str) -> dict[str, str]:
-    for resource, amount in requests.items():
-        if len(resource) > 316 or not re.fullmatch(_RESOURCE, resource, re.ASCII):
-            raise bad_value(f"a resource of {path}", resource, "cpu, memory or DOMAIN/NAME")
-        if not (size := parse_quantity(amount)) or ("/" in resource and size % 1):
-            accepted = (
-                "a whole number above 0" if "/" in resource else "a quantity such as 500m or 1Gi"
-            )
-            raise bad_value(f"{path}[{resource}]", amount, accepted)
-        # Kubernetes accepts 512m, and reads it as half a byte.
-        if resource != "cpu" and "/" not in resource and size < _LEAST_BYTES:
-            accepted = f"a size such as 512Mi; as it is written, it means {size:,g} bytes"
-            raise bad_value(f"{path}[{resource}]", amount, accepted)
-    return dict(sorted(requests.items()))
+        """As the user wrote them."""
+        written = {GPU if name == "gpu" else name: text for name, text in self.requests.items()}
+        return dict(sorted((quantities(self._size(advice)) | written).items()))

@@ -2,13 +2,12 @@
 
 import abc
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
 
-from turboroom.kube.sizes import Size
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
@@ -53,8 +52,7 @@ class Advice:
     planned_for: Traits = field(default_factory=Traits)
     in_whole_nodes: Buffers | None = None  # Set: the plan rounded up, which meets the targets too.
     is_of_a_part: bool = False  # The plan is for the traffic before a holdout alone.
-    pod_size: Size = field(default_factory=dict)
-    balloon_requests: Mapping[str, str] = field(default_factory=dict)
+    has_own_buffer_pod: bool = False  # It is not simply that of all the pods.
 
     @functools.cached_property
     def week(self) -> Sizes:

@@ -8,6 +8,7 @@ import numpy as np
 
 from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.cluster import BufferKind
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy import Sizes
 from turboroom.optimizer.exports.interface import Advice, Export, Traits
 from turboroom.optimizer.exports.objects import Object, to_yaml
@@ -54,6 +55,8 @@ class KubernetesExport(Export):
             yield catalogue.NOT_PLANNED_FOR_EXPORT(["export_format"], difference=difference)
         if advice.needs_pct_cores and not traits.has_balloons:
             yield catalogue.PCT_CORES_NOT_REQUESTED()
+        if advice.has_own_buffer_pod and not traits.has_balloons:
+            yield catalogue.BUFFER_POD_MUST_MATCH(size=size_in_words(advice.capacity.buffer_size))
         if (planned := int(advice.week[:, 0].min())) < traits.least_active:
             yield catalogue.RAISED_TO_LEAST_ACTIVE(exported_pods=traits.least_active)
         elif self._needs_whole_nodes and advice.in_whole_nodes:

@@ -3,11 +3,10 @@
 from collections.abc import Container, Iterator
 from dataclasses import replace
 
-from turboroom.kube.sizes import read_size
+from turboroom.kube.sizes import Size, is_extended
 from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.domain.capacity import Capacity, Dispatch
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.pod_size import balloon_notices, pods_in_a_balloon
 from turboroom.optimizer.domain.question import PolicyKind, Question
 from turboroom.optimizer.exports.interface import Traits
 from turboroom.runtime.durations import format_ms, format_range
@@ -42,9 +41,7 @@ def fitted_to(traits: Traits, question: Question, has_dedicated_nodes: bool) -> 
     question = _with_policy_limits(traits, _with_bounds(traits, question))
     capacity, notices = question.capacity, [*mismatches(traits, question.capacity)]
     if traits.has_balloons:
-        balloon, pod = read_size(question.balloon_requests), question.pod_size
-        notices += balloon_notices(balloon or pod, pod, capacity, bool(question.supply))
-        question = replace(question, active_stride=pods_in_a_balloon(balloon, pod))
+        notices += about_pct_cores(capacity.buffer_size, bool(question.supply))
     if traits.buffer_kind and not has_dedicated_nodes and capacity.pods_bought_together > 1:
         question = _in_whole_nodes(question)
         notices.append(catalogue.WHOLE_NODES_FOR_EXPORT())
@@ -55,6 +52,11 @@ def fitted_to(traits: Traits, question: Question, has_dedicated_nodes: bool) -> 
         else:
             notices.append(catalogue.RETRIES_ARE_LATE())
     return _saying(replace(question, has_fixed_dispatch=traits.is_pool), *notices)
+
+
+def about_pct_cores(balloon: Size, needs_them: bool) -> Iterator[Notice]:
+    if balloon and needs_them and not any(map(is_extended, balloon)):
+        yield catalogue.BALLOONS_LACK_PCT_CORES()
 
 
 def mismatches(traits: Traits, capacity: Capacity) -> Iterator[Notice]:
@@ -111,4 +113,4 @@ def _in_whole_nodes(question: Question) -> Question:
     if question.max_active and question.max_active < slots:
         accepted = f"0 or at least a node's {slots:,} pods, unless the nodes are dedicated"
         raise bad_value("max_active", question.max_active, accepted)
-    return replace(question, active_stride=slots)
+    return replace(question, is_in_whole_nodes=True)

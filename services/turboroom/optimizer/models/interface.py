@@ -22,6 +22,7 @@ class Simulation(NamedTuple):
     requests_by_tier: Sequence[int]  # Active, warm, resumed, cold, and in a cluster freed.
     pod_ms: NDArray[Any] | None  # If a step was given: a row for each, and a column a state.
     peak_node_count: int | None
+    mean_node_count: float = 0  # Of those that are ready.
 
 
 class Evaluator(Protocol):
@@ -48,6 +49,7 @@ class Prepared(NamedTuple):
     peak: int  # A buffer larger than this is of no use.
     evaluator: Evaluator | None = None
     least_active: LeastActive | None = None
+    request_peak: int | None = None  # Set: the buffer's pod is not the requests'.
 
 
 class Model(abc.ABC):

@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict
-from turboroom.optimizer.domain.scenario import Buffers, Scenario
-from turboroom.optimizer.models.latencies import Latencies
+from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target
+from turboroom.optimizer.models.latencies import Latencies, ListedLatencies
 
 _SERVING_COLUMN = 6
+# How far the cluster model may be from a real cluster in the share of late requests.
+LATE_SHARE_ERROR = 1.25
 
 
 class Bill(NamedTuple):
@@ -50,11 +52,22 @@ def verdict_at_cost(
     )
 
 
+def strain_of(scenario: Scenario, latencies: ListedLatencies) -> float:
+    """As in Verdict. The halves keep it above 0 and finite."""
+    error = LATE_SHARE_ERROR if scenario.has_margin else 1
+
+    def strain(target: Target) -> float:
+        late_count = int(np.count_nonzero(latencies.slower_ms > target.max_latency_ms))
+        return (error * late_count + 0.5) / (target.allowed_late(latencies.count) + 0.5)
+
+    return max(map(strain, scenario.targets), default=0)
+
+
 def with_running_pods(pod_ms: NDArray[Any], scenario: Scenario, step_ms: int) -> NDArray[Any]:
     """Adds the pods that were already running to a timeline that lacks them."""
-    if not len(scenario.arrivals.running_ms):
+    if not len(scenario.arrivals.running):
         return pod_ms
-    ends = np.sort(scenario.arrivals.running_ms)
+    ends = np.sort(scenario.arrivals.running.left_ms)
     edges = np.minimum(np.arange(len(pod_ms) + 1) * step_ms, scenario.window_ms)
     ended = np.searchsorted(ends, edges)
     served_ms = (

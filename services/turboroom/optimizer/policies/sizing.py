@@ -1,6 +1,6 @@
 """Sizes a shape by simulation: how large it must be, and how much of it is active."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from turboroom.optimizer.domain.scenario import Runs
 from turboroom.optimizer.models.work import RUNS_AT_ONCE
 from turboroom.optimizer.policies.history import History, Parts
 from turboroom.optimizer.policies.shapes import Constraints, Shape, Split
+from turboroom.optimizer.search.crossing import least_that
 
 # A shape is scaled in notches of 2%, to between a tenth and ten times. A full margin doubles it,
 # and adds the whole best constant, since no scale helps where a shape has nothing.
@@ -109,7 +110,7 @@ class Sizer:
         def holds(margin: int) -> bool:
             policy = self.policy(shape, least.plus(margin))
             found = verdicts.setdefault(policy, [])
-            while sum(not each.is_met for each in found) <= len(runs.scenarios) - runs.needed:
+            while sum(not each.is_safe for each in found) <= len(runs.scenarios) - runs.needed:
                 if not (some := runs.scenarios[len(found) :][:RUNS_AT_ONCE]):
                     return True
                 found += self._pool.map(lambda run: model.judge(run, policy, interrupt), some)
@@ -120,21 +121,6 @@ class Sizer:
             return None
         policy = self.policy(shape, least.plus(margin))
         return policy, combined(verdicts[policy], runs.needed)
-
-
-def least_that(holds: Callable[[int], bool], guess: int, least: int, most: int) -> int | None:
-    """In growing steps from the guess, and then by halving. What it returns was seen to hold."""
-    low, high, at, step = least - 1, most + 1, min(max(guess, least), most), 2
-    while high - low > 1:
-        low, high = (low, at) if holds(at) else (at, high)
-        if high > most:
-            at = min(low + step, most)
-        elif low < least:
-            at = max(high - step, least)
-        else:
-            at = (low + high) // 2
-        step *= 2
-    return high if high <= most else None
 
 
 def _neighbours(split: Split) -> list[Split]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
+from turboroom.kube.sizes import NO_SIZE
 from turboroom.notices import Effect, format_share, listed
 from turboroom.optimizer.checks.trust import Trust, by_weight
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Comparison, HistoryCheck, Incidents, Plan, Waits
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import describe
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers
@@ -15,6 +17,7 @@ from turboroom.optimizer.report.parts import (
     Section,
     Sentence,
     Table,
+    amount,
     buffer_cell,
     buffer_title,
     cost_title,
@@ -37,6 +40,8 @@ def plan_details(plan: Plan, trust: Trust) -> Iterator[Section]:
     table = _compared("Plan", [best_of(plan), *others], plan, trust)
     table = table._replace(rows=without_repeats(table.rows))
     yield Section("alternatives", "Other buffers", table, plain(_about_runs(plan)))
+    if len(plan.sizes) > 1:
+        yield Section("sizes", "Sizes", _sizes(plan))
     stresses = [each for each in plan.comparisons if each.is_stress]
     yield Section("stresses", "Stress tests", _compared("The plan, with", stresses, plan, trust))
     if rows := [*_on_other_traffic(plan)]:
@@ -87,12 +92,27 @@ def best_of(plan: Plan) -> Comparison:
     return Comparison("best", "Best", plan.best, late_share=plan.late_share)
 
 
-def changes_over_time(row: Comparison, plan: Plan) -> bool:
+def buffer_cell_of(row: Comparison, rows: Sequence[Comparison], plan: Plan) -> str:
+    """With the buffer's pod, if the rows differ in that."""
+    differ = any(each.buffer_pod and any(each.verdict.outcome.buffers) for each in rows)
+    pod = (row.buffer_pod or plan.question.capacity.buffer_size) if differ else NO_SIZE
+    return buffer_cell(row.verdict.outcome.buffers, _changes_over_time(row, plan), pod)
+
+
+def _changes_over_time(row: Comparison, plan: Plan) -> bool:
     if row.name == "current":
         return not isinstance(plan.today, Buffers)
     if row.name == "holdout":
         return bool(plan.holdout and plan.holdout.is_of_policy)
     return bool(plan.policy) and (row.is_stress or row.name in ("best", "no_margin"))
+
+
+def _sizes(plan: Plan) -> Table:
+    rows = [
+        Row((size_in_words(size), f"{count:,}", format_share(late_share)))
+        for size, count, late_share in plan.sizes
+    ]
+    return Table(("Pods of", ">Requests", ">Late"), rows)
 
 
 def _history(check: HistoryCheck) -> Table:
@@ -119,11 +139,11 @@ def _compared(title: str, rows: Sequence[Comparison], plan: Plan, trust: Trust) 
         outcome = each.verdict.outcome
         cells = (
             each.title,
-            *[buffer_cell(outcome.buffers, changes_over_time(each, plan))][:has_buffers],
+            *[buffer_cell_of(each, rows, plan)][:has_buffers],
             *_latencies(each.verdict),
             priced(outcome.overhead_pods, price),
             priced(outcome.total_pods, price),
-            _result(each.verdict, plan, trust),
+            _result(each.verdict, trust),
         )
         return Row(cells, each.name, bool(trust.doubt) or not each.verdict.is_met)
 
@@ -140,11 +160,9 @@ def _latencies(verdict: Verdict) -> list[str]:
     return [format_rounded(each.latency_ms) for each in verdict.results]
 
 
-def _result(verdict: Verdict, plan: Plan, trust: Trust) -> str:
+def _result(verdict: Verdict, trust: Trust) -> str:
     word = ("in doubt" if trust.doubt else "met") if verdict.is_met else "missed"
-    if verdict.runs and plan.replication:
-        return f"{word} ({verdict.runs[0]}/{plan.replication.run_count})"
-    return word
+    return f"{word} ({verdict.runs.met}/{verdict.runs.total})" if verdict.runs else word
 
 
 def _about_runs(plan: Plan) -> Iterator[str]:
@@ -162,7 +180,9 @@ def _about_runs(plan: Plan) -> Iterator[str]:
             "runs that it was not planned on."
         )
     if plan.peak_node_count is not None:
-        yield f"Nodes at the peak: {plan.peak_node_count:,}."
+        cpus = plan.best.outcome.total_cpus
+        paid = f" CPUs paid for, on average: {amount(cpus)}." if cpus else ""
+        yield f"Nodes at the peak: {plan.peak_node_count:,}.{paid}"
 
 
 def _on_other_traffic(plan: Plan) -> Iterator[Comparison]:
@@ -186,7 +206,7 @@ def _trials(plan: Plan, trust: Trust) -> Table:
             *_latencies(trial.unseen),
             priced(overhead, price),
             f"{1 - overhead / constant if constant else 0:z.0%}",
-            _result(trial.unseen, plan, trust),
+            _result(trial.unseen, trust),
             f"{hour.affected_request_count:,} of {hour.request_count:,}" if hour else "none",
         )
         rows.append(Row(cells, trial.name, bool(trust.doubt) or not trial.unseen.is_met))

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from turboroom.kube.sizes import NO_SIZE
 from turboroom.notices import Effect, Notice, listed
 from turboroom.optimizer.checks.trust import Level, by_weight, trust_in
 from turboroom.optimizer.domain.pct_supply import PctSupply
@@ -32,14 +34,14 @@ Named = Sequence[tuple[str, Plan]]
 
 def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     plans = [(name, plan) for name, plan in fleet.workloads if isinstance(plan, Plan)]
+    plans = [(name, _in_pods_of_the_whole(plan, fleet)) for name, plan in plans]
     plans.sort(key=lambda each: -each[1].best.outcome.overhead_pods)
     shared = fleet.shared if isinstance(fleet.shared, Plan) else None
     if not (example := shared or next((plan for _, plan in plans), None)):
         return None
-    rows, totals = (
-        [_row(name or "(blank)", name, p) for name, p in plans],
-        [*_totals(plans, shared)],
-    )
+    has_sizes = len({p.question.capacity.buffer_size for _, p in [*plans, ("", example)]}) > 1
+    rows = [_row(name or "(blank)", name, plan, has_sizes) for name, plan in plans]
+    totals = [*_totals(plans, shared, has_sizes)]
     buffers = buffer_title(each.best.outcome.buffers for _, each in [*plans, ("", example)])
     titles = "Workload", ">Requests", buffers, cost_title(example.question.price), "Trust"
     first = [row._replace(cells=[_cut(row.cells[0]), *row.cells[1:]]) for row in rows]
@@ -54,7 +56,7 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     details = [Section("workloads", "Workloads", Table(titles, [*rows, *totals]))]
     verdict = _verdict([plan for _, plan in plans])
     advice = "the model's best plans have" if verdict.is_warning else "keep"
-    advice += f" {in_words(_sum(plans))} in all"
+    advice += f" {in_words(_sum(plans))}{' of several sizes' if has_sizes else ''} in all"
     return Report(
         advice=f"With a buffer for each of {count} workloads, {advice}.",
         cost=_cost(plans, shared, example.question.price),
@@ -63,6 +65,15 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
         notes=sorted(notes, key=lambda each: not each.is_warning),
         details=[*details, *_policies(plans, shared), *_settings(plans, example)],
     )
+
+
+def _in_pods_of_the_whole(plan: Plan, fleet: FleetPlan) -> Plan:
+    weight, outcome = fleet.weight_of(plan), plan.best.outcome
+    outcome = outcome._replace(
+        serving_pods=weight * outcome.serving_pods, overhead_pods=weight * outcome.overhead_pods
+    )
+    question = replace(plan.question, price=plan.question.price / weight)
+    return replace(plan, best=plan.best._replace(outcome=outcome), question=question)
 
 
 def _cut(name: str) -> str:
@@ -74,19 +85,20 @@ def _sum(plans: Named) -> Buffers:
     return Buffers(sum(b.active for b in each), sum(b.standby for b in each))
 
 
-def _row(title: str, name: str, plan: Plan) -> Row:
+def _row(title: str, name: str, plan: Plan, has_sizes: bool) -> Row:
+    pod = plan.question.capacity.buffer_size
     outcome, level = plan.best.outcome, trust_in(plan.notices).level
     cells = (
         title,
         f"{outcome.request_count:,}",
-        buffer_cell(outcome.buffers, bool(plan.policy)),
+        buffer_cell(outcome.buffers, bool(plan.policy), pod if has_sizes else NO_SIZE),
         priced(outcome.total_pods, plan.question.price),
         level.value.lower(),
     )
     return Row(cells, name, level is Level.IN_DOUBT)
 
 
-def _totals(plans: Named, shared: Plan | None) -> Iterator[Row]:
+def _totals(plans: Named, shared: Plan | None, has_sizes: bool) -> Iterator[Row]:
     if plans:
         outcomes, price = [plan.best.outcome for _, plan in plans], plans[0][1].question.price
         requests = sum(each.request_count for each in outcomes)
@@ -94,10 +106,12 @@ def _totals(plans: Named, shared: Plan | None) -> Iterator[Row]:
         cost = priced(sum(each.total_pods for each in outcomes), price)
         yield Row(["= Sum", f"{requests:,}", buffers, cost, ""])
     if shared:
-        yield _row("One shared buffer", "", shared)
+        yield _row("One shared buffer", "", shared, has_sizes)
     if shared and (today := shared.comparison("current")):
         outcome, is_met = today.verdict.outcome, today.verdict.is_met
-        buffers = buffer_cell(outcome.buffers, not isinstance(shared.today, Buffers))
+        buffers = buffer_cell(
+            outcome.buffers, not isinstance(shared.today, Buffers), today.buffer_pod
+        )
         cost = priced(outcome.total_pods, shared.question.price)
         cells = "Today", f"{outcome.request_count:,}", buffers, cost, "" if is_met else "missed"
         yield Row(cells, "", not is_met)

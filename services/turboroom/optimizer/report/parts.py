@@ -5,8 +5,10 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
+from turboroom.kube.sizes import NO_SIZE, Size
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.plan import Plan
+from turboroom.optimizer.domain.pod_size import size_in_brief
 from turboroom.optimizer.domain.results import per_month
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.runtime.durations import format_ms
@@ -85,9 +87,10 @@ def buffer_title(all_buffers: Iterable[Buffers]) -> str:
     return ">Active + standby" if any(each.standby for each in all_buffers) else ">Buffer"
 
 
-def buffer_cell(buffers: Buffers, changes: bool = False) -> str:
+def buffer_cell(buffers: Buffers, changes: bool = False, pod: Size = NO_SIZE) -> str:
     standby = f" + {buffers.standby:,}" if buffers.standby else ""
-    return f"{'up to ' if changes else ''}{buffers.active:,}{standby}"
+    size = f" x {size_in_brief(pod)}" if pod and any(buffers) else ""
+    return f"{'up to ' if changes else ''}{buffers.active:,}{standby}{size}"
 
 
 def moment(ms: int, plan: Plan) -> str:

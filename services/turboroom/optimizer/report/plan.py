@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-from turboroom.kube.sizes import read_size
 from turboroom.notices import Effect, catalogue, format_share
 from turboroom.optimizer.checks.trust import Level, Trust, by_weight, trust_in
 from turboroom.optimizer.domain.cluster import BufferKind, Cluster
 from turboroom.optimizer.domain.plan import Comparison, Plan
-from turboroom.optimizer.domain.pod_size import pods_in_a_balloon, size_in_words
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy import Policy, Steps
 from turboroom.optimizer.domain.policy_description import describe, in_words
 from turboroom.optimizer.report.details import (
     about_supply,
     best_of,
-    changes_over_time,
+    buffer_cell_of,
     plan_details,
 )
 from turboroom.optimizer.report.parts import (
@@ -68,9 +67,7 @@ def notes_of(plan: Plan, trust: Trust) -> Iterator[Sentence]:
 
 
 def _advice(plan: Plan, trust: Trust) -> str:
-    buffers, question = plan.best.outcome.buffers, plan.question
-    balloon = read_size(question.balloon_requests)
-    size = balloon or question.pod_size
+    buffers, size = plan.best.outcome.buffers, plan.question.capacity.buffer_size
     of_size = f" of {size_in_words(size)}" if size else ""
     what = in_words(buffers) + of_size
     if plan.policy:
@@ -78,9 +75,7 @@ def _advice(plan: Plan, trust: Trust) -> str:
     elif not any(buffers):
         what = "no buffer"
     elif _buffer_kind(plan) is BufferKind.BALLOON and not buffers.standby:
-        count = -(-buffers.active // pods_in_a_balloon(balloon, question.pod_size))
-        what = f"{count:,} balloon {'pod' if count == 1 else 'pods'}{of_size}"
-        what += f", the room of {buffers.active:,} pods" if count != buffers.active else ""
+        what = f"{buffers.active:,} balloon {'pod' if buffers.active == 1 else 'pods'}{of_size}"
     if trust.doubt:
         return f"The model's best plan is {what}."
     return f"{'Use' if plan.policy else 'Keep'} {what}."
@@ -88,20 +83,21 @@ def _advice(plan: Plan, trust: Trust) -> str:
 
 def _about_today(plan: Plan) -> Iterator[str]:
     least = "at least " if plan.question.past and plan.question.past.may_be_larger else ""
+    row = plan.comparison("current")
+    of_size = f" of {size_in_words(row.buffer_pod)}" if row and row.buffer_pod else ""
     if isinstance(today := plan.today, Policy):
         yield "Today you have a policy."
-    elif isinstance(today, Steps):
-        now = least + buffer_cell(today.last) if any(today.last) else "none"
-        yield f"Today you keep {now}, but that changed during the history."
-    elif today:
-        yield (
-            f"Today you keep {least}{buffer_cell(today)}." if any(today) else "Today you keep none."
-        )
+    elif today is not None:
+        last = today.last if isinstance(today, Steps) else today
+        now = least + buffer_cell(last) + of_size if any(last) else "none"
+        change = ", but that changed during the history" if isinstance(today, Steps) else ""
+        yield f"Today you keep {now}{change}."
 
 
 def _cost(plan: Plan, trust: Trust) -> str:
     total, price = plan.best.outcome.total_pods, plan.question.price
-    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} pods"
+    pods = "average pods" if len(plan.sizes) > 1 else "pods"
+    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} {pods}"
     today = plan.comparison("current")
     if rival := today or plan.comparison("constant") or plan.comparison("active_only"):
         change = total / (rival.verdict.outcome.total_pods or 1) - 1
@@ -126,7 +122,7 @@ def _table(plan: Plan, trust: Trust) -> Table:
         outcome, results = each.verdict.outcome, each.verdict.results[:_PERCENTILES_SHOWN]
         cells = (
             each.title,
-            buffer_cell(outcome.buffers, changes_over_time(each, plan)),
+            buffer_cell_of(each, shown, plan),
             *(format_rounded(result.latency_ms) for result in results),
             format_share(each.late_share or 0),
             priced(outcome.total_pods, price),

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import in_words
 from turboroom.optimizer.domain.settings import Setting
 from turboroom.optimizer.report.details import about_supply, settings_section
-from turboroom.optimizer.report.parts import Row, Section, Sentence, Table
+from turboroom.optimizer.report.parts import Row, Section, Sentence, Table, amount, priced
 from turboroom.optimizer.report.timeline import Course
 from turboroom.optimizer.report.usual_week import Week
 from turboroom.runtime.durations import format_ms
@@ -30,12 +31,20 @@ def summary_of(simulated: Simulated, capacity: Capacity, supply: PctSupply | Non
     title = "A policy of up to " * bool(simulated.policy_description)
     model = f"{capacity.serving_rule.value} dispatch"
     if (nodes := course.peak_node_count) is not None:
-        room = f"room for {capacity.pods_bought_together:,} each"
-        model = f"on up to {nodes:,} node{'s' * (nodes != 1)} with {room}"
+        model = f"on up to {nodes:,} node{'s' * (nodes != 1)}"
+        if not capacity.buffer_size:
+            model += f" with room for {capacity.pods_bought_together:,} each"
     requests = f"{count:,} request{'s' * (count != 1)}"
     sentences = [Sentence(f"{requests} in a window of {format_ms(simulated.window_ms)}, {model}.")]
+    if cpus := course.outcome.total_cpus:
+        money = priced(course.outcome.total_pods, capacity.pod_price)
+        a_month = f", or {money} a month" if capacity.pod_price else ""
+        sentences.append(Sentence(f"It pays for {amount(cpus)} CPUs on average{a_month}."))
     sentences += [about_supply(supply, nodes or 0)] if supply else []
-    return Section("summary", title + in_words(course.outcome.buffers), None, sentences)
+    title += in_words(course.outcome.buffers)
+    if capacity.buffer_size and any(course.outcome.buffers):
+        title += f" of {size_in_words(capacity.buffer_size)}"
+    return Section("summary", title, None, sentences)
 
 
 def details_of(course: Course, settings: Sequence[Setting]) -> Iterator[Section]:

@@ -8,15 +8,19 @@ from opentelemetry import trace
 from turboroom.optimizer.domain.plan import PolicyChoice
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
-from turboroom.optimizer.domain.scenario import Buffers, Runs
+from turboroom.optimizer.domain.scenario import Buffers, Runs, step_count
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.columns import ColumnSearch
-from turboroom.optimizer.search.conclusions import unreachable
+from turboroom.optimizer.search.conclusions import Found, from_draws, unreachable
+from turboroom.optimizer.search.crossing import search_crossings
 from turboroom.optimizer.search.draws import DrawEvaluator
 from turboroom.optimizer.search.frontier import search_frontier
-from turboroom.optimizer.search.grid import search_grid
+from turboroom.optimizer.search.grid import last_resort, search_grid
 from turboroom.optimizer.search.lattice import search_lattices
+
+_LONG_STEPS = 10_000
+_LAST_RESORT_STEPS = 20_000_000
 
 _tracer = trace.get_tracer(__name__)
 
@@ -27,7 +31,8 @@ class Searched(NamedTuple):
     verdicts: list[Verdict]  # Of the frontier.
     frontier_thinned: bool
     without_margin: Sizing | None
-    peak: int
+    peak: int  # In the buffer's pods.
+    request_peak: int
     simulation_count: int
     choice: PolicyChoice | None = None  # Set: `best` is of its policy.
 
@@ -38,6 +43,10 @@ class Searched(NamedTuple):
         return self.best.outcome.buffers
 
     @property
+    def constant(self) -> Buffers:
+        return (self.choice.constant if self.choice else self.best).outcome.buffers
+
+    @property
     def frontier(self) -> list[Outcome]:
         return [verdict.outcome for verdict in self.verdicts]
 
@@ -45,7 +54,10 @@ class Searched(NamedTuple):
 Search = Callable[[Runs, Work], Searched]
 
 
-def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searched:
+def find_buffers(
+    model: Model, runs: Runs, full_grid: bool, work: Work, near: Buffers | None = None
+) -> Searched:
+    """`near` is the answer to much the same question."""
     scenario = runs.first
     for index, target in enumerate(scenario.targets):
         if target.max_latency_ms < (least_ms := scenario.capacity.active_latency_ms):
@@ -54,7 +66,7 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
 
     with work.pool() as pool:
         with _tracer.start_as_current_span("search.prepare"):
-            peak, offered, least_active = model.prepare(runs, pool, work.interrupt)
+            peak, offered, least_active, request_peak = model.prepare(runs, pool, work.interrupt)
         draws = DrawEvaluator(model, runs, pool, work.interrupt)
         evaluator, most = offered or draws, _largest_to_try(peak, scenario.strides, scenario.bounds)
         if least_active:
@@ -65,7 +77,7 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
         elif offered:
             found = search_frontier(offered, most, runs, work.on_progress)
         else:
-            found = search_lattices(draws, most, runs, work.on_progress)
+            found = _search_draws(draws, most, runs, near, work)
         if found.best.outcome.buffers.active < scenario.least_active:
             # Only pools have such a floor, and there more active pods never hurt.
             lifted = found.best.outcome.buffers._replace(active=scenario.least_active)
@@ -78,7 +90,20 @@ def find_buffers(model: Model, runs: Runs, full_grid: bool, work: Work) -> Searc
         found.is_thinned,
         found.without_margin,
         peak,
+        request_peak or peak,
         evaluator.simulation_count + found.simulation_count,
+    )
+
+
+def _search_draws(
+    draws: DrawEvaluator, most: Buffers, runs: Runs, near: Buffers | None, work: Work
+) -> Found:
+    if (steps := step_count(runs.first)) < _LONG_STEPS:
+        search_lattices(draws, most, runs, work.on_progress)
+    else:
+        search_crossings(draws, most, runs, near, work.on_progress)
+    return from_draws(draws) or last_resort(
+        draws, most, _LAST_RESORT_STEPS // steps, work.on_progress, runs.first.strides
     )
 
 

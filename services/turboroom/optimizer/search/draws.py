@@ -23,7 +23,8 @@ class Tally:
 
     total_pods: list[float] = field(default_factory=list)
     missed_count: int = 0
-    meets_first_draw: bool = False
+    meets_first_draw: bool = False  # Without the margin.
+    strain: float = 0  # In the first draw.
     verdicts: list[Verdict] = field(default_factory=list)  # Until it has had all, or is invalid.
     verdict: Verdict | None = None  # Over all draws.
 
@@ -60,7 +61,7 @@ class DrawEvaluator:
 
     def is_valid(self, buffers: Buffers) -> bool:
         verdict = self.tallies[buffers].verdict
-        return verdict is not None and verdict.is_met
+        return verdict is not None and verdict.is_safe
 
     def race(self, candidates: Sequence[Buffers], is_hopeful: Callable[[Tally], bool]) -> None:
         """Draws in growing rounds, until each has had all, is invalid or is given up."""
@@ -97,9 +98,9 @@ class DrawEvaluator:
             return [self._model.judge(run, each, self._interrupt) for each, run in jobs]
 
     def _count(self, verdict: Verdict) -> None:
-        tally, is_met = self.tallies[verdict.outcome.buffers], verdict.is_met
+        tally = self.tallies[verdict.outcome.buffers]
         if not tally.draw_count:
-            tally.meets_first_draw = is_met
+            tally.meets_first_draw, tally.strain = verdict.is_met, verdict.strain
         tally.total_pods.append(verdict.outcome.total_pods)
-        tally.missed_count += not is_met
+        tally.missed_count += not verdict.is_safe
         tally.verdicts.append(verdict)

@@ -1,9 +1,9 @@
-"""The search for a cluster, where both cost and validity are noisy.
+"""The search for a cluster with short traffic, where both cost and validity are noisy.
 
 More buffer can hurt here, so nothing is inferred from a neighbour. A lattice of candidates gets
 one draw each. Then, from the cheapest up, each races the best so far: it gets more draws until it
 is clearly invalid, is clearly dearer, or has had them all. The lattice is then made finer around
-the best. Short traffic affords a lattice that holds every pair of buffers from the start.
+the best. Most such traffic affords a lattice that holds every pair of buffers from the start.
 """
 
 import math
@@ -16,14 +16,12 @@ from opentelemetry import trace
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, step_count
 from turboroom.optimizer.models.work import OnProgress, part_of
-from turboroom.optimizer.search.conclusions import Found, judged
-from turboroom.optimizer.search.contour import cheapest, spread
+from turboroom.optimizer.search.contour import spread
 from turboroom.optimizer.search.draws import DrawEvaluator, Tally
-from turboroom.optimizer.search.grid import counts_to_try, last_resort
+from turboroom.optimizer.search.grid import counts_to_try
 
 _LATTICE_STEPS = 4_000_000  # What the first draws of one lattice may take.
 _LEAST_LINES = 9, 5  # Of a lattice without standby pods, and on each axis of one with them.
-_LAST_RESORT_STEPS = 50_000_000
 _STANDARD_ERRORS = 3  # By which a candidate must be dearer to be given up.
 _TOLERANCE = 0.0025  # A saving of less than this share of the overhead is not looked for.
 _MOST_MOVES = 3  # Of a lattice, before it is made finer.
@@ -33,20 +31,18 @@ _tracer = trace.get_tracer(__name__)
 
 def search_lattices(
     evaluator: DrawEvaluator, most: Buffers, runs: Runs, on_progress: OnProgress
-) -> Found:
+) -> None:
+    """What it finds is in the evaluator."""
     steps, strides = step_count(runs.first), runs.first.strides
     actives, standbys = counts_to_try(most, strides)
     point_count, middle = _LATTICE_STEPS // steps, 0.3 if most.standby else 1
     with _tracer.start_as_current_span("search.lattice"):
         lines = max(point_count, _LEAST_LINES[0]), 1
-        found = [_zoom(evaluator, (actives, [0]), lines, part_of(on_progress, 0, middle))]
+        _zoom(evaluator, (actives, [0]), lines, part_of(on_progress, 0, middle))
         if most.standby:
             across = max(min(len(standbys), math.isqrt(point_count)), _LEAST_LINES[1])
             lines = max(point_count // across, _LEAST_LINES[1]), across
-            found += [_zoom(evaluator, (actives, standbys), lines, part_of(on_progress, middle, 1))]
-    if not any(found):
-        return last_resort(evaluator, most, _LAST_RESORT_STEPS // steps, on_progress, strides)
-    return _conclude(evaluator)
+            _zoom(evaluator, (actives, standbys), lines, part_of(on_progress, middle, 1))
 
 
 def _zoom(
@@ -54,8 +50,8 @@ def _zoom(
     axes: tuple[Sequence[int], Sequence[int]],
     lines: tuple[int, int],
     on_progress: OnProgress,
-) -> Verdict | None:
-    """The cheapest valid point that it finds, with ever finer lattices of so many lines."""
+) -> None:
+    """With ever finer lattices of so many lines."""
     spans = [(0, len(axis) - 1) for axis in axes]  # As places on the axes.
     best: Verdict | None = None
     moves, widest = 0, max(map(len, axes))
@@ -64,7 +60,7 @@ def _zoom(
         points = [Buffers(axes[0][a], axes[1][s]) for a, s in product(*places)]
         before, best = best, _race(evaluator, points, best)
         if not best:
-            return None
+            return
         gaps = [max((b - a for a, b in pairwise(each)), default=0) for each in places]
         centre = [axis.index(count) for axis, count in zip(axes, best.outcome.buffers, strict=True)]
         is_at_an_edge = best is not before and any(
@@ -75,7 +71,7 @@ def _zoom(
         if moves:
             reaches = [(high - low + 1) // 2 for low, high in spans]
         elif max(gaps) <= max(1, _TOLERANCE * best.outcome.overhead_pods / _stride(axes[0])):
-            return best
+            return
         else:
             # The span at least halves, but keeps as much of its surroundings as the lines allow.
             reaches = [
@@ -105,7 +101,7 @@ def _race(evaluator: DrawEvaluator, points: list[Buffers], best: Verdict | None)
         evaluator.race([point], is_hopeful)
         verdict = evaluator.tallies[point].verdict
         is_cheaper = verdict and (not best or verdict.outcome.total_pods < best.outcome.total_pods)
-        if verdict and verdict.is_met and is_cheaper:
+        if verdict and verdict.is_safe and is_cheaper:
             best = verdict
             is_hopeful = _hope_against(evaluator, best)
     return best
@@ -127,22 +123,3 @@ def _hope_against(evaluator: DrawEvaluator, best: Verdict | None) -> Callable[[T
         return excess < doubt - _TOLERANCE * best.outcome.overhead_pods
 
     return is_hopeful
-
-
-def _conclude(evaluator: DrawEvaluator) -> Found:
-    tallies = evaluator.tallies
-    valid = [point for point in tallies if evaluator.is_valid(point)]
-    totals = dict(zip(valid, evaluator.total_pods(valid), strict=True))
-    best, alone = cheapest(totals), {each: totals[each] for each in valid if not each.standby}
-    active_only = cheapest(alone) if alone else None
-    frontier: list[Buffers] = []
-    for point in sorted(valid):
-        if point in (best, active_only) or not frontier or point.standby < frontier[-1].standby:
-            frontier.append(point)
-    found = judged(evaluator, frontier, best, active_only, is_thinned=False)
-    if_first = {
-        point: each.total_pods[0]
-        for point, each in tallies.items()
-        if each.meets_first_draw and sum(point) <= sum(best)
-    }
-    return found._replace(without_margin=cheapest(if_first) if if_first else best)

@@ -11,7 +11,8 @@ from opentelemetry import metrics, trace
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.fleet import plan_fleet
+from turboroom.optimizer.domain.nodes import mix_of
+from turboroom.optimizer.fleet import plan_fleet, shared_traffic
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.service import fleets, replies, requests
@@ -38,9 +39,11 @@ def simulate(
 ) -> pb.SimulateResponse:
     detail = requests.read_detail(request)
     supply = ask_for_supply(request.cluster, nodes)
-    capacity, settings, notices, *_ = requests.read_simulated_setup(request, supply)
-    sizing = requests.read_sizing(request, capacity)
     traffic = describe_traffic(request.traffic, interrupt)
+    capacity, settings, notices, *_ = requests.read_simulated_setup(
+        request, mix_of(traffic), supply
+    )
+    sizing = requests.read_sizing(request, capacity)
     simulated = simulate_buffers(traffic, capacity, supply, sizing, detail, interrupt)
     _count_simulations(1, capacity)
     simulated = simulated._replace(notices=[*notices, *simulated.notices])
@@ -52,8 +55,9 @@ def optimize(
 ) -> Generator[pb.OptimizeResponse, None, None]:
     def job(work: Work) -> pb.Plan:
         supply = ask_for_supply(request.cluster, nodes)
-        question = requests.read_question(request, request.traffic.history, supply)
-        plan = make_plan(describe_traffic(request.traffic, interrupt), question, work)
+        traffic = describe_traffic(request.traffic, interrupt)
+        question = requests.read_question(request, request.traffic.history, mix_of(traffic), supply)
+        plan = make_plan(traffic, question, work)
         _count_simulations(plan.simulation_count, question.capacity)
         return replies.plan_message(plan)
 
@@ -65,9 +69,10 @@ def optimize_fleet(
 ) -> Generator[pb.OptimizeFleetResponse, None, None]:
     def job(work: Work) -> pb.FleetPlan:
         supply = ask_for_supply(request.settings.cluster, nodes)
-        question = requests.read_question(request.settings, request.shared_traffic.history, supply)
         workloads = fleets.read_workloads(request, supply, interrupt)
-        shared = fleets.read_shared_traffic(request, interrupt)
+        shared = shared_traffic(workloads, fleets.read_shared_traffic(request, interrupt))
+        history = request.shared_traffic.history
+        question = requests.read_question(request.settings, history, mix_of(shared), supply)
         fleet = plan_fleet(workloads, shared, question, submit, work)
         reply = fleets.fleet_message(fleet, question.supply)
         count = sum(each.plan.simulation_count for each in (*reply.workloads, reply.shared))

@@ -6,20 +6,28 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube.quantities import quantities
+from turboroom.kube.sizes import FrozenSize, is_extended
 from turboroom.optimizer.domain.capacity import Capacity, Dispatch
 from turboroom.optimizer.domain.cluster import (
+    BUFFER_POD,
+    NODE_TYPES,
     PODS_PER_NODE,
     SYSTEM_DEFAULTS,
     BufferKind,
     Cluster,
+    Consolidation,
     Placement,
     System,
 )
 from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
+from turboroom.optimizer.domain.nodes import NO_MIX, NODES, Mix, worth_of
 from turboroom.optimizer.domain.pool import Pool
+from turboroom.optimizer.service.node_types import LIMIT, node_type_messages, read_node_types
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
+from turboroom.traffic.kind_messages import read_quantities
 
 DISPATCH = {Dispatch.TIERED: pb.DISPATCH_TIERED, Dispatch.FIRST_READY: pb.DISPATCH_FIRST_READY}
 SYSTEMS: dict[int, System] = {
@@ -35,9 +43,14 @@ BUFFER_KINDS: dict[int, BufferKind] = {
     pb.BUFFER_KIND_BALLOON: BufferKind.BALLOON,
     pb.BUFFER_KIND_CAPACITY_BUFFER: BufferKind.CAPACITY_BUFFER,
 }
+CONSOLIDATIONS: dict[int, Consolidation] = {
+    pb.CONSOLIDATION_WHEN_EMPTY_OR_UNDERUTILIZED: Consolidation.WHEN_EMPTY_OR_UNDERUTILIZED,
+    pb.CONSOLIDATION_WHEN_EMPTY: Consolidation.WHEN_EMPTY,
+}
 _ONLY_FOR_CLUSTERS = (
     *("autoscaler", "preset", "pct", "nodes", "placement", "buffer_kind", "evictable"),
-    *("frequent_loops", "booting_standby_first"),
+    *("frequent_loops", "booting_standby_first", "consolidation", "pull_time", "pre_pulled"),
+    "evicted_start_over",
 )
 
 C = TypeVar("C", bound=Capacity)
@@ -57,11 +70,11 @@ def named_system(message: pb.Cluster) -> System | None:
     return SYSTEMS.get(known_enum(message, "autoscaler", "cluster"), by_preset)
 
 
-def read_stated_capacity(message: pb.Cluster) -> Capacity:
+def read_stated_capacity(message: pb.Cluster, mix: Mix = NO_MIX) -> Capacity:
     """Of a message that leaves nothing to a history, as a plan's does."""
     if not cluster_setting_in(message):
         return read_pool(message, needs_queue=False)
-    return read_cluster(message, named_system(message) or System.CLUSTER_AUTOSCALER)
+    return read_cluster(message, named_system(message) or System.CLUSTER_AUTOSCALER, mix)
 
 
 def read_pool(message: pb.Cluster, needs_queue: bool) -> Pool:
@@ -75,7 +88,9 @@ def read_pool(message: pb.Cluster, needs_queue: bool) -> Pool:
     return _read_shared(message, Pool(dispatch=Dispatch.FIRST_READY) if is_queue else Pool())
 
 
-def read_cluster(message: pb.Cluster, system: System, by_pct: int | None = None) -> Cluster:
+def read_cluster(
+    message: pb.Cluster, system: System, mix: Mix, by_pct: int | None = None
+) -> Cluster:
     usual, nodes = SYSTEM_DEFAULTS[system], message.nodes
     if known_enum(message, "dispatch", "cluster") == pb.DISPATCH_TIERED:
         problem = f"tiered is for a pool, and cluster.{cluster_setting_in(message)} for a cluster"
@@ -84,11 +99,11 @@ def read_cluster(message: pb.Cluster, system: System, by_pct: int | None = None)
         raise bad_field("cluster.frequent_loops", "it is for cluster-autoscaler or gke")
     if message.booting_standby_first and system is not System.GKE:
         raise bad_field("cluster.booting_standby_first", "it is for gke")
-    slots = nodes.pods_per_node or by_pct or usual.pods_per_node
+    if message.consolidation and system is not System.KARPENTER:
+        raise bad_field("cluster.consolidation", "it is for karpenter")
     has_loops = message.HasField("frequent_loops")
     return replace(
-        _read_shared(message, usual),
-        pods_per_node=min(in_range(slots, PODS_PER_NODE, 1, MAX_PODS_PER_NODE), by_pct or slots),
+        _with_nodes(_read_shared(message, usual), message, mix, by_pct),
         scale_down_delay_ms=duration_ms(
             nodes, "scale_down_delay", "cluster.nodes", usual.scale_down_delay_ms
         ),
@@ -96,9 +111,43 @@ def read_cluster(message: pb.Cluster, system: System, by_pct: int | None = None)
         buffer_kind=BUFFER_KINDS.get(
             known_enum(message, "buffer_kind", "cluster"), usual.buffer_kind
         ),
-        can_evict=message.evictable,
+        can_evict=message.evictable if message.HasField("evictable") else usual.can_evict,
+        evicted_start_over=message.evicted_start_over,
+        consolidation=CONSOLIDATIONS.get(
+            known_enum(message, "consolidation", "cluster"), usual.consolidation
+        ),
+        pull_ms=duration_ms(message, "pull_time", "cluster", 0),
+        is_pre_pulled=message.pre_pulled,
         has_frequent_loops=message.frequent_loops if has_loops else usual.has_frequent_loops,
         claims_booting_first=message.booting_standby_first,
+    )
+
+
+def _with_nodes(cluster: Cluster, message: pb.Cluster, mix: Mix, by_pct: int | None) -> Cluster:
+    nodes, buffer_pod = message.nodes, read_quantities(message.buffer_pod, BUFFER_POD)
+    mix = mix if mix.mean or not buffer_pod else Mix(((buffer_pod, 1),))
+    count = nodes.pods_per_node and in_range(
+        nodes.pods_per_node, PODS_PER_NODE, 1, MAX_PODS_PER_NODE
+    )
+    most, types = (
+        min(filter(None, (count, by_pct)), default=0),
+        read_node_types(nodes.types, NODE_TYPES),
+    )
+    if most:
+        types = tuple(each.with_at_most(most) for each in types)
+    if by_pct:  # The cores that only the buffer's pod names are those that the PCT nodes counted.
+        cores = {
+            k: its * by_pct for k, its in buffer_pod.items() if is_extended(k) and k not in mix.mean
+        }
+        types = tuple(each._replace(room=FrozenSize(cores | each.room)) for each in types)
+    return replace(
+        cluster,
+        mix=mix,
+        node_types=types,
+        pods_per_node=most or cluster.pods_per_node,
+        pod_price=worth_of(mix, types).pod_price if types and types[0].price else 0,
+        limit=read_quantities(nodes.limit, LIMIT, also=NODES),
+        buffer_pod=buffer_pod,
     )
 
 
@@ -176,13 +225,28 @@ def capacity_message(capacity: Capacity) -> pb.Cluster:
     if capacity.is_random:
         message.seed = capacity.seed
     if isinstance(cluster := capacity, Cluster):
-        message.nodes.pods_per_node = cluster.pods_per_node
+        if not cluster.node_types:
+            message.nodes.pods_per_node = cluster.pods_per_node
+        elif len(cluster.types) == 1 and cluster.mix.has_one_size:
+            message.nodes.pods_per_node = cluster.types[0].count_of(cluster.mix.commonest)
+        message.nodes.types.extend(node_type_messages(cluster.node_types))
+        message.nodes.limit.update(quantities(cluster.limit))
+        message.buffer_pod.update(quantities(cluster.buffer_size))
         message.nodes.scale_down_delay.FromMilliseconds(cluster.scale_down_delay_ms)
         message.autoscaler = _number_of(cluster.system, SYSTEMS)
         message.placement = _number_of(cluster.placement, PLACEMENTS)
         message.buffer_kind = _number_of(cluster.buffer_kind, BUFFER_KINDS)
-        message.evictable, message.frequent_loops = cluster.can_evict, cluster.has_frequent_loops
+        message.frequent_loops = cluster.has_frequent_loops
         message.booting_standby_first = cluster.claims_booting_first
+        if cluster.can_evict is not None:
+            message.evictable = cluster.can_evict
+        if cluster.evicted_start_over:
+            message.evicted_start_over = True
+        if cluster.system is System.KARPENTER:
+            message.consolidation = _number_of(cluster.consolidation, CONSOLIDATIONS)
+        if cluster.pull_ms or cluster.is_pre_pulled:
+            message.pull_time.FromMilliseconds(cluster.pull_ms)
+            message.pre_pulled = cluster.is_pre_pulled
     return message
 
 

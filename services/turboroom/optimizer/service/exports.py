@@ -3,9 +3,11 @@
 import time
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube.sizes import FrozenSize
 from turboroom.notices import catalogue
 from turboroom.optimizer.checks.trust import trust_in
-from turboroom.optimizer.domain.pool import Pool
+from turboroom.optimizer.domain.cluster import Cluster
+from turboroom.optimizer.domain.nodes import NO_MIX, Mix
 from turboroom.optimizer.domain.results import Latency, Outcome
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports import EXPORTS
@@ -14,11 +16,12 @@ from turboroom.optimizer.exports.keda import Keda
 from turboroom.optimizer.report.parts import told
 from turboroom.optimizer.service import replies, scenario_file
 from turboroom.optimizer.service.capacities import read_stated_capacity
-from turboroom.optimizer.service.histories import read_pod_size
 from turboroom.optimizer.service.policies import read_buffers, read_policy
 from turboroom.optimizer.service.reports import sentence_message
 from turboroom.runtime.errors import WrongState, bad_field, bad_value, over_limit
 from turboroom.runtime.terminal import printable
+from turboroom.traffic.kind_messages import read_quantities
+from turboroom.traffic.kinds import MAX_KINDS
 
 _MAX_FRONTIER_POINTS = 100_000
 _MAX_DOUBT_CHARACTERS = 1000
@@ -47,7 +50,9 @@ def export(request: pb.ExportRequest) -> pb.ExportResponse:
 
 def check_options(request: pb.ExportRequest) -> None:
     """Of a request that has no plan yet."""
-    _read_target(request).write(Advice(Buffers(0, 0), None, Pool(), 0, pod_size={"cpu": 1}))
+    _read_target(request).write(
+        Advice(Buffers(0, 0), None, Cluster(buffer_pod=FrozenSize(cpu=1)), 0)
+    )
 
 
 def read_traits(request: pb.OptimizeRequest | pb.SimulateRequest) -> Traits:
@@ -75,7 +80,8 @@ def _read_advice(plan: pb.Plan) -> Advice:
     if (count := len(plan.frontier)) > _MAX_FRONTIER_POINTS:
         problem = f"it has {count:,} points; the limit is {_MAX_FRONTIER_POINTS:,}"
         raise over_limit("plan.frontier", problem)
-    capacity = read_stated_capacity(plan.cluster)
+    mix = _read_mix(plan)
+    capacity = read_stated_capacity(plan.cluster, mix)
     may_have_standby = not plan.HasField("max_standby") or plan.max_standby > 0
     rows = {each.name: each.comparison for each in plan.alternatives}
     has_policy, rounded = plan.HasField("policy"), rows.get("whole_nodes")
@@ -96,9 +102,19 @@ def _read_advice(plan: pb.Plan) -> Advice:
         if rounded and rounded.meets_targets
         else None,
         is_of_a_part=plan.HasField("holdout") and plan.holdout.start == plan.window,
-        pod_size=read_pod_size(plan.pod_size, "plan.pod_size"),
-        balloon_requests=dict(plan.balloon_requests),
+        has_own_buffer_pod=bool(mix.mean) and mix.sizes != [capacity.buffer_size],
     )
+
+
+def _read_mix(plan: pb.Plan) -> Mix:
+    if len(plan.sizes) > MAX_KINDS:
+        raise over_limit("plan.sizes", f"the limit is {MAX_KINDS}")
+    counts = [max(each.request_count, 1) for each in plan.sizes]
+    shares = [
+        (read_quantities(each.requests, "plan.sizes.requests"), count / sum(counts))
+        for each, count in zip(plan.sizes, counts, strict=True)
+    ]
+    return Mix(tuple(shares)) if shares else NO_MIX
 
 
 def _read_outcome(message: pb.Outcome) -> Outcome:

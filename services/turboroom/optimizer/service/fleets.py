@@ -2,6 +2,7 @@
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.nodes import mix_of
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.fleet import Workload
@@ -21,14 +22,14 @@ def read_workloads(
 ) -> list[Workload]:
     settings = request.settings.traffic
     for field, _ in settings.ListFields():
-        if field.name in (settings.WhichOneof("source"), "running_ms", "history"):
+        if field.name in (settings.WhichOneof("source"), "running_ms", "running_kind", "history"):
             problem = "a fleet's traffic is that of its workloads"
             raise bad_field(f"settings.traffic.{field.name}", problem)
     if not request.workloads:
         raise bad_field("workloads", "give at least one")
     if (count := len(request.workloads)) > MAX_WORKLOADS:
         raise over_limit("workloads", f"there are {count:,}; the limit is {MAX_WORKLOADS:,}")
-    workloads = []
+    workloads, has_kinds = [], any(each.traffic.kinds for each in request.workloads)
     for index, each in enumerate(request.workloads):
         interrupt.check()
         path = f"workloads[{index}].traffic"
@@ -36,8 +37,9 @@ def read_workloads(
             raise bad_field(f"{path}.start_time", "all workloads must have the same time 0")
         traffic = _read_traffic(each.traffic, settings, path, interrupt)
         own = None
-        if each.traffic.HasField("history") or request.shared_traffic.HasField("history"):
-            own = read_question(request.settings, each.traffic.history, supply)
+        has_history = each.traffic.HasField("history") or request.shared_traffic.HasField("history")
+        if traffic and (has_history or has_kinds):
+            own = read_question(request.settings, each.traffic.history, mix_of(traffic), supply)
         workloads.append(Workload(each.name, traffic, own))
     return workloads
 
@@ -75,8 +77,9 @@ def fleet_message(fleet: FleetPlan, supply: PctSupply | None) -> pb.FleetPlan:
     )
     if report := fleet_report(fleet, supply):
         reply.report.CopyFrom(report_message(report))
-    for workload in reply.workloads:
-        _add(reply.sum, workload.plan.best)
+    for workload, (_, plan) in zip(reply.workloads, fleet.workloads, strict=True):
+        if isinstance(plan, Plan):
+            _add(reply.sum, workload.plan.best, fleet.weight_of(plan))
     return reply
 
 
@@ -86,9 +89,11 @@ def _workload_message(name: str, result: Plan | Failure, has_details: bool) -> p
     return pb.WorkloadPlan(name=name, plan=replies.plan_message(result, has_details))
 
 
-def _add(total: pb.Outcome, part: pb.Outcome) -> None:
+def _add(total: pb.Outcome, part: pb.Outcome, weight: float) -> None:
     total.buffers.active += part.buffers.active
     total.buffers.standby += part.buffers.standby
     total.request_count += part.request_count
+    total.eviction_count += part.eviction_count
     for field, value in part.cost.ListFields():
+        value *= weight if field.name.endswith("_pods") else 1
         setattr(total.cost, field.name, getattr(total.cost, field.name) + value)

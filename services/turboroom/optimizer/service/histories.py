@@ -10,11 +10,12 @@ from turboroom.optimizer.domain.policy import Steps
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import MeasuredTime, Measurements
 from turboroom.optimizer.service.capacities import PLACEMENTS, SYSTEMS
+from turboroom.optimizer.service.node_types import read_node_types
 from turboroom.runtime.errors import bad_field, over_limit, shorten
 from turboroom.runtime.fields import duration_ms, in_range
 from turboroom.traffic.messages import buffer_changes
 
-MAX_NOTICES = _MAX_RESOURCES = 64
+MAX_NOTICES = 64
 _MAX_NOTICE_CHARACTERS, _MAX_FIELDS = 1000, 8
 _PATH = "traffic.history.measured"
 
@@ -34,6 +35,8 @@ def read_measurements(message: pb.Measurements) -> Measurements:
     if count.sample_count > 0:
         path = f"{_PATH}.pods_per_node.value"
         slots = in_range(count.value, path, 1, MAX_PODS_PER_NODE), count.sample_count
+    types, evictable = message.node_types, message.evictable
+    seen = tuple(t._replace(price=0) for t in read_node_types(types.value, f"{_PATH}.node_types"))
     return Measurements(
         _time(message, "scale_up"),
         _time(message, "warm_start"),
@@ -42,6 +45,8 @@ def read_measurements(message: pb.Measurements) -> Measurements:
         slots,
         choice(message.placement, PLACEMENTS),
         choice(message.autoscaler, SYSTEMS),
+        (seen, types.sample_count) if seen and types.sample_count > 0 else None,
+        (evictable.value, evictable.sample_count) if evictable.sample_count > 0 else None,
     )
 
 
@@ -55,15 +60,6 @@ def read_recorded_buffers(history: pb.History, has_standby_tier: bool) -> Buffer
     if not has_standby_tier:
         rows[:, 2] = 0
     return Steps(rows).first if (rows[:, 1:] == rows[0, 1:]).all() else Steps(rows)
-
-
-def read_pod_size(amounts: Mapping[str, float], path: str) -> dict[str, float]:
-    if len(amounts) > _MAX_RESOURCES:
-        raise over_limit(path, f"the limit is {_MAX_RESOURCES} resources")
-    return {
-        name: in_range(amount, f"{path}[{shorten(name)}]", 1e-9, 10**18)
-        for name, amount in sorted(amounts.items())
-    }
 
 
 def read_notices(history: pb.History) -> Iterator[Notice]:

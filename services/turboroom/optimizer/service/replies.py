@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
+from turboroom.kube.quantities import quantities
 from turboroom.notices import Notice, messages
 from turboroom.optimizer.checks.trust import by_weight, is_about_verdict, trust_in
 from turboroom.optimizer.domain.capacity import Capacity
@@ -53,7 +54,7 @@ def simulate_response(
         for point in course.timeline
     ]
     reply = pb.SimulateResponse(
-        outcome=_outcome(course.outcome),
+        outcome=_outcome(course.outcome, capacity.pod_price),
         distribution=[pb.LatencyBin(**_in_seconds(each)) for each in course.distribution],
         requests_by_tier=pb.TierCounts(**course.tiers._asdict()),
         cost_by_state=_pod_states(course.cost_by_state),
@@ -98,8 +99,10 @@ def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
         price_per_pod_hour=price,
         max_standby=question.max_standby,
         export_format=question.export_format,
-        pod_size=question.pod_size,
-        balloon_requests=question.balloon_requests,
+        sizes=(
+            pb.SizeResult(requests=quantities(size), request_count=count, late_share=late_share)
+            for size, count, late_share in plan.sizes
+        ),
         pct=supply_message(question.supply, plan.peak_node_count),
         replication=_replication(plan.replication) if plan.replication else None,
         holdout=_holdout(plan.holdout, price, doubt) if plan.holdout else None,
@@ -114,9 +117,9 @@ def plan_message(plan: Plan, has_details: bool = True) -> pb.Plan:
         reply.start_time.FromNanoseconds(plan.start_time_ns)
     for each in plan.comparisons:
         rows = reply.stresses if each.is_stress else reply.alternatives
-        rows.add(
-            name=each.name, title=each.title, comparison=_comparison(each.verdict, price, doubt)
-        )
+        comparison = _comparison(each.verdict, price, doubt)
+        comparison.buffer_pod.update(quantities(each.buffer_pod))
+        rows.add(name=each.name, title=each.title, comparison=comparison)
     add_notices(reply, plan.notices)
     return reply
 
@@ -232,7 +235,9 @@ def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
             overhead_pods=outcome.overhead_pods,
             total_per_month=per_month(outcome.total_pods, price) if price else None,
             overhead_per_month=per_month(outcome.overhead_pods, price) if price else None,
+            total_cpus=outcome.total_cpus or None,
         ),
+        eviction_count=round(outcome.eviction_count),
     )
 
 
@@ -267,6 +272,7 @@ def _comparison(verdict: Verdict, price: float, doubt: str) -> pb.Comparison:
         dispatch=DISPATCH[verdict.dispatch],
         meets_targets=verdict.is_met,
         doubt=doubt if verdict.is_met else "",
-        met_run_count=verdict.runs[0] if verdict.runs else None,
+        met_run_count=verdict.runs.met if verdict.runs else None,
+        run_count=verdict.runs.total if verdict.runs else None,
         targets=map(_target_result, verdict.results),
     )

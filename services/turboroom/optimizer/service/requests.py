@@ -1,10 +1,8 @@
 """Checks the optimizer's requests and turns them into plain data."""
 
-from dataclasses import replace
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.kube.sizes import read_size
 from turboroom.notices import catalogue
 from turboroom.optimizer.checks.findings import what_if
 from turboroom.optimizer.domain.capacity import Capacity
@@ -16,13 +14,12 @@ from turboroom.optimizer.domain.defaults import (
     REPLICATE_SHARE,
     TIMELINE_POINTS,
 )
+from turboroom.optimizer.domain.nodes import Mix
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
 from turboroom.optimizer.domain.question import Past, Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import differences
-from turboroom.optimizer.exports.balloon import checked_requests
-from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.exports.tailoring import fitted_to
 from turboroom.optimizer.service import histories
 from turboroom.optimizer.service.capacities import check_standby
@@ -37,7 +34,7 @@ from turboroom.runtime.fields import duration_ms, in_range
 
 
 def read_question(
-    request: pb.OptimizeRequest, history: pb.History, supply: PctSupply | None
+    request: pb.OptimizeRequest, history: pb.History, mix: Mix, supply: PctSupply | None
 ) -> Question:
     def bound(name: Any) -> int | None:
         if not request.HasField(name):
@@ -46,15 +43,13 @@ def read_question(
 
     targets, traits = read_targets(request.targets), read_traits(request)
     has_policy = request.HasField("policy_search") or traits.implies_policy_search
-    pod_size, balloon = _read_pod_size(history), _read_balloon_requests(request, traits)
     wishes = Wishes(
         traits,
         has_policy,
         bool(request.max_standby or request.current.standby)
         or _has_standby(request.current_policy),
-        pod_size or read_size(balloon),
+        mix,
         request.whole_nodes,
-        min(target.max_latency_ms for target in targets),
     )
     setup = read_setup(request.cluster, history, supply, wishes)
     capacity = setup.capacity
@@ -71,9 +66,8 @@ def read_question(
         as_measured=setup.as_measured,
         other_autoscaler=setup.other_autoscaler,
         knows_standby_order=request.cluster.HasField("booting_standby_first"),
-        pod_size=pod_size,
-        balloon_requests=balloon,
-        price=in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE),
+        is_in_whole_nodes=request.whole_nodes,
+        price=_read_price(request, capacity),
         holdout_share=_read_holdout_share(request, capacity),
         replicates=_read_replicates(request, capacity),
         export_format=request.export_format,
@@ -82,16 +76,18 @@ def read_question(
         settings=setup.settings,
         notices=tuple(setup.notices),
     )
-    if request.whole_nodes and question.bounds.active >= capacity.pods_bought_together:
-        question = replace(question, active_stride=capacity.pods_bought_together)
     return fitted_to(traits, question, request.dedicated_nodes)
 
 
-def read_simulated_setup(request: pb.SimulateRequest, supply: PctSupply | None) -> Setup:
+def read_simulated_setup(request: pb.SimulateRequest, mix: Mix, supply: PctSupply | None) -> Setup:
     history, has_policy = request.traffic.history, request.HasField("policy")
     asks_for_standby = bool(request.buffers.standby) or _has_standby(request.policy)
-    wishes = Wishes(read_traits(request), has_policy, asks_for_standby, _read_pod_size(history))
+    wishes = Wishes(read_traits(request), has_policy, asks_for_standby, mix)
     setup = read_setup(request.cluster, history, supply, wishes)
+    if history.buffer_pod and not request.cluster.buffer_pod:
+        setup = setup._replace(
+            capacity=setup.capacity.with_buffer_pod(setup.recorded[0].buffer_size)
+        )
     # A pool's simulation is all as given, with no advice that its assumptions could spoil.
     about_pool = catalogue.FOR_POOL.reason, catalogue.ASSUMED_SETTINGS.reason
     notices = [each for each in setup.notices if setup.settings or each.reason not in about_pool]
@@ -124,14 +120,13 @@ def _has_standby(policy: pb.Policy) -> bool:
     return any(each.standby for each in sizes) or bool(policy.follow.standby_cover.ListFields())
 
 
-def _read_pod_size(history: pb.History) -> dict[str, float]:
-    return histories.read_pod_size(history.pod_size, "traffic.history.pod_size")
-
-
-def _read_balloon_requests(request: pb.OptimizeRequest, traits: Traits) -> dict[str, str]:
-    if request.balloon_requests and not traits.has_balloons:
-        raise bad_field("balloon_requests", "it needs an export_format that writes balloon pods")
-    return checked_requests(request.balloon_requests, "balloon_requests")
+def _read_price(request: pb.OptimizeRequest, capacity: Capacity) -> float:
+    if request.price_per_pod_hour and capacity.pod_price:
+        raise bad_field(
+            "price_per_pod_hour", "give either this or the node types' prices, not both"
+        )
+    given = in_range(request.price_per_pod_hour, "price_per_pod_hour", 0, MAX_PRICE)
+    return given or capacity.pod_price
 
 
 def _read_present_policy(

@@ -9,9 +9,10 @@ from pathlib import Path
 import yaml
 
 from turboroom.api.optimizer.v1.optimizer_pb2 import Policy, Scenario
-from turboroom.optimizer.domain.defaults import MAX_PERIODS, MAX_TARGETS
+from turboroom.optimizer.domain.defaults import MAX_NODE_TYPES, MAX_PERIODS, MAX_TARGETS
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
+from turboroom.traffic.kinds import MAX_KINDS
 from turboroom.traffic.messages import MAX_PATTERNS
 
 FORMAT_VERSION = 1
@@ -57,7 +58,9 @@ def to_text(scenario: Scenario) -> str:
     listed = (
         traffic.arrivals.time_ms,
         traffic.arrivals.duration_ms,
+        traffic.arrivals.kind,
         traffic.counts.counts,
+        traffic.running_kind,
         traffic.running_ms,
     )
     if max(map(len, listed)) > MAX_LISTED_VALUES:
@@ -68,6 +71,8 @@ def to_text(scenario: Scenario) -> str:
     for path, count, most in (
         ("scenario.targets", len(scenario.targets), MAX_TARGETS),
         ("scenario.traffic.patterns.parts", len(traffic.patterns.parts), MAX_PATTERNS),
+        ("scenario.traffic.kinds", len(traffic.kinds), MAX_KINDS),
+        ("scenario.cluster.nodes.types", len(scenario.cluster.nodes.types), MAX_NODE_TYPES),
         ("scenario.policy.periods", len(scenario.policy.periods), MAX_PERIODS),
     ):
         if count > most:

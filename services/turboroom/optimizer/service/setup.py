@@ -4,22 +4,28 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.kube.sizes import Size
 from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.domain import settings
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.domain.cluster import PLACEMENT, PODS_PER_NODE, SCALE_DOWN_DELAY, System
+from turboroom.optimizer.domain.cluster import (
+    CONSOLIDATION,
+    EVICTABLE,
+    NODE_TYPES,
+    PLACEMENT,
+    PODS_PER_NODE,
+    SCALE_DOWN_DELAY,
+    System,
+)
+from turboroom.optimizer.domain.nodes import Mix
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.pod_size import has_gpus
 from turboroom.optimizer.domain.settings import Measurements, Setting
 from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.exports.tailoring import capacity_fitted_to
 from turboroom.optimizer.service import capacities, histories
+from turboroom.optimizer.service.node_types import check_that_pods_fit
 from turboroom.runtime.durations import format_range
 from turboroom.runtime.errors import bad_field
-
-# A slower start on a new node is lost in the chance of the rest below this share of a limit.
-_SLOW_START_SHARE, _SLOW_START_MS = 0.1, 2000
+from turboroom.traffic.kind_messages import read_quantities
 
 
 class Wishes(NamedTuple):
@@ -28,9 +34,8 @@ class Wishes(NamedTuple):
     traits: Traits
     has_policy: bool
     asks_for_standby: bool
-    pod_size: Size
+    mix: Mix
     asks_for_nodes: bool = False
-    tightest_limit_ms: int = 0
 
 
 class Setup(NamedTuple):
@@ -75,8 +80,8 @@ def _is_for_a_cluster(given: pb.Cluster, history: pb.History, wishes: Wishes) ->
         raise bad_field(f"cluster.{name}", problem)
     if name or wishes.traits.is_pool or given.dispatch:
         return bool(name)
-    keeps_room = bool(wishes.traits.buffer_kind) or wishes.asks_for_nodes
-    return keeps_room or histories.is_of_a_cluster(history)
+    keeps_room = bool(wishes.traits.buffer_kind) or wishes.asks_for_nodes or given.buffer_pod
+    return bool(keeps_room) or histories.is_of_a_cluster(history)
 
 
 def _pool_setup(given: pb.Cluster, wishes: Wishes) -> Setup:
@@ -97,19 +102,16 @@ def _cluster_setup(
 ) -> Setup:
     found, given = histories.read_measurements(history.measured), _given(message)
     system = _system(message, found, wishes)
-    stated = capacities.read_cluster(message, system, supply.pods_per_node if supply else None)
-    stated = replace(stated, has_gpus=has_gpus(wishes.pod_size))
+    by_pct = supply.pods_per_node if supply else None
+    stated = capacities.read_cluster(message, system, wishes.mix, by_pct)
     if wishes.traits.placement and not message.placement:
         stated = replace(stated, placement=wishes.traits.placement)
     cluster, known = settings.settle(stated, given, found)
+    check_that_pods_fit(cluster)
 
     notices = [*settings.assumed_notices(cluster, known)]
     if system is System.GKE and not cluster.has_standby_tier:
         notices.append(catalogue.NO_STANDBY_FOR_GPUS())
-    least_ms = max(_SLOW_START_SHARE * wishes.tightest_limit_ms, _SLOW_START_MS)
-    if found.first_start_extra_ms > least_ms and not settings.is_for_waits_alone(stated, given):
-        seconds = found.first_start_extra_ms / 1000
-        notices.append(catalogue.SLOW_STARTS_ON_NEW_NODES(extra_seconds=seconds))
 
     measured = settings.as_measured(stated, given, found)
     other_autoscaler = None
@@ -120,6 +122,9 @@ def _cluster_setup(
         kind = kinds.get(history.buffer_kind, kinds[pb.BUFFER_KIND_BALLOON])
         stated = replace(stated, buffer_kind=kind)
     recorded = settings.as_recorded(stated, given, found)
+    balloon = read_quantities(history.buffer_pod, "traffic.history.buffer_pod")
+    if balloon and wishes.mix.mean:
+        recorded = tuple(each.with_buffer_pod(balloon) for each in recorded)
     return Setup(
         cluster,
         known,
@@ -139,6 +144,8 @@ def _may_be_of_karpenter(history: pb.History, given: list[str], found: Measureme
 
 def _system(message: pb.Cluster, found: Measurements, wishes: Wishes) -> System:
     seen = found.system[0] if found.system else None
+    if message.consolidation:
+        seen = System.KARPENTER
     wants_gke = wishes.asks_for_standby or message.booting_standby_first
     # GKE sets the Cluster Autoscaler's taints too.
     if wants_gke and seen is not System.KARPENTER:
@@ -148,15 +155,20 @@ def _system(message: pb.Cluster, found: Measurements, wishes: Wishes) -> System:
 
 
 def _given(message: pb.Cluster) -> list[str]:
+    has_nodes = message.nodes.pods_per_node or message.nodes.types or message.HasField("pct")
     is_given = {
         settings.AUTOSCALER: capacities.named_system(message),
         settings.START: message.HasField("active_latency"),
         settings.SCALE_UP: message.HasField("scale_up_latency")
         or message.HasField("scale_up_latency_max"),
-        PODS_PER_NODE: message.nodes.pods_per_node or message.HasField("pct"),
+        PODS_PER_NODE: has_nodes,
+        NODE_TYPES: has_nodes,
+        settings.PULL: message.HasField("pull_time"),
+        settings.PRE_PULLED: message.HasField("pre_pulled"),
+        CONSOLIDATION: message.consolidation,
         PLACEMENT: message.placement,
         SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
-        settings.EVICTABLE: message.HasField("evictable"),
+        EVICTABLE: message.HasField("evictable"),
         settings.LOOPS: message.HasField("frequent_loops"),
     }
     return [field for field, is_set in is_given.items() if is_set]

@@ -1,45 +1,65 @@
-"""What each row's pod asks for, from a history of pods or from a table's own columns."""
+"""The kind of each row's pod, from a history of pods or from a table's own columns."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS, ColumnUse
+from turboroom.kube.lives import PodLife
 from turboroom.kube.quantities import FACTORS
-from turboroom.traces.allowance import SPELLED_DATES
+from turboroom.kube.sizes import GPU
+from turboroom.notices import Notice, catalogue
+from turboroom.runtime.errors import show
+from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database
 from turboroom.traces.inference import names
 from turboroom.traces.inference.reading_plan import ReadingPlan
-from turboroom.traces.measure.sizes import Amounts, amounts_of
 from turboroom.traces.table import Sample, TableLimits
+from turboroom.traffic.kind_messages import is_amount, is_resource
+from turboroom.traffic.kinds import Owner, PodKind
 
-_MOST_ROWS, _MOST_COLUMNS = 2_000_000, 6
+TRAITS = [PodKind(owner=owner) for owner in Owner]
+
+_MOST_RESOURCES = 6
+_MOST_CPUS = 512  # A bare number above it counts millicores, or hundredths.
+_ALIKE_RATIO = 1.3
 _NAME = re.compile(
-    r"(?:(?:request(?:ed|s)?|req|plan) )?(?P<counted>num |n )?"
-    r"(?:(?P<cpu>v?cpu)|(?P<memory>memory|mem)|(?P<gpu>gpu))(?P<plural>s)?"
+    r"(?:(?:request(?:ed|s)?|req|(?P<planned>plan)) )?(?:num |n )?"
+    r"(?:(?P<cpu>v?cpu)|(?P<memory>memory|mem)|(?P<gpu>gpu))s?"
     r"(?: requests?| requested)?"
     r"(?: (?P<unit>m|milli|millicores|cores|count|bytes|[kmg](?:i|ib|b)))?"
 )
-_SUFFIXES = ("m", "Mi", "Gi", "Ki", "Ti", "M", "G", "T")
+_SUFFIXES = ("m", "Mi", "Gi", "Ki", "Ti", "k", "M", "G", "T")
 _DEVICE = re.compile(r"[a-z0-9.-]{1,60}\.[a-z]{2,9}/gpu")
 _UNITS: dict[str, dict[str, float]] = {
     "cpu": {"m": 1e-3, "milli": 1e-3, "millicores": 1e-3, "cores": 1, "count": 1},
     "memory": {"bytes": 1}
-    | {unit.lower() + b: FACTORS[unit] for unit in ("Ki", "Mi", "Gi") for b in ("", "b")},
+    | {unit.lower() + b: FACTORS[unit] for unit in ("Ki", "Mi", "Gi") for b in ("", "b")}
+    | {f"{unit.lower()}b": FACTORS[unit] for unit in ("k", "M", "G")},
+    GPU: {"count": 1},
 }
+_OWNERS = {"Job": Owner.JOB} | dict.fromkeys(
+    ("ReplicaSet", "StatefulSet", "ReplicationController"), Owner.REPLICA_SET
+)
+
+Amounts = NDArray[np.float64]
 
 
 class RowSizes(NamedTuple):
-    amounts: Amounts  # For the table's first rows, or for all.
-    is_certain: bool = True  # Otherwise they are by column, and good only for comparing rows.
-    columns: tuple[ColumnUse, ...] = ()
+    amounts: dict[str, Amounts]  # By resource. A pod whose size is not known has 0 of each.
+    traits: NDArray[np.int64]  # Places in TRAITS.
+    columns: Sequence[ColumnUse] = ()
+    notices: Sequence[Notice] = ()
 
 
 class _Column(NamedTuple):
     name: str
     resource: str
-    factor: float | None  # None: its unit is not certain.
+    factor: float | None  # None: its unit is not known.
 
 
 def sizes_of_rows(
@@ -47,45 +67,57 @@ def sizes_of_rows(
 ) -> RowSizes | None:
     table = limits.table
     if table.history:
-        return RowSizes(amounts_of(table.pods))
+        return _of_pods(table.pods)
     named = [column for name in sample if (column := _column(name, sample[name]))]
-    if plan.layout.kind != ROW_KIND_ARRIVALS or not (columns := named[:_MOST_COLUMNS]):
+    if plan.layout.kind != ROW_KIND_ARRIVALS or not (columns := named[:_MOST_RESOURCES]):
         return None
-    # Beside memory as Kubernetes writes it, a bare number of CPUs is such a quantity too.
-    if any(each.resource == "memory" and sample[each.name][0].endswith("i") for each in columns):
-        columns = [
-            c._replace(factor=c.factor or 1) if c.name.lower() == "cpu" else c for c in columns
-        ]
     wanted = [each.name for each in columns]
-    table.check_text(wanted)
-    cells = ", ".join(_amount(f"rtrim(c{number})", plan) for number in range(len(wanted)))
-    most = int(min(_MOST_ROWS, limits.allowance.most(SPELLED_DATES) / len(wanted)))
-    found = db.execute(f"SELECT {cells} FROM ({table.query(wanted)}) LIMIT {most}").fetchnumpy()
+    limits.check_reading(wanted, CELLS_FOR_A_NUMBER * len(wanted))
+    cells = ", ".join(_amount(f"trim(c{number})", plan) for number in range(len(wanted)))
+    found = db.execute(f"SELECT {cells} FROM ({table.query(wanted)})").fetchnumpy()
     read = [(each, np.asarray(cells)) for each, cells in zip(columns, found.values(), strict=True)]
-    asked = [(each, amounts) for each, amounts in read if amounts.any()]
-    uses = tuple(ColumnUse(name=each.name, role="size", read_as=each.resource) for each, _ in asked)
-    sure = {each.resource: amounts * each.factor for each, amounts in asked if each.factor}
-    if len(sure) == len(asked) and {"cpu", "memory"} <= sure.keys():
-        return RowSizes(sure, columns=uses)
-    # The slash marks a device, of which a few pods without any are of another size.
-    unsure = {each.name + ("/" if each.resource == "gpu" else ""): its for each, its in asked}
-    return RowSizes(unsure, is_certain=False)
+    amounts, uses, unsure = {}, [], []
+    for column, its in (pair for pair in read if pair[1].any()):
+        if column.factor and _is_likely(column.resource, its * column.factor):
+            if column.resource not in amounts:
+                amounts[column.resource] = its * column.factor
+                uses.append(ColumnUse(name=column.name, role="size", read_as=column.resource))
+        elif its.max() >= _ALIKE_RATIO * its.min():
+            unsure.append(column)
+    notices = [
+        catalogue.SIZE_UNIT_UNKNOWN(column=show(each.name))
+        for each in unsure
+        if each.resource not in amounts
+    ]
+    return RowSizes(amounts, np.zeros(len(read[0][1]), np.int64), uses, notices[:1])
+
+
+def _of_pods(pods: Sequence[PodLife]) -> RowSizes:
+    askers = Counter(name for pod in pods for name in pod.size if is_resource(name))
+    amounts = {
+        name: np.array([pod.size.get(name, 0) for pod in pods], float)
+        for name, _ in askers.most_common(_MOST_RESOURCES)
+    }
+    places = {name: TRAITS.index(PodKind(owner=owner)) for name, owner in _OWNERS.items()}
+    return RowSizes(amounts, np.array([places.get(pod.owner_kind, 0) for pod in pods], np.int64))
 
 
 def _column(name: str, cells: list[str]) -> _Column | None:
-    if _DEVICE.fullmatch(name):
-        return _Column(name, name, 1 if all(map(str.isdecimal, cells)) else None)
-    if not cells or not (parts := _NAME.fullmatch(names.words(name))):
+    if _DEVICE.fullmatch(name) and is_resource(name):
+        return _Column(name, name, 1)
+    if not (parts := _NAME.fullmatch(names.words(name))):
         return None
-    resource = next(each for each in ("cpu", "memory", "gpu") if parts[each])
+    resource = "cpu" if parts["cpu"] else "memory" if parts["memory"] else GPU
+    if not parts["unit"]:  # Alibaba's `plan_cpu` counts hundredths.
+        return _Column(name, resource, None if parts["planned"] else 1)
     has_suffix = any(cell[-1].isalpha() for cell in cells)
-    if parts["unit"]:
-        factor = _UNITS.get(resource, {}).get(parts["unit"])
-        return _Column(name, resource, None if has_suffix else factor)
-    # A bare number may count millicores or hundredths, and a GPU's vendor is not known.
-    is_cpus = resource == "cpu" and (parts["counted"] or parts["plural"] or has_suffix)
-    is_bytes = resource == "memory" and all(cell.endswith("i") for cell in cells)
-    return _Column(name, resource, 1 if is_cpus or is_bytes else None)
+    return _Column(name, resource, None if has_suffix else _UNITS[resource].get(parts["unit"]))
+
+
+def _is_likely(resource: str, amounts: Amounts) -> bool:
+    """Rather than in another unit."""
+    usual = float(np.median(amounts[amounts > 0]))
+    return is_amount(resource, usual) and (resource == "memory" or usual <= _MOST_CPUS)
 
 
 def _amount(cell: str, plan: ReadingPlan) -> str:

@@ -1,6 +1,5 @@
 """Adds to the traffic what a file shows of how its requests really fared."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,13 +9,12 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
-from turboroom.kube.sizes import Size, total
+from turboroom.kube.sizes import total
 from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import MAX_MS
-from turboroom.runtime.errors import show
 from turboroom.traces.convert.outcomes import Outcomes
-from turboroom.traces.convert.scan import Rows
-from turboroom.traces.convert.size_columns import RowSizes
+from turboroom.traces.convert.scan import Integers, Rows
+from turboroom.traces.convert.size_columns import TRAITS, RowSizes
 from turboroom.traces.convert.to_notices import about_pods
 from turboroom.traces.convert.to_traffic import durations_in_ms
 from turboroom.traces.inference.reading_plan import ReadingPlan
@@ -24,7 +22,8 @@ from turboroom.traces.measure import measure, tenancy, unmeasured
 from turboroom.traces.measure.autoscaler import autoscaler_of
 from turboroom.traces.measure.buffers import Balloons
 from turboroom.traces.measure.pool import Census, Pool
-from turboroom.traces.measure.sizes import sizes_of
+from turboroom.traffic.kind_messages import kind_message, writable
+from turboroom.traffic.kinds import ONE_KIND, grouped
 from turboroom.traffic.messages import extend
 
 # The work of measuring, in pods: so many times the history's and so many more, and each part's own.
@@ -32,6 +31,7 @@ _PASSES, _SPARE_PODS, _PODS_FOR_A_PART = 3, 300_000, 1000
 _STEPS_FOR_A_POD = 100  # Those of a buffer take far less work.
 _MOST_CHANGES, _MOST_CHANGES_OF_WORKLOADS = 10_000, 200_000
 _MOST_BUFFER = 10**6
+_MOST_KINDS = 32
 
 
 class Part(NamedTuple):
@@ -43,43 +43,50 @@ class Part(NamedTuple):
     notices: list[Notice]  # Those that are about it alone.
 
 
-def list_waits(
-    traffic: pb.Traffic, rows: Rows, outcomes: Outcomes, plan: ReadingPlan, origin_ns: int
+def list_facts(
+    part: Part, outcomes: Outcomes | None, sizes: RowSizes | None, plan: ReadingPlan, origin_ns: int
 ) -> None:
-    """In the order in which the arrivals are listed."""
-    assert rows.places is not None
-    waits_ms, starts_ms = outcomes.waits_ms[rows.places], outcomes.starts_ms[rows.places]
-    if not np.any(waits_ms >= 0):
+    """Each request's wait, start and kind, in the order in which the arrivals are listed."""
+    traffic, rows = part.traffic, part.rows
+    if rows.places is None:
+        return
+    columns = []
+    if outcomes and np.any((waits_ms := outcomes.waits_ms[rows.places]) >= 0):
+        columns.append((traffic.history.wait_ms, waits_ms.clip(max=MAX_MS)))
+        if np.any((starts_ms := outcomes.starts_ms[rows.places]) >= 0):
+            columns.append((traffic.history.start_ms, starts_ms.clip(max=MAX_MS)))
+        traffic.history.durations_include_waits = bool(plan.layout.end)
+    if sizes and (numbers := _add_kinds(part, sizes)).any():
+        columns.append((traffic.arrivals.kind, numbers))
+    if not columns:
         return
     durations = () if rows.durations_ns is None else (durations_in_ms(rows.durations_ns),)
-    order = np.lexsort((starts_ms, waits_ms, *durations, (rows.times_ns - origin_ns) // 10**6))
-    extend(traffic.history.wait_ms, waits_ms[order].clip(max=MAX_MS))
-    if np.any(starts_ms >= 0):
-        extend(traffic.history.start_ms, starts_ms[order].clip(max=MAX_MS))
-    traffic.history.durations_include_waits = bool(plan.layout.end)
+    keys = *(values for _, values in columns[::-1]), *durations
+    order = np.lexsort((*keys, (rows.times_ns - origin_ns) // 10**6))
+    for field, values in columns:
+        extend(field, values[order])
 
 
-def add_size(part: Part, sizes: RowSizes | None, room: Size) -> None:
-    if not sizes or not sizes.amounts:
-        return
+def _add_kinds(part: Part, sizes: RowSizes) -> Integers:
+    """With those of the running pods. Returns those of the requests."""
     assert part.rows.places is not None
-    places = part.rows.places
-    amounts = {name: each[places[places < len(each)]] for name, each in sizes.amounts.items()}
-    usual, difference = sizes_of(amounts, room)
-    if sizes.is_certain and all(name.isascii() for name in usual):
-        part.traffic.history.pod_size.update(usual)
-    if difference:
-        phrase = catalogue.SIZES_DIFFER if difference.ratio < math.inf else catalogue.ONLY_SOME_ASK
-        resource, ratio = show(difference.resource.rstrip("/")), float(f"{difference.ratio:.2g}")
-        part.notices.append(
-            catalogue.SEVERAL_SIZES(difference=phrase(resource=resource, ratio=ratio))
-        )
+    assert part.running.places is not None
+    places, count = np.append(part.rows.places, part.running.places), len(part.rows.places)
+    amounts = {name: each[places] for name, each in sorted(sizes.amounts.items())}
+    if not amounts or 2 * np.any([*amounts.values()], axis=0).sum() <= len(places):
+        amounts = {}  # Most pods have no size.
+    kinds, numbers = grouped(TRAITS, sizes.traits[places], amounts, _MOST_KINDS)
+    if kinds != ONE_KIND:
+        part.traffic.kinds.extend(map(kind_message, kinds))
+    if numbers[count:].any() and part.running.durations_ns is not None:
+        order = np.lexsort((numbers[count:], durations_in_ms(part.running.durations_ns)))
+        extend(part.traffic.running_kind, numbers[count:][order].astype(np.int64))
+    return numbers[:count].astype(np.int64)
 
 
 def add_cluster(
     parts: Sequence[Part],
     outcomes: Outcomes,
-    sizes: RowSizes | None,
     plan: ReadingPlan,
     interrupt: Interrupt,
 ) -> None:
@@ -110,15 +117,18 @@ def add_cluster(
         nodes = census.records_of(chosen)
         found.measured.autoscaler.CopyFrom(autoscaler_of(nodes))
         room = total(node.allocatable for node in nodes)
-        add_size(part, sizes, room)
 
         owners = balloons.owners_around(chosen) if step_budget >= 0 else set()
         step_budget -= balloons.step_count(owners)
         share = _MOST_CHANGES if part is whole else _MOST_CHANGES_OF_WORKLOADS // len(parts)
         most = min(share, _MOST_CHANGES)
-        for seconds, pods in balloons.buffer(owners, dict(found.pod_size), room, span, most):
+        has_sizes = any(kind.requests for kind in part.traffic.kinds)
+        balloon = balloons.usual_size(owners) if has_sizes else {}
+        for seconds, pods in balloons.buffer(owners, balloon, room, span, most):
             buffers = pb.Buffers(active=min(pods, _MOST_BUFFER))
             found.buffer_changes.add(time_ms=round(1000 * seconds), buffers=buffers)
+        if found.buffer_changes:
+            found.buffer_pod.update(writable(balloon))
         if owners & balloons.partly_seen:
             found.buffers_may_be_larger = True
             part.notices.append(catalogue.BALLOONS_PARTLY_SEEN())

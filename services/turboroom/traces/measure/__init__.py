@@ -1,25 +1,28 @@
 """Estimates a cluster's settings from its history. docs/history.md explains each method."""
 
+import math
 from collections.abc import Callable
 from typing import TypeVar
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
+from turboroom.kube.sizes import is_gpu
 from turboroom.runtime.durations import MAX_MS, rounded_ms
 from turboroom.runtime.fields import to_duration
 from turboroom.traces.measure.estimates import Spread, Unknown
+from turboroom.traces.measure.node_types import Types, node_types
 from turboroom.traces.measure.pool import Pool
-from turboroom.traces.measure.scale_down import scale_down_delay
+from turboroom.traces.measure.scale_down import SURE_REMOVALS, evicts_pods, scale_down_delay
 from turboroom.traces.measure.scale_up import HiddenDemand, scale_up_time
-from turboroom.traces.measure.slots import Choice, Count, placement, pods_per_node
+from turboroom.traces.measure.slots import MOST_PODS, Choice, Count, placement, pods_per_node
 from turboroom.traces.measure.starts import start_time
+from turboroom.traffic.kind_messages import writable
 
 T = TypeVar("T")
 
-# With fewer removals, none need have come as early as it could.
-_SURE_REMOVALS = 5
 _ONLY_SURVIVORS = Unknown("a pod list lacks the pods that were deleted")
+_SEVERAL_TYPES = Unknown("its nodes are of several types")
 _NO_ENDS = Unknown("it does not show when pods freed their room")
 
 
@@ -33,16 +36,22 @@ def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) 
         return found
 
     slots = _attempt(lambda: pods_per_node(pool, not lacks_ends, interrupt))
+    types = _attempt(lambda: node_types(pool))
+    is_mixed = not isinstance(types, Unknown) and len(types.rooms) > 1
     choice: Choice | Unknown
     scale_up: Spread | Unknown
     if isinstance(slots, Unknown):
         choice = scale_up = Unknown("it does not show how many pods a node holds")
     else:
         slack = history.scrape_seconds
-        choice = lacks_ends or _attempt(lambda: placement(pool, slots.value, slack, interrupt))
+        choice = (
+            lacks_ends
+            or (is_mixed and _SEVERAL_TYPES)
+            or _attempt(lambda: placement(pool, slots.value, slack, interrupt))
+        )
         spreads = isinstance(choice, Choice) and not choice.packs
         scale_up = lacks_pods or _attempt(
-            lambda: scale_up_time(pool, slots.value, spreads, interrupt)
+            lambda: scale_up_time(pool, None if is_mixed else slots.value, spreads, interrupt)
         )
     has_hidden_pods = isinstance(scale_up, HiddenDemand)
     if has_hidden_pods:
@@ -50,10 +59,12 @@ def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) 
 
     found.scale_up.CopyFrom(_time(scale_up))
     found.scale_down_delay.CopyFrom(_time(lacks_ends or _attempt(lambda: scale_down_delay(pool))))
-    found.pods_per_node.CopyFrom(_count(slots))
+    found.pods_per_node.CopyFrom(_count(_SEVERAL_TYPES if is_mixed else slots))
+    found.node_types.CopyFrom(_types(types))
+    found.evictable.CopyFrom(_eviction(lacks_ends or _attempt(lambda: evicts_pods(pool))))
     found.placement.CopyFrom(_placement(choice))
     if removals := found.scale_down_delay.sample_count:
-        found.scale_down_delay.is_upper_bound = removals < _SURE_REMOVALS or has_hidden_pods
+        found.scale_down_delay.is_upper_bound = removals < SURE_REMOVALS or has_hidden_pods
     return found
 
 
@@ -82,6 +93,28 @@ def _count(count: Count | Unknown) -> pb.MeasuredCount:
     if isinstance(count, Unknown):
         return pb.MeasuredCount(why_unknown=str(count))
     return pb.MeasuredCount(value=count.value, sample_count=count.sample_count)
+
+
+def _types(types: Types | Unknown) -> pb.MeasuredNodeTypes:
+    if isinstance(types, Unknown):
+        return pb.MeasuredNodeTypes(why_unknown=str(types))
+    found = pb.MeasuredNodeTypes(sample_count=types.sample_count)
+    for room in types.rooms:
+        written = writable(room, math.floor)
+        name = f"{round(room['cpu'], 1):g}cpu-{round(room['memory'] / 2**30):g}gi"
+        name += "".join(f"-{its:g}gpu" for resource, its in room.items() if is_gpu(resource))[:20]
+        if any(each.name == name for each in found.value):
+            name += f"-{len(found.value) + 1}"
+        pod_count = max(int(min(room.get("pods", MOST_PODS), MOST_PODS)), 1)
+        if {"cpu", "memory"} <= written.keys():
+            found.value.add(name=name, room=written | {"pods": str(pod_count)})
+    return found
+
+
+def _eviction(found: tuple[bool, int] | Unknown) -> pb.MeasuredEviction:
+    if isinstance(found, Unknown):
+        return pb.MeasuredEviction(why_unknown=str(found))
+    return pb.MeasuredEviction(value=found[0], sample_count=found[1])
 
 
 def _placement(choice: Choice | Unknown) -> pb.MeasuredPlacement:

@@ -65,10 +65,19 @@ class Balloons:
     def step_count(self, owners: Iterable[Owner]) -> int:
         return sum(len(steps.times) + 1 for owner in owners for steps in self._steps[owner])
 
+    def usual_size(self, owners: Iterable[Owner]) -> Size:
+        """Of those of which there were the most at once."""
+        found = [each for owner in sorted(owners) for each in self._steps[owner] if each.size]
+
+        def most(steps: _Steps) -> float:
+            return float(np.cumsum(steps.changes[np.argsort(steps.times)]).max(initial=0))
+
+        return (found and max(found, key=most).size) or {}
+
     def buffer(
         self, owners: Iterable[Owner], pod: Size, room: Size, span: tuple[float, float], most: int
     ) -> list[tuple[float, int]]:
-        """At most so many times from the span's start, each with the pods that it held room for."""
+        """At most so many times from the span's start, each with its room in pods of this size."""
         found = [steps for owner in sorted(owners) for steps in self._steps[owner]]
         held = [
             pods_held(each.size, pod, room) if pod and each.size is not None else 1

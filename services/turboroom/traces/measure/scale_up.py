@@ -32,11 +32,14 @@ class _Arrival(NamedTuple):
     time: float
     is_timed: bool  # If not, the time is only the latest possible.
     registered: float
+    slots: float = 0  # What it was ordered for.
 
 
-def scale_up_time(pool: Pool, slots: int, spreads: bool, interrupt: Interrupt) -> Spread:
+def scale_up_time(pool: Pool, slots: int | None, spreads: bool, interrupt: Interrupt) -> Spread:
+    """With no `slots`, nodes or pods differ, and a node counts for the waiting pods that it took."""
     arrivals = sorted(_arrivals(pool, spreads))
-    needs = _needs(pool, np.array([each.time for each in arrivals]), slots)
+    rooms = np.array([slots or each.slots for each in arrivals])
+    needs = _needs(pool, np.array([each.time for each in arrivals]), rooms)
     arrivals = arrivals[-_MOST_SAMPLES:]
     interrupt.check()
 
@@ -60,7 +63,13 @@ def scale_up_time(pool: Pool, slots: int, spreads: bool, interrupt: Interrupt) -
     if len(timed) < _LEAST_SAMPLES:
         raise Unknown("it shows too few new nodes that pods were waiting for")
     times, seconds = np.array(timed).T
-    return _as_range(times - seconds, np.maximum(seconds - HALF_A_LOOP_SECONDS, 1))
+    orders, seconds = times - seconds, np.maximum(seconds - HALF_A_LOOP_SECONDS, 1)
+    if slots:
+        return _as_range(orders, seconds)
+    # Which pods a node came for is then a guess, whose errors widen the tails. In an even range,
+    # the quartiles lie half way to the ends.
+    first, median, third = np.percentile(seconds, [25, 50, 75]).tolist()
+    return Spread(max(2 * first - median, 1), median, 2 * third - median, len(seconds))
 
 
 def _arrivals(pool: Pool, spreads: bool) -> list[_Arrival]:
@@ -78,7 +87,9 @@ def _arrivals(pool: Pool, spreads: bool) -> list[_Arrival]:
         first, record = node.stays[0], node.record
         registered = (record and record.created) or math.inf
         if first.wait > NO_WAIT_SECONDS:
-            return _Arrival(first.since, True, registered)
+            at_once = (each for each in node.stays if each.since <= first.since + NO_WAIT_SECONDS)
+            taken = sum(each.slots for each in at_once if each.wait > NO_WAIT_SECONDS)
+            return _Arrival(first.since, True, registered, taken)
         # The lag comes first: a scrape sees readiness late, and a ready node may still be tainted.
         if registered < math.inf and usual_lag is not None:
             return _Arrival(min(registered + usual_lag, first.since), True, registered)
@@ -92,7 +103,7 @@ def _arrivals(pool: Pool, spreads: bool) -> list[_Arrival]:
     return list(map(arrival, new))
 
 
-def _needs(pool: Pool, arrivals: Times, slots: int) -> NDArray[np.bool_]:
+def _needs(pool: Pool, arrivals: Times, rooms: Times) -> NDArray[np.bool_]:
     """For each of the last nodes: whether it was needed 1, 2, 3 and so on seconds before."""
     waits = [each for each in pool.stays if each.wait > NO_WAIT_SECONDS and each.since > pool.start]
     ends = np.array([stay.since for stay in waits])
@@ -100,10 +111,10 @@ def _needs(pool: Pool, arrivals: Times, slots: int) -> NDArray[np.bool_]:
     sizes = np.array([stay.slots for stay in waits])
     numbers = np.arange(len(arrivals))[-_MOST_SAMPLES:, None]
     moments = arrivals[numbers] - np.arange(1, LONGEST_SCALE_UP_SECONDS)
-    waiting_nodes = sum_between(moments, starts, ends, sizes) / slots
+    waiting, room_before = sum_between(moments, starts, ends, sizes), np.append(0, rooms.cumsum())
     # The nodes that are ahead of it and still on their way take the first of the waiting pods.
-    ahead = numbers - np.searchsorted(arrivals, moments, side="right")
-    found: NDArray[np.bool_] = waiting_nodes > ahead + 1e-6
+    ahead = room_before[numbers] - room_before[np.searchsorted(arrivals, moments, side="right")]
+    found: NDArray[np.bool_] = waiting > ahead + 1e-6
     return found
 
 

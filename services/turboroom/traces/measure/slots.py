@@ -8,13 +8,13 @@ import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import NO_WAIT_SECONDS
-from turboroom.kube.sizes import total
 from turboroom.traces.measure.estimates import Times, Unknown, sum_between
+from turboroom.traces.measure.node_types import room_of
 from turboroom.traces.measure.pool import Node, Pool, Stay
 
 T = TypeVar("T")
 
-_MOST_PODS = 100_000  # On a node, in any model.
+MOST_PODS = 100_000  # On a node, in any model.
 _MOST_SAMPLES = 1000  # Of moments, and of nodes.
 _REAL_WAIT_SECONDS = 5 * NO_WAIT_SECONDS
 _LEAST_WAITS = 5  # A pod or two may have waited for something else, such as a volume.
@@ -44,17 +44,11 @@ def pods_per_node(pool: Pool, knows_ends: bool, interrupt: Interrupt) -> Count:
 
 
 def _offered(node: Node, pool: Pool) -> int:
-    if not node.record or not node.record.allocatable or not pool.pod_size:
+    if not (room := room_of(node)) or not pool.pod_size:
         return 0
-    allocatable = node.record.allocatable
-    daemons = {pod.workload: pod.size for pod in node.daemons}  # An update replaces a pod.
-    taken = total(daemons.values())
-    counts = [
-        (allocatable.get(name, 0) - taken.get(name, 0)) / amount
-        for name, amount in pool.pod_size.items()
-    ]
-    counts.append(allocatable.get("pods", math.inf) - len(daemons))
-    return max(int(min(*counts, _MOST_PODS) + _ROUNDING), 0)
+    counts = [room.get(name, 0) / amount for name, amount in pool.pod_size.items()]
+    counts.append(room.get("pods", math.inf))
+    return max(int(min(*counts, MOST_PODS) + _ROUNDING), 0)
 
 
 def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
@@ -77,7 +71,7 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
             loads = _load_at(its_moments, node.stays, [stay.least_slots for stay in node.stays])
             # Not the most, since an end may be seen late; not the median, since it may be early.
             counts.append(int(np.percentile(loads, 90, method="higher") + _ROUNDING))
-    return [min(count, _MOST_PODS) for count in counts if count]
+    return [min(count, MOST_PODS) for count in counts if count]
 
 
 def placement(pool: Pool, slots: int, slack_seconds: float, interrupt: Interrupt) -> Choice:

@@ -16,12 +16,9 @@ def start_time(pool: Pool, on_new_node: bool) -> Spread:
 
 
 def _starts(node: Node) -> list[tuple[bool, float]]:
-    """A node is new to them until one has started there, which pulls the image."""
+    """The first on a new node pulls the image. Those that join it wait for a part of that."""
     timed = [(s.since, s.start) for s in node.stays if s.is_chosen and s.start is not None]
-    if not timed:
-        return []
-    warm_from = min(since + start for since, start in timed)
-    return [
-        (node.is_new and (since < warm_from or since == timed[0][0]), start)
-        for since, start in timed
-    ]
+    if not timed or not node.is_new:
+        return [(False, start) for _, start in timed]
+    first, warm_from = timed[0][0], min(since + start for since, start in timed)
+    return [(since == first, start) for since, start in timed if not first < since < warm_from]

@@ -1,32 +1,29 @@
+from collections.abc import Sequence
+from typing import TypedDict, Unpack
+
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.core.interrupt import Interrupt
 from turboroom.core.simulation.cluster.scheduler import Scheduler
+
+class Settings(TypedDict):
+    steps: NDArray[np.int64]  # Each row is a time, and the active and standby pods from then on.
+    has_balloons: bool
+    limit: Sequence[float]  # For each resource, and then on the number of nodes.
+    scale_up_range_ms: tuple[int, int]
+    scale_down_delay_ms: int
+    start_node_count: int  # Of the first type.
+    seed: int
 
 class Autoscaler:
     peak_node_count: int
-    def __init__(
-        self,
-        scheduler: Scheduler,
-        *,
-        active: int,
-        standby: int,
-        has_balloons: bool,
-        is_karpenter: bool,
-        has_frequent_loops: bool,
-        waits_for_more_pods: bool,
-        claims_booting_first: bool,
-        resume_range_ms: tuple[int, int],
-        scale_up_range_ms: tuple[int, int],
-        idle_timeout_ms: int,
-        scale_down_delay_ms: int,
-        seed: int,
-        interrupt: Interrupt,
-    ) -> None: ...
-    def change_buffers(self, steps: NDArray[np.int64]) -> None: ...
+    def __init__(self, scheduler: Scheduler, **settings: Unpack[Settings]) -> None: ...
     def keep_levels(self, step_ms: int) -> None: ...
-    def run(self) -> None: ...
+    def run(self) -> None: ...  # OverflowError: it takes more nodes than its argument.
     @property
-    def bill_ms(self) -> tuple[int, int]: ...
-    def slot_ms(self) -> NDArray[np.float64]: ...
+    def awake_ms(self) -> list[int]: ...  # By type and within the window, as is the next.
+    @property
+    def suspended_ms(self) -> list[int]: ...
+    @property
+    def registered_ms(self) -> int: ...  # Of all nodes, from ready until gone.
+    def pod_ms(self) -> NDArray[np.float64]: ...  # A row a step, and a column a state.

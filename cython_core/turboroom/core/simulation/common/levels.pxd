@@ -1,4 +1,4 @@
-"""How many slots are in each state over time, summed up for each step of a timeline.
+"""How many pods are in each state over time, summed up for each step of a timeline.
 
 A change at time t adds (end of step - t) to its own step and a whole step to each later one, so
 changes can be booked in any order.
@@ -27,14 +27,14 @@ cdef inline object open_levels(Levels *levels, int64_t window, int64_t step, int
 
 
 cdef inline void add_to_level(
-    Levels *levels, int level, int64_t change, int64_t time
+    Levels *levels, int level, double change, int64_t time
 ) noexcept nogil:
     cdef int64_t row
     if change and time < levels.window:
         row = time // levels.step
         levels.changes[row * levels.width + level] += change
         levels.partial_ms[row * levels.width + level] += (
-            <double>change * (min((row + 1) * levels.step, levels.window) - time)
+            change * (min((row + 1) * levels.step, levels.window) - time)
         )
 
 

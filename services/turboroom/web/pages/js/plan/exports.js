@@ -107,7 +107,7 @@ async function save(request, name) {
 
 /** A scenario has no place for the export, so the command names that. */
 function scenarioRequest({ run, question, answer: { plan } }) {
-  const { export_format, scale_target, dedicated_nodes, balloon_requests, ...scenario } = question;
+  const { export_format, scale_target, dedicated_nodes, ...scenario } = question;
   const sizes = plan.policy ? { policy: plan.policy } : { buffers: plan.best.buffers };
   return withTrace({ scenario: { ...scenario, ...sizes } }, run);
 }

@@ -84,7 +84,8 @@ export function optimizeRequest(run) {
   if (other) targets.push(other);
   if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
   const request = requestOf(run, SEARCH_GROUPS, searchesPolicy(run));
-  return { ...request, targets, balloon_requests: balloonRequests(run) };
+  const pod = balloonRequests(run);
+  return { ...request, targets, ...(pod && { cluster: { ...request.cluster, buffer_pod: pod } }) };
 }
 
 function balloonRequests(run) {

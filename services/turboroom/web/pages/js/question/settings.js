@@ -306,7 +306,7 @@ export const GROUPS = {
   balloon: {
     "exports.requests": {
       label: "Balloon size",
-      placeholder: "that of your pods",
+      placeholder: "the best for your pods",
       lazy: true,
       help: "What one balloon requests, such as cpu=2,memory=4Gi.",
       applies: both(isExported("requests"), hasBalloons),

@@ -10,7 +10,7 @@ const ALIASES = {
   "cluster.autoscaler": "system",
   "cluster.nodes": "cluster.nodes.pods_per_node",
   "cluster.pct": "cluster.pct.class_name",
-  balloon_requests: "exports.requests",
+  "cluster.buffer_pod": "exports.requests",
   current: "current.active",
   replicates: "replicates.count",
   policy_search: "policy_search.kind",

@@ -1,0 +1,55 @@
+"""A buffer holds room but pulls no image. This finds what pre-pulling it would do."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+from turboroom.notices import catalogue
+from turboroom.optimizer.checks.assessment import COMPARISON_STEPS
+from turboroom.optimizer.checks.comparisons import with_capacity
+from turboroom.optimizer.checks.further_runs import Draws
+from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.plan import Comparison
+from turboroom.optimizer.domain.policy_description import in_words
+from turboroom.optimizer.domain.results import Verdict
+from turboroom.optimizer.domain.scenario import Runs, Scenario
+from turboroom.optimizer.models.interface import Model
+from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.search.buffers import find_buffers
+from turboroom.runtime.errors import WrongState
+
+
+def if_pre_pulled(model: Model, runs: Runs, work: Work) -> Iterator[Comparison]:
+    if best := _best_with(model, runs, runs.first.capacity.with_pre_pulling(), work):
+        yield Comparison("pre_pulled", "If pre-pulled", best)
+
+
+@contextlib.contextmanager
+def saying_if_pre_pulling_helps(
+    model: Model, draws: Draws, first: Scenario, work: Work
+) -> Iterator[None]:
+    """In the error, if no buffer reaches the targets."""
+    try:
+        yield
+    except WrongState as error:
+        capacity = first.capacity.with_buffer_pod(first.capacity.buffer_pods_to_try()[0])
+        runs = draws.runs(replace(first, capacity=capacity), work.interrupt, COMPARISON_STEPS)
+        for other, cure in (
+            (capacity.with_pre_pulling(), catalogue.ONLY_PRE_PULLING_HELPS),
+            (capacity.without_pulls(), catalogue.ONLY_A_NODE_IMAGE_HELPS),
+        ):
+            if best := _best_with(model, runs, other, work):
+                error.args = (f"{error}; {cure(buffers=in_words(best.outcome.buffers))}",)
+                break
+        raise
+
+
+def _best_with(model: Model, runs: Runs, capacity: Capacity, work: Work) -> Verdict | None:
+    first = runs.first
+    has_pulls = first.capacity.longest_pull_ms or any(k.pull_ms for k in first.arrivals.kinds)
+    if has_pulls and capacity != first.capacity:
+        few = runs.first_few(COMPARISON_STEPS).changed(partial(with_capacity, capacity=capacity))
+        with contextlib.suppress(WrongState):
+            return find_buffers(model, few, False, work.part(0, 0)).best
+    return None
