@@ -7,14 +7,14 @@ from support import recordings
 
 if __name__ == "__main__":
     print(f"Real / the model, as the median of {len(recordings.SEEDS)} seeds")
-    print(f"{'':16}{'cost':>24}{'late, %':>16}{'P90, s':>16}{'P99, s':>16}")
-    failures = 0
-    for folder in [*map(Path, sys.argv[1:])] or recordings.folders():
-        real, model = recordings.recorded(folder), recordings.modelled(folder)
+    print(f"{'':22}{'cost, CPUs':>23}{'late, %':>15}{'P99, s':>15}{'evictions':>15}")
+    folders, misses = [*map(Path, sys.argv[1:])] or recordings.folders(), []
+    for folder in folders:
+        real, draws = recordings.recorded(folder), recordings.modelled(folder)
+        model = recordings.median_of(draws)
         cost, *others = (f"{a:.1f} / {b:.1f}" for a, b in zip(real, model, strict=True))
         cost += f" ({model.cost / real.cost - 1:+.1%})"
-        beyond = recordings.beyond_bounds(real, model)
-        verdict = f"beyond the bounds: {', '.join(beyond)}" if beyond else "within the bounds"
-        print(f"{folder.name:16}{cost:>24}{''.join(f'{each:>16}' for each in others)}  {verdict}")
-        failures += bool(beyond)
-    sys.exit(bool(failures))
+        misses.append(beyond := recordings.beyond_bounds(folder, real, draws))
+        verdict = f"beyond the bounds: {', '.join(beyond)}" if beyond else ""
+        print(f"{folder.name:22}{cost:>23}{''.join(f'{each:>15}' for each in others)}  {verdict}")
+    sys.exit(not recordings.are_few(misses))

@@ -315,7 +315,7 @@ def test_a_real_audit_log_and_the_watch_of_the_same_hour_have_the_same_arrivals(
     def seeded_with(*names):
         folder = tmp_path / "+".join(names)
         for name in names:
-            file = ROOT / "tests/recordings/ci-balloon" / name
+            file = ROOT / "tests/cases/history/real-exports" / name
             assert run("controller", "seed", file, "--state-dir", folder).status == 0
         return len(Arrivals(Database(folder), spec("default", selector={}).selection).times(1))
 

@@ -17,7 +17,7 @@ from turboroom.kube.lives import Role
 from turboroom.traces.formats import audit
 from turboroom.traces.reader import read_trace
 
-FOLDER = ROOT / "tests/recordings/ci-balloon"
+FOLDER = ROOT / "tests/cases/history/real-exports"
 WINDOW_SECONDS = 3900
 START, END = int(ZERO) - 300, int(ZERO) + WINDOW_SECONDS
 SCRAPE_SECONDS = 30

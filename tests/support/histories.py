@@ -23,7 +23,7 @@ def saved(history):
 @functools.cache
 def real_export(name):
     """The reply for the audit log or the watch of the recording ci-balloon."""
-    return read((ROOT / "tests/recordings/ci-balloon" / name).read_bytes())
+    return read((ROOT / "tests/cases/history/real-exports" / name).read_bytes())
 
 
 def _at(seconds):

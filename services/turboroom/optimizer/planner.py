@@ -1,7 +1,8 @@
 """The outline of planning: look back, search, compare, and check on unseen traffic."""
 
 import contextlib
-from collections.abc import Iterator
+import contextvars
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -13,17 +14,18 @@ from turboroom.optimizer.checks.assessment import Assessment, assess
 from turboroom.optimizer.checks.buffer_pods import with_best_buffer_pod, with_question
 from turboroom.optimizer.checks.bursts import deciding_bursts
 from turboroom.optimizer.checks.comparisons import Trial, with_bursts, with_capacity
-from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
+from turboroom.optimizer.checks.further_runs import Confirmed, Draws, draws_for, search_and_confirm
 from turboroom.optimizer.checks.history import against_the_plan, look_back
 from turboroom.optimizer.checks.holdout import (
     HOLDOUT_STEPS,
     earlier_part,
+    grows,
     has_both_parts,
     hold_out,
     where_to_cut,
 )
 from turboroom.optimizer.checks.pre_pulling import if_pre_pulled, saying_if_pre_pulling_helps
-from turboroom.optimizer.domain.plan import HistoryCheck, Plan, Replication
+from turboroom.optimizer.domain.plan import HistoryCheck, Holdout, Plan, Replication
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
@@ -32,9 +34,9 @@ from turboroom.optimizer.exports.peak_pods import peak_pod_count
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.scenarios import scenario_of
-from turboroom.optimizer.models.work import Work
+from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.policies.choice import check_search, with_policy
-from turboroom.optimizer.search.buffers import Searched, find_buffers
+from turboroom.optimizer.search.buffers import Search, Searched, find_buffers
 from turboroom.optimizer.search.conclusions import NoRoomForAMargin, unreachable
 from turboroom.optimizer.search.memory import Remembering
 from turboroom.runtime.durations import format_span
@@ -74,28 +76,21 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
     )
     draws = draws_for(traffic, whole, question.replicates)
     with saying_if_pre_pulling_helps(model, draws, planned_part(whole), work):
-        question, other_pods = with_best_buffer_pod(
+        question, other_pods, start = with_best_buffer_pod(
             model, question, draws, whole, planned_part, choosing
         )
         whole = with_question(whole, question)
-        search = partial(_search, model, question, full_grid=question.full_grid)
-        confirm = partial(
-            search_and_confirm,
-            model,
-            draws,
-            planned_part=planned_part,
-            search=search,
-            work=searching,
-        )
-        try:
-            whole_runs, runs, found, replication, days = confirm(whole)
-        except NoRoomForAMargin:
-            whole = replace(whole, has_margin=False)
-            whole_runs, runs, found, replication, days = confirm(whole)
-    with _tracer.start_as_current_span("search.compare"):
+        search = partial(_search, model, question, full_grid=question.full_grid, near=start)
+        confirmed = _confirmed(model, draws, whole, planned_part, search, searching)
+    whole_runs, runs, found, replication, days = confirmed
+    with _tracer.start_as_current_span("search.compare"), work.pool(RUNS_AT_ONCE) as beside:
         today = _today(question, whole_runs, as_today, hindsight.check)
         on_planned_part = today and today._replace(
             runs=runs if today.runs is whole_runs else today.runs.changed(planned_part)
+        )
+        holdout = beside.submit(
+            contextvars.copy_context().run,
+            partial(_holdout, model, question, confirmed, cut_ms, today, holding_out),
         )
         assessment = assess(model, runs, found, on_planned_part, question, comparing)
         plan = _plan(traffic, question, runs, found, assessment)
@@ -107,31 +102,22 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
             history_check=hindsight.check,
             comparisons=[*plan.comparisons, *other_pods, *if_pre_pulled(model, runs, work)],
         )
-        # The bounds may leave no valid buffers for the earlier part, or for the bursts.
-        with contextlib.suppress(WrongState):
-            if cut_ms is not None and has_both_parts(whole_runs, cut_ms):
-                # One that nobody asked for only looks for a trend, so it has fewer runs.
-                steps = HOLDOUT_STEPS if not question.holdout_share else whole_runs.step_count
-                both, sizing = whole_runs.first_few(steps), found.sizing
-                if not is_of_a_part:
-                    earlier = both.changed(partial(earlier_part, cut_ms=cut_ms))
-                    sizing = _search(model, question, earlier, holding_out, near=found).sizing
-                beside = today and (today.runs.first_few(steps), today.sizing)
-                holdout = hold_out(model, cut_ms, (both, sizing), beside, work)
-                plan = replace(plan, holdout=holdout)
+        # The bounds may leave no valid buffers for the bursts.
         with contextlib.suppress(WrongState):
             if whole.may_hide_bursts:
                 plan = replace(plan, plan_for_bursts=_plan_for_bursts(model, runs, for_bursts))
+        about_size = [*_about_size(model, runs.first, found, assessment, work)]
+        plan = replace(plan, holdout=holdout.result())
         notices = [
             *question.notices,
             *hindsight.notices,
             *against_the_plan(model, traffic, question, found.sizing, work),
             *findings.about_model(traffic, whole, found.best.outcome),
             *findings.about_plan(plan, whole, hindsight.today, growth),
-            *_about_size(model, runs.first, found, assessment, work),
+            *about_size,
             *(found.choice.notices if found.choice else ()),
         ]
-        if whole.capacity.needs_margin and not whole.has_margin:
+        if whole.has_margin and not runs.first.has_margin:
             notices.append(catalogue.NO_ROOM_FOR_A_MARGIN())
         return replace(plan, notices=notices)
 
@@ -163,17 +149,61 @@ def _scenario(
     return scenario
 
 
+def _confirmed(
+    model: Model,
+    draws: Draws,
+    whole: Scenario,
+    planned_part: Callable[[Scenario], Scenario],
+    search: Search,
+    work: Work,
+) -> Confirmed:
+    try:
+        return search_and_confirm(model, draws, whole, planned_part, search, work)
+    except NoRoomForAMargin:
+        whole = replace(whole, has_margin=False)
+        return search_and_confirm(model, draws, whole, planned_part, search, work)
+
+
+def _holdout(
+    model: Model,
+    question: Question,
+    confirmed: Confirmed,
+    cut_ms: int | None,
+    today: Trial | None,
+    work: Work,
+) -> Holdout | None:
+    runs, found, sizing = confirmed.whole_runs, confirmed.found, confirmed.found.sizing
+    if cut_ms is None or not has_both_parts(runs, cut_ms):
+        return None
+    steps = runs.step_count
+    if not question.holdout_share:  # It only looks for a trend then.
+        steps = HOLDOUT_STEPS
+        if isinstance(sizing, Buffers):
+            question = replace(question, policy_search=None)
+        elif not grows(runs.first, cut_ms):  # A policy has been tried on unseen days already.
+            return None
+    runs = runs.first_few(steps)
+    if confirmed.runs.first.window_ms != cut_ms:
+        earlier = runs.changed(partial(earlier_part, cut_ms=cut_ms))
+        try:
+            sizing = _search(model, question, earlier, work, near=found.constant).sizing
+        except WrongState:  # The bounds leave no valid buffers for the earlier part.
+            return None
+    beside = today and (today.runs.first_few(steps), today.sizing)
+    return hold_out(model, cut_ms, (runs, sizing), beside, work)
+
+
 def _search(
     model: Model,
     question: Question,
     runs: Runs,
     work: Work,
     full_grid: bool = False,
-    near: Searched | None = None,
+    near: Buffers | None = None,
 ) -> Searched:
     first, then = work.parts(1, 1 if question.policy_search else 0)
     try:
-        found = find_buffers(model, runs, full_grid, first, near and near.constant)
+        found = find_buffers(model, runs, full_grid, first, near)
     except WrongState as error:
         if question.max_active and question.max_active % (stride := question.active_stride):
             why = f"the buffer comes in steps of {stride:,} pods, and the next passes max_active"
@@ -238,7 +268,7 @@ def _assumptions(runs: Runs, price: float) -> Iterator[str]:
         month = f"{HOURS_A_MONTH} hours like these {format_span(scenario.window_ms)}"
         yield f"A pod costs {price:.4g} an hour; a month is {month}."
     if scenario.has_margin:
-        yield "The plan leaves room for a quarter more late requests than the model predicts."
+        yield "The plan leaves room for more late requests than the model predicts, for its error."
     if len(runs.scenarios) > 1:
         yield (
             f"Costs and late shares are the mean of {len(runs.scenarios)} runs, and each latency "

@@ -309,7 +309,7 @@ def test_a_plan_may_not_rest_on_a_guessed_autoscaler():
 @pytest.mark.parametrize(
     ("file", "is_tried"),
     [
-        (ROOT / "tests/recordings/ci-balloon/pods.csv", False),  # Its waits rule Karpenter out.
+        (ROOT / "tests/cases/history/real-exports/pods.csv", False),  # Its waits rule Karpenter out.
         ("pods-4cpu.jsonl.gz", True),  # Under the measured delay, the plan holds there too.
     ],
 )

@@ -167,7 +167,7 @@ class ClusterAutoscaler(Scheduler):
                 new_count += self.examine(node)
 
     def mix_on(self, node):
-        return sorted(id(pod.kind) for pod in self.tenants(node))
+        return sorted(pod.kind.size for pod in self.tenants(node))
 
     def examine(self, node):
         self.ripe_at.setdefault(node, self.now + max(self.cluster.scale_down_delay_ms, 1))

@@ -87,8 +87,8 @@ class Karpenter(Scheduler):
         packed, allowance = Packed(), self.allowance()
         for node in left_out:
             allowance = [a + b for a, b in zip(allowance, (*node.type.room, 1), strict=True)]
-        place = {id(kind): at for at, kind in enumerate(self.layout.kinds)}
-        for pod in sorted(moving + pending + imaginary, key=lambda pod: place[id(pod.kind)]):
+        sizes = [kind.size for kind in self.layout.kinds]
+        for pod in sorted(moving + pending + imaginary, key=lambda pod: sizes.index(pod.kind.size)):
             if node := next((n for n, its in drafts.items() if holds(n.free, [*its, pod])), None):
                 drafts[node].append(pod)
                 (packed.buffer_holders if pod in imaginary else packed.takers).add(node)

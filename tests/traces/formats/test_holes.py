@@ -14,7 +14,7 @@ from turboroom.kube.lives import PodLife
 from turboroom.kube.objects import format_time, read_time
 from turboroom.traces.formats.json_records import Walker
 
-RECORDING = ROOT / "tests/recordings/ci-balloon"
+RECORDING = ROOT / "tests/cases/history/real-exports"
 HOLE = ROOT / "tests/cases/verdicts/audit-hole.jsonl.gz"
 GAP = "GAP_IN_HISTORY"
 DAY = 86_400

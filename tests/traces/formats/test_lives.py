@@ -45,7 +45,7 @@ def with_metadata(body, **changes):
     ("name", "slack_ms", "unended"), [("audit.jsonl.gz", 300, 0), ("watch.json.gz", 1100, 3)]
 )
 def test_a_real_export_has_the_recorded_pods_and_no_balloon(name, slack_ms, unended):
-    reply, truth = real_export(name), rows(ROOT / "tests/recordings/ci-balloon/pods.csv")
+    reply, truth = real_export(name), rows(ROOT / "tests/cases/history/real-exports/pods.csv")
     created, bound, ended = (
         [1000 * float(row[key]) for row in truth] for key in ("created_s", "bound_s", "ended_s")
     )

@@ -18,12 +18,12 @@ from turboroom.optimizer.checks.comparisons import (
     alternatives,
     stresses,
 )
-from turboroom.optimizer.checks.incidents import find_incidents, waits_mostly_at_the_start
+from turboroom.optimizer.checks.incidents import find_incidents
 from turboroom.optimizer.domain.plan import Comparison, Incidents, SizeResult
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Verdict, combined
-from turboroom.optimizer.domain.scenario import Runs
+from turboroom.optimizer.domain.scenario import Runs, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.search.buffers import Searched
@@ -56,7 +56,7 @@ def assess(
     reached = [*found.verdicts, found.active_only, found.choice and found.choice.constant]
     known: dict[Sizing, Verdict] = {each.outcome.buffers: each for each in reached if each}
     few = runs.first_few(COMPARISON_STEPS) if runs.first.capacity.needs_margin else runs
-    trials = [Trial("best", "Best", few, found.sizing), *alternatives(runs, found, today)]
+    trials = [Trial("best", "Best", few, found.sizing), *alternatives(few, found, today)]
     changes = [*stresses(runs, found, question)]
 
     def under(stress: Stress) -> Verdict:
@@ -104,11 +104,25 @@ def assess(
         comparisons,
         best,
         results["current"][1] if today else None,
-        may_fill_up
-        and waits_mostly_at_the_start(
-            runs.first, model.simulate(runs.first, NO_BUFFERS, interrupt).latencies_ms
-        ),
+        may_fill_up and _waits_mostly_at_the_start(model, runs.first, interrupt),
     )
+
+
+def _waits_mostly_at_the_start(model: Model, scenario: Scenario, interrupt: Interrupt) -> bool:
+    """With reuse and no buffer, steady traffic waits only until the first pods finish."""
+    capacity, arrivals = scenario.capacity, scenario.arrivals
+    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * capacity.scale_up_range_ms[1]
+    opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
+    # If over 1% wait, fewer than half as many cannot be most of them.
+    p99_ms = model.judge(scenario, NO_BUFFERS, interrupt).outcome.latency.p99_ms
+    if 2 * opening >= len(arrivals) or (
+        p99_ms > capacity.active_latency_ms and 200 * opening < len(arrivals)
+    ):
+        return False
+    waits = (
+        model.simulate(scenario, NO_BUFFERS, interrupt).latencies_ms > capacity.active_latency_ms
+    )
+    return bool(2 * waits[:opening].sum() > waits.sum())
 
 
 def _in_detail(model: Model, trial: Trial, interrupt: Interrupt) -> tuple[Verdict, Details]:

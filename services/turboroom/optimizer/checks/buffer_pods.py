@@ -3,12 +3,15 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
+from turboroom.kube.sizes import FrozenSize
 from turboroom.optimizer.checks.assessment import COMPARISON_STEPS
 from turboroom.optimizer.checks.further_runs import Draws
+from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.plan import Comparison
 from turboroom.optimizer.domain.question import Question
-from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.optimizer.domain.scenario import Buffers, Scenario
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.buffers import find_buffers
@@ -26,6 +29,12 @@ def with_question(scenario: Scenario, question: Question) -> Scenario:
     )
 
 
+class Chosen(NamedTuple):
+    question: Question
+    others: list[Comparison]  # The best buffers of the other pods.
+    start: Buffers | None = None  # Where its search began, so that a repeat finds the same runs.
+
+
 def with_best_buffer_pod(
     model: Model,
     question: Question,
@@ -33,16 +42,27 @@ def with_best_buffer_pod(
     whole: Scenario,
     planned_part: Callable[[Scenario], Scenario],
     work: Work,
-) -> tuple[Question, list[Comparison]]:
-    """Also the best buffers of the other pods. If none will do, it has room for any pod."""
-    pods, found = question.capacity.buffer_pods_to_try(), []
+) -> Chosen:
+    """If none will do, it is the one that has room for any pod."""
+    pods = question.capacity.buffer_pods_to_try()
     if len(pods) == 1:
-        return question.with_buffer_pod(pods[0]), []
+        return Chosen(question.with_buffer_pod(pods[0]), [])
+    found: list[Comparison] = []
+    starts: dict[FrozenSize, Buffers | None] = {}
     for pod, part in zip(pods, work.parts(*[1] * len(pods)), strict=True):
         first = with_question(whole, question.with_buffer_pod(pod))
         runs = draws.runs(first, work.interrupt, COMPARISON_STEPS).changed(planned_part)
+        starts[pod] = _with_the_same_room(found[0], first.capacity) if found else None
         with contextlib.suppress(WrongState):
-            best = find_buffers(model, runs, False, part).best
+            best = find_buffers(model, runs, False, part, starts[pod]).best
             found.append(Comparison("other_pod", "Another pod", best, buffer_pod=pod))
     found.sort(key=lambda each: each.verdict.outcome.total_pods)
-    return question.with_buffer_pod(found[0].buffer_pod if found else pods[0]), found[1:]
+    pod = found[0].buffer_pod if found else pods[0]
+    return Chosen(
+        question.with_buffer_pod(pod), found[1:], None if whole.bounds.standby else starts[pod]
+    )
+
+
+def _with_the_same_room(other: Comparison, capacity: Capacity) -> Buffers:
+    ratio = capacity.with_buffer_pod(other.buffer_pod).buffer_worth / (capacity.buffer_worth or 1)
+    return Buffers(*(round(ratio * count) for count in other.verdict.outcome.buffers))

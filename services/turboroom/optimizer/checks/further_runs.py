@@ -16,7 +16,7 @@ from turboroom.optimizer.domain.question import Replicates
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Runs, Scenario, step_count
 from turboroom.optimizer.models.interface import Model
-from turboroom.optimizer.models.verdicts import LATE_SHARE_ERROR
+from turboroom.optimizer.models.verdicts import LATE_ERROR
 from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.optimizer.search.buffers import Search, Searched
 from turboroom.runtime.durations import DAY_MS
@@ -170,7 +170,7 @@ def _check_in_fresh_runs(
     )
     strains = [verdict.strain for verdict, _ in results]
     worst = statistics.fmean(strains) + _DEVIATIONS * statistics.stdev(strains)
-    is_sure = draws.count >= _FEWEST_RUNS or worst <= LATE_SHARE_ERROR
+    is_sure = draws.count >= _FEWEST_RUNS or worst <= 1 + LATE_ERROR
     return (
         replication,
         days_of(by_day) if by_day else [],

@@ -18,7 +18,7 @@ from turboroom.optimizer.models.work import RUNS_AT_ONCE, Work
 from turboroom.runtime.durations import DAY_MS
 from turboroom.runtime.errors import bad_field
 
-HOLDOUT_STEPS = 1_000_000  # What the runs of one that nobody asked for may take.
+HOLDOUT_STEPS = 800_000  # What the runs of one that nobody asked for may take.
 _FEWEST_DAYS = 3  # For a holdout that nobody asked for.
 _GROWTH = 1.1
 
@@ -66,11 +66,11 @@ def hold_out(
     current = on_the_rest(*today)[0] if today else None
     is_policy = isinstance(earlier_plan[1], Policy)
     # A policy from fewer days knows less of the week, and the final one has its own such check.
-    may_be_chance = (is_near or is_policy) and not _grows(earlier_plan[0].first, cut_ms)
+    may_be_chance = (is_near or is_policy) and not grows(earlier_plan[0].first, cut_ms)
     return Holdout(cut_ms, best, current, is_policy, may_be_chance)
 
 
-def _grows(whole: Scenario, cut_ms: int) -> bool:
+def grows(whole: Scenario, cut_ms: int) -> bool:
     """By the busiest day of each part, which weekends do not change."""
     counts, cut = np.bincount(whole.arrivals.times_ms // DAY_MS), max(cut_ms // DAY_MS, 1)
     return bool(counts[cut:].max(initial=0) > _GROWTH * counts[:cut].max())

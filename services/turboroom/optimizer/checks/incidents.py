@@ -46,12 +46,3 @@ def spell_starts(times_ms: Milliseconds, capacity: Capacity) -> NDArray[np.intp]
     """A spell ends when none of these requests has come for a scale-up latency."""
     gap_ms = capacity.scale_up_latency_ms
     return np.flatnonzero(np.diff(times_ms, prepend=-gap_ms - 1) > gap_ms)
-
-
-def waits_mostly_at_the_start(scenario: Scenario, latencies_ms: Milliseconds) -> bool:
-    """With reuse and no buffer, steady traffic waits only until the first pods finish."""
-    capacity, arrivals = scenario.capacity, scenario.arrivals
-    opening_ms = np.median(arrivals.durations_ms[:1000]) + 2 * capacity.scale_up_range_ms[1]
-    opening = int(np.searchsorted(arrivals.times_ms, opening_ms))
-    waits = latencies_ms > capacity.active_latency_ms
-    return bool(2 * opening < len(arrivals) and 2 * waits[:opening].sum() > waits.sum())

@@ -95,6 +95,11 @@ class Capacity(abc.ABC):
         """Of the pods that the buffers are counted in. Empty: not known."""
         return NO_SIZE
 
+    @property
+    def buffer_worth(self) -> float:
+        """Of one of its pods, in those that costs are counted in."""
+        return 1
+
     def without_pulls(self) -> Self:
         return self
 

@@ -92,6 +92,10 @@ class Cluster(Capacity):
         return self.buffer_pod or self.mix.commonest
 
     @property
+    def buffer_worth(self) -> float:
+        return self.worth.of_pod(self.buffer_size)
+
+    @property
     def standby_type(self) -> NodeType:
         """The one on which the buffer's pods cost least, and then the smallest."""
         counts = ((each, each.count_of(self.placed_buffer_size)) for each in self.types)

@@ -1,5 +1,6 @@
 """Sums a run up: its cost, and how it meets the targets."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target
 from turboroom.optimizer.models.latencies import Latencies, ListedLatencies
 
 _SERVING_COLUMN = 6
-# How far the cluster model may be from a real cluster in the share of late requests.
-LATE_SHARE_ERROR = 1.25
+# How far the cluster model may be from a real cluster in the number of late requests: by this
+# share, and by the chance that is in any such count, which is its root.
+LATE_ERROR = 0.1
 
 
 class Bill(NamedTuple):
@@ -54,11 +56,11 @@ def verdict_at_cost(
 
 def strain_of(scenario: Scenario, latencies: ListedLatencies) -> float:
     """As in Verdict. The halves keep it above 0 and finite."""
-    error = LATE_SHARE_ERROR if scenario.has_margin else 1
 
     def strain(target: Target) -> float:
         late_count = int(np.count_nonzero(latencies.slower_ms > target.max_latency_ms))
-        return (error * late_count + 0.5) / (target.allowed_late(latencies.count) + 0.5)
+        error = LATE_ERROR * late_count + math.sqrt(late_count) if scenario.has_margin else 0
+        return (late_count + error + 0.5) / (target.allowed_late(latencies.count) + 0.5)
 
     return max(map(strain, scenario.targets), default=0)
 

@@ -82,7 +82,11 @@ def with_policy(
         measuring.on_progress(1)
         candidates, share = [], constant.active / sum(constant)
         for step, (name, fit) in enumerate(_fits(fitter, left_out), 1):
-            if fit and (candidate := _try(name, fit, share, history, sizer)):
+            # A fit's own estimate is hopeful, so on long traffic that alone rules it out.
+            is_hopeless = (
+                fit and history.is_long and fit.mean_size > (1 - LEAST_SAVING) * sum(constant)
+            )
+            if fit and not is_hopeless and (candidate := _try(name, fit, share, history, sizer)):
                 candidates.append(candidate)
             trying.on_progress(step / 3)
         trials = [baseline, *(each.trial for each in candidates)]
@@ -146,9 +150,9 @@ def _constant_trial(history: History, sizer: Sizer, found: Searched) -> PolicyTr
     """The cheapest for the first run alone, since the other trials have no margin for chance."""
     best = found.best.outcome.buffers
     shape, share = Shape(np.full(WEEK_SLOTS, float(sum(best)))), best.active / sum(best)
-    size = found.best.runs and sizer.least(
-        shape, Scaling(0, Split(share, share)), history.all_parts
-    )
+    size = None
+    if found.best.runs and not history.is_long:
+        size = sizer.least(shape, Scaling(0, Split(share, share)), history.all_parts)
     others = [found.without_margin, sizer.policy(shape, size).base if size else None]
     cheapest = min(
         (each for each in [best, *others] if each and history.holds(each, history.all_parts)),

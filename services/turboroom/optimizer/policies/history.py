@@ -12,7 +12,7 @@ from turboroom.optimizer.checks.incidents import find_incidents
 from turboroom.optimizer.domain.plan import Stretch
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import PodStates, Verdict
-from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target
+from turboroom.optimizer.domain.scenario import Buffers, Scenario, Target, step_count
 from turboroom.optimizer.models.interface import Model, Simulation
 from turboroom.optimizer.models.latencies import ListedLatencies
 from turboroom.optimizer.models.verdicts import verdict_at_cost
@@ -22,6 +22,7 @@ from turboroom.traffic.arrivals import Milliseconds
 FEWEST_PARTS, _MOST_PARTS = 3, 5
 _IDLE_SHARE, _FEWEST_A_DAY = 0.05, 3  # Of a busy day's requests: of the average day's, and in all.
 _DAYS_AHEAD = 14
+_LONG_STEPS = 150_000
 _DRAWS, _CONFIDENCE = 1000, 0.95
 
 Counts = NDArray[np.int64]
@@ -65,6 +66,11 @@ class History:
     @property
     def simulation_count(self) -> int:
         return len(set(self._simulated))
+
+    @property
+    def is_long(self) -> bool:
+        """Then a run in a cluster is dear, and says enough for fewer to do."""
+        return self.scenario.capacity.needs_margin and step_count(self.scenario) > _LONG_STEPS
 
     def run(self, sizing: Sizing) -> Simulation:
         self._simulated.append(sizing)
@@ -119,7 +125,8 @@ class History:
         latencies_ms, pod_ms, most = [], [], Buffers(0, 0)
         days = [*self.first_days.tolist(), None]
         for part, sizing in enumerate(sizings):
-            found = self.model.simulate(scenario, sizing, self.interrupt, DAY_MS)
+            if not part or sizing != sizings[part - 1]:
+                found = self.model.simulate(scenario, sizing, self.interrupt, DAY_MS)
             assert found.pod_ms is not None
             latencies_ms.append(found.latencies_ms[self._firsts[part] : self._firsts[part + 1]])
             pod_ms.append(found.pod_ms[days[part] : days[part + 1]].sum(axis=0, dtype=float))

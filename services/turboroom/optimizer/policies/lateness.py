@@ -19,8 +19,8 @@ from turboroom.optimizer.policies.shapes import Constraints
 from turboroom.runtime.durations import DAY_MS
 from turboroom.traffic.arrivals import Milliseconds
 
-_RUNG_RATIO = 1.3
-_LOWEST_RUNG = 1 / 300  # Of the best constant.
+# The lowest rung as a share of the best constant, and the ratio of each to the one before.
+_RUNGS, _RUNGS_IF_LONG = (1 / 300, 1.3), (1 / 60, 1.7)
 
 Floats = NDArray[np.float64]
 
@@ -66,7 +66,8 @@ def measure_lateness(
             )
         )
 
-    rungs = sizes_between(size * _LOWEST_RUNG, 2 * max(peak, size), _RUNG_RATIO)
+    lowest, ratio = _RUNGS_IF_LONG if history.is_long else _RUNGS
+    rungs = sizes_between(size * lowest, 2 * max(peak, size), ratio)
     rungs = sorted({size, *constraints.in_whole_strides(rungs)})
     columns: list[Floats] = []
     while len(columns) < len(rungs) and (len(columns) <= rungs.index(size) or columns[-1].any()):

@@ -17,8 +17,11 @@ from turboroom.optimizer.models.work import OnProgress
 from turboroom.optimizer.search.draws import DrawEvaluator
 from turboroom.optimizer.search.grid import counts_to_try
 
-_TOLERANCE = 0.0025  # A saving of less than this share of the cost is not looked for.
-_STANDBY_ROUNDS = 3
+_TOLERANCE = 0.005  # A saving of less than this share of the cost is not looked for.
+_STANDBY_ROUNDS = 2
+_AROUND_A_GUESS, _DOUBT = (0.96, 1.02), 0.2
+_ONLY_JUST = 0.97  # A strain from here on is at the crossing, but for chance.
+_MANY = 200  # Active counts, of which one more or less is then within the tolerance.
 
 _tracer = trace.get_tracer(__name__)
 
@@ -81,27 +84,29 @@ class _Column:
     def cost(self) -> float:
         return math.inf if self._safe is None else self._cost(self._safe)
 
+    @property
+    def _only_just_holds(self) -> bool:
+        return self._safe is not None and _ONLY_JUST < self._strains[self._safe] < 1
+
     def cross(self, guess: int | None, to_beat: float) -> None:
         """It stops once too few active pods cost more than what is to be beaten."""
-        last, width = len(self._actives) - 1, math.inf
+        last, widths = len(self._actives) - 1, [math.inf] * 2
         probes = [0, last // 2]
         if guess is not None:
-            probes = [guess * part // 20 // self._actives.step for part in (18, 20)]
+            probes = [round(guess * share / self._actives.step) for share in _AROUND_A_GUESS]
         while probes := sorted({min(max(at, 0), last) for at in probes} - {*self._strains}):
             self._evaluator.draw(dict.fromkeys(map(self._at, probes), 1))
             self._strains |= {at: self._evaluator.tallies[self._at(at)].strain for at in probes}
             self._safe = min((at for at, each in self._strains.items() if each <= 1), default=None)
             high = last + 1 if self._safe is None else self._safe
-            below = sorted(at for at in self._strains if at < high)
-            low = below[-1] if below else -1
-            if high - low == 1 or (
-                below and self._cost(low) > (1 - _TOLERANCE) * min(self.cost, to_beat)
-            ):
+            low = max((at for at in self._strains if at < high), default=-1)
+            is_near = low >= 0 and self._cost(low) > (1 - _TOLERANCE) * min(self.cost, to_beat)
+            if is_near or high - low == 1 or (high > _MANY and self._only_just_holds):
                 return
-            probes, width = (
-                self._estimates(below, high, has_halved=2 * (high - low) <= width),
-                high - low,
-            )
+            widths.append(high - low if low >= 0 and high <= last else math.inf)
+            is_slow = 2 * widths[-1] > widths[-3]
+            estimates = (not is_slow and self._estimates(low, high)) or self._blind(low, high)
+            probes = [min(max(round(at), low + 1), high - 1) for at in estimates]
 
     def confirm(self) -> bool:
         assert self._safe is not None
@@ -115,26 +120,36 @@ class _Column:
             assert self._safe is not None
             return evaluator.valid([self._at(min(self._safe + steps * step, last))])[0]
 
-        least = -(self._safe // step) if evaluator.spare_count else 0
-        return least_that(holds, 0, least, math.ceil((last - self._safe) / step)) is not None
+        least = int(step > 1 and self._only_just_holds)
+        least = -(self._safe // step) if evaluator.spare_count else least
+        return (
+            least_that(holds, 0, least, max(math.ceil((last - self._safe) / step), 1), 1)
+            is not None
+        )
 
-    def _estimates(self, below: list[int], high: int, has_halved: bool) -> list[int]:
-        """The curve bends upwards, so one line through known points falls short and one beyond."""
-        low, strains = below[-1] if below else -1, self._strains
-        found = [low + (high - low) / 3, low + 2 * (high - low) / 3]
-        if has_halved and len(below) > 1 and strains[below[-2]] > strains[low]:
-            found[0] = self._where_one(below[-2], low)
-            found[1] = found[0] + max((found[0] - low) / 8, 1)
-        elif has_halved and below and high in strains:
-            found[1] = self._where_one(low, high)
-            found[0] = found[1] - (found[1] - low) / 4
-        elif not below:
-            found[0] = 0
-        return [min(max(math.ceil(at), low + 1), high - 1) for at in found]
+    def _estimates(self, low: int, high: int) -> list[float] | None:
+        """Either side of where a line through the two nearest points crosses.
 
-    def _where_one(self, one: int, other: int) -> float:
-        strains = self._strains
-        return one + (other - one) * (strains[one] - 1) / (strains[one] - strains[other])
+        The root of the strain is about straight, since fewer bursts overflow, each by less.
+        """
+        nearest = sorted(self._strains, key=lambda at: abs(math.sqrt(self._strains[at]) - 1))[:2]
+        one, other = min(nearest), max(nearest)
+        first, second = (math.sqrt(self._strains[at]) for at in (one, other))
+        if first <= second:
+            return None
+        if not low <= (at := one + (other - one) * (first - 1) / (first - second)) <= high:
+            return None
+        doubt = max(_DOUBT * min(abs(at - one), abs(at - other)), 0.5)
+        return [at - doubt, at + doubt]
+
+    def _blind(self, low: int, high: int) -> list[float]:
+        """Within a bracket in thirds, and out of one in growing steps."""
+        gap = max(self._strains) - min(self._strains) + 1
+        if high not in self._strains:
+            return [low + gap, low + 4 * gap]
+        if low not in self._strains:
+            return [high - gap, high - 4 * gap]
+        return [low + (high - low) * part / 3 for part in (1, 2)]
 
     def _at(self, place: int) -> Buffers:
         return Buffers(self._actives[place], self.standby)
@@ -143,9 +158,11 @@ class _Column:
         return self._evaluator.tallies[self._at(place)].total_pods[0]
 
 
-def least_that(holds: Callable[[int], bool], guess: int, least: int, most: int) -> int | None:
+def least_that(
+    holds: Callable[[int], bool], guess: int, least: int, most: int, step: int = 2
+) -> int | None:
     """In growing steps from the guess, and then by halving. What it returns was seen to hold."""
-    low, high, at, step = least - 1, most + 1, min(max(guess, least), most), 2
+    low, high, at = least - 1, most + 1, min(max(guess, least), most)
     while high - low > 1:
         low, high = (low, at) if holds(at) else (at, high)
         if high > most:

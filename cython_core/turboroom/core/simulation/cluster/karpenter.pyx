@@ -10,6 +10,7 @@ from turboroom.core.simulation.cluster.lists cimport (
     bit,
     lowest_bit,
     push,
+    reserve,
     sort_events,
     take_bit,
 )
@@ -20,7 +21,6 @@ from turboroom.core.simulation.cluster.state cimport (
     FROM_ACTIVE,
     IS_READY,
     LEAVING,
-    MAX_KINDS,
     MAX_NODES,
     MAX_RESOURCES,
     NONE,
@@ -61,7 +61,7 @@ cdef class Karpenter(Autoscaler):
     cdef int64_t pass_count, clock_of_last_pass
 
     cdef bint only_when_empty
-    cdef Events by_cost, changed, merged  # The nodes whose pods may all be evicted.
+    cdef Events by_cost, changes, merged  # The nodes whose pods may all be evicted.
     cdef int64_t costs_seen_until, first_chance
     cdef Method proposed  # It is being validated.
     cdef Numbers candidates, destinations
@@ -78,7 +78,7 @@ cdef class Karpenter(Autoscaler):
     def __dealloc__(self):
         close_packing(&self.packing)
         free(self.by_cost.items)
-        free(self.changed.items)
+        free(self.changes.items)
         free(self.merged.items)
         free(self.candidates.items)
         free(self.destinations.items)
@@ -163,7 +163,7 @@ cdef class Karpenter(Autoscaler):
         cdef Packing *p = &self.packing
         cdef int32_t at, node
         self.gather_pending()
-        p.moving_kinds, p.allowance = 0, self.allowance
+        p.moving_shapes, p.left_out_count, p.allowance = 0, 0, self.allowance
         self.pass_count, self.clock_of_last_pass = self.pass_count + 1, s.clock
         if not pack(s, &self.rooms, p, MAX_NODES):
             with gil:
@@ -184,12 +184,12 @@ cdef class Karpenter(Autoscaler):
         cdef size_t at
         cdef int kind
         look_at_rooms(s, &self.rooms)
-        p.pending_kinds, p.imaginary_count = kinds, self.imaginary_count
+        p.pending_shapes, p.imaginary_count = 0, self.imaginary_count
         while kinds:
             kind = take_bit(&kinds)
-            p.pending[kind] = s.kinds[kind].waiting_count
+            count_in(p.pending, &p.pending_shapes, s.kinds[kind].shape, s.kinds[kind].waiting_count)
         for at in range(self.replaced.count):
-            add_pods_of(s, <int32_t>self.replaced.items[at].id, p.pending, &p.pending_kinds)
+            add_pods_of(s, <int32_t>self.replaced.items[at].id, p.pending, &p.pending_shapes)
 
     # Disruption.
 
@@ -239,34 +239,40 @@ cdef class Karpenter(Autoscaler):
         cdef State *s = self.s
         cdef int32_t index = s.newest_change
         cdef int64_t cost
-        cdef size_t at, next_changed = 0
-        cdef bint has_moved = False
-        cdef Event entry
+        cdef size_t at, kept = 0, next_old = 0
+        cdef Event change
         cdef Node *node
-        self.changed.count = 0
+        self.changes.count = 0
         while has_changed(s, index, self.costs_seen_until):
-            node, cost = &s.nodes[index], NONE
+            node, cost = &s.nodes[index], 0
             if node.stage == READY and not node.protected_count:
-                cost = <int64_t>node.pod_count << AGE_BITS | node.serial
-            has_moved |= cost != node.disruption_cost or node.stage != READY
-            if cost != node.disruption_cost and cost != NONE:
-                append(&self.changed, Event(cost, index))
+                cost = <int64_t>(node.pod_count + 1) << AGE_BITS | node.serial
+            if cost != node.disruption_cost:
+                if node.disruption_cost:
+                    append(&self.changes, Event(node.disruption_cost, NONE))
+                if cost:
+                    append(&self.changes, Event(cost, index))
             node.disruption_cost, index = cost, node.older
         self.costs_seen_until = s.clock
-        if not has_moved:
+        if not self.changes.count:
             return 0
-        sort_events(&self.changed, &self.merged)
-        append(&self.changed, Event(INT64_MAX, NONE))
-        self.merged.count = 0
-        for at in range(self.by_cost.count):
-            entry = self.by_cost.items[at]
-            while self.changed.items[next_changed].time < entry.time:
-                append(&self.merged, self.changed.items[next_changed])
-                next_changed += 1
-            if s.nodes[entry.id].disruption_cost == entry.time:
-                append(&self.merged, entry)
-        for at in range(next_changed, self.changed.count - 1):
-            append(&self.merged, self.changed.items[at])
+        sort_events(&self.changes, &self.merged)
+        reserve(&self.merged, self.by_cost.count + self.changes.count)
+        append(&self.by_cost, Event(INT64_MAX, NONE))
+        append(&self.changes, Event(INT64_MAX, NONE))
+        cdef Event *old = self.by_cost.items
+        cdef Event *new = self.merged.items
+        for at in range(self.changes.count):
+            change = self.changes.items[at]
+            while old[next_old].time < change.time:
+                new[kept] = old[next_old]
+                kept, next_old = kept + 1, next_old + 1
+            if change.id == NONE:
+                next_old += 1
+            else:
+                new[kept] = change
+                kept += 1
+        self.merged.count = kept
         self.by_cost, self.merged = self.merged, self.by_cost
         return 0
 
@@ -297,9 +303,10 @@ cdef class Karpenter(Autoscaler):
                 if self.candidates.count == most:
                     break
         high = self.candidates.count
+        cdef int32_t *nodes = self.candidates.items
         while low <= high:
             count = (low + high) // 2
-            if self.can_go(self.candidates.items, count):
+            if self.has_enough_places(nodes, count) and self.passes_test(nodes, count):
                 best, low = count, count + 1
             else:
                 high = count - 1
@@ -321,17 +328,27 @@ cdef class Karpenter(Autoscaler):
                 continue
             if not self.has_enough_places(&index, 1):
                 hopeless = node
-            elif self.can_go(&index, 1):
+            elif self.passes_test(&index, 1):
                 push(&self.candidates, index)
                 return True
+            elif self.fails_for_its_like(index):
+                hopeless = node
         return False
 
-    cdef bint can_go(self, int32_t *nodes, int32_t count) except -1 nogil:
+    cdef inline bint fails_for_its_like(self, int32_t node) noexcept nogil:
+        """It could only matter which of the two gives its room to pods of several shapes."""
+        cdef uint64_t shapes = self.s.shapes
+        cdef int64_t places = 0
+        while shapes:
+            places += cell_of(self.s, node, take_bit(&shapes)).places[<int>FOR_PENDING]
+        return not places or not self.s.shapes & (self.s.shapes - 1)
+
+    cdef bint passes_test(self, int32_t *nodes, int32_t count) except -1 nogil:
         """If so, it notes where their pods would go."""
         cdef Packing *p = &self.packing
         cdef uint64_t types = 0, own = 0
         cdef int32_t at
-        if not self.has_enough_places(nodes, count) or not self.pack_without(nodes, count):
+        if not self.pack_without(nodes, count):
             return False
         if p.claim_count:
             types = p.claims[0].types & self.cheaper_than_all(nodes, count)
@@ -345,31 +362,31 @@ cdef class Karpenter(Autoscaler):
         return True
 
     cdef bint has_enough_places(self, int32_t *nodes, int32_t count) noexcept nogil:
-        """A quick test, which gives each kind all the room there is."""
+        """A quick test, which gives each shape all the room there is."""
         cdef State *s = self.s
         cdef Packing *p = &self.packing
         cdef double rest[<int>MAX_RESOURCES]
-        cdef uint64_t kinds = 0
+        cdef uint64_t shapes = 0
         cdef int64_t lack
         cdef bint has_rest = False
         cdef int32_t at
-        cdef int kind
+        cdef int shape, buffer = s.kinds[s.buffer].shape
         for at in range(count):
-            kinds |= s.nodes[nodes[at]].kinds
+            shapes |= s.nodes[nodes[at]].shapes
         if not self.has_limit:  # Under one, a pending pod may simply stay so.
-            kinds |= p.pending_kinds | <uint64_t>(p.imaginary_count > 0) << s.buffer
+            shapes |= p.pending_shapes | <uint64_t>(p.imaginary_count > 0) << buffer
         clear(rest)
-        while kinds:
-            kind = take_bit(&kinds)
-            lack = -self.rooms.places[kind]
+        while shapes:
+            shape = take_bit(&shapes)
+            lack = -self.rooms.places[shape]
             for at in range(count):
-                lack += cell_of(s, nodes[at], kind).held
-                lack += cell_of(s, nodes[at], kind).places[<int>FOR_PENDING]
+                lack += cell_of(s, nodes[at], shape).held
+                lack += cell_of(s, nodes[at], shape).places[<int>FOR_PENDING]
             if not self.has_limit:
-                lack += p.pending[kind] if p.pending_kinds >> kind & 1 else 0
-                lack += p.imaginary_count if kind == s.buffer else 0
+                lack += p.pending[shape] if p.pending_shapes >> shape & 1 else 0
+                lack += p.imaginary_count if shape == buffer else 0
             if lack > 0:
-                add(s, rest, lack, s.kinds[kind].size)
+                add(s, rest, lack, s.kinds[shape].size)
                 has_rest = True
         return not has_rest or types_that_hold(s, self.cheaper_than_all(nodes, count), rest) != 0
 
@@ -377,16 +394,13 @@ cdef class Karpenter(Autoscaler):
         cdef State *s = self.s
         cdef Packing *p = &self.packing
         cdef int32_t at
-        p.moving_kinds, p.allowance = 0, self.allowance
+        p.moving_shapes, p.allowance = 0, self.allowance
+        p.left_out, p.left_out_count = nodes, count
         for at in range(count):
-            s.nodes[nodes[at]].is_left_out = True
-            add_pods_of(s, nodes[at], p.moving, &p.moving_kinds)
+            add_pods_of(s, nodes[at], p.moving, &p.moving_shapes)
             add(s, p.allowance.amounts, 1, s.types[s.nodes[nodes[at]].type].room)
         p.allowance.node_count += count
-        cdef bint fits = pack(s, &self.rooms, p, 1)
-        for at in range(count):
-            s.nodes[nodes[at]].is_left_out = False
-        return fits
+        return pack(s, &self.rooms, p, 1)
 
     cdef inline uint64_t cheaper_than_all(self, int32_t *nodes, int32_t count) noexcept nogil:
         cdef double price = 0
@@ -455,10 +469,14 @@ cdef class Karpenter(Autoscaler):
 
 
 cdef inline void add_pods_of(State *s, int32_t node, int64_t *counts, uint64_t *of) noexcept nogil:
-    """A count is only good for the kinds that are in `of`."""
-    cdef uint64_t kinds = s.nodes[node].kinds
-    cdef int kind
-    while kinds:
-        kind = take_bit(&kinds)
-        counts[kind] = (counts[kind] if of[0] >> kind & 1 else 0) + cell_of(s, node, kind).held
-    of[0] |= s.nodes[node].kinds
+    cdef uint64_t shapes = s.nodes[node].shapes
+    cdef int shape
+    while shapes:
+        shape = take_bit(&shapes)
+        count_in(counts, of, shape, cell_of(s, node, shape).held)
+
+
+cdef inline void count_in(int64_t *counts, uint64_t *of, int shape, int64_t count) noexcept nogil:
+    """A count is only good for the shapes that are in `of`."""
+    counts[shape] = count + (counts[shape] if of[0] >> shape & 1 else 0)
+    of[0] |= bit(shape)

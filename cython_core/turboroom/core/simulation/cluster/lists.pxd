@@ -45,11 +45,16 @@ cdef inline void *grown(void *memory, size_t size, size_t new_size) except NULL 
     return memory
 
 
+cdef inline int reserve(Events *events, size_t count) except -1 nogil:
+    if events.room < count:
+        events.items = <Event *>resized(events.items, 2 * count * sizeof(Event))
+        events.room = 2 * count
+    return 0
+
+
 cdef inline int sort_events(Events *events, Events *spare) except -1 nogil:
     """By time alone, and stably. Stretches that are in order cost next to nothing."""
-    if spare.room < events.count:
-        spare.items = <Event *>resized(spare.items, events.room * sizeof(Event))
-        spare.room = events.room
+    reserve(spare, events.count)
     merge_sort(events.items, events.count, spare.items)
     return 0
 

@@ -7,7 +7,7 @@ the order of retries, and simply come last.
 cimport cython
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint8_t, uint64_t
 from libc.stdlib cimport free
-from libc.string cimport memmove
+from libc.string cimport memcmp, memmove
 
 from turboroom.core.interrupt cimport Interrupt
 from turboroom.core.simulation.cluster.lists cimport bit, push
@@ -116,7 +116,7 @@ cdef class Scheduler:
                 s.buffer = index
             else:
                 self.kind_of[<int>each.number % MAX_KINDS] = index
-        note_lesser_kinds(s)
+        compare_kinds(s)
         open_state(s)
         self.requests, self.others, self.running = requests, others, running
         self.window, self.is_pre_pulled, self.interrupt = window_ms, is_pre_pulled, interrupt
@@ -348,7 +348,7 @@ cdef class Scheduler:
             node = node_to_preempt_on(s, &self.rankings[kind], kind)
             while node != NONE and not holds(s, s.nodes[node].free, s.kinds[kind].size):
                 self.evict(s.nodes[node].balloons.last, now)
-        if node == NONE and s.kinds[kind].lesser_kinds:
+        if node == NONE and s.kinds[kind].may_preempt_pods:
             return self.preempt_pods(kind, now)
         return node
 
@@ -357,7 +357,7 @@ cdef class Scheduler:
         cdef State *s = &self.state
         cdef int32_t best = NONE, node = next_marked(s, IS_READY, 0), at
         while node != NONE:
-            if s.nodes[node].kinds & s.kinds[kind].lesser_kinds and self.find_victims(node, kind):
+            if self.find_victims(node, kind):
                 if best == NONE or self.has_better_victims():
                     best, self.best_victims, self.victims = node, self.victims, self.best_victims
             node = next_marked(s, IS_READY, node + 1)
@@ -491,13 +491,12 @@ cdef int read_type(State *s, NodeType *type, given) except -1:
 
 cdef int read_kind(State *s, int index, given) except -1:
     cdef Kind *kind = &s.kinds[index]
-    cdef uint64_t seed = <uint64_t>index << 32
     cdef int each
     for each in range(s.width):
         kind.size[each] = given.size[each]
     for each in range(s.type_count):
         kind.types |= <uint64_t>holds(s, s.types[each].room, kind.size) << each
-    kind.worth, kind.rank, kind.signature = given.worth, given.rank, draw_below(&seed, INT64_MAX)
+    kind.worth, kind.rank = given.worth, given.rank
     kind.start_ms, kind.pull_ms, kind.image = given.start_ms, given.pull_ms, given.image
     kind.is_evictable, kind.starts_over = given.is_evictable, given.starts_over
     kind.has_gpus = given.has_gpus
@@ -508,9 +507,16 @@ cdef int read_kind(State *s, int index, given) except -1:
     return 0
 
 
-cdef void note_lesser_kinds(State *s) noexcept:
-    cdef int kind, other
-    for kind in range(s.kind_count):
-        for other in range(s.kind_count):
-            if other != s.buffer and s.kinds[other].rank > s.kinds[kind].rank:
-                s.kinds[kind].lesser_kinds |= bit(other)
+cdef void compare_kinds(State *s) noexcept:
+    cdef Kind *kind
+    cdef uint64_t seed
+    cdef int index, other
+    for index in range(s.kind_count):
+        kind = &s.kinds[index]
+        for other in range(s.kind_count - 1, -1, -1):
+            kind.may_preempt_pods |= other != s.buffer and s.kinds[other].rank > kind.rank
+            if not memcmp(kind.size, s.kinds[other].size, sizeof(kind.size)):
+                kind.shape = other
+        seed = <uint64_t>kind.shape << 32
+        kind.signature = draw_below(&seed, INT64_MAX)
+        s.shapes |= bit(kind.shape)

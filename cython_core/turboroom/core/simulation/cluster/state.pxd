@@ -1,7 +1,8 @@
 """The pods and nodes of one run, as the scheduler and the autoscaler both see them.
 
 Pods of one *kind* are alike in all but their times. The buffer's pod is a kind too. Amounts are
-whole numbers, held as doubles, and the first two are the CPU and memory that are scored.
+whole numbers, held as doubles, and the first two are the CPU and memory that are scored. Where only
+the size counts, the first kind of that size, its *shape*, stands for all.
 
 Nodes are linked in the order of their last change. Whatever is derived from them remembers the
 clock of its last look, and catches up only when it is asked.
@@ -52,12 +53,12 @@ ctypedef struct Kind:
     double size[<int>MAX_RESOURCES]
     double worth  # In the pods that costs are counted in.
     int64_t start_ms, pull_ms
-    int image
+    int shape, image
     int rank  # 0 for the highest priority.
     bint is_evictable, starts_over, has_gpus
+    bint may_preempt_pods  # Some have a lower priority.
     uint64_t types  # Those that hold it.
-    uint64_t lesser_kinds  # Of a lower priority, but for the buffer's.
-    uint64_t signature  # Random. The sum over a node's pods tells one mix from another.
+    uint64_t signature  # Random. The sum over a node's pods tells one mix of shapes from another.
     int64_t waiting_count
     Line unpromised  # Those that wait or are imaginary, and have no node in prospect.
     int64_t unpromised_count
@@ -84,7 +85,7 @@ ctypedef struct Node:
     int32_t type, pod_count, balloon_count, protected_count  # The first count includes the others.
     char stage, tier, is_tainted
     Line pods, balloons  # Oldest first.
-    uint64_t kinds, signature, images
+    uint64_t shapes, signature, images
     int64_t serial, ready_at, last_pod_event
 
     # The Cluster Autoscaler's.
@@ -97,18 +98,18 @@ ctypedef struct Node:
     double moved_in[<int>MAX_RESOURCES]
 
     # Karpenter's.
-    char is_left_out
     int64_t nominated_until, disruption_cost, buffer_pass, draft
     double drafted_free[<int>MAX_RESOURCES]
 
 ctypedef struct Cell:  # Of a node and a kind.
-    int32_t held
     int32_t bucket, place  # See rankings.pxd.
+    int32_t held  # Only of a shape, as is the next.
     int32_t places[<int>VIEW_COUNT]
 
 ctypedef struct State:  # Zeroed, given its kinds and types, and then opened.
     int width, kind_count, type_count, image_count, buffer
     Kind kinds[<int>MAX_KINDS]
+    uint64_t shapes
     NodeType types[<int>MAX_TYPES]  # By rising price.
 
     Pod *pods
@@ -192,11 +193,13 @@ cdef inline Cell *cell_of(State *s, int32_t node, int kind) noexcept nogil:
 
 cdef inline int32_t new_node(State *s, int type) except -1 nogil:
     cdef int32_t index
+    cdef int64_t cost = 0
     cdef Node *node
     if s.unused_nodes.count:
         s.unused_nodes.count -= 1
         index = s.unused_nodes.items[s.unused_nodes.count]
         unlink_node(s, index)
+        cost = s.nodes[index].disruption_cost  # Karpenter may not have seen it go yet.
     else:
         if s.node_end == s.node_room:
             grow_nodes(s)
@@ -209,7 +212,7 @@ cdef inline int32_t new_node(State *s, int type) except -1 nogil:
     node.type, node.stage, node.serial = type, ORDERED, s.next_serial
     node.pods = node.balloons = node.promises = node.moves_in = Line(NONE, NONE)
     node.first_move_out, node.last_pod_event = NONE, -POD_EVENT_GAP_MS
-    node.buffer_pass = node.disruption_cost = NONE
+    node.buffer_pass, node.disruption_cost = NONE, cost
     s.next_serial += 1
     link_node(s, index)
     touch(s, index)
@@ -367,10 +370,11 @@ cdef inline void take_off(State *s, int32_t pod, int64_t now) noexcept nogil:
 
 cdef inline void count_on(State *s, int32_t index, int kind, int sign, int64_t now) noexcept nogil:
     cdef Node *node = &s.nodes[index]
-    cdef Cell *cell = cell_of(s, index, kind)
+    cdef int shape = s.kinds[kind].shape
+    cdef Cell *cell = cell_of(s, index, shape)
     add(s, node.free, -sign, s.kinds[kind].size)
     cell.held += sign
-    node.kinds = node.kinds & ~bit(kind) | <uint64_t>(cell.held > 0) << kind
+    node.shapes = node.shapes & ~bit(shape) | <uint64_t>(cell.held > 0) << shape
     node.signature += sign * s.kinds[kind].signature
     node.pod_count += sign
     if kind == s.buffer:
