@@ -37,7 +37,7 @@ def apply(cluster, *flags):
 
 
 def apply_policy(cluster, format, policy, **options):
-    request = export_request(format, policy, options, pod_size={})
+    request = export_request(format, policy, options, sizes=[])
     cluster.run(*STRICT_APPLY, input=exports.export(request).content)
 
 

@@ -7,7 +7,7 @@ from guides.runner import GUIDES, Cluster, PageFailed, matches, run_page
 
 from support.checks import ROOT
 from support.exports import read
-from support.histories import real_export
+from support.recordings import RECORDINGS
 from support.servers import eventually
 
 
@@ -19,7 +19,7 @@ def test_a_guide_runs(page):
 
 def test_the_example_history_is_the_recording_that_the_guide_says():
     example = read((ROOT / "examples/history.jsonl.gz").read_bytes())
-    assert example.traffic == real_export("audit.jsonl.gz").traffic
+    assert example.traffic == read((RECORDINGS / "ca-balloon/audit.jsonl.gz").read_bytes()).traffic
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from support.servers import channel_to, eventually
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.domain.nodes import NO_MIX
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.service.requests import read_question
@@ -124,7 +125,7 @@ def test_a_worker_starts_no_thread(monkeypatch):
     monkeypatch.setattr(threading.Thread, "start", lambda _: pytest.fail("a thread was started"))
     plan = make_plan(
         traffic,
-        read_question(request, request.traffic.history, None),
+        read_question(request, request.traffic.history, NO_MIX, None),
         Work(Interrupt(), threads=1),
     )
     assert plan.best.outcome.buffers == (1, 0)

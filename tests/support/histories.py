@@ -5,14 +5,14 @@ from math import inf
 
 from support.checks import ROOT
 from support.exports import read
-from support.recordings import rows
+from support.recordings import rows, run_of
 from support.twin import run_twin
 from turboroom.kube import history_file
 from turboroom.kube.history import History
 from turboroom.kube.lives import NodeLife, PodLife
 from turboroom.optimizer.models.steps import steps_in
 
-ZERO = 1798274405.903  # Time 0 of the recording ci-balloon.
+ZERO = 1798274405.903  # Time 0 of the files in cases/history/real-exports.
 ONE_SLOT = {"cpu": 1.0}
 
 
@@ -22,7 +22,7 @@ def saved(history):
 
 @functools.cache
 def real_export(name):
-    """The reply for the audit log or the watch of the recording ci-balloon."""
+    """The reply for an audit log or a watch of a real API server, with 37 balloons."""
     return read((ROOT / "tests/cases/history/real-exports" / name).read_bytes())
 
 
@@ -40,11 +40,23 @@ def recorded_history(folder):
             scheduled=_at(row["bound_s"]),
             deleted=_at(row["ended_s"]),
             node=row["node"],
+            ready=_at(row.get("ready_s")),
+            size={"cpu": float(row["cpu"]), "memory": 2**30 * float(row["memory_gi"])},
         )
         for row in rows(folder / "pods.csv")
     ]
+    rooms = {
+        each["name"]: {"cpu": each["cpu"], "memory": 2**30 * each["memory_gi"]}
+        for each in run_of(folder)["node_types"]
+    }
     nodes = [
-        NodeLife(row["name"], created=_at(row["ready_s"]), deleted=_at(row["deleted_s"]))
+        NodeLife(
+            row["name"],
+            created=_at(row["ready_s"]),
+            retired=_at(row["draining_s"]),
+            deleted=_at(row["deleted_s"]),
+            allocatable=rooms[row["type"]],
+        )
         for row in rows(folder / "nodes.csv")
     ]
     return History("recording", pods, nodes)

@@ -44,7 +44,7 @@ def export_request(format, policy=None, options=None, accept_doubt=False, **plan
         "cluster": cluster,
         "policy": policy,
         "export_format": format,
-        "pod_size": {"cpu": 1},
+        "sizes": [{"requests": {"cpu": "1"}}],
     }
     needed = {
         "agones": {"name": "arena"},

@@ -70,7 +70,7 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
 def test_a_fleet_is_planned_as_by_the_command(site, tmp_path):
     (tmp_path / "t.csv").write_text(exports.TABLE)
     _, read = call(site, "traffic?options=" + quote('{"groupBy": "team"}'), exports.TABLE.encode())
-    del read["summary"], read["packedRequests"]
+    del read["summary"]
     settings = {"targets": [{"percentile": 90, "maxLatency": "1s"}]}
     status, reply = call(site, "optimize-fleet", read | {"settings": settings})
     printed = run("optimize", tmp_path / "t.csv", "--group-by", "team", "--p90", "1s", "--json")
@@ -84,17 +84,18 @@ def test_a_plan_keeps_its_sizes_and_its_doubt_on_the_way_to_an_export(site):
         "packedTraffic": read["packedTraffic"],
         "targets": [{"percentile": 99, "max_latency": "60s"}],
         "export_format": "balloon",
-        "balloon_requests": {"cpu": "500m", "nvidia.com/gpu": "1"},
+        "cluster": {"buffer_pod": {"cpu": "2", "memory": "2Gi"}, "scale_up_latency": "20s"},
     }
     plan = call(site, "optimize", request)[1]["plan"]
-    assert plan["podSize"] == {"cpu": 1, "memory": 1 << 30}
-    assert plan["balloonRequests"] == request["balloon_requests"]
+    assert [each["requests"] for each in plan["sizes"]] == [{"cpu": "1", "memory": "1Gi"}]
+    assert plan["cluster"]["bufferPod"] == request["cluster"]["buffer_pod"]
     assert messages.to_dict(messages.from_json(json.dumps(plan), pb.Plan())) == plan
 
     status, reply = call(site, "export", {"plan": plan, "balloon": {}})
     assert (status, reply["error"]["reason"]) == (400, "PLAN_IN_DOUBT")
     _, reply = call(site, "export", {"plan": plan, "balloon": {}, "accept_doubt": True})
-    flags = "--emit", "balloon", "--requests", "cpu=500m,nvidia.com/gpu=1", "--accept-doubt"
+    flags = "--emit", "balloon", "--requests", "cpu=2,memory=2Gi", "--accept-doubt"
+    flags += "--scale-up-latency", "20s"
     assert reply["content"] == run("optimize", HISTORY, "--p99", "60s", *flags).out
 
 
@@ -115,7 +116,7 @@ def test_a_history_s_scenario_has_the_plan_of_the_history(site, tmp_path):
         ("simulate", {"bufers": {}}, "did you mean 'buffers'"),
         ("simulate", {"packedTraffic": "AAAA"}, "damaged"),
         ("export", {"balloon": {"name": "\ud800"}}, "Unicode"),
-        ("optimize", {}, "targets"),
+        ("optimize", {"traffic": {"arrivals": {"timeMs": [0]}}}, "targets"),
         ("optimize-fleet", {"workloads": [{"packedTraffic": "AAAA"}]}, "workloads[0].packed"),
         ("optimize-fleet", {"workloads": [5]}, "workloads[0]"),
         ("traffic", gzip.compress(b"", mtime=0)[:5], "gzip"),

@@ -230,7 +230,7 @@ SEVERAL_POOLS = _doubt(
 SIZE_UNIT_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
     "the pods differ in {column}, whose unit is not known, so the large ones may wait longer; put "
-    "the unit in its name, as in cpu_milli or memory_gi",
+    "the unit in its name, as in {examples}",
 )
 BUFFER_POD_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
@@ -424,12 +424,12 @@ PRE_PULLING_HELPS = _note(
     "cluster.pre_pulled",
 )
 ONLY_PRE_PULLING_HELPS = Phrase(
-    "a buffer does not spare pods the image's pull, but pre-pulling would: with cluster.pre_pulled, "
+    "a buffer does not spare pods the image's pull, but pre-pulling would: with {field}, "
     "{buffers} would reach it"
 )
 ONLY_A_NODE_IMAGE_HELPS = Phrase(
     "a buffer does not spare pods the image's pull, and they also land on new nodes that are still "
-    "pre-pulling it; with it pre-pulled into the nodes' disk image, so that cluster.pull_time is 0, "
+    "pre-pulling it; with it pre-pulled into the nodes' disk image, so that {field} is 0, "
     "{buffers} would reach it"
 )
 SIZE_WAITS_MOST = _note(

@@ -53,8 +53,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
     hindsight = look_back(model, traffic, question, looking_back)
     if hindsight.running is not None:
         traffic = replace(traffic, running=hindsight.running)
-    if hindsight.rules_out_other_autoscaler:
-        question = replace(question, other_autoscaler=None)
+    question = replace(question, other_autoscaler=hindsight.other_autoscaler)
     # For a cluster's history, a scale is a what-if. Other traffic is today's as it is given.
     growth = traffic.scale if traffic.observed and hindsight.today.reuses_room else 1
     as_recorded = replace(traffic, scale=1) if growth != 1 else traffic

@@ -55,6 +55,7 @@ def test_flags_override_the_scenario():
         "idleTimeout": "300s",
         "standbyCost": 0,
         "dispatch": "DISPATCH_FIRST_READY",
+        "bufferPod": {},
     }
     targets = reply("optimize", LAUNCH, "--p90", "30s", "--target", "99.9=1m")["targets"]
     limits = {each["target"]["percentile"]: each["target"]["maxLatency"] for each in targets}

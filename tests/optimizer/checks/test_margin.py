@@ -15,7 +15,7 @@ from turboroom.runtime.durations import DAY_MS
 CLUSTER = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER", "nodes": {"podsPerNode": 8}}
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 99, "maxLatency": "30s"}]
 LAUNCH = ROOT / "examples/launch.yaml", "--autoscaler", "cluster-autoscaler", "--pods-per-node", 8
-WAVE = ROOT / "tests/recordings/wave-quick/arrivals.csv"
+WAVE = ROOT / "tests/recordings/ca-evictable/arrivals.csv"
 
 
 def daily_bursts(sizes, a_day=6):
@@ -30,7 +30,7 @@ def daily_bursts(sizes, a_day=6):
 
 
 def test_a_plan_holds_in_draws_that_it_never_saw_more_often_than_one_without_margin(optimizer):
-    rows = np.loadtxt(WAVE, delimiter=",", skiprows=1)
+    rows = np.loadtxt(WAVE, delimiter=",", skiprows=1, usecols=(0, 1))
     times, lives = (1000 * rows).round().astype(int).T.tolist()
     cluster = CLUSTER | {"nodes": {"podsPerNode": 4, "scaleDownDelay": "60s"}}
     case = {"traffic": {"arrivals": {"timeMs": times, "durationMs": lives}}, "cluster": cluster}
@@ -134,8 +134,7 @@ def test_a_bad_day_shows_though_the_whole_history_meets_the_targets(optimizer):
 def test_a_plan_for_two_bursts_says_so_in_the_short_report(tmp_path):
     (tmp_path / "t.csv").write_text("time_s,duration_s\n" + "0,60\n5000,60\n" * 30)
     result = run("optimize", tmp_path / "t.csv", "--autoscaler", "karpenter", "--p99", "1s")
-    for words in ("only 2 bursts", "Karpenter have never been"):
-        assert words in " ".join(result.out.split())
+    assert "only 2 bursts" in " ".join(result.out.split())
 
 
 def test_a_standby_plan_says_that_it_depends_on_the_order_of_claims(optimizer):

@@ -252,9 +252,10 @@ IN_EIGHTS = {"cluster": on_nodes(8, "CAPACITY_BUFFER")}
 def test_a_plan_that_was_not_made_for_the_format_is_in_doubt(
     export, format, policy, plan, difference, line
 ):
+    options = {"requests": {"cpu": "1"}} if format == "balloon" else None
     with refused("FAILED_PRECONDITION", "PLAN_IN_DOUBT", difference):
-        export(format, policy, **plan)
-    reply = export(format, policy, accept_doubt=True, **plan)
+        export(format, policy, options, **plan)
+    reply = export(format, policy, options, accept_doubt=True, **plan)
     assert difference in notices_of(reply)["NOT_PLANNED_FOR_EXPORT"].message
     assert reply.content.startswith("# In doubt")
     assert line in lines_of(reply)

@@ -8,8 +8,9 @@ import pytest
 
 from support.plans import objects_in
 from support.schedulers import under_agones, under_keda, under_the_cronjob
+from turboroom.kube.sizes import FrozenSize
+from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.policy import EVERY_DAY, Period, Policy, steps_of
-from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.exports.agones import Agones
 from turboroom.optimizer.exports.cronjob import CronJob
@@ -49,7 +50,8 @@ def planned(policy, minutes):
 
 
 def advice_for(policy):
-    return Advice(Buffers(0, 0), policy, Pool(), NOW_MS, has_standby_tier=True, pod_size={"cpu": 1})
+    cluster = Cluster(buffer_pod=FrozenSize(cpu=1))
+    return Advice(Buffers(0, 0), policy, cluster, NOW_MS, has_standby_tier=True)
 
 
 def random_policy(draw, zone, sizes, standbys):

@@ -15,6 +15,7 @@ from support.servers import Daemon
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.optimizer.domain.clock import format_minute
 from turboroom.optimizer.domain.cluster import Placement, System
+from turboroom.optimizer.domain.nodes import NO_MIX
 from turboroom.optimizer.domain.pool import Pool
 from turboroom.optimizer.service.requests import read_question
 
@@ -34,7 +35,7 @@ def assumed_in(question):
 
 def question_for(format, history=None, **fields):
     measured = ParseDict(history or {}, pb.History())
-    return read_question(request_for(format, **fields), measured, None)
+    return read_question(request_for(format, **fields), measured, NO_MIX, None)
 
 
 @pytest.mark.parametrize(
@@ -127,8 +128,7 @@ def test_agones_plans_at_least_one_server(optimizer):
         ("arc", {"cluster": {"dispatch": "DISPATCH_TIERED"}}, "first-ready"),
         ("balloon", {"scaleTarget": "Deployment/a"}, "export_format keda"),
         ("keda", {"scaleTarget": "Fleet/a"}, "format agones"),
-        ("arc", {"balloonRequests": {"cpu": "1"}}, "balloon_requests"),
-        ("balloon", {"balloonRequests": {"cpu": "x"}}, "balloon_requests[cpu]"),
+        ("balloon", {"cluster": {"bufferPod": {"cpu": "x"}}}, "cluster.buffer_pod[cpu]"),
         (
             "balloon",
             {"cluster": {"bufferKind": "BUFFER_KIND_CAPACITY_BUFFER"}},

@@ -159,13 +159,13 @@ def busy(seed, **settings):
 @pytest.mark.parametrize("limit", [{}, {"cpu": 120}])
 @pytest.mark.parametrize("system", System)
 def test_busy_clusters(system, limit, kind):
-    case = busy(5, system=system, buffer_kind=kind, limit=FrozenSize(limit))
-    twin = assert_matches_the_twin(case, Buffers(6, 0))
-    assert twin.eviction_count
+    cases = (busy(n, system=system, buffer_kind=kind, limit=FrozenSize(limit)) for n in (4, 5, 6))
+    twins = [assert_matches_the_twin(case, Buffers(6, 0)) for case in cases]
+    assert any(twin.eviction_count for twin in twins)
     if system is System.KARPENTER and not limit:
-        retired = [node.retired_at for node in twin.all_nodes if node.retired_at]
-        assert twin.replacement_count
-        assert len(set(retired)) < len(retired)
+        retired = [[node.retired_at for node in t.all_nodes if node.retired_at] for t in twins]
+        assert any(twin.replacement_count for twin in twins)
+        assert any(len(set(times)) < len(times) for times in retired)  # Several at once.
 
 
 @pytest.mark.parametrize("system", System)

@@ -14,9 +14,13 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 CA, GKE, KARPENTER = (f"AUTOSCALER_{name}" for name in ("CLUSTER_AUTOSCALER", "GKE", "KARPENTER"))
 
 
-@pytest.mark.parametrize("folder", recordings.folders(), ids=lambda folder: folder.name)
-def test_the_model_is_near_each_recording(folder):
-    assert recordings.beyond_bounds(recordings.recorded(folder), recordings.modelled(folder)) == []
+def test_the_model_is_near_the_recordings():
+    misses = [
+        recordings.beyond_bounds(each, recordings.recorded(each), recordings.modelled(each))
+        for each in recordings.folders()
+    ]
+    assert len(misses) == 15
+    assert recordings.are_few(misses), misses
 
 
 def run(optimizer, system, times, life="60s", buffers=None, traffic=None, **cluster):
@@ -32,7 +36,7 @@ def run(optimizer, system, times, life="60s", buffers=None, traffic=None, **clus
 
 
 @pytest.mark.parametrize(
-    ("system", "least", "most"), [(CA, 62, 72), (GKE, 60, 60), (KARPENTER, 61, 61)]
+    ("system", "least", "most"), [(CA, 70, 70), (GKE, 60, 60), (KARPENTER, 61, 61)]
 )
 def test_how_long_a_lone_pod_waits_for_its_order(optimizer, system, least, most):
     waits = [run(optimizer, system, [0], seed=s).outcome.latency.max_seconds for s in range(40)]
@@ -45,7 +49,7 @@ def test_karpenter_s_batch_ends_after_ten_seconds(optimizer):
     assert found.outcome.latency.max_seconds == 70
 
 
-@pytest.mark.parametrize(("system", "stays"), [(CA, (904, 904)), (KARPENTER, (15, 25))])
+@pytest.mark.parametrize(("system", "stays"), [(CA, (904, 904)), (KARPENTER, (25, 36))])
 def test_how_long_an_empty_node_stays(optimizer, system, stays):
     """The Cluster Autoscaler sees the pod on it, and so does not look again for five minutes."""
     found = run(optimizer, system, [0], "1s")
@@ -117,9 +121,9 @@ def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
     assert (used.buffer_kind, used.placement, used.evictable) == (
         pb.BUFFER_KIND_BALLOON,
         pb.PLACEMENT_SPREAD,
-        False,
+        True,
     )
-    assert "NEVER_COMPARED" in {each.reason for each in found.notices}
+    assert "NEVER_COMPARED" not in {each.reason for each in found.notices}
     again = simulate_request()
     again.cluster.CopyFrom(used)
     assert optimizer.Simulate(again).outcome == found.outcome

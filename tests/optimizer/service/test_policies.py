@@ -146,8 +146,7 @@ def test_a_bad_search_is_refused(optimizer, search, traffic, reason, words):
         plan_of(optimizer, optimize_request(traffic=traffic, targets=TARGETS, policySearch=search))
 
 
-def test_a_changing_buffer_was_never_compared_with_a_real_autoscaler(optimizer):
+def test_a_changing_buffer_was_compared_with_a_real_autoscaler(optimizer):
     cluster = {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"}
     request = simulate_request(traffic=DATED, cluster=cluster, policy={"periods": [DAY]})
-    [notice] = [n for n in optimizer.Simulate(request).notices if n.reason == "NEVER_COMPARED"]
-    assert "buffers that change" in notice.message
+    assert "NEVER_COMPARED" not in [each.reason for each in optimizer.Simulate(request).notices]

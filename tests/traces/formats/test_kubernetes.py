@@ -67,8 +67,8 @@ def test_pods_are_chosen_and_grouped_by_what_they_are():
 
 def test_pods_of_very_different_sizes():
     pods = [pod("web-a", 0), pod("train-a", 1, cpu="16")]
-    assert "differ 32-fold in 'cpu'" in warnings(read(pods))
-    assert "differ" not in warnings(read(pods, where=["name=web*"]))
+    assert [each.requests["cpu"] for each in read(pods).traffic.kinds] == ["500m", "16"]
+    assert len(read(pods, where=["name=web*"]).traffic.kinds) == 1
 
 
 def in_bigquery(entry):

@@ -61,7 +61,7 @@ SAVED = {
 def test_however_a_table_is_saved(form):
     reply = read(SAVED[form])
     assert (lives(reply), left_out(reply)) == (TABLE_LIVES, {})
-    assert warnings(reply).startswith("the pods differ 2-fold")
+    assert [each.requests["cpu"] for each in reply.traffic.kinds] == ["1", "1500m", "2"]
     assert [each.fields for each in reply.notices] == [["options.encoding"]] * (form == "windows")
     assert (reply.traffic.start_time.seconds, reply.summary.still_running_count) == (EPOCH, 1)
     assert times(read(SAVED[form], where=["Team=CAFE\u0301"])) == [0, 104_430_000]

@@ -47,7 +47,7 @@ def test_a_real_buffer_that_never_changed(name):
 def test_a_file_without_the_autoscaler_s_mark():
     history = read((ROOT / "tests/cases/verdicts/pods-4cpu.jsonl.gz").read_bytes()).traffic.history
     assert [each.buffers.active for each in history.buffer_changes] == [37]
-    assert history.pod_size == {"cpu": 4, "memory": 16 * GI}
+    assert history.buffer_pod == {"cpu": "4", "memory": "16Gi"}
     assert not history.measured.autoscaler.value
     assert "label or taint" in history.measured.autoscaler.why_unknown
 
@@ -55,18 +55,14 @@ def test_a_file_without_the_autoscaler_s_mark():
 @pytest.mark.parametrize(
     ("pod", "balloon", "expected"),
     [
-        (ONE, {"cpu": 4, "memory": 4 * GI}, [(0, 32)]),
-        ({"cpu": 4, "memory": 4 * GI}, ONE, [(0, 2)]),
-        (ONE, {"cpu": 4, "memory": 2 * GI}, [(0, 16)]),
-        (ONE, {"cpu": 2}, [(0, 16)]),
-        (ONE | {GPU: 1}, {"cpu": 4, "memory": 4 * GI}, []),
-        (ONE | {GPU: 1}, {GPU: 2}, [(0, 16)]),
-        (ONE, {}, []),
-        ({}, ONE, [(0, 8)]),
+        (ONE, {"cpu": 4, "memory": 2 * GI}, {"cpu": "4", "memory": "2Gi"}),
+        ({"cpu": 4, "memory": 4 * GI}, {"cpu": 1}, {"cpu": "1"}),
+        (ONE | {GPU: 1}, {GPU: 2}, {GPU: "2"}),
     ],
 )
-def test_a_buffer_is_counted_in_chosen_pods(pod, balloon, expected):
-    assert changes(jobs(pod) + balloons(8, size=balloon)) == expected
+def test_a_buffer_is_counted_in_its_own_pods(pod, balloon, expected):
+    traffic = read(saved(History("test", jobs(pod) + balloons(8, size=balloon)))).traffic
+    assert (changes_of(traffic), traffic.history.buffer_pod) == ([(0, 8)], expected)
 
 
 def test_only_what_fills_a_node_counts():

@@ -32,8 +32,9 @@ def near(truth):
     return pytest.approx(truth, rel=0.15)
 
 
-def simulated(name="ci-packed", active=51, **changes):
+def simulated(name="ca-tuned", active=56, **changes):
     cluster = recordings.true_cluster(recordings.run_of(RECORDINGS / name))
+    cluster.nodes.scale_down_delay.seconds = 120
     cluster.MergeFrom(pb.Cluster(**changes))
     return simulated_history(recordings.scenario(RECORDINGS / name, cluster), Buffers(active, 0))
 
@@ -54,9 +55,9 @@ def test_the_real_exports(name):
 
 
 def test_a_table_with_nodes():
-    path = RECORDINGS / "ci-none/pods.csv"
+    path = RECORDINGS / "karpenter-none/pods.csv"
     found = read(path.read_text()).traffic.history.measured
-    assert (seconds(found.scale_up), found.pods_per_node.value) == (near([60, 120]), 8)
+    assert (seconds(found.scale_up), found.pods_per_node.value) == (near([40, 70]), 8)
     lines = [line.split()[:5] for line in run("traffic", path).out.splitlines()]
     assert ["Pods", "a", "node", str(found.pods_per_node.sample_count), "8"] in lines
     assert not read(path.read_text(), where=["name=job-1*"]).traffic.history.HasField("measured")
@@ -65,7 +66,8 @@ def test_a_table_with_nodes():
 @pytest.mark.parametrize("folder", recordings.folders(), ids=lambda folder: folder.name)
 def test_a_history_that_lacks_its_balloons_gives_no_wrong_figure(folder):
     run, found = recordings.run_of(folder), measured(recorded_history(folder))
-    assert found.pods_per_node.value in (0, run["pods_per_node"])
+    rooms = [str(each["cpu"]) for each in run["node_types"]]
+    assert {each.room["cpu"] for each in found.node_types.value} <= {*rooms}
     if run["active"]:
         assert (found.scale_up.sample_count, found.placement.sample_count) == (0, 0)
     delay = found.scale_down_delay
@@ -93,7 +95,9 @@ def test_a_cluster_unlike_the_defaults():
 
 
 def test_a_source_that_lacks_pods_or_ends_gives_no_figure_that_needs_them():
-    log = gzip.decompress((RECORDINGS / "ci-balloon/audit.jsonl.gz").read_bytes()).splitlines()
+    log = gzip.decompress(
+        (ROOT / "tests/cases/history/real-exports/audit.jsonl.gz").read_bytes()
+    ).splitlines()
     events = [json.loads(line) for line in log[:1500]]
     without_bodies = [e | {"responseObject": None} if e["verb"] == "delete" else e for e in events]
     bodies = [e["responseObject"] for e in events if e["objectRef"].get("subresource") == "status"]
@@ -173,4 +177,4 @@ def test_a_node_s_room_and_its_first_starts():
             pods.append(PodLife(created=at, scheduled=at, ready=at + start, node=name, size=size))
     found = measured(History("test", pods, nodes, ZERO))
     assert (found.pods_per_node.value, found.pods_per_node.sample_count) == (9, 4)
-    assert (seconds(found.warm_start), seconds(found.new_node_start)) == ([2, 3], [30, 40])
+    assert (seconds(found.warm_start), seconds(found.new_node_start)) == ([2, 3], [40, 40])

@@ -11,7 +11,7 @@ from turboroom.notices import Notice, catalogue
 from turboroom.optimizer.checks.replay import Replay, distance, on_real_nodes
 from turboroom.optimizer.checks.suspects import likeliest
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.domain.cluster import PODS_PER_NODE
+from turboroom.optimizer.domain.cluster import EVICTABLE, PODS_PER_NODE
 from turboroom.optimizer.domain.plan import HistoryCheck
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.question import Past, Question
@@ -39,7 +39,7 @@ class Hindsight(NamedTuple):
     notices: list[Notice]
     check: HistoryCheck | None = None
     running: Running | None = None  # Set: in place of the traffic's.
-    rules_out_other_autoscaler: bool = False
+    other_autoscaler: Capacity | None = None  # Under settings that the history allows.
 
 
 def look_back(model: Model, traffic: Traffic, question: Question, work: Work) -> Hindsight:
@@ -47,7 +47,8 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
     stated = past.capacities[-1] if past else question.capacity
 
     def unchecked(why: str, *fields: str) -> Hindsight:
-        return Hindsight(stated, [catalogue.NOT_CHECKED(fields, why_not_checked=why)])
+        notice = catalogue.NOT_CHECKED(fields, why_not_checked=why)
+        return Hindsight(stated, [notice], other_autoscaler=question.other_autoscaler)
 
     if not (replay := _replay(model, traffic, question, stated, work)):
         return unchecked(catalogue.NO_REAL_WAITS(amount="too few" if traffic.observed else "no"))
@@ -66,14 +67,15 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
                 notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
             as_it_ran = replace(replay.scenario, capacity=today)
             running = on_real_nodes(as_it_ran, past.buffers, replay.observed)
-            is_ruled_out = _rules_out_other_autoscaler(replay, question, past.buffers, today)
-            return Hindsight(today, notices, check, running, is_ruled_out)
+            other = _other_autoscaler(replay, question, past.buffers, today)
+            return Hindsight(today, notices, check, running, other)
         # A given figure is replaced by its measurement for today, and so is beyond suspicion too.
         measured = _fields(question, Origin.MEASURED)
         measured |= {each.field for each in differences(question.capacity, stated)}
         suspect = likeliest(replay, past, measured, check, _run_count(replay) // _SIDE_RUNS_PART)
     check = check._replace(suspect=suspect)
-    return Hindsight(stated, [_disagreement(check, replay.observed.shares_nodes)], check)
+    notices = [_disagreement(check, replay.observed.shares_nodes)]
+    return Hindsight(stated, notices, check, other_autoscaler=question.other_autoscaler)
 
 
 def against_the_plan(
@@ -112,14 +114,17 @@ def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
     return today, check
 
 
-def _rules_out_other_autoscaler(
+def _other_autoscaler(
     replay: Replay, question: Question, buffers: Sizing, today: Capacity
-) -> bool:
+) -> Capacity | None:
     """It has the plan's what-ifs, if there are any, and then its disagreement shows nothing."""
     other = question.other_autoscaler
     if not other or differences(question.capacity, today):
-        return False
-    return not replay.check(other, buffers, _run_count(replay)).agrees
+        return other
+    forms = [other]
+    if EVICTABLE not in _fields(question, Origin.GIVEN) | _fields(question, Origin.MEASURED):
+        forms += [each.capacity for each in other.guesses() if each.name == EVICTABLE]
+    return next((f for f in forms if replay.check(f, buffers, _run_count(replay)).agrees), None)
 
 
 def _beyond_any_buffer(replay: Replay) -> Iterator[Notice]:

@@ -14,6 +14,7 @@ from turboroom.optimizer.domain.plan import Comparison
 from turboroom.optimizer.domain.policy_description import in_words
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Runs, Scenario
+from turboroom.optimizer.domain.settings import PRE_PULLED, PULL
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.buffers import find_buffers
@@ -35,12 +36,13 @@ def saying_if_pre_pulling_helps(
     except WrongState as error:
         capacity = first.capacity.with_buffer_pod(first.capacity.buffer_pods_to_try()[0])
         runs = draws.runs(replace(first, capacity=capacity), work.interrupt, COMPARISON_STEPS)
-        for other, cure in (
-            (capacity.with_pre_pulling(), catalogue.ONLY_PRE_PULLING_HELPS),
-            (capacity.without_pulls(), catalogue.ONLY_A_NODE_IMAGE_HELPS),
+        for other, cure, field in (
+            (capacity.with_pre_pulling(), catalogue.ONLY_PRE_PULLING_HELPS, PRE_PULLED),
+            (capacity.without_pulls(), catalogue.ONLY_A_NODE_IMAGE_HELPS, PULL),
         ):
             if best := _best_with(model, runs, other, work):
-                error.args = (f"{error}; {cure(buffers=in_words(best.outcome.buffers))}",)
+                words = cure(field=field, buffers=in_words(best.outcome.buffers))
+                error.args = (f"{error}; {words}",)
                 break
         raise
 

@@ -168,6 +168,8 @@ class Cluster(Capacity):
             yield Variation("booting_standby_first", title, other)
 
     def guesses(self) -> Iterator[Variation]:
+        title = f"pods that {'cannot' if self.can_evict else 'can'} be evicted"
+        yield Variation(EVICTABLE, title, replace(self, can_evict=not self.can_evict))
         for ms in (0, 2 * MINUTE_MS, 10 * MINUTE_MS, 30 * MINUTE_MS):
             if ms != self.scale_down_delay_ms:
                 title = f"a scale-down delay of {format_ms(ms)}"
@@ -179,8 +181,6 @@ class Cluster(Capacity):
                 if other.types[0].count_of(other.placed_buffer_size):
                     yield Variation(PODS_PER_NODE, title, other)
         yield self._otherwise_placed(PLACEMENT)
-        title = f"pods that {'cannot' if self.can_evict else 'can'} be evicted"
-        yield Variation(EVICTABLE, title, replace(self, can_evict=not self.can_evict))
         if self.system is System.KARPENTER:
             (rule,) = set(Consolidation) - {self.consolidation}
             title = f"consolidation {rule.value}"

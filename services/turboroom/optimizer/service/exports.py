@@ -102,7 +102,8 @@ def _read_advice(plan: pb.Plan) -> Advice:
         if rounded and rounded.meets_targets
         else None,
         is_of_a_part=plan.HasField("holdout") and plan.holdout.start == plan.window,
-        has_own_buffer_pod=bool(mix.mean) and mix.sizes != [capacity.buffer_size],
+        has_own_buffer_pod=bool(mix.mean and capacity.buffer_size)
+        and mix.sizes != [capacity.buffer_size],
     )
 
 

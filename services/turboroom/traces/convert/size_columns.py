@@ -85,7 +85,7 @@ def sizes_of_rows(
         elif its.max() >= _ALIKE_RATIO * its.min():
             unsure.append(column)
     notices = [
-        catalogue.SIZE_UNIT_UNKNOWN(column=show(each.name))
+        catalogue.SIZE_UNIT_UNKNOWN(column=show(each.name), examples="cpu_milli or memory_gi")
         for each in unsure
         if each.resource not in amounts
     ]

@@ -36,7 +36,7 @@ class _Arrival(NamedTuple):
 
 
 def scale_up_time(pool: Pool, slots: int | None, spreads: bool, interrupt: Interrupt) -> Spread:
-    """With no `slots`, nodes or pods differ, and a node counts for the waiting pods that it took."""
+    """With no `slots`, nodes or pods differ, and a node counts for the waiting pods it took."""
     arrivals = sorted(_arrivals(pool, spreads))
     rooms = np.array([slots or each.slots for each in arrivals])
     needs = _needs(pool, np.array([each.time for each in arrivals]), rooms)
