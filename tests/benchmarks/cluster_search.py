@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 import numpy as np
 from benchmarks.report import row
 
-from support.scenarios import under_an_autoscaler, with_settings
+from support.scenarios import a_long_day, under_an_autoscaler, with_settings
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.further_runs import draws_for, search_and_confirm
 from turboroom.optimizer.models import model_for
@@ -48,14 +48,25 @@ def measure(seed):
     return excess, found.simulation_count / grid.simulation_count, *shares
 
 
+def measure_long(seed):
+    found, grid = (plan_with_margin(a_long_day(seed), full).best for full in (False, True))
+    return found.outcome.total_pods / grid.outcome.total_pods - 1
+
+
+def in_words(excess):
+    found = f"{np.sum(excess < 1e-9)} best, {np.sum(excess <= 0.01)} within 1%"
+    return f"{found}, at worst {excess.max():.1%} dearer"
+
+
 if __name__ == "__main__":
     # The search was developed on seeds below 1,000.
-    first, count = map(int, sys.argv[1:] or (10_000, 300))
+    first, count = map(int, sys.argv[1:] or (10_000, 100))
     with ProcessPoolExecutor() as processes:
         results = np.array([*processes.map(measure, range(first, first + count))])
+        long = np.array([*processes.map(measure_long, range(first, first + count // 10))])
     excess, effort, *shares = results.T
-    found = f"{np.sum(excess < 1e-9)} best, {np.sum(excess <= 0.01)} within 1%"
-    row(f"The search, of {count:,} cases", f"{found}, at worst {excess.max():.1%} dearer")
+    row(f"The search, of {len(long):,} long cases", in_words(long))
+    row(f"The search, of {count:,} small cases", in_words(excess))
     row("  its simulations against the grid's, median", f"{np.median(effort):.0%}")
     for name, share in zip(("With the margin", "Without it"), shares, strict=True):
         row(

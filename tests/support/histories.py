@@ -53,7 +53,6 @@ def recorded_history(folder):
         NodeLife(
             row["name"],
             created=_at(row["ready_s"]),
-            retired=_at(row["draining_s"]),
             deleted=_at(row["deleted_s"]),
             allocatable=rooms[row["type"]],
         )

@@ -213,3 +213,18 @@ def under_an_autoscaler(seed):
         arrivals=replace(case.arrivals, running=Running(running)),
         bounds=case.bounds if system is System.GKE else case.bounds._replace(standby=0),
     )
+
+
+def a_long_day(seed):
+    """Enough pods for the search by crossings, with bursts of any size, under any autoscaler."""
+    random, case = np.random.default_rng([seed, 2]), under_an_autoscaler(seed)
+    day_ms, size = 86_400_000, random.integers(20, 90)
+    bursts = [
+        random.integers(day_ms - 60_000) + random.integers(0, 60_000, random.integers(5, size))
+        for _ in range(40)
+    ]
+    times = np.sort(np.concatenate([random.integers(0, day_ms, 12_000), *bursts]))
+    lives = random.exponential(random.choice([120_000, 600_000]), len(times)).astype(np.int64)
+    return replace(
+        case, arrivals=sorted_arrivals(times, lives), window_ms=day_ms, bounds=Buffers(120, 0)
+    )

@@ -435,9 +435,7 @@ ONLY_A_NODE_IMAGE_HELPS = Phrase(
 SIZE_WAITS_MOST = _note(
     "SIZE_WAITS_MOST", "the pods of {size} wait most: {late_share:share} are late"
 )
-EVICTIONS = _note(
-    "EVICTIONS", "pods are evicted about {eviction_count:,} times; {how}", "cluster.evictable"
-)
+EVICTIONS = _note("EVICTIONS", "pods are evicted about {eviction_count:,} times; {how}")
 PROTECT_FROM_KARPENTER = Phrase(
     "to stop that, give them karpenter.sh/do-not-disrupt, or consolidate only WhenEmpty"
 )

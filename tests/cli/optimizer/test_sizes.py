@@ -50,7 +50,7 @@ def test_a_pod_gets_the_least_node_that_holds_it_at_that_node_s_price(
 ):
     cost = reply("simulate", table(f"0,7200,{size}"), *system, *TYPES, *EXACT)["outcome"]["cost"]
     assert cost["totalCpus"] == pytest.approx(cpus, rel=0.01)
-    assert cost["totalPerHour"] == pytest.approx(price, rel=0.01)
+    assert cost["totalPerMonth"] == pytest.approx(730 * price, rel=0.01)
 
 
 def test_a_large_pod_pushes_as_many_balloons_aside_as_it_takes(table):
@@ -124,10 +124,10 @@ def test_bad_nodes_are_refused(mixed, flags, words):
 def test_the_plan_chooses_the_cheapest_buffer_pod_and_exports_it(mixed):
     flags = "optimize", mixed, *KARPENTER, *TYPES, "--p99", "10s", "--replicates", 10
     plan, of_small = reply(*flags), reply(*flags, "--requests", "cpu=1,memory=2Gi")
-    assert plan["best"]["cost"]["totalPerHour"] <= of_small["best"]["cost"]["totalPerHour"]
+    assert plan["best"]["cost"]["totalPerMonth"] <= of_small["best"]["cost"]["totalPerMonth"]
     assert [(s["requests"]["cpu"], s["requestCount"]) for s in plan["sizes"]] == [
-        ("1", 72),
-        ("12", 6),
+        ("1", "72"),
+        ("12", "6"),
     ]
     out = run(*flags, "--emit", "balloon", "--dedicated-nodes", "--accept-doubt").out
     spec = list(yaml.safe_load_all(out))[1]["spec"]
@@ -167,9 +167,10 @@ def test_pre_pulling_is_advised_where_no_buffer_helps():
 
 @pytest.mark.slow
 def test_rare_large_pods_get_a_buffer_that_holds_them():
-    plan = reply("optimize", CASES / "rare-large-pods.jsonl.gz", *CA, "--p99", "15s")
-    cpus = plan["best"]["buffers"]["active"] * int(plan["cluster"]["bufferPod"]["cpu"])
-    assert cpus >= 24  # An independent model needs as many.
+    flags = "optimize", CASES / "rare-large-pods.jsonl.gz", *CA, "--p99", "15s"
+    assert reply(*flags)["cluster"]["bufferPod"]["cpu"] == "12"
+    small = reply(*flags, "--requests", "cpu=2,memory=8Gi")
+    assert small["best"]["buffers"]["active"] >= 12  # An independent model needs as many.
 
 
 @pytest.mark.slow

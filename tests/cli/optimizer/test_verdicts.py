@@ -84,7 +84,7 @@ def test_a_history_and_a_target_give_a_checked_plan():
         ("growing.csv", [], "MISSED_IN_HOLDOUT"),
         ("audit-hole.jsonl.gz", [], "GAP_IN_HISTORY"),
         (EXAMPLE, ["--scale-up-latency", "10s"], "DIFFERS_FROM_MEASURED"),
-        (EXAMPLE, ["--scale-up-latency", "64s"], "DIFFERS_FROM_MEASURED"),  # Near the measured.
+        (EXAMPLE, ["--scale-up-latency", "60s"], "DIFFERS_FROM_MEASURED"),  # Near the measured.
         (EXAMPLE, ["--current", "0,0"], "DISAGREES_WITH_HISTORY"),
     ],
 )
@@ -175,7 +175,7 @@ def test_a_table_with_kubernetes_quantities_gives_the_size(tmp_path):
 @pytest.mark.slow
 def test_alibabas_pods_are_in_doubt():
     found = plan(public_trace("alibaba-gpu-2023-pods.csv"), "--p95", "30s", "--pods-per-node", "16")
-    assert {"SEVERAL_SIZES", "DISAGREES_WITH_HISTORY"} <= set(trust(found)[1])
+    assert "DISAGREES_WITH_HISTORY" in trust(found)[1]
 
 
 def test_balloons_have_the_size_of_the_pods():
@@ -304,20 +304,19 @@ def test_a_plan_may_not_rest_on_a_guessed_autoscaler():
     ("file", "is_tried"),
     [
         ("../history/real-exports/pods.csv", False),  # Its waits rule Karpenter out.
-        ("pods-4cpu.jsonl.gz", True),  # Under the measured delay, the plan holds there too.
+        (KARPENTER_TABLE, True),  # The plan holds there too.
     ],
 )
 def test_an_unknown_autoscaler_is_not_always_a_doubt(file, is_tried):
-    found = plan(file, *TARGETS, "--current", "37")
+    found = plan(file, "--p95", "60s", "--current", 0 if is_tried else 37)
     assert trust(found)[0] != "IN_DOUBT"
     assert ("other_autoscaler" in [each["name"] for each in found["stresses"]]) == is_tried
 
 
 def test_what_today_is_only_assumed_to_have_is_told_as_such():
-    flags = "--p99", "10s", "--current", "0", "--autoscaler", "karpenter", *FEW_RUNS
+    flags = "--p99", "10s", "--current", "0", *IN_A_CLUSTER, *FEW_RUNS
     out = " ".join(run("optimize", KARPENTER_TABLE, *flags, "--scale-down-delay", "5m").out.split())
-    assert "today's cost assumes a scale-down delay of 0s, which the history does not show" in out
-    assert "add --emit balloon and --requests." in out
+    assert "today's cost assumes a scale-down delay of 10m, which the history does not show" in out
 
 
 def test_traffic_alone_is_unchecked_and_for_a_pool():

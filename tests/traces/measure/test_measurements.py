@@ -70,24 +70,33 @@ def test_a_history_that_lacks_its_balloons_gives_no_wrong_figure(folder):
     assert {each.room["cpu"] for each in found.node_types.value} <= {*rooms}
     if run["active"]:
         assert (found.scale_up.sample_count, found.placement.sample_count) == (0, 0)
-    delay = found.scale_down_delay
-    if delay.sample_count >= 5:
-        assert seconds(delay)[0] == near(run["scale_down_s"])
-    else:
-        assert delay.is_upper_bound
-        assert seconds(delay)[0] >= run["scale_down_s"]
+
+
+@pytest.mark.parametrize(
+    "log", sorted(RECORDINGS.glob("*/audit.jsonl.gz")), ids=lambda log: log.parent.name
+)
+def test_the_audit_log_of_a_recording(log):
+    run, found = recordings.run_of(log.parent), read(log.read_bytes()).traffic.history.measured
+    is_karpenter = run["autoscaler"] == "karpenter"
+    assert (found.autoscaler.value == pb.AUTOSCALER_KARPENTER) == is_karpenter
+    assert found.scale_up.median.seconds == near(sum(run["boot_s"]) / 2)
+    validation = 15 * is_karpenter
+    assert seconds(found.scale_down_delay)[0] == near(run["scale_down_s"] + validation)
+    assert not found.evictable.value
+    if pull := run.get("pull_s"):
+        assert found.new_node_start.median.seconds == near(pull)
 
 
 def test_a_cluster_unlike_the_defaults():
     history = simulated(
-        nodes={"pods_per_node": 5},
+        nodes={"pods_per_node": 3},
         active_latency={"seconds": 7},
         scale_up_latency={"seconds": 150},
         scale_up_latency_max={"seconds": 200},
     )
     found = measured(history)
     assert (seconds(found.scale_up), seconds(found.warm_start)) == (near([150, 200]), [7, 7])
-    assert (found.pods_per_node.value, found.placement.value) == (5, pb.PLACEMENT_PACK)
+    assert (found.pods_per_node.value, found.placement.value) == (3, pb.PLACEMENT_PACK)
     assert seconds(found.scale_down_delay)[0] == near(120)
 
     early = measured(history, until="2026-12-26T08:50:00Z")

@@ -47,7 +47,7 @@ def alternatives(runs: Runs, found: Searched, today: Trial | None) -> Iterator[T
         yield Trial("constant", "Best constant", runs, found.choice.constant.outcome.buffers)
     if today:
         yield today
-    if found.active_only:
+    if found.active_only and found.active_only.outcome.buffers != best:
         yield Trial("active_only", "Active alone", runs, found.active_only.outcome.buffers)
     yield Trial("rule_of_thumb", "Rule of thumb", runs, _rule_of_thumb(scenario, found.peak))
     yield Trial("no_buffer", "No buffer", runs, NO_BUFFERS)
