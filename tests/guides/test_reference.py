@@ -1,5 +1,6 @@
 """The examples on the reference pages work."""
 
+import json
 import re
 from pathlib import Path
 
@@ -88,3 +89,8 @@ def test_the_scenario_file(tmp_path):
         first_yaml("files.md", "Scenario files", tmp_path), ScenarioFlags(), TraceFlags()
     )
     assert (scenario.traffic.arrivals.time_ms, scenario.buffers.active) == ([0], 40)
+
+
+def test_the_scenario_with_kinds(tmp_path):
+    (path := tmp_path / "kinds.yaml").write_text(blocks("files.md", "yaml", "Scenario files")[1])
+    assert json.loads(run("simulate", path, "--json").out)["outcome"]["cost"]["totalCpus"] >= 7

@@ -38,6 +38,7 @@ def test_a_written_size_holds_its_pod(milli, memory, gpus):
 
 
 def test_in_words():
+    assert size_in_words({"cpu": 120.2}) == "120.2 CPUs"
     assert size_in_words(POD | {"nvidia.com/gpu": 1}) == "2 CPUs, 4Gi and 1 GPU"
     assert size_in_words({"cpu": 0.5, "example.com/hp": 2}) == "500m CPU and 2 example.com/hp"
 

@@ -8,6 +8,8 @@ from turboroom.notices import listed
 def size_in_words(size: Size) -> str:
     def part(name: str, text: str) -> str:
         unit = "CPU" if name == "cpu" else "GPU" if is_gpu(name) and name.endswith("/gpu") else ""
+        if unit and text.endswith("m") and size[name] > 1:
+            return f"{int(text[:-1]) / 1000:g} {unit}s"
         if unit:
             return f"{text} {unit}{'s' if text.isdecimal() and text != '1' else ''}"
         return text if name == "memory" else f"{text} {name}"

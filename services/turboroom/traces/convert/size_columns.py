@@ -99,7 +99,9 @@ def _of_pods(pods: Sequence[PodLife]) -> RowSizes:
         for name, _ in askers.most_common(_MOST_RESOURCES)
     }
     places = {name: TRAITS.index(PodKind(owner=owner)) for name, owner in _OWNERS.items()}
-    return RowSizes(amounts, np.array([places.get(pod.owner_kind, 0) for pod in pods], np.int64))
+    traits = np.array([places.get(pod.owner_kind, 0) for pod in pods], np.int64)
+    shown = (name for name in ("cpu", "memory") if name in amounts)
+    return RowSizes(amounts, traits, [ColumnUse(name=n, role="size", read_as=n) for n in shown])
 
 
 def _column(name: str, cells: list[str]) -> _Column | None:
