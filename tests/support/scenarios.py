@@ -226,5 +226,8 @@ def a_long_day(seed):
     times = np.sort(np.concatenate([random.integers(0, day_ms, 12_000), *bursts]))
     lives = random.exponential(random.choice([120_000, 600_000]), len(times)).astype(np.int64)
     return replace(
-        case, arrivals=sorted_arrivals(times, lives, Interrupt()), window_ms=day_ms, bounds=Buffers(120, 0)
+        case,
+        arrivals=sorted_arrivals(times, lives, Interrupt()),
+        window_ms=day_ms,
+        bounds=Buffers(120, 0),
     )

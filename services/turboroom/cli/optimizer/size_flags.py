@@ -27,7 +27,7 @@ def lay_sizes_over(
     cluster: "pb.Cluster", requests: str | None, node_types: Sequence[str] | None, limit: str | None
 ) -> None:
     """Each replaces the whole of what a scenario has."""
-    from turboroom.traffic.kind_messages import read_quantities
+    from turboroom.traffic.sizes import read_quantities
 
     if requests is not None:
         cluster.ClearField("buffer_pod")

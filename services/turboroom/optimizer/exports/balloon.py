@@ -23,7 +23,7 @@ from turboroom.optimizer.exports.objects import (
 from turboroom.optimizer.exports.tailoring import about_pct_cores
 from turboroom.optimizer.exports.week import Counts
 from turboroom.runtime.errors import bad_field, bad_value
-from turboroom.traffic.kind_messages import read_quantities
+from turboroom.traffic.sizes import read_quantities
 
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_NAME = "turboroom-balloon"

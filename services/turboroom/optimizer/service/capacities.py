@@ -27,7 +27,7 @@ from turboroom.optimizer.service.node_types import LIMIT, node_type_messages, re
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration
-from turboroom.traffic.kind_messages import read_quantities
+from turboroom.traffic.sizes import read_quantities
 
 DISPATCH = {Dispatch.TIERED: pb.DISPATCH_TIERED, Dispatch.FIRST_READY: pb.DISPATCH_FIRST_READY}
 SYSTEMS: dict[int, System] = {

@@ -20,8 +20,8 @@ from turboroom.optimizer.service.policies import read_buffers, read_policy
 from turboroom.optimizer.service.reports import sentence_message
 from turboroom.runtime.errors import WrongState, bad_field, bad_value, over_limit
 from turboroom.runtime.terminal import printable
-from turboroom.traffic.kind_messages import read_quantities
 from turboroom.traffic.kinds import MAX_KINDS
+from turboroom.traffic.sizes import read_quantities
 
 _MAX_FRONTIER_POINTS = 100_000
 _MAX_DOUBT_CHARACTERS = 1000

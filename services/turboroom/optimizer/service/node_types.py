@@ -11,7 +11,7 @@ from turboroom.optimizer.domain.nodes import MAX_PODS, NODES, PODS, NodeType
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.errors import bad_field, bad_value, over_limit
 from turboroom.runtime.fields import in_range
-from turboroom.traffic.kind_messages import read_quantities
+from turboroom.traffic.sizes import read_quantities
 
 LIMIT = "cluster.nodes.limit"
 _MAX_NAME_CHARACTERS = 63

@@ -25,7 +25,7 @@ from turboroom.optimizer.service import capacities, histories
 from turboroom.optimizer.service.node_types import check_that_pods_fit
 from turboroom.runtime.durations import format_range
 from turboroom.runtime.errors import bad_field
-from turboroom.traffic.kind_messages import read_quantities
+from turboroom.traffic.sizes import read_quantities
 
 
 class Wishes(NamedTuple):

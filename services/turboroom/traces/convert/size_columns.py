@@ -19,8 +19,8 @@ from turboroom.traces.database import Database
 from turboroom.traces.inference import names
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.table import Sample, TableLimits
-from turboroom.traffic.kind_messages import is_amount, is_resource
 from turboroom.traffic.kinds import Owner, PodKind
+from turboroom.traffic.sizes import is_amount, is_resource
 
 TRAITS = [PodKind(owner=owner) for owner in Owner]
 

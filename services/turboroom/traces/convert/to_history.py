@@ -22,9 +22,10 @@ from turboroom.traces.measure import measure, tenancy, unmeasured
 from turboroom.traces.measure.autoscaler import autoscaler_of
 from turboroom.traces.measure.buffers import Balloons
 from turboroom.traces.measure.pool import Census, Pool
-from turboroom.traffic.kind_messages import kind_message, writable
+from turboroom.traffic.kind_messages import kind_message
 from turboroom.traffic.kinds import ONE_KIND, grouped
 from turboroom.traffic.messages import extend
+from turboroom.traffic.sizes import writable
 
 # The work of measuring, in pods: so many times the history's and so many more, and each part's own.
 _PASSES, _SPARE_PODS, _PODS_FOR_A_PART = 3, 300_000, 1000

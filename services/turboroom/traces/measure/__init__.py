@@ -17,7 +17,7 @@ from turboroom.traces.measure.scale_down import SURE_REMOVALS, evicts_pods, scal
 from turboroom.traces.measure.scale_up import HiddenDemand, scale_up_time
 from turboroom.traces.measure.slots import MOST_PODS, Choice, Count, placement, pods_per_node
 from turboroom.traces.measure.starts import start_time
-from turboroom.traffic.kind_messages import writable
+from turboroom.traffic.sizes import writable
 
 T = TypeVar("T")
 

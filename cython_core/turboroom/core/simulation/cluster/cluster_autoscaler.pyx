@@ -156,7 +156,7 @@ cdef class ClusterAutoscaler(Autoscaler):
         return 0
 
     cdef bint make_promises(self) noexcept nogil:
-        """Each pod takes the next node with room, present or coming. Returns whether any is left."""
+        """Each pod takes the next node with room, present or coming. Returns if any is left."""
         cdef State *s = self.s
         cdef bint is_any_left = False
         cdef int32_t node

@@ -161,7 +161,7 @@ cdef class Karpenter(Autoscaler):
     cdef int provide(self, int64_t now) except -1 nogil:
         cdef State *s = self.s
         cdef Packing *p = &self.packing
-        cdef int32_t at, node
+        cdef int32_t at
         self.gather_pending()
         p.moving_shapes, p.left_out_count, p.allowance = 0, 0, self.allowance
         self.pass_count, self.clock_of_last_pass = self.pass_count + 1, s.clock

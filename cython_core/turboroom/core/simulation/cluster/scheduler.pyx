@@ -401,7 +401,8 @@ cdef class Scheduler:
         """The highest is of a lower priority, or else they are fewer, or else it is newer."""
         cdef Pod *own = &self.state.pods[self.victims.items[0]]
         cdef Pod *best = &self.state.pods[self.best_victims.items[0]]
-        cdef int lower = self.state.kinds[<int>own.kind].rank - self.state.kinds[<int>best.kind].rank
+        cdef int own_rank = self.state.kinds[<int>own.kind].rank
+        cdef int lower = own_rank - self.state.kinds[<int>best.kind].rank
         if lower or self.victims.count != self.best_victims.count:
             return lower > 0 if lower else self.victims.count < self.best_victims.count
         return own.turn > best.turn
