@@ -146,6 +146,26 @@ def test_sizes_are_assumed_for_the_past_only_while_few_are_known(
     assert changes == [*days_and_sizes, (10, 6)]
 
 
+@pytest.mark.parametrize(
+    ("cpus", "balloon", "pod", "is_in_doubt"),
+    [
+        (["2", "2"], {}, "2", False),
+        (["1", "8"], {"cpu": "4"}, "4", False),
+        (["1", "8"], {}, "1", True),
+    ],
+)
+def test_the_plan_is_for_the_pod_that_the_buffer_has(cpus, balloon, pod, is_in_doubt):
+    traffic = pb.Traffic(
+        arrivals={"time_ms": [0, 1, 2], "kind": [0, 0, 1]},
+        kinds=[{"requests": {"cpu": each}} for each in cpus],
+        start_time={"seconds": NOW - DAY},
+        history={"buffer_pod": balloon},
+    )
+    request = advice.request_for(spec(), traffic, [], None, NOW)
+    assert request.cluster.buffer_pod == {"cpu": pod}
+    assert bool(request.traffic.history.notices) == is_in_doubt
+
+
 @pytest.mark.slow
 def test_a_new_buffer_is_not_taken_to_have_been_there_all_along(tmp_path, connect):
     db = store_of(tmp_path, agreeable_week(NOW, balloons=0), size=16)

@@ -75,6 +75,43 @@ def test_pods_that_were_already_running_hold_their_room(optimizer):
     assert wait([20_000] * 8) == pytest.approx((20, 160))
 
 
+def of_kinds(optimizer, times, *kinds, **cluster):
+    """One pod of each kind, on a single node of 4 CPUs."""
+    arrivals = {"timeMs": times, "kind": [*range(len(kinds))]}
+    nodes = {"types": [{"name": "a", "room": {"cpu": "4"}}], "limit": {"nodes": "1"}}
+    traffic = {"arrivals": arrivals, "kinds": kinds}
+    return run(optimizer, KARPENTER, [], "600s", traffic=traffic, nodes=nodes, **cluster)
+
+
+WHOLE = {"requests": {"cpu": "4"}}
+
+
+def test_a_background_pod_takes_room_but_is_no_request(optimizer):
+    found = of_kinds(optimizer, [0, 100_000], WHOLE | {"background": True}, WHOLE).outcome
+    assert (found.request_count, found.latency.max_seconds) == (1, 661 - 100)
+
+
+def test_a_pod_preempts_one_of_a_lower_priority(optimizer):
+    low = WHOLE | {"background": True}
+    found = of_kinds(optimizer, [0, 100_000], low, WHOLE | {"priority": 1}).outcome
+    assert (found.latency.max_seconds, found.eviction_count) == (0, 1)
+
+
+def test_each_image_is_pulled_once_and_each_kind_has_its_own_start(optimizer):
+    one = {"requests": {"cpu": "1"}, "image": "a"}
+    kinds = one, one | {"extraStart": "7s"}, one | {"image": "b", "pullTime": "20s"}
+    found = of_kinds(optimizer, [0, 200_000, 200_000], *kinds, pullTime="30s").outcome.latency
+    assert 3 * found.mean_seconds == pytest.approx((61 + 30) + 7 + 20)
+
+
+def test_the_timeline_of_mixed_sizes_adds_up_to_the_cost(optimizer):
+    found = of_kinds(optimizer, [0, 1000], {"requests": {"cpu": "1"}}, {"requests": {"cpu": "3"}})
+    points = found.timeline.points
+    mean = sum(value for each in points for _, value in each.pods.ListFields()) / len(points)
+    assert mean == pytest.approx(found.outcome.cost.total_pods, rel=0.01)
+    assert found.outcome.cost.total_cpus == pytest.approx(2 * found.outcome.cost.total_pods)
+
+
 def test_gke_counts_free_room_warm_standby_and_suspended_nodes_apart(optimizer):
     found = run(optimizer, GKE, [0, 0, 100_000] * 5, "600s", {"standby": 16}, resumeLatency="30s")
     tiers, cost = found.requests_by_tier, found.cost_by_state

@@ -55,6 +55,18 @@ def test_how_many_pods_fit(nodes, cores, fit, fit_now):
     assert (found.pct.free_pod_count, found.pct.node_count, found.warnings) == (fit_now, 2, [])
 
 
+def test_the_cores_limit_the_pods_on_a_node_of_any_type(nodes):
+    traffic = {
+        "arrivals": {"timeMs": [0] * 16, "kind": [0, 1] * 8},
+        "kinds": [{"requests": {"cpu": "2"}}, {"requests": {"cpu": "4"}}],
+        "podDuration": "600s",
+    }
+    large = {"types": [{"name": "large", "room": {"cpu": "128"}}]}
+    with optimizer_of(*nodes) as optimizer:
+        found = optimizer.Simulate(simulate_request(traffic=traffic, **needing(3, nodes=large)))
+    assert found.peak_node_count == 4
+
+
 def test_the_plan_is_that_for_so_many_pods_a_node(nodes):
     case = {
         "traffic": {"arrivals": {"timeMs": [0] * 20}},
