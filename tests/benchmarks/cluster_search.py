@@ -16,6 +16,7 @@ from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.cluster.simulation import simulate_cluster
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.buffers import find_buffers
+from turboroom.runtime.errors import WrongState
 from turboroom.traffic.sources import Listed, Traffic
 
 UNSEEN_DRAWS = 500
@@ -49,8 +50,12 @@ def measure(seed):
 
 
 def measure_long(seed):
-    found, grid = (plan_with_margin(a_long_day(seed), full).best for full in (False, True))
-    return found.outcome.total_pods / grid.outcome.total_pods - 1
+    """None if the grid has no plan within the bounds."""
+    try:
+        grid = plan_with_margin(case := a_long_day(seed), True).best
+    except WrongState:
+        return None
+    return plan_with_margin(case, False).best.outcome.total_pods / grid.outcome.total_pods - 1
 
 
 def in_words(excess):
@@ -63,9 +68,7 @@ if __name__ == "__main__":
     first, count = map(int, sys.argv[1:] or (10_000, 100))
     with ProcessPoolExecutor() as processes:
         results = np.array([*processes.map(measure, range(first, first + count))])
-        long = np.array([*processes.map(measure_long, range(first, first + count // 10))])
     excess, effort, *shares = results.T
-    row(f"The search, of {len(long):,} long cases", in_words(long))
     row(f"The search, of {count:,} small cases", in_words(excess))
     row("  its simulations against the grid's, median", f"{np.median(effort):.0%}")
     for name, share in zip(("With the margin", "Without it"), shares, strict=True):
@@ -74,3 +77,7 @@ if __name__ == "__main__":
             f"median {np.median(share):.1%}, least {share.min():.1%}; "
             f"under 90% in {np.sum(share < 0.9)} cases",
         )
+    with ProcessPoolExecutor() as processes:
+        each = processes.map(measure_long, range(first, first + count // 10))
+        long = np.array([excess for excess in each if excess is not None])
+    row(f"The search, of {len(long):,} long cases", in_words(long))

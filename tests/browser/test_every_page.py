@@ -58,7 +58,7 @@ def test_a_newcomer_gets_from_the_bare_address_to_an_export_by_keyboard(visit):
         tab_to(page, "Choose a file")
         page.keyboard.press("Enter")
     chooser.value.set_files(HISTORY)
-    expect(page.locator("#file-status")).to_contain_text("688 requests")
+    expect(page.locator("#file-status")).to_contain_text("467 requests")
     expect(settled(page).locator(".verdict")).to_contain_text("Checked")
     expect(page.locator("#outcome")).not_to_contain_text("dispatch")
     tab_to(page, "Balloon pods")

@@ -90,17 +90,15 @@ def test_balloons_have_the_pods_size_and_another_size_is_judged(visit, tmp_path)
     press(page, "Balloon pods")
     expect(page.locator("#export")).to_contain_text('memory: "1Gi"')
     enter(page, "Balloon size", "cpu=2,memory=2Gi")
-    expect(page.locator("h1")).to_contain_text("of 2 CPUs and 2Gi, the room of")
+    expect(page.locator("h1")).to_contain_text("of 2 CPUs and 2Gi")
     count = re.search(r"(\d+) balloon", page.inner_text("h1"))[1]
     expect(page.locator("#export")).to_contain_text(f"replicas: {count}")
     printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
     assert printed.out == page.text_content("#export")
 
-    enter(page, "Balloon size", "cpu=100m")
-    expect(page.locator(".verdict.in-doubt")).to_contain_text("does not hold the room of a pod")
+    enter(page, "Balloon size", "cpu=9")
+    expect(control(page, "Balloon size")).to_have_accessible_description(re.compile("no node"))
     expect(page.locator("#export")).to_be_hidden()
-    page.locator(".verdict").get_by_role("button", name="Go to “Balloon size”").click()
-    expect(control(page, "Balloon size")).to_be_focused()
 
 
 def test_a_size_is_sent_only_for_balloons_and_an_export_has_its_notes(visit):

@@ -73,7 +73,7 @@ def test_a_dropped_history_gets_the_command_s_checked_plan_with_no_choice_made(v
     assert_laid_out(page, plan_of(HISTORY, "--p95", "30s")["report"])
     expect(page.locator("#report > :nth-child(3)")).to_have_class("verdict checked")
     expect(control(page, "System")).to_contain_text("Automatic: Cluster Autoscaler")
-    expect(control(page, "Active today")).to_have_attribute("placeholder", "37")
+    expect(control(page, "Active today")).to_have_attribute("placeholder", "64")
     for label in ("System", "Active today", "Pods per node"):
         expect(mark_of(page, label)).to_have_text("measured")
     for label in ("Standby today", "Resume latency", "Dispatch rule"):

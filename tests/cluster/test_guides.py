@@ -75,4 +75,4 @@ def test_pods(cluster):
 
 def test_size_a_buffer(cluster):
     follow(cluster, "size-a-buffer.md", {})
-    assert cluster.get("deployment", "turboroom-balloon")["spec"]["replicas"] == 32
+    assert cluster.get("deployment", "turboroom-balloon")["spec"]["replicas"] == 56

@@ -18,7 +18,7 @@ from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS
-from turboroom.traffic.arrivals import Arrivals
+from turboroom.traffic.arrivals import Arrivals, Running
 from turboroom.traffic.sources import Listed, Traffic
 
 POOL = Pool(dispatch=Dispatch.FIRST_READY)
@@ -79,7 +79,7 @@ def days_of(traffic, first, end):
         Listed(Arrivals(times[is_in], arrivals.durations_ms[is_in])),
         window_ms=(end - first) * DAY_MS,
         start_time_ns=traffic.start_time_ns + start_ms * 10**6,
-        running_ms=ends[ends > 0],
+        running=Running(ends[ends > 0]),
     )
 
 

@@ -232,6 +232,13 @@ SIZE_UNIT_UNKNOWN = _doubt(
     "the pods differ in {column}, whose unit is not known, so the large ones may wait longer; put "
     "the unit in its name, as in {examples}",
 )
+SIZES_UNREADABLE = _doubt(
+    "SEVERAL_SIZES",
+    "the {resource} of {row_count:,} of the pods is no quantity, so they are taken to ask for none",
+)
+FEW_PODS_HAVE_SIZES = _doubt(
+    "SEVERAL_SIZES", "only {pod_share:.1%} of the pods show a size, so all are taken to be alike"
+)
 BUFFER_POD_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
     "the pods have several sizes, and the history does not show which the buffer's pod has",
@@ -288,6 +295,10 @@ OTHER_BALLOONS = _doubt(
     "BALLOONS_DO_NOT_FIT",
     "the balloons are of {balloon}, and the plan is for balloons of {planned}",
     "cluster.buffer_pod",
+)
+BALLOONS_ARE_NOT_PREEMPTED = _doubt(
+    "BALLOONS_DO_NOT_FIT",
+    "pods of priority {priority} cannot preempt balloons, whose priority is {balloon_priority}",
 )
 BALLOONS_LACK_PCT_CORES = _doubt(
     "PCT_CORES_NOT_REQUESTED",
@@ -423,6 +434,8 @@ PRE_PULLING_HELPS = _note(
     "a balloon pulls no image; with it pre-pulled, {buffers} would do, for {saving_share:.0%} less",
     "cluster.pre_pulled",
 )
+ONLY_MORE_NODES_HELP = Phrase("without {field}, {buffers} would reach it")
+COUNTED_IN = Phrase("these buffers are of pods of {size}")
 ONLY_PRE_PULLING_HELPS = Phrase(
     "a buffer does not spare pods the image's pull, but pre-pulling would: with {field}, "
     "{buffers} would reach it"
@@ -436,6 +449,7 @@ SIZE_WAITS_MOST = _note(
     "SIZE_WAITS_MOST", "the pods of {size} wait most: {late_share:share} are late"
 )
 EVICTIONS = _note("EVICTIONS", "pods are evicted about {eviction_count:,} times; {how}")
+PREEMPTED = Phrase("pods of a higher priority preempt them")
 PROTECT_FROM_KARPENTER = Phrase(
     "to stop that, give them karpenter.sh/do-not-disrupt, or consolidate only WhenEmpty"
 )

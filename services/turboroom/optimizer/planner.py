@@ -14,6 +14,7 @@ from turboroom.optimizer.checks.assessment import Assessment, assess
 from turboroom.optimizer.checks.buffer_pods import with_best_buffer_pod, with_question
 from turboroom.optimizer.checks.bursts import deciding_bursts
 from turboroom.optimizer.checks.comparisons import Trial, with_bursts, with_capacity
+from turboroom.optimizer.checks.cures import if_pre_pulled, saying_what_would_help
 from turboroom.optimizer.checks.further_runs import Confirmed, Draws, draws_for, search_and_confirm
 from turboroom.optimizer.checks.history import against_the_plan, look_back
 from turboroom.optimizer.checks.holdout import (
@@ -24,7 +25,6 @@ from turboroom.optimizer.checks.holdout import (
     hold_out,
     where_to_cut,
 )
-from turboroom.optimizer.checks.pre_pulling import if_pre_pulled, saying_if_pre_pulling_helps
 from turboroom.optimizer.domain.plan import HistoryCheck, Holdout, Plan, Replication
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
@@ -74,7 +74,7 @@ def make_plan(traffic: Traffic, question: Question, work: Work) -> Plan:
         3 if whole.may_hide_bursts else 0,
     )
     draws = draws_for(traffic, whole, question.replicates)
-    with saying_if_pre_pulling_helps(model, draws, planned_part(whole), work):
+    with saying_what_would_help(model, draws, planned_part(whole), work):
         question, other_pods, start = with_best_buffer_pod(
             model, question, draws, whole, planned_part, choosing
         )

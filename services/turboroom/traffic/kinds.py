@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from turboroom.kube.sizes import NO_SIZE, FrozenSize
+from turboroom.kube.sizes import NO_SIZE, FrozenSize, is_extended
 from turboroom.runtime.errors import over_limit
 
 MAX_KINDS = 60
 
-_FINEST_RATIO, _COARSEST_RATIO = 1.02, 1e40  # By the last, only the resources' names count.
+_ALIKE_SHARE, _MOST_CELLS, _LEAST_AMOUNT = 0.01, 400, 1e-3
 
+Amounts = NDArray[np.float64]
+Places = NDArray[np.intp]
 KindNumbers = NDArray[np.uint8]
 
 
@@ -63,25 +65,62 @@ def grouped(
 ) -> tuple[Kinds, KindNumbers]:
     """The kinds of pods that each have some traits and an amount of each resource.
 
-    If that would be more than `most`, sizes that are near each other become the largest of them.
+    If that would be more than `most`, sizes that are near each other become their mean, which
+    keeps the room that they take together. Devices are whole, so of those it is the most.
     """
     firsts, rows = _distinct([labels, *amounts.values()])
     labels, table = labels[firsts], np.array([each[firsts] for each in amounts.values()])
-    groups, ratio = np.arange(len(firsts)), _FINEST_RATIO
-    while (count := int(groups.max()) + 1) > most:
-        if ratio > _COARSEST_RATIO:
-            raise over_limit("traffic.kinds", f"they differ in too many ways; the limit is {most}")
-        # No amount is below a millicore, so only one of 0 has the step 0.
-        steps = np.ceil(np.log((2000 * table).clip(min=1)) / math.log(ratio))
-        groups, ratio = _distinct([labels, *steps])[1], ratio**1.5
+    groups, counts = np.arange(len(firsts)), np.bincount(rows)
+    if len(firsts) > most:
+        groups = _merged(labels, table, counts, most)
 
     def kind(number: int) -> PodKind:
         members = groups == number
-        size = {name: float(each[members].max()) for name, each in zip(amounts, table, strict=True)}
+        size = {
+            name: _standing_for(name, each[members], counts[members])
+            for name, each in zip(amounts, table, strict=True)
+        }
         size = FrozenSize({name: amount for name, amount in size.items() if amount})
         return replace(traits[int(labels[members][0])], size=size)
 
-    return tuple(map(kind, range(count))), groups[rows].astype(np.uint8)
+    return tuple(map(kind, range(groups.max() + 1))), groups[rows].astype(np.uint8)
+
+
+def _standing_for(resource: str, amounts: Amounts, counts: Places) -> float:
+    if is_extended(resource):
+        return float(amounts.max())
+    mean, commonest = np.average(amounts, weights=counts), amounts[counts.argmax()]
+    return float(commonest if math.isclose(commonest, mean, rel_tol=_ALIKE_SHARE) else mean)
+
+
+def _merged(labels: Places, table: Amounts, counts: Places, most: int) -> Places:
+    """By Ward's method, after a grid has made them few enough for it."""
+    apart = _distinct([labels, *(table > 0)])[1]  # These never share a kind.
+    if apart.max() >= most:
+        raise over_limit("traffic.kinds", f"they differ in too many ways; the limit is {most}")
+    cells, ratio = np.arange(len(labels)), 1 + _ALIKE_SHARE
+    while cells.max() >= _MOST_CELLS:
+        steps = np.ceil(np.log(table.clip(min=_LEAST_AMOUNT)) / math.log(ratio))
+        cells, ratio = _distinct([apart, *steps])[1], ratio**1.3
+    weights = np.bincount(cells, counts)
+    points = np.array([np.bincount(cells, each * counts) for each in table if each.any()]).T
+    points = points / weights[:, None] / (points.sum(axis=0) / weights.sum())
+    families, groups = apart[np.unique(cells, True)[1]], np.arange(len(weights))
+
+    def costs_of(one: int) -> Amounts:
+        squares = ((points - points[one]) ** 2).sum(axis=1)
+        costs = squares * weights * weights[one] / (weights + weights[one])
+        costs[families != families[one]] = costs[one] = np.inf
+        return np.asarray(costs)
+
+    costs = np.array([costs_of(one) for one in range(len(groups))])
+    for _ in range(len(groups) - most):
+        both = one, other = [*divmod(int(costs.argmin()), len(groups))]
+        points[one] = np.average(points[both], axis=0, weights=weights[both])
+        weights[one], families[other], groups[groups == other] = weights[both].sum(), -1, one
+        costs[other] = costs[:, other] = np.inf
+        costs[one] = costs[:, one] = costs_of(one)
+    return np.unique(groups, return_inverse=True)[1][cells]
 
 
 def _distinct(columns: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

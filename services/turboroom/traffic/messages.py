@@ -56,6 +56,9 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
         case _:
             message = "traffic: give one of arrivals, counts and patterns"
             raise Invalid("NO_REQUESTS", message, field="traffic")
+    if all(kind.is_background for kind in kinds):
+        message = "traffic.kinds: all are of the background, so there is no request"
+        raise Invalid("NO_REQUESTS", message, field="traffic.kinds")
     start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
     check_request_count(len(traffic.running_ms), "traffic.running_ms")
     running_ms = _column(traffic.running_ms, "traffic.running_ms", MAX_MS, _UP_TO_10_YEARS)

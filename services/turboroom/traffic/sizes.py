@@ -51,7 +51,11 @@ def read_quantities(given: Mapping[str, str], path: str, also: str = "") -> Froz
             raise bad_value(where, text, accepted)
         is_counted = name != "cpu" and not is_in_bytes(name)
         if not is_amount(name, amount) or (is_counted and amount % 1):
-            accepted = "a whole number above 0" if is_counted else "a quantity such as 500m or 1Gi"
+            accepted = (
+                "a whole number above 0"
+                if is_counted
+                else "a quantity above 0, such as 500m or 1Gi"
+            )
             raise bad_value(where, text, accepted)
         size[name] = math.ceil(round(amount * parts, 6)) / parts
     return size

@@ -9,12 +9,12 @@ import copy
 import json
 from typing import Any, TypeVar
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError, Message
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, TurboroomError, bad_field
+from turboroom.runtime.proto_json import to_dict
 from turboroom.web.json_reader import Check, read_json
 
 _PACKED = "packedTraffic"
@@ -65,7 +65,7 @@ def _unpack(packed: Any, traffic: pb.Traffic, parent: str) -> None:
 
 
 def _pack(traffic: pb.Traffic) -> str:
-    return base64.b64encode(traffic.SerializeToString()).decode()
+    return base64.b64encode(traffic.SerializeToString(deterministic=True)).decode()
 
 
 def _without_history(traffic: pb.Traffic) -> pb.Traffic:
@@ -73,10 +73,6 @@ def _without_history(traffic: pb.Traffic) -> pb.Traffic:
     bare = copy.copy(traffic)
     bare.ClearField("history")
     return bare
-
-
-def to_dict(message: Message) -> dict[str, Any]:
-    return MessageToDict(message, always_print_fields_with_no_presence=True)
 
 
 def to_json(message: Message) -> str:

@@ -160,6 +160,55 @@ def test_a_policy_and_a_fleet_count_in_the_buffer_s_pod(mixed):
     }
 
 
+def test_json_lists_the_resources_in_one_order(mixed):
+    names = [f"example.com/{letter}" for letter in "abcdefg"]
+    room = ",".join(f"{name}=1" for name in reversed(names))
+    found = reply("simulate", mixed, *CA, "--node-type", f"a:cpu=16,{room}")
+    assert [*found["cluster"]["nodes"]["types"][0]["room"]] == ["cpu", *names, "pods"]
+
+
+def test_a_saved_policy_brings_its_pod(mixed, tmp_path):
+    saved = {"policy": {"base": {"active": 2}}, "cluster": {"bufferPod": {"cpu": "12"}}}
+    (path := tmp_path / "plan.json").write_text(json.dumps(saved))
+    flags = "simulate", mixed, *CA, *TYPES, "--policy", path
+    assert reply(*flags)["cluster"]["bufferPod"] == {"cpu": "12"}
+    assert reply(*flags, "--requests", "cpu=2")["cluster"]["bufferPod"] == {"cpu": "2"}
+
+
+def test_a_limit_that_keeps_the_targets_out_of_reach_is_named_with_the_pod(mixed):
+    flags = *KARPENTER, *TYPES, "--p99", "10s", "--replicates", 4, "--node-limit", "cpu=16"
+    words = said("optimize", mixed, *flags)
+    assert "without cluster.nodes.limit (--node-limit)" in words
+    assert "these buffers are of pods of 12 CPUs and 24Gi" in words
+
+
+def test_tiny_balloons_get_a_plan_too(table):
+    path = table(*(f"{20 * n},3000,2,1Gi" for n in range(60)))
+    flags = *KARPENTER, "--node-type", LARGE, "--requests", "cpu=10m", "--replicates", 2
+    assert reply("optimize", path, *flags, "--p95", "10s")["best"]["latency"]["p95Seconds"] <= 10
+
+
+def with_priorities(tmp_path, *priorities):
+    traffic = {
+        "kinds": [{"requests": {"cpu": "4"}, "priority": each} for each in priorities],
+        "arrivals": {"time_ms": [0, 100_000], "kind": [0, 1]},
+        "pod_duration": "10m",
+    }
+    (path := tmp_path / "s.yaml").write_text(json.dumps({"traffic": traffic}))
+    return path, *KARPENTER, "--node-type", SMALL, "--not-evictable"
+
+
+def test_pods_that_cannot_preempt_balloons_put_the_plan_in_doubt(tmp_path):
+    flags = *with_priorities(tmp_path, 0, -10), "--p99", "10s", "--replicates", 2
+    assert reply("optimize", *flags)["trust"]["reasons"] == ["BALLOONS_DO_NOT_FIT"]
+
+
+def test_no_protection_is_advised_against_preemption(tmp_path):
+    words = said("simulate", *with_priorities(tmp_path, 0, 1))
+    assert "a higher priority preempt them" in words
+    assert "do-not-disrupt" not in words
+
+
 def test_pre_pulling_is_advised_where_no_buffer_helps():
     flags = "--p90", "60s", "--scale-down-delay", "10m", "--replicates", 10
     assert "pre-pulling would" in said("optimize", CASES / "pull-whatif.jsonl.gz", *CA, *flags)

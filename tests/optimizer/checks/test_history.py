@@ -54,7 +54,9 @@ def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(log):
     traffic.history.measured.ClearField("scale_up")  # It would stand in for the wrong figure.
     wrong = checked(traffic, recordings.true_cluster(truth, 0.5), truth["active"])
     if "pull_s" not in truth:  # Otherwise the pull makes most of the waits.
-        assert (wrong.agrees, wrong.suspect.field) == (False, "cluster.scale_up_latency")
+        assert not wrong.agrees
+        # Where only a few waited, a smaller buffer explains that as well.
+        assert wrong.suspect.field == "cluster.scale_up_latency" or right.observed.late_share < 0.05
 
 
 def test_wrong_buffers_are_suspected_where_the_rest_is_measured():

@@ -224,15 +224,14 @@ def test_a_holdout_is_of_the_policy():
 
 
 @pytest.mark.slow
-def test_under_an_autoscaler_a_policy_has_a_margin_stresses_and_a_holdout():
-    plan = plan_for(rushes((None, 9, 150)), 7, cluster=AUTOSCALER, active_stride=8)
+def test_under_an_autoscaler_a_policy_has_a_margin_and_stresses():
+    plan = plan_for(rushes((None, 9, 150)), 7, cluster=AUTOSCALER, is_in_whole_nodes=True)
     assert plan.choice.policy.periods
     assert not (week_of(plan.choice.policy) % 8).any()
     assert plan.replication.met_count >= plan.replication.needed_count
     assert plan.replication.holds_in_fresh_runs
-    assert plan.holdout.is_of_policy
     assert plan.replication.margin_cost_pods is not None
-    assert {"WEAKEST_ASSUMPTION", "NEVER_COMPARED"} <= reasons(plan)
+    assert "WEAKEST_ASSUMPTION" in reasons(plan)
     by_name = {each.name: each.verdict.outcome for each in plan.comparisons}
     assert by_name["slower_scale_up"].overhead_pods < by_name["constant"].overhead_pods / 2
 

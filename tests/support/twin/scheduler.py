@@ -6,7 +6,7 @@ import random
 from dataclasses import dataclass, field
 from math import inf
 
-from turboroom.optimizer.domain.cluster import BufferKind, Placement, System
+from turboroom.optimizer.domain.cluster import BufferKind, Placement
 from turboroom.optimizer.models.cluster.simulation import layout_in
 from turboroom.runtime.durations import DAY_MS
 
@@ -323,9 +323,7 @@ class Scheduler:
             cpu, memory = 100 - cpu, 100 - memory
         score += (int(cpu) + int(memory)) // 2
         if pod.is_balloon:
-            for_all = 2.5
-            if self.cluster.system is not System.CLUSTER_AUTOSCALER:
-                for_all += sum(len(each.balloons) for each in self.nodes) * math.log(3) + 4
+            for_all = 2.5 + (sum(len(each.balloons) for each in self.nodes) * math.log(3) + 4)
             each = math.log(len(fitting) + 2)
             raw = {n: int(min(len(n.balloons), 63) * each + for_all) for n in fitting}
             least, most = min(raw.values()), max(raw.values())

@@ -43,15 +43,31 @@ def test_rare_large_pods_keep_their_size():
     assert notices(traffic) == []
 
 
-def test_a_thousand_sizes_become_a_few_and_none_shrinks():
-    draw = random.Random(1)
-    asked = [{"cpu": draw.randint(100, 8000) / 1000, "memory": GI} for _ in range(1000)]
+def of_sizes(asked):
     listed = [PodLife(created=EPOCH + n, size=size, node="a") for n, size in enumerate(asked)]
     traffic = read(saved(History("test", listed))).traffic
     assert len(traffic.kinds) <= 32
-    for real, rounded in zip(asked, sizes(traffic), strict=True):
-        assert real["cpu"] <= rounded["cpu"] + 1e-9
-    assert sum(s["cpu"] for s in sizes(traffic)) < 1.15 * sum(s["cpu"] for s in asked)
+    return sizes(traffic)
+
+
+def test_a_thousand_sizes_become_a_few_that_take_the_same_room():
+    draw = random.Random(1)
+    asked = [
+        {"cpu": draw.randint(100, 8000) / 1000, "memory": draw.randint(256, 16384) * 2**20}
+        for _ in range(1000)
+    ]
+    found = of_sizes(asked)
+    for name in "cpu", "memory":
+        total = sum(size[name] for size in asked)
+        assert sum(size[name] for size in found) == pytest.approx(total, rel=0.01)
+        assert sum(abs(a[name] - b[name]) for a, b in zip(asked, found, strict=True)) < total / 8
+
+
+def test_a_common_size_and_one_far_from_the_others_stay_as_they_are():
+    common, far = {"cpu": 1.1, "memory": 2200 * 2**20}, {"cpu": 60, "memory": 200 * GI}
+    tail = [{"cpu": n / 20, "memory": (2000 + 30 * n) * 2**20} for n in range(1, 60)]
+    found = of_sizes([*[common] * 900, far, *tail])
+    assert (found[0], found[900]) == (common, far)
 
 
 def test_a_pod_s_owner_is_part_of_its_kind():
@@ -84,6 +100,9 @@ def table(header, *rows):
         ("cpu_milli,memory_mib,num_gpu", "1500,512,0", {"cpu": 1.5, "memory": GI / 2}),
         (f"cpus,mem_gib,{GPU}", "2,8,1", {"cpu": 2, "memory": 8 * GI, GPU: 1}),
         ("cpu,memory_gi,gpu", "2,8,1", {"cpu": 2, "memory": 8 * GI, GPU: 1}),
+        ("cpu,memory", "1,8GiB", {"cpu": 1, "memory": 8 * GI}),
+        ("cpu,memory", "1,1.5 GB", {"cpu": 1, "memory": 1.5e9}),
+        ("cpu,memory", ",2Gi", {"memory": 2 * GI}),
         ("cpu,memory_gib", "600,8", {"memory": 8 * GI}),  # No pod has 600 CPUs.
         ("cpus,memory", "2,8", {"cpu": 2}),  # Nor 8 bytes.
     ],
@@ -97,6 +116,21 @@ def test_sizes_that_differ_in_an_unknown_unit_are_a_doubt():
     reply = read(table("cpu,memory", "2,8", "2,64"))
     assert notices(reply.traffic) == [("SEVERAL_SIZES", True)]
     assert "'memory', whose unit is not known" in told(reply)
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        (["2,8Gi", "2,n/a"], "the memory of 1 of the pods is no quantity"),
+        (["2,8Gi", "-1,8Gi"], "the cpu of 1 of the pods is no quantity"),
+        (["2,large", "2,small"], "'memory', whose unit is not known"),
+        (["2,8Gi", ",", ","], "only 33.3% of the pods show a size"),
+    ],
+)
+def test_sizes_that_cannot_be_used_are_a_doubt(rows, words):
+    reply = read(table("cpu,memory", *rows))
+    assert notices(reply.traffic) == [("SEVERAL_SIZES", True)]
+    assert words in told(reply)
 
 
 def test_only_a_table_s_chosen_rows_count():

@@ -6,13 +6,13 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
-from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 from rich.table import Table
 
+from turboroom.runtime.proto_json import to_dict
 from turboroom.runtime.terminal import printable as printable
 
 # Markup is off, since names come from users. A pipe gets lines of any length.
@@ -22,7 +22,7 @@ console = Console(
 
 
 def print_json(message: Message) -> None:
-    document = MessageToDict(message, always_print_fields_with_no_presence=True)
+    document = to_dict(message)
     # In pieces: all those of a long list take twenty times the memory of the message.
     pieces = json.JSONEncoder(indent=2).iterencode(document)
     while text := "".join(islice(pieces, 10_000)):

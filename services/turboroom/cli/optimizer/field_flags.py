@@ -37,7 +37,10 @@ _FLAG_OF_FIELD = {path: name for name, path in FIELD_OF_FLAG.items()} | {
     "export_format": "emit",
     "agones.max_replicas": "max_replicas",
 }
-_IN_ADVICE = "cluster.active_latency", "max_active", "cluster.pre_pulled", "cluster.pull_time"
+_IN_ADVICE = (
+    *("cluster.active_latency", "max_active"),
+    *("cluster.pre_pulled", "cluster.pull_time", "cluster.nodes.limit"),
+)
 _WITHOUT_FLAG = "booting_standby_first", "policy_delay", "nodes", "pct"
 
 

@@ -192,7 +192,7 @@ class ScenarioFlags:
         flag(
             "--pods-per-node",
             "N",
-            "How many pods fit on a node, in place of --node-type.",
+            "How many pods fit on a node; with --node-type, at most.",
             min=1,
         ),
     ] = None

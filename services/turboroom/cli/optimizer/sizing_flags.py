@@ -65,7 +65,10 @@ class SizingFlags:
             raise bad_value("--policy", str(self.policy), accepted)
         if self.policy:
             request.ClearField("buffers")
-            request.policy.CopyFrom(scenario_file.load_policy(self.policy))
+            policy, pod = scenario_file.load_policy(self.policy)
+            request.policy.CopyFrom(policy)
+            if pod and not request.cluster.buffer_pod:
+                request.cluster.buffer_pod.update(pod)
         if (self.period or self.follow is not None) and not request.HasField("policy"):
             request.policy.base.CopyFrom(request.buffers)
             request.ClearField("buffers")

@@ -6,6 +6,7 @@ import numpy as np
 
 from turboroom.notices import Entry, Notice, catalogue, listed
 from turboroom.optimizer.domain.capacity import Capacity
+from turboroom.optimizer.domain.cluster import BALLOON_PRIORITY
 from turboroom.optimizer.domain.plan import Comparison, Plan
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import in_words, sizing_in_words
@@ -41,8 +42,16 @@ def about_model(traffic: Traffic, scenario: Scenario, outcome: Outcome) -> Itera
             yield catalogue.PODS_TAKE_NO_TIME(pod_share=float(share))
     if rules := capacity.untried_rules():
         yield catalogue.NEVER_COMPARED(rules=listed(rules))
+    priorities = {kind.priority for kind in traffic.kinds}
     if count := round(outcome.eviction_count):
-        yield catalogue.EVICTIONS(eviction_count=count, how=capacity.how_to_stop_evictions())
+        causes = catalogue.PREEMPTED() if len(priorities) > 1 else ""
+        how = "; ".join(filter(None, (causes, capacity.how_to_stop_evictions(traffic.kinds))))
+        yield catalogue.EVICTIONS(eviction_count=count, how=how)
+    lowest = min((kind.priority for kind in traffic.kinds if not kind.is_background), default=0)
+    if capacity.has_balloons and lowest <= BALLOON_PRIORITY:
+        yield catalogue.BALLOONS_ARE_NOT_PREEMPTED(
+            priority=lowest, balloon_priority=BALLOON_PRIORITY
+        )
 
 
 def hidden_bursts(scenario: Scenario, for_bursts: Verdict | None) -> Notice:

@@ -9,6 +9,7 @@ from typing import ClassVar, NamedTuple, Self
 from turboroom.kube.sizes import NO_SIZE, FrozenSize
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import format_ms
+from turboroom.traffic.kinds import Kinds
 
 
 class Dispatch(enum.Enum):
@@ -100,6 +101,9 @@ class Capacity(abc.ABC):
         """Of one of its pods, in those that costs are counted in."""
         return 1
 
+    def without_limit(self) -> Self:
+        return self
+
     def without_pulls(self) -> Self:
         return self
 
@@ -109,7 +113,11 @@ class Capacity(abc.ABC):
     def buffer_pods_to_try(self) -> list[FrozenSize]:
         return [NO_SIZE]
 
-    def how_to_stop_evictions(self) -> str:
+    @property
+    def has_balloons(self) -> bool:
+        return False
+
+    def how_to_stop_evictions(self, kinds: Kinds) -> str:
         return ""
 
     def with_buffer_pod(self, size: FrozenSize) -> Self:

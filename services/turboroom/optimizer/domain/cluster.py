@@ -12,9 +12,13 @@ from turboroom.optimizer.domain.capacity import Capacity, Variation
 from turboroom.optimizer.domain.nodes import NO_MIX, Mix, NodeType, Worth, node_for, worth_of
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.durations import MINUTE_MS, format_ms, format_range
+from turboroom.traffic.kinds import Kinds, Owner, PodKind
 
 PODS_PER_NODE = "cluster.nodes.pods_per_node"
 NODE_TYPES = "cluster.nodes.types"
+BALLOON_PRIORITY = -10  # The Cluster Autoscaler adds no node for a pod with a lower one.
+
+LIMIT = "cluster.nodes.limit"
 BUFFER_POD = "cluster.buffer_pod"
 EVICTABLE = "cluster.evictable"
 CONSOLIDATION = "cluster.consolidation"
@@ -130,6 +134,9 @@ class Cluster(Capacity):
     def longest_pull_ms(self) -> int:
         return self.pull_ms
 
+    def without_limit(self) -> Self:
+        return replace(self, limit=NO_SIZE)
+
     def without_pulls(self) -> Self:
         return replace(self, pull_ms=0)
 
@@ -150,7 +157,17 @@ class Cluster(Capacity):
                 found.append(size)
         return found[:_MOST_BUFFER_PODS] or [NO_SIZE]
 
-    def how_to_stop_evictions(self) -> str:
+    @property
+    def has_balloons(self) -> bool:
+        return self.buffer_kind is BufferKind.BALLOON
+
+    def may_evict(self, kind: PodKind) -> bool:
+        rules = kind.is_evictable, self.can_evict, kind.owner is not Owner.NONE
+        return next(each for each in rules if each is not None)
+
+    def how_to_stop_evictions(self, kinds: Kinds) -> str:
+        if self.consolidation is Consolidation.WHEN_EMPTY or not any(map(self.may_evict, kinds)):
+            return ""
         if self.system is System.KARPENTER:
             return catalogue.PROTECT_FROM_KARPENTER()
         return catalogue.PROTECT_FROM_AUTOSCALER()

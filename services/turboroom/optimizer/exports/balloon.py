@@ -7,6 +7,7 @@ from typing import ClassVar
 from turboroom.kube.quantities import quantities
 from turboroom.kube.sizes import GPU, Size, is_near
 from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.cluster import BALLOON_PRIORITY
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
@@ -28,8 +29,6 @@ from turboroom.traffic.sizes import read_quantities
 PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_NAME = "turboroom-balloon"
 
-# The cluster autoscaler adds no node for a pod with a lower one.
-_BALLOON_PRIORITY = -10
 _ROUNDING = 1.02  # A request may be written with fewer digits than the plan's.
 _WHY_CONSTANT = "a Deployment of balloons has one size (the format keda gives it a schedule)"
 
@@ -82,7 +81,7 @@ class Balloon(KubernetesExport):
             "apiVersion": "scheduling.k8s.io/v1",
             "kind": "PriorityClass",
             "metadata": metadata(name, "", self.path),
-            "value": _BALLOON_PRIORITY,
+            "value": BALLOON_PRIORITY,
             "preemptionPolicy": "Never",
             "description": "Placeholder pods, which any other pod may evict.",
         }

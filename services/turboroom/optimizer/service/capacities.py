@@ -11,6 +11,7 @@ from turboroom.kube.sizes import FrozenSize, is_extended
 from turboroom.optimizer.domain.capacity import Capacity, Dispatch
 from turboroom.optimizer.domain.cluster import (
     BUFFER_POD,
+    LIMIT,
     NODE_TYPES,
     PODS_PER_NODE,
     SYSTEM_DEFAULTS,
@@ -23,7 +24,7 @@ from turboroom.optimizer.domain.cluster import (
 from turboroom.optimizer.domain.defaults import MAX_PODS_PER_NODE
 from turboroom.optimizer.domain.nodes import NO_MIX, NODES, Mix, worth_of
 from turboroom.optimizer.domain.pool import Pool
-from turboroom.optimizer.service.node_types import LIMIT, node_type_messages, read_node_types
+from turboroom.optimizer.service.node_types import node_type_messages, read_node_types
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.runtime.fields import duration_ms, in_range, known_enum, to_duration

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.quantities import quantities
-from turboroom.optimizer.domain.cluster import BUFFER_POD, NODE_TYPES, PODS_PER_NODE, Cluster
+from turboroom.optimizer.domain.cluster import BUFFER_POD, LIMIT, NODE_TYPES, PODS_PER_NODE, Cluster
 from turboroom.optimizer.domain.defaults import MAX_NODE_TYPES, MAX_PODS_PER_NODE, MAX_PRICE
 from turboroom.optimizer.domain.nodes import MAX_PODS, NODES, PODS, NodeType
 from turboroom.optimizer.domain.pod_size import size_in_words
@@ -13,7 +13,6 @@ from turboroom.runtime.errors import bad_field, bad_value, over_limit
 from turboroom.runtime.fields import in_range
 from turboroom.traffic.sizes import read_quantities
 
-LIMIT = "cluster.nodes.limit"
 _MAX_NAME_CHARACTERS = 63
 
 

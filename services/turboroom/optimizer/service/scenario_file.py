@@ -41,16 +41,17 @@ def load(path: Path) -> tuple[Scenario, Path | None]:
     return scenario, path.parent / file
 
 
-def load_policy(path: Path) -> Policy:
-    """Of a scenario, or of a plan that was saved as JSON."""
-    policy = Policy()
+def load_policy(path: Path) -> tuple[Policy, dict[str, str]]:
+    """Of a scenario, or of a plan that was saved as JSON. With the pod that its sizes count."""
+    found = Scenario()
     with documents.naming_file(path):
         document = documents.read_mapping(path)
         documents.take_version(document, FORMAT_VERSION)
         if "policy" not in document:
             raise Invalid("INVALID_FILE", "it has no key `policy`")
-        documents.fill(policy, document["policy"], "policy")
-    return policy
+        documents.fill(found.policy, document["policy"], "policy")
+        documents.fill(found.cluster, document.get("cluster") or {}, "cluster")
+    return found.policy, dict(found.cluster.buffer_pod)
 
 
 def to_text(scenario: Scenario) -> str:

@@ -50,7 +50,9 @@ Amounts = NDArray[np.float64]
 
 
 class RowSizes(NamedTuple):
-    amounts: dict[str, Amounts]  # By resource. A pod whose size is not known has 0 of each.
+    amounts: dict[
+        str, Amounts
+    ]  # By resource. 0: the pod asks for none. NaN: its cell is unreadable.
     traits: NDArray[np.int64]  # Places in TRAITS.
     columns: Sequence[ColumnUse] = ()
     notices: Sequence[Notice] = ()
@@ -78,11 +80,13 @@ def sizes_of_rows(
     read = [(each, np.asarray(cells)) for each, cells in zip(columns, found.values(), strict=True)]
     amounts, uses, unsure = {}, [], []
     for column, its in (pair for pair in read if pair[1].any()):
-        if column.factor and _is_likely(column.resource, its * column.factor):
+        if np.isnan(its[its != 0]).all():
+            unsure.append(column)
+        elif column.factor and _is_likely(column.resource, its * column.factor):
             if column.resource not in amounts:
                 amounts[column.resource] = its * column.factor
                 uses.append(ColumnUse(name=column.name, role="size", read_as=column.resource))
-        elif its.max() >= _ALIKE_RATIO * its.min():
+        elif np.nanmax(its) >= _ALIKE_RATIO * np.nanmin(its):
             unsure.append(column)
     notices = [
         catalogue.SIZE_UNIT_UNKNOWN(column=show(each.name), examples="cpu_milli or memory_gi")
@@ -123,9 +127,12 @@ def _is_likely(resource: str, amounts: Amounts) -> bool:
 
 
 def _amount(cell: str, plan: ReadingPlan) -> str:
-    """A number or a Kubernetes quantity, and 0 for anything else."""
+    """A number, a Kubernetes quantity, or one as people write it, such as 8 GiB."""
     factors = " ".join(
-        f"WHEN ends_with({cell}, '{unit}') THEN {FACTORS[unit]}::DOUBLE" for unit in _SUFFIXES
+        f"WHEN ends_with(rtrim({cell}, 'B'), '{unit}') THEN {FACTORS[unit]}::DOUBLE"
+        for unit in _SUFFIXES
     )
-    quantity = f"try_cast(rtrim({cell}, '{''.join(_SUFFIXES)}') AS DOUBLE) * CASE {factors} END"
-    return f"least(greatest(coalesce({quantity}, {plan.numbers.amount(cell)}, 0), 0), 1e30)"
+    number = plan.numbers.amount(f"rtrim({cell}, '{''.join(_SUFFIXES)}B ')")
+    amount = f"coalesce(({number}) * CASE {factors} END, {plan.numbers.amount(cell)})"
+    return f"""CASE WHEN coalesce({cell}, '') IN ('', '<none>') THEN 0
+        WHEN {amount} BETWEEN 0 AND 1e30 THEN {amount} ELSE 'NaN'::DOUBLE END"""

@@ -32,6 +32,7 @@ _PASSES, _SPARE_PODS, _PODS_FOR_A_PART = 3, 300_000, 1000
 _STEPS_FOR_A_POD = 100  # Those of a buffer take far less work.
 _MOST_CHANGES, _MOST_CHANGES_OF_WORKLOADS = 10_000, 200_000
 _MOST_BUFFER = 10**6
+_NOTABLE_SHARE = 0.005  # Of pods.
 _MOST_KINDS = 32
 
 
@@ -74,8 +75,15 @@ def _add_kinds(part: Part, sizes: RowSizes) -> Integers:
     assert part.running.places is not None
     places, count = np.append(part.rows.places, part.running.places), len(part.rows.places)
     amounts = {name: each[places] for name, each in sorted(sizes.amounts.items())}
-    if not amounts or 2 * np.any([*amounts.values()], axis=0).sum() <= len(places):
-        amounts = {}  # Most pods have no size.
+    if unread := [name for name, each in amounts.items() if np.isnan(each).any()]:
+        row_count = int(np.isnan(amounts[unread[0]]).sum())
+        part.notices.append(catalogue.SIZES_UNREADABLE(row_count=row_count, resource=unread[0]))
+        amounts = {name: np.nan_to_num(each) for name, each in amounts.items()}
+    share = float(np.any([*amounts.values()], axis=0).mean()) if amounts and len(places) else 0
+    if share <= 0.5:
+        amounts = {}
+        if share >= _NOTABLE_SHARE:
+            part.notices.append(catalogue.FEW_PODS_HAVE_SIZES(pod_share=share))
     kinds, numbers = grouped(TRAITS, sizes.traits[places], amounts, _MOST_KINDS)
     if kinds != ONE_KIND:
         part.traffic.kinds.extend(map(kind_message, kinds))

@@ -18,6 +18,7 @@ from turboroom.core.simulation.cluster.state cimport (
     FROM_FINISH,
     FROM_RESUME,
     FROM_WARM,
+    NODE_BITS,
     NONE,
     add,
     forget_node,
@@ -33,7 +34,6 @@ import numpy as np
 
 cdef enum:
     POLL_MASK = 0xFFF
-    NODE_BITS = 20
 
 # Under a limit, room may never come. Requests are given up so long after the last has arrived.
 cdef int64_t PATIENCE_MS = 30 * 86_400_000LL

@@ -60,7 +60,7 @@ ctypedef struct Ranking:  # Zeroed.
     int64_t victims_seen_until
 
 ctypedef struct Scoring:
-    bint packs, has_zone
+    bint packs
     uint64_t ties
 
 
@@ -112,8 +112,7 @@ cdef inline Numbers *best_of_levels(
     cdef Numbers *bucket
     if kind == s.buffer:
         per_balloon = log(ranking.count + 2)
-        if scoring.has_zone:
-            for_all += s.placed_balloon_count * log(3) + 4
+        for_all += s.placed_balloon_count * log(3) + 4  # For the one zone.
         least = <int64_t>(lowest_bit(levels) * per_balloon + for_all)
         most = <int64_t>(highest_bit(levels) * per_balloon + for_all)
     else:

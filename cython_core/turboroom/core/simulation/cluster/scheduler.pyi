@@ -21,7 +21,6 @@ class Scheduler:
         kinds: Sequence[object],  # As in models/cluster/layout.py, as are the types.
         types: Sequence[object],
         packs: bool,
-        has_zone: bool,
         is_pre_pulled: bool,
         seed: int,
         window_ms: int,

@@ -26,6 +26,7 @@ from turboroom.core.simulation.cluster.state cimport (
     GONE,
     IS_READY,
     MAX_RESOURCES,
+    NODE_BITS,
     MAX_TYPES,
     NONE,
     READY,
@@ -58,7 +59,6 @@ import numpy as np
 cdef enum:
     POLL_MASK = 0xFFF
     IMAGE_BITS = 6  # A pull's id is its node's serial, the node and the image.
-    NODE_BITS = 20
 
 
 @cython.final
@@ -96,7 +96,6 @@ cdef class Scheduler:
         kinds,
         types,
         bint packs,
-        bint has_zone,
         bint is_pre_pulled,
         uint64_t seed,
         int64_t window_ms,
@@ -121,7 +120,7 @@ cdef class Scheduler:
         self.requests, self.others, self.running = requests, others, running
         self.window, self.is_pre_pulled, self.interrupt = window_ms, is_pre_pulled, interrupt
         self.next_arrival = min(requests.next_time, others.next_time)
-        self.scoring = Scoring(packs, has_zone, seed + (<uint64_t>1 << 40))
+        self.scoring = Scoring(packs, seed + (<uint64_t>1 << 40))
         self.latencies = np.empty(requests.times.shape[0], np.int64)
         open_agenda(&self.finishes)
         open_agenda(&self.pulls)

@@ -23,6 +23,7 @@ cdef enum:
     MAX_KINDS = 64
     MAX_TYPES = 64
     MAX_NODES = 1 << 19
+    NODE_BITS = 20  # They hold any node's number.
 
     POD_EVENT_GAP_MS = 10_000  # Karpenter drops a node's pod events that follow one sooner.
     PHASE_MS = 100

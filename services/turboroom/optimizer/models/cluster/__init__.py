@@ -50,7 +50,12 @@ def _peak_room(arrivals: Arrivals, cluster: Cluster, length_ms: int, interrupt: 
             times_ms: Milliseconds = pods.times_ms
             if len(arrivals.kinds) > 1:
                 times_ms = times_ms[np.asarray(pods.kind_of) == number]
-            room += fullest_stretch(times_ms, length_ms, interrupt)[1] * _displaced(kind, cluster)
+            displaced, own = _displaced(kind, cluster), cluster.worth.of_pod(kind.size)
+            # Where the pods that it displaces hold less room than it takes, the rest is not
+            # replaced, and so is missing for as long as it runs.
+            is_replaced = displaced * cluster.buffer_worth >= 0.9 * own
+            its_ms = length_ms if is_replaced else length_ms + int(pods.durations_ms.max())
+            room += fullest_stretch(times_ms, its_ms, interrupt)[1] * displaced
     return math.ceil(room)
 
 

@@ -57,12 +57,11 @@ def layout_of(cluster: Cluster, kinds: Kinds) -> Layout:
 
     def of_kind(number: int, kind: PodKind) -> KernelKind:
         by_owner = kind.owner is not Owner.NONE
-        rules = kind.is_evictable, cluster.can_evict, by_owner
         return of_size(number, sizes[number], priorities.index(kind.priority))._replace(
             start_ms=cluster.active_latency_ms + kind.extra_start_ms,
             pull_ms=cluster.pull_ms if kind.pull_ms is None else kind.pull_ms,
             image=images.index(kind.image),
-            is_evictable=next(each for each in rules if each is not None),
+            is_evictable=cluster.may_evict(kind),
             starts_over=kind.owner is Owner.JOB or (cluster.evicted_start_over and not by_owner),
         )
 

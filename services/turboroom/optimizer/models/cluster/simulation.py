@@ -13,7 +13,7 @@ from turboroom.core.simulation.cluster.cluster_autoscaler import ClusterAutoscal
 from turboroom.core.simulation.cluster.gke import Gke
 from turboroom.core.simulation.cluster.karpenter import Karpenter
 from turboroom.core.simulation.cluster.scheduler import Scheduler, Stream
-from turboroom.optimizer.domain.cluster import BufferKind, Consolidation, Placement, System
+from turboroom.optimizer.domain.cluster import Consolidation, Placement, System
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.scenario import Scenario
 from turboroom.optimizer.models.cluster.layout import Layout, layout_of
@@ -43,7 +43,6 @@ def kernels_for(
         kinds=layout.kinds,
         types=layout.types,
         packs=cluster.placement is Placement.PACK,
-        has_zone=cluster.system is not System.CLUSTER_AUTOSCALER,
         is_pre_pulled=cluster.is_pre_pulled,
         seed=cluster.seed,
         window_ms=scenario.window_ms,
@@ -54,7 +53,7 @@ def kernels_for(
         node_count += math.ceil(steps.first.active / cluster.pods_bought_together)
     settings: Settings = {
         "steps": steps.rows,
-        "has_balloons": cluster.buffer_kind is BufferKind.BALLOON,
+        "has_balloons": cluster.has_balloons,
         "limit": layout.limit,
         "scale_up_range_ms": cluster.scale_up_range_ms,
         "scale_down_delay_ms": cluster.scale_down_delay_ms,

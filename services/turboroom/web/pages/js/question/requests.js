@@ -132,11 +132,11 @@ export function exportOptions(run) {
 }
 
 export function exportRequest(run, plan, acceptsDoubt) {
-  // The plan holds the balloons' size, as it was judged.
   const [{ requests, ...options }, { needs }] = [exportOptions(run), formatOf(run)];
   if (needs && !options[needs]) {
     const field = `exports.${needs}`;
     throw new Prompt({ message: `Give ${field} to see the export.`, metadata: { field } });
   }
+  if (requests) options.requests = balloonRequests(run);
   return { plan, [formatKeyOf(run)]: options, accept_doubt: acceptsDoubt };
 }
