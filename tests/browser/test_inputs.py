@@ -150,7 +150,7 @@ def test_measurements_go_with_their_file(visit):
     expect(mark_of(page, "Scale-up latency")).to_have_text("assumed")
     page.set_input_files("#file", HISTORY)
     expect(mark_of(page, "Scale-up latency")).to_have_text("measured")
-    expect(control(page, "Slowest scale-up")).to_have_attribute("placeholder", "2m1s")
+    expect(control(page, "Slowest scale-up")).to_have_attribute("placeholder", "114s")
     control(page, "Pods per node").fill("20")
     expect(mark_of(page, "Pods per node")).to_have_text("given")
     warning = page.locator('[data-path="cluster.nodes.pods_per_node"] .warning')

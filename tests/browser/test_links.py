@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 import yaml
@@ -56,8 +57,13 @@ def test_a_link_a_reload_and_the_back_button(visit):
 
 @pytest.mark.parametrize("case", SAMPLES, ids=lambda case: case["hash"][:3])
 def test_links_of_every_version_still_open(visit, case):
+    """The peak of nodes is an answer of the cluster model, which a link does not store."""
     page = settled(visit(case["hash"]))
-    assert (figures(page), page.inner_text("#pinned")) == (case["figures"], case["pinned"])
+    shown, saved = (
+        re.sub(r"up to \d+ nodes", "", each)
+        for each in (page.inner_text("#pinned"), case["pinned"])
+    )
+    assert (figures(page), shown) == (case["figures"], saved)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from turboroom.runtime.addresses import Address
 from turboroom.runtime.client import MAX_MESSAGE_BYTES, explain
 from turboroom.runtime.errors import TurboroomError, stopping
 from turboroom.runtime.pct_nodes import PctNodes
+from turboroom.runtime.proto_json import to_dict
 from turboroom.runtime.server import GRACE_SECONDS
 from turboroom.web import messages, uploads
 
@@ -104,7 +105,7 @@ class Gateway:
                 {
                     "address": address,
                     "name": names[address],
-                    "status": status and messages.to_dict(status),
+                    "status": status and to_dict(status),
                     "problem": problem,
                 }
                 for address, status, problem in replies
