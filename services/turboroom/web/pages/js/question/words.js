@@ -28,7 +28,9 @@ export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
 
 /** The control that holds a field of this run's request. */
 export function controlOf(field, run) {
-  const path = field.replace(/^(settings|scenario)\./, "").replace(/(?<=requests|buffer_pod)\[.*/, "");
+  const path = field
+    .replace(/^(settings|scenario)\./, "")
+    .replace(/(?<=requests|buffer_pod)\[.*/, "");
   if (path === "cluster.dispatch" && !applies(run, path)) return "system";
   // The server has one name for both ends of the range.
   const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
