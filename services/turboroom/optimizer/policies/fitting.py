@@ -98,8 +98,9 @@ class Fitter:
         slots = self._clock // SLOT_MINUTES
         cells = lateness.part_of * WEEK_SLOTS + slots
         minutes = [np.bincount(slots[each], None, WEEK_SLOTS) for each in self._minutes_in]
+        has_luck = self._history.scenario.capacity.needs_margin
         groups = [
-            similar_weekdays(self._clock[each], lateness.request_counts[each])
+            similar_weekdays(self._clock[each], lateness.request_counts[each], has_luck)
             for each in self._minutes_in
         ]
         has_weekdays = int(np.ptp(busy_days(self._history.scenario))) + 1 >= DAYS_FOR_WEEKDAYS

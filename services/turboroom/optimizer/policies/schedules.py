@@ -16,6 +16,7 @@ WEEK_SLOTS = 7 * DAY_SLOTS
 
 _PRICE_RANGE, _HALVINGS = 1e4, 10
 _MINUTES_TO_COMPARE = 30
+_CHANCE, _RARE_CHANCE = 2, 16  # How many variances alike days differ by: on average, and at most.
 _SMALL_STEP = 2  # Pods. Periods so near the base only split the difference between two bases.
 _NEARBY_SLOTS, _ONE_OFF_RATIO = 3, 4
 _IDLE_SHARE = 0.05  # Of the lateness that a period prevents on the average day.
@@ -57,11 +58,13 @@ def _without_one_offs(by_day: Floats) -> Floats:
 
 
 def similar_weekdays(
-    minutes: NDArray[np.int64], request_counts: NDArray[np.int64]
+    minutes: NDArray[np.int64], request_counts: NDArray[np.int64], has_luck: bool
 ) -> dict[int, Groups]:
     """For each number of groups. The two most alike are joined, again and again.
 
     It is given the minute of the week, and the requests, of each minute that is fitted on.
+    Where a run has luck, days whose traffic differs only by chance are never apart: a fit would
+    give up on the rush of the unlucky one.
     """
     half_hours = minutes // _MINUTES_TO_COMPARE
     firsts = np.flatnonzero(np.diff(half_hours, prepend=-1))
@@ -71,13 +74,18 @@ def similar_weekdays(
     np.minimum.at(rates.ravel(), half_hours[firsts], np.sqrt(counts))
     is_seen = rates < np.inf
     rates = np.where(is_seen, rates, rates.max(axis=0, where=is_seen, initial=0))
-    distances = np.square(rates[:, None] - rates).sum(axis=2)
+    squares = np.square(rates[:, None] - rates)
+    distances, in_variances = squares.sum(axis=2), squares * 2 * _MINUTES_TO_COMPARE
+    is_alike = (in_variances.mean(axis=2) < _CHANCE) & (in_variances.max(axis=2) < _RARE_CHANCE)
     groups = [[weekday] for weekday in range(7)]
     found = {7: groups}
     while len(groups) > 1:
         pair = min(combinations(groups, 2), key=lambda pair: distances[np.ix_(*pair)].mean())
         groups = [each for each in groups if each not in pair] + [pair[0] + pair[1]]
         found[len(groups)] = groups
+        if has_luck and is_alike[np.ix_(*pair)].all():
+            apart = found[len(groups) + 1]
+            found = {count: groups if each == apart else each for count, each in found.items()}
     return found
 
 
