@@ -12,6 +12,7 @@ from turboroom.controller.advice import TRUSTED
 from turboroom.optimizer.service.servicer import optimizer_service
 
 TARGET = {"percentile": 95, "maxLatency": "30s"}
+CLUSTER = {"autoscaler": "cluster-autoscaler"}  # Real nodes show it, but the stand-in has none.
 FIRST_DAY = 7  # Until then it lowers nothing.
 
 
@@ -20,7 +21,9 @@ def shown(result):
 
 
 def main(seeds):
-    asked = spec(targets=[TARGET], maxActive=1000, timeZone=weeks.ZONE, dedicatedNodes=True)
+    asked = spec(
+        targets=[TARGET], maxActive=1000, timeZone=weeks.ZONE, dedicatedNodes=True, cluster=CLUSTER
+    )
     print("seed | late, overhead | constant's | with the first week | saving | trusted, changes")
     with channel_to(optimizer_service(max_jobs=1)) as channel:
         for pattern in (weeks.classes, weeks.surges, weeks.flat):
