@@ -75,18 +75,25 @@ def similar_weekdays(
     is_seen = rates < np.inf
     rates = np.where(is_seen, rates, rates.max(axis=0, where=is_seen, initial=0))
     squares = np.square(rates[:, None] - rates)
-    distances, in_variances = squares.sum(axis=2), squares * 2 * _MINUTES_TO_COMPARE
-    is_alike = (in_variances.mean(axis=2) < _CHANCE) & (in_variances.max(axis=2) < _RARE_CHANCE)
+    distances, is_alike = squares.sum(axis=2), _is_within_chance(squares)
     groups = [[weekday] for weekday in range(7)]
     found = {7: groups}
     while len(groups) > 1:
         pair = min(combinations(groups, 2), key=lambda pair: distances[np.ix_(*pair)].mean())
-        groups = [each for each in groups if each not in pair] + [pair[0] + pair[1]]
+        apart = groups
+        groups = [each for each in apart if each not in pair] + [pair[0] + pair[1]]
         found[len(groups)] = groups
         if has_luck and is_alike[np.ix_(*pair)].all():
-            apart = found[len(groups) + 1]
             found = {count: groups if each == apart else each for count, each in found.items()}
     return found
+
+
+def _is_within_chance(squares: Floats) -> NDArray[np.bool_]:
+    """For each pair of weekdays, from the squared differences of their half hours' roots."""
+    # The root of a mean of n Poisson counts has a variance of 1/4n, so a difference has 1/2n.
+    in_variances = squares * 2 * _MINUTES_TO_COMPARE
+    usual, largest = in_variances.mean(axis=2), in_variances.max(axis=2)
+    return np.asarray((usual < _CHANCE) & (largest < _RARE_CHANCE))
 
 
 def fit_week(week: Week, fee: float, allowed: float, usual: float) -> Floats | None:
