@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from turboroom.kube.lives import NodeLife, PodLife, Time
+from turboroom.kube.lives import NodeLife, PodLife, PoolSettings, Time
 from turboroom.notices import Effect, Notice, catalogue
 
 # The Cluster Autoscaler looks every 10 s, so on average it reacts after this long.
@@ -65,6 +65,7 @@ class History:
     caveats: Sequence[Caveat] = ()
     scrape_seconds: float = 0  # Set: a deletion may be off by so much.
     recorded: Sequence[Recorded] = ()  # Set if it was joined from sources that differ in reach.
+    pools: Sequence[PoolSettings] = ()
     # These are not in the history file, whose sources lack none of them.
     lacks_deleted_pods: bool = False
     lacks_ends: bool = False

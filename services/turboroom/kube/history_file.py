@@ -6,11 +6,11 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 
 from turboroom.kube.history import Caveat, Gap, History, Recorded
-from turboroom.kube.lives import NodeLife, PodLife, Time
+from turboroom.kube.lives import NodeLife, PodLife, PoolSettings, Time
 from turboroom.kube.objects import dig
 from turboroom.runtime.errors import Invalid, show
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # It only adds fields to version 1.
 _KIND = "TurboroomHistory"
 
 T = TypeVar("T")
@@ -27,6 +27,7 @@ class _Header(msgspec.Struct):
     line_count: int  # After this one, so that a file that is cut short is noticed.
     scrape_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)] = 0
     recorded: list[Recorded] | msgspec.UnsetType = msgspec.UNSET
+    pools: list[PoolSettings] | msgspec.UnsetType = msgspec.UNSET
 
 
 class _Line(msgspec.Struct, omit_defaults=True):
@@ -52,6 +53,7 @@ def header_of(history: History, line_count: int) -> bytes:
         line_count,
         history.scrape_seconds,
         list(history.recorded) or msgspec.UNSET,
+        list(history.pools) or msgspec.UNSET,
     )
     return msgspec.json.encode(header) + b"\n"
 
@@ -92,6 +94,7 @@ def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
         header.caveats,
         header.scrape_seconds,
         header.recorded or (),
+        header.pools or (),
     )
 
 

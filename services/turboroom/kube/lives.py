@@ -38,6 +38,46 @@ class Autoscaler(enum.Enum):
     CLUSTER_AUTOSCALER = "cluster-autoscaler"
 
 
+class Protection(enum.Enum):
+    """What an autoscaler looks at before it evicts a pod."""
+
+    SAFE_TO_EVICT = "safe-to-evict"
+    NOT_SAFE_TO_EVICT = "not-safe-to-evict"
+    LOCAL_STORAGE = "local-storage"
+    DO_NOT_DISRUPT = "do-not-disrupt"
+
+
+class Rule(enum.Enum):
+    """A limit on where a pod may run, which the cluster model lacks."""
+
+    NODE_AFFINITY = "node affinity"
+    POD_AFFINITY = "pod affinity"
+    ANTI_AFFINITY = "anti-affinity"
+    ZONE_SPREAD = "zone spread"
+    OTHER_SPREAD = "topology spread"
+    HOST_PORTS = "host ports"
+    VOLUMES = "persistent volumes"
+    DEVICE_CLAIMS = "resource claims"
+
+
+class Toleration(msgspec.Struct, frozen=True, omit_defaults=True, order=True, gc=False):
+    key: str = ""
+    operator: str = ""
+    value: str = ""
+    effect: str = ""
+
+
+class PodSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """What many pods have in common. It can be a key, so that they can share one."""
+
+    priority: int = 0
+    images: tuple[str, ...] = ()
+    node_selector: tuple[tuple[str, str], ...] = ()
+    tolerations: tuple[Toleration, ...] = ()  # But for those that every pod is given.
+    rules: tuple[Rule, ...] = ()
+    protections: tuple[Protection, ...] | None = None  # None: the source does not show them.
+
+
 class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     namespace: str = ""
     name: str = ""
@@ -59,6 +99,9 @@ class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     priority_class: str = ""
     labels: dict[str, str] = {}
     runs_only_pause: bool | None = None
+    spec: PodSpec | None = None  # None: the source does not show it.
+    evicted: Time | None = None  # Or preempted. That began then, and it may have gone on a while.
+    rejection: str = ""  # Why its node's kubelet refused to run it, such as OutOfcpu.
 
     @property
     def ended(self) -> float | None:
@@ -106,6 +149,24 @@ class NodeLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     deleted: Time | None = None
     allocatable: Amounts = {}
     autoscaler: Autoscaler | None = None  # By its labels and taints.
+    pool: str = ""
+    pool_label: str = ""  # The key of the label that names the pool.
+    instance_type: str = ""
+    capacity_type: str = ""  # spot, on-demand or reserved.
+    ordered: Time | None = None  # Its NodeClaim was created.
+    price: Annotated[float, msgspec.Meta(ge=0, le=1e9)] = 0  # For an hour. 0: not known.
+
+
+class PoolSettings(msgspec.Struct, frozen=True, omit_defaults=True):
+    """Of a Karpenter NodePool, as it was last seen."""
+
+    name: str = ""
+    cluster: str = ""
+    # None: never.
+    consolidate_after_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = 0
+    only_when_empty: bool = False
+    limits: Amounts = {}
+    instance_types: tuple[str, ...] = ()  # Empty: it does not name the ones that it allows.
 
 
 Life = TypeVar("Life", PodLife, NodeLife)
@@ -117,15 +178,17 @@ def is_pause_image(image: str) -> bool:
 
 def merged(known: Life, seen: Life) -> Life:
     """What two sightings say together: the earlier of each time, and else the second's word."""
-    pairs = zip(msgspec.structs.astuple(known), msgspec.structs.astuple(seen), strict=True)
-    return type(known)(*(_merged_field(*pair) for pair in pairs))
+    fields = msgspec.structs.astuple
+    return type(known)(*map(_merged_field, fields(known), fields(seen)))
 
 
 def _merged_field(known: Any, seen: Any) -> Any:
-    if isinstance(known, float) and isinstance(seen, float):
+    if not known or not seen:
+        return seen if seen or known is None else known
+    if isinstance(known, float):
         # Objects have whole seconds, and a log may know the fraction.
         is_same_second = int(known) == int(seen) and int(known) in (known, seen)
         return max(known, seen) if is_same_second else min(known, seen)
     if isinstance(known, Autoscaler):
         return next(each for each in Autoscaler if each in (known, seen))
-    return seen if seen or known is None else known
+    return seen

@@ -1,14 +1,16 @@
 """What one look at a Pod or a Node object says of its life. A bad time raises ValueError."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 from turboroom.kube.lives import Autoscaler, NodeLife, PodLife, is_pause_image
 from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at, time_at
+from turboroom.kube.pod_specs import pod_spec
 from turboroom.kube.sizes import pod_size, read_size
 
 # Its value is the time at which the Cluster Autoscaler set it.
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"
+KARPENTER_LABEL = "karpenter.sh/nodepool"
 GKE_LABEL = "cloud.google.com/gke-nodepool"
 AUTOSCALER_TAINTS = {
     "karpenter.sh/disrupted": Autoscaler.KARPENTER,
@@ -16,8 +18,26 @@ AUTOSCALER_TAINTS = {
     REMOVAL_TAINT: Autoscaler.CLUSTER_AUTOSCALER,
     "DeletionCandidateOfClusterAutoscaler": Autoscaler.CLUSTER_AUTOSCALER,
 }
-_MARKS = {"karpenter.sh/nodepool": Autoscaler.KARPENTER, GKE_LABEL: Autoscaler.GKE}
+_MARKS = {KARPENTER_LABEL: Autoscaler.KARPENTER, GKE_LABEL: Autoscaler.GKE}
 _MARKS |= AUTOSCALER_TAINTS
+
+INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+# The first that a node has decides, since Karpenter's nodes may have their cloud's label too.
+POOL_LABELS = (
+    KARPENTER_LABEL,
+    "eks.amazonaws.com/nodegroup",
+    GKE_LABEL,
+    "kubernetes.azure.com/agentpool",
+)
+_SPOT_FLAGS = ("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible")
+_CAPACITY_TYPE_LABELS = (
+    "karpenter.sh/capacity-type",
+    "eks.amazonaws.com/capacityType",
+    "cloud.google.com/gke-provisioning",
+    "kubernetes.azure.com/scalesetpriority",
+)
+_CAPACITY_TYPES = {"spot": "spot", "preemptible": "spot", "reserved": "reserved"}
+NODE_LABELS = (INSTANCE_TYPE_LABEL, *POOL_LABELS, *_SPOT_FLAGS, *_CAPACITY_TYPE_LABELS)
 
 
 def pod_life(body: Any) -> PodLife:
@@ -49,6 +69,9 @@ def pod_life(body: Any) -> PodLife:
         priority_class=text_at(spec, "priorityClassName"),
         labels={key: str(value) for key, value in mapping_at(metadata, "labels").items()},
         runs_only_pause=all(map(is_pause_image, images)) if images else None,
+        spec=pod_spec(body) if images else None,
+        evicted=_true_since(conditions.get("DisruptionTarget")),
+        rejection=reason if is_rejection(reason := text_at(body, "status", "reason")) else "",
     )
 
 
@@ -64,7 +87,27 @@ def node_life(body: Any) -> NodeLife:
         retired=float(tainted) if is_time else time_at(body, "metadata", "deletionTimestamp"),
         allocatable=read_size(mapping_at(body, "status", "allocatable")),
         autoscaler=marked_by({*mapping_at(body, "metadata", "labels"), *taints}),
+        **labelled_as(mapping_at(body, "metadata", "labels")),
     )
+
+
+def labelled_as(labels: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a node's life that its labels give."""
+    key = next((each for each in POOL_LABELS if text_at(labels, each)), "")
+    said = next(filter(None, (text_at(labels, each) for each in _CAPACITY_TYPE_LABELS)), "")
+    if any(text_at(labels, each) == "true" for each in _SPOT_FLAGS):
+        said = "spot"
+    return {
+        "pool": text_at(labels, key),
+        "pool_label": key,
+        "instance_type": text_at(labels, INSTANCE_TYPE_LABEL),
+        "capacity_type": _CAPACITY_TYPES.get(said.lower(), "on-demand") if said or key else "",
+    }
+
+
+def is_rejection(reason: str) -> bool:
+    """Whether a pod's `status.reason` says that the kubelet had no room for it."""
+    return reason.startswith("OutOf") or reason == "UnexpectedAdmissionError"
 
 
 def marked_by(keys: Container[str]) -> Autoscaler | None:

@@ -253,7 +253,7 @@ def test_the_history_file_of_version_1():
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda text: text.replace(b'"version":1', b'"version":2'), "version 2"),
+        (lambda text: text.replace(b'"version":2', b'"version":3'), "version 3"),
         (lambda text: text[: text.rindex(b'{"pod"')], "cut short"),
         (lambda text: text[:-9], "line 3 is not JSON"),
         (lambda text: text + text, "line 4: a second history"),

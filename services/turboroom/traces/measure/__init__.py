@@ -71,7 +71,8 @@ def measure(pool: Pool, history: History, is_split: bool, interrupt: Interrupt) 
 def unmeasured(why: str) -> pb.Measurements:
     found = pb.Measurements()
     for field in found.DESCRIPTOR.fields:
-        getattr(found, field.name).why_unknown = why
+        if hasattr(figure := getattr(found, field.name), "why_unknown"):
+            figure.why_unknown = why
     return found
 
 

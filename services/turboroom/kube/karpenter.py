@@ -1,0 +1,78 @@
+"""What Karpenter's own objects state. A bad time raises ValueError."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from turboroom.kube.lives import NodeLife, PoolSettings
+from turboroom.kube.objects import list_at, mapping_at, text_at, time_at
+from turboroom.kube.sightings import INSTANCE_TYPE_LABEL
+from turboroom.kube.sizes import read_size
+from turboroom.runtime.durations import parse_ms
+from turboroom.runtime.errors import Invalid, show
+
+API_GROUP = "karpenter.sh"
+
+_LONGEST_SECONDS = 1e9
+_LONGEST_BOOT_SECONDS = 3600
+
+
+class Order(NamedTuple):
+    """Of a node, as its NodeClaim shows."""
+
+    cluster: str
+    node: str
+    time: float
+
+
+def order_of(claim: Any, cluster: str = "") -> Order | None:
+    """None until its node has registered."""
+    node = text_at(claim, "status", "nodeName")
+    time = time_at(claim, "metadata", "creationTimestamp")
+    return Order(cluster, node, time) if node and time else None
+
+
+def with_orders(nodes: Iterable[NodeLife], orders: Iterable[Order]) -> list[NodeLife]:
+    times: dict[tuple[str, str], set[float]] = {}
+    for cluster, name, time in orders:
+        times.setdefault((cluster, name), set()).add(time)
+
+    def ordered(node: NodeLife) -> NodeLife:
+        # Clouds use a node's name again.
+        own = [
+            time
+            for time in times.get((node.cluster, node.name), ())
+            if node.created and 0 <= node.created - time <= _LONGEST_BOOT_SECONDS
+        ]
+        return replace(node, ordered=max(own)) if own else node
+
+    return list(map(ordered, nodes))
+
+
+def pool_settings(pool: Any, cluster: str = "") -> PoolSettings | None:
+    """None for a part of the object, as in a patch."""
+    spec = mapping_at(pool, "spec")
+    if not (name := text_at(pool, "metadata", "name")) or not mapping_at(spec, "template"):
+        return None
+    types = [
+        str(value)
+        for each in list_at(spec, "template", "spec", "requirements")
+        if text_at(each, "key") == INSTANCE_TYPE_LABEL and text_at(each, "operator") == "In"
+        for value in list_at(each, "values")
+    ]
+    return PoolSettings(
+        name,
+        cluster,
+        _seconds(text_at(spec, "disruption", "consolidateAfter") or "0s"),
+        text_at(spec, "disruption", "consolidationPolicy") == "WhenEmpty",
+        read_size(mapping_at(spec, "limits")),
+        tuple(types),
+    )
+
+
+def _seconds(text: str) -> float | None:
+    try:
+        return None if text == "Never" else min(parse_ms(text, "") / 1000, _LONGEST_SECONDS)
+    except Invalid:
+        raise ValueError(f"consolidateAfter is {show(text)}, which is not a duration") from None
