@@ -467,8 +467,8 @@ MISSED_ON_SOME_DAYS = _note(
 )
 MARGIN = _detail(
     "MARGIN",
-    "the margin costs {cost_pods:,.1f} pods: the cheapest plan for one run is {buffers}, and holds "
-    "in {met_run_count} of {run_count} runs",
+    "the margin is {cost_share:share} of the cost: the cheapest plan for one run is {buffers}, and "
+    "holds in {met_run_count} of {run_count} runs",
 )
 NEVER_COMPARED = _note(
     "NEVER_COMPARED", "the model's rules for {rules} have never been compared with the real thing"

@@ -138,6 +138,37 @@ def test_the_plan_chooses_the_cheapest_buffer_pod_and_exports_it(mixed):
     )
 
 
+@pytest.mark.parametrize(
+    ("gpus", "types", "unit"),
+    [
+        ((0, 0), ["c:cpu=8"], "CPUs"),
+        ((1, 1), ["c:cpu=8", "g:cpu=8,gpu=2"], "GPUs"),
+        ((1, 0), ["g:cpu=8,gpu=2"], "GPUs"),
+        ((1, 0), ["c:cpu=8", "g:cpu=8,gpu=2"], "CPUs"),
+    ],
+)
+def test_with_no_price_the_cost_is_in_cpus_or_for_a_gpu_pool_in_gpus(table, gpus, types, unit):
+    path = table(*(f"0,7200,3,{each}" for each in gpus), header="time_s,duration_s,cpu,gpu")
+    flags = path, *KARPENTER, *EXACT, *(f"--node-type={each}" for each in types)
+    paid, key = {"CPUs": 8, "GPUs": 2}[unit], f"total{unit.capitalize()}"
+    simulated = reply("simulate", *flags)
+    costs = next(each for each in simulated["details"] if each["name"] == "costs")
+    assert float(costs["table"]["rows"][-1]["cells"][1]) == pytest.approx(paid, rel=0.01)
+    assert simulated["outcome"]["cost"][key] == pytest.approx(paid, rel=0.01)
+
+    flags += "--p99", "5m", "--replicates", 2
+    plan = reply("optimize", *flags)
+    assert f"as much as {plan['best']['cost'][key]:.2f} {unit}" in plan["report"]["cost"]
+    assert plan["report"]["table"]["columns"][-1]["title"] == f"Cost, {unit}"
+
+
+def test_a_fleet_adds_up_the_cpus_of_its_workloads(table):
+    flags = *KARPENTER, *EXACT, "--node-type", "c:cpu=8", "--p99", "5m", "--replicates", 2
+    path = table("0,7200,1,1Gi", "0,7200,6,1Gi")
+    rows = reply("optimize", path, *flags, "--group-by", "cpu")["report"]["table"]["rows"]
+    assert [float(row["cells"][3]) for row in rows] == pytest.approx([8, 8, 16, 8], rel=0.01)
+
+
 def test_a_scenario_keeps_the_sizes_and_the_types(mixed, tmp_path):
     flags = *KARPENTER, *TYPES, "--pull-time", "20s", "--requests", "cpu=4", "--active", 3
     settings = {

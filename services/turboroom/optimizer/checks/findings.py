@@ -102,6 +102,7 @@ def _about_runs(plan: Plan) -> Iterator[Notice]:
         counts = without.verdict.runs
         yield catalogue.MARGIN(
             cost_pods=runs.margin_cost_pods,
+            cost_share=(runs.margin_cost_pods or 0) / (plan.best.outcome.total_pods or 1),
             buffers=sizing_in_words(without.verdict.outcome.buffers, bool(plan.policy)),
             met_run_count=counts.met if counts else int(without.verdict.is_met),
             run_count=counts.total if counts else 1,

@@ -100,6 +100,7 @@ def _one_run(
     verdict = verdict_at_cost(whole, total.buffers, latencies, serving, overhead)
     outcome = verdict.outcome._replace(
         total_cpus=later(total.total_cpus, before.total_cpus),
+        total_gpus=later(total.total_gpus, before.total_gpus),
         eviction_count=max(total.eviction_count - before.eviction_count, 0),
     )
     return verdict._replace(outcome=outcome), all(map(is_near, whole.targets))

@@ -24,6 +24,10 @@ MAX_PODS = 110  # The kubelet's default.
 _PRICE_OF_A_BYTE, _PRICE_OF_A_GPU = 1 / 2**33, 32
 
 
+def gpus_in(size: Size) -> float:
+    return sum(amount for name, amount in size.items() if is_gpu(name))
+
+
 class NodeType(NamedTuple):
     name: str
     room: FrozenSize  # For pods. A resource that it lacks is no bound, unless it is a device.
@@ -43,9 +47,8 @@ class NodeType(NamedTuple):
 
     @property
     def relative_price(self) -> float:
-        gpus = sum(amount for name, amount in self.room.items() if is_gpu(name))
         memory = self.room.get("memory", 0) * _PRICE_OF_A_BYTE
-        by_room = self.room.get("cpu", 0) + memory + gpus * _PRICE_OF_A_GPU
+        by_room = self.room.get("cpu", 0) + memory + gpus_in(self.room) * _PRICE_OF_A_GPU
         return self.price or by_room or self.room.get(PODS, 1)
 
 

@@ -42,6 +42,7 @@ class Outcome(NamedTuple):
     overhead_pods: float
     total_cpus: float = 0  # 0: not known.
     eviction_count: float = 0
+    total_gpus: float = 0
 
     @property
     def total_pods(self) -> float:
@@ -107,6 +108,7 @@ def combined(verdicts: Sequence[Verdict], needed: int) -> Verdict:
         statistics.fmean(each.overhead_pods for each in outcomes),
         statistics.fmean(each.total_cpus for each in outcomes),
         statistics.fmean(each.eviction_count for each in outcomes),
+        statistics.fmean(each.total_gpus for each in outcomes),
     )
     results = tuple(
         TargetResult(same[0].target, sorted(each.latency_ms for each in same)[needed - 1])

@@ -12,6 +12,7 @@ from turboroom.optimizer.domain.policy_description import describe
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import Setting
+from turboroom.optimizer.report.costs import paid_for, unit_of
 from turboroom.optimizer.report.parts import (
     Row,
     Section,
@@ -20,10 +21,8 @@ from turboroom.optimizer.report.parts import (
     amount,
     buffer_cell,
     buffer_title,
-    cost_title,
     moment,
     plain,
-    priced,
     told,
     without_repeats,
 )
@@ -132,7 +131,7 @@ def _history(check: HistoryCheck) -> Table:
 
 
 def _compared(title: str, rows: Sequence[Comparison], plan: Plan, trust: Trust) -> Table:
-    price = plan.question.price
+    unit, price = unit_of(plan), plan.question.price
     has_buffers = not rows[0].is_stress  # Those of the stresses are all the plan's.
 
     def row(each: Comparison) -> Row:
@@ -141,14 +140,14 @@ def _compared(title: str, rows: Sequence[Comparison], plan: Plan, trust: Trust) 
             each.title,
             *[buffer_cell_of(each, rows, plan)][:has_buffers],
             *_latencies(each.verdict),
-            priced(outcome.overhead_pods, price),
-            priced(outcome.total_pods, price),
+            amount(unit.overhead(outcome, price)),
+            amount(unit.total(outcome, price)),
             _result(each.verdict, trust),
         )
         return Row(cells, each.name, bool(trust.doubt) or not each.verdict.is_met)
 
     buffers = [buffer_title(each.verdict.outcome.buffers for each in rows)][:has_buffers]
-    titles = title, *buffers, *_percentiles(plan), ">Overhead", cost_title(price), "Targets"
+    titles = title, *buffers, *_percentiles(plan), ">Overhead", unit.column, "Targets"
     return Table(titles, [*map(row, rows)])
 
 
@@ -180,9 +179,9 @@ def _about_runs(plan: Plan) -> Iterator[str]:
             "runs that it was not planned on."
         )
     if plan.peak_node_count is not None:
-        cpus = plan.best.outcome.total_cpus
-        paid = f" CPUs paid for, on average: {amount(cpus)}." if cpus else ""
-        yield f"Nodes at the peak: {plan.peak_node_count:,}.{paid}"
+        yield f"Nodes at the peak: {plan.peak_node_count:,}."
+    if paid := paid_for(plan.best.outcome):
+        yield f"It pays for {paid} on average."
 
 
 def _on_other_traffic(plan: Plan) -> Iterator[Comparison]:
@@ -197,14 +196,15 @@ def _on_other_traffic(plan: Plan) -> Iterator[Comparison]:
 
 def _trials(plan: Plan, trust: Trust) -> Table:
     assert plan.choice
-    price, constant = plan.question.price, plan.choice.trials[0].unseen.outcome.overhead_pods
+    unit, price = unit_of(plan), plan.question.price
+    constant = unit.overhead(plan.choice.trials[0].unseen.outcome, price)
     rows = []
     for trial in plan.choice.trials:
-        overhead, hour = trial.unseen.outcome.overhead_pods, trial.worst_hour
+        overhead, hour = unit.overhead(trial.unseen.outcome, price), trial.worst_hour
         cells = (
             trial.title + (" (chosen)" if trial == plan.choice.chosen else ""),
             *_latencies(trial.unseen),
-            priced(overhead, price),
+            amount(overhead),
             f"{1 - overhead / constant if constant else 0:z.0%}",
             _result(trial.unseen, trust),
             f"{hour.affected_request_count:,} of {hour.request_count:,}" if hour else "none",

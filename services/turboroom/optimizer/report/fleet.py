@@ -11,6 +11,7 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import FleetPlan, Plan
 from turboroom.optimizer.domain.policy_description import describe, in_words
 from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.report.costs import Unit, unit_of
 from turboroom.optimizer.report.details import about_settings, about_supply
 from turboroom.optimizer.report.parts import (
     Report,
@@ -18,10 +19,9 @@ from turboroom.optimizer.report.parts import (
     Section,
     Sentence,
     Table,
+    amount,
     buffer_cell,
     buffer_title,
-    cost_title,
-    priced,
     told,
 )
 from turboroom.runtime.errors import shorten
@@ -35,15 +35,16 @@ Named = Sequence[tuple[str, Plan]]
 def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     plans = [(name, plan) for name, plan in fleet.workloads if isinstance(plan, Plan)]
     plans = [(name, _in_pods_of_the_whole(plan, fleet)) for name, plan in plans]
-    plans.sort(key=lambda each: -each[1].best.outcome.overhead_pods)
     shared = fleet.shared if isinstance(fleet.shared, Plan) else None
     if not (example := shared or next((plan for _, plan in plans), None)):
         return None
     has_sizes = len({p.question.capacity.buffer_size for _, p in [*plans, ("", example)]}) > 1
-    rows = [_row(name or "(blank)", name, plan, has_sizes) for name, plan in plans]
-    totals = [*_totals(plans, shared, has_sizes)]
+    unit = unit_of(example, *(plan for _, plan in plans))
+    plans.sort(key=lambda each: -unit.overhead(each[1].best.outcome, each[1].question.price))
+    rows = [_row(name or "(blank)", name, plan, has_sizes, unit) for name, plan in plans]
+    totals = [*_totals(plans, shared, has_sizes, unit)]
     buffers = buffer_title(each.best.outcome.buffers for _, each in [*plans, ("", example)])
-    titles = "Workload", ">Requests", buffers, cost_title(example.question.price), "Trust"
+    titles = "Workload", ">Requests", buffers, unit.column, "Trust"
     first = [row._replace(cells=[_cut(row.cells[0]), *row.cells[1:]]) for row in rows]
     if (hidden := len(rows) - _WORKLOADS_SHOWN) > 1:
         first[_WORKLOADS_SHOWN:] = [Row([f"{hidden:,} more workloads", *[""] * 4])]
@@ -59,7 +60,7 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     advice += f" {in_words(_sum(plans))}{' of several sizes' if has_sizes else ''} in all"
     return Report(
         advice=f"With a buffer for each of {count} workloads, {advice}.",
-        cost=_cost(plans, shared, example.question.price),
+        cost=_cost(plans, shared, unit),
         verdict=verdict,
         table=Table(titles, [*first, *totals]),
         notes=sorted(notes, key=lambda each: not each.is_warning),
@@ -85,46 +86,49 @@ def _sum(plans: Named) -> Buffers:
     return Buffers(sum(b.active for b in each), sum(b.standby for b in each))
 
 
-def _row(title: str, name: str, plan: Plan, has_sizes: bool) -> Row:
+def _total(unit: Unit, *plans: Plan) -> float:
+    return sum(unit.total(plan.best.outcome, plan.question.price) for plan in plans)
+
+
+def _row(title: str, name: str, plan: Plan, has_sizes: bool, unit: Unit) -> Row:
     pod = plan.question.capacity.buffer_size
     outcome, level = plan.best.outcome, trust_in(plan.notices).level
     cells = (
         title,
         f"{outcome.request_count:,}",
         buffer_cell(outcome.buffers, bool(plan.policy), pod if has_sizes else NO_SIZE),
-        priced(outcome.total_pods, plan.question.price),
+        amount(_total(unit, plan)),
         level.value.lower(),
     )
     return Row(cells, name, level is Level.IN_DOUBT)
 
 
-def _totals(plans: Named, shared: Plan | None, has_sizes: bool) -> Iterator[Row]:
+def _totals(plans: Named, shared: Plan | None, has_sizes: bool, unit: Unit) -> Iterator[Row]:
     if plans:
-        outcomes, price = [plan.best.outcome for _, plan in plans], plans[0][1].question.price
-        requests = sum(each.request_count for each in outcomes)
+        requests = sum(plan.best.outcome.request_count for _, plan in plans)
         buffers = buffer_cell(_sum(plans), any(plan.policy for _, plan in plans))
-        cost = priced(sum(each.total_pods for each in outcomes), price)
+        cost = amount(_total(unit, *(plan for _, plan in plans)))
         yield Row(["= Sum", f"{requests:,}", buffers, cost, ""])
     if shared:
-        yield _row("One shared buffer", "", shared, has_sizes)
+        yield _row("One shared buffer", "", shared, has_sizes, unit)
     if shared and (today := shared.comparison("current")):
         outcome, is_met = today.verdict.outcome, today.verdict.is_met
         buffers = buffer_cell(
             outcome.buffers, not isinstance(shared.today, Buffers), today.buffer_pod
         )
-        cost = priced(outcome.total_pods, shared.question.price)
+        cost = amount(unit.total(outcome, shared.question.price))
         cells = "Today", f"{outcome.request_count:,}", buffers, cost, "" if is_met else "missed"
         yield Row(cells, "", not is_met)
 
 
-def _cost(plans: Named, shared: Plan | None, price: float) -> str:
-    total = sum(plan.best.outcome.total_pods for _, plan in plans)
-    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} pods"
+def _cost(plans: Named, shared: Plan | None, unit: Unit) -> str:
+    total = _total(unit, *(plan for _, plan in plans))
+    cost = unit.in_words(total)
     requests = sum(plan.best.outcome.request_count for _, plan in plans)
     # A sum that lacks a workload cannot be compared.
     if not shared or not total or requests < 0.99 * shared.best.outcome.request_count:
         return f"That costs {cost}."
-    change = shared.best.outcome.total_pods / total - 1
+    change = _total(unit, shared) / total - 1
     by = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"
     return (
         f"That costs {cost}. One shared buffer costs {by if abs(change) >= 0.005 else 'the same'}, "

@@ -9,7 +9,6 @@ from turboroom.kube.sizes import NO_SIZE, Size
 from turboroom.notices import Notice
 from turboroom.optimizer.domain.plan import Plan
 from turboroom.optimizer.domain.pod_size import size_in_brief
-from turboroom.optimizer.domain.results import per_month
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.runtime.durations import format_ms
 
@@ -73,14 +72,6 @@ def without_repeats(rows: Iterable[Row]) -> list[Row]:
 def amount(value: float) -> str:
     """To about three digits."""
     return f"{value:z,.{0 if abs(value) >= 99.95 else 1 if abs(value) >= 9.995 else 2}f}"
-
-
-def priced(pods: float, price: float) -> str:
-    return amount(per_month(pods, price) if price else pods)
-
-
-def cost_title(price: float) -> str:
-    return ">A month" if price else ">Cost, pods"
 
 
 def buffer_title(all_buffers: Iterable[Buffers]) -> str:

@@ -9,6 +9,7 @@ from turboroom.optimizer.domain.plan import Comparison, Plan
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy import Policy, Steps
 from turboroom.optimizer.domain.policy_description import describe, in_words
+from turboroom.optimizer.report.costs import unit_of
 from turboroom.optimizer.report.details import (
     about_supply,
     best_of,
@@ -20,10 +21,9 @@ from turboroom.optimizer.report.parts import (
     Row,
     Sentence,
     Table,
+    amount,
     buffer_cell,
     buffer_title,
-    cost_title,
-    priced,
     sentence,
     told,
     without_repeats,
@@ -95,12 +95,11 @@ def _about_today(plan: Plan) -> Iterator[str]:
 
 
 def _cost(plan: Plan, trust: Trust) -> str:
-    total, price = plan.best.outcome.total_pods, plan.question.price
-    pods = "average pods" if len(plan.sizes) > 1 else "pods"
-    cost = f"{priced(total, price)} a month" if price else f"as much as {priced(total, 0)} {pods}"
-    today = plan.comparison("current")
+    unit, price = unit_of(plan), plan.question.price
+    total = unit.total(plan.best.outcome, price)
+    cost, today = unit.in_words(total), plan.comparison("current")
     if rival := today or plan.comparison("constant") or plan.comparison("active_only"):
-        change = total / (rival.verdict.outcome.total_pods or 1) - 1
+        change = total / (unit.total(rival.verdict.outcome, price) or 1) - 1
         name = {"current": "today", "constant": "a constant"}.get(rival.name, "active pods alone")
         if abs(change) >= 0.005:
             cost += f", {abs(change):.0%} {'more' if change > 0 else 'less'} than {name}"
@@ -114,7 +113,7 @@ def _cost(plan: Plan, trust: Trust) -> str:
 
 
 def _table(plan: Plan, trust: Trust) -> Table:
-    price, rounded = plan.question.price, plan.comparison("whole_nodes")
+    unit, rounded = unit_of(plan), plan.comparison("whole_nodes")
     others = plan.comparison("current"), None if plan.question.export_format else rounded
     shown = [best_of(plan), *filter(None, others)]
 
@@ -125,7 +124,7 @@ def _table(plan: Plan, trust: Trust) -> Table:
             buffer_cell_of(each, shown, plan),
             *(format_rounded(result.latency_ms) for result in results),
             format_share(each.late_share or 0),
-            priced(outcome.total_pods, price),
+            amount(unit.total(outcome, plan.question.price)),
         )
         return Row(cells, each.name, bool(trust.doubt) or not each.verdict.is_met)
 
@@ -134,7 +133,7 @@ def _table(plan: Plan, trust: Trust) -> Table:
         buffer_title(each.verdict.outcome.buffers for each in shown),
         *(f">P{each.percentile:.12g}" for each in plan.question.targets[:_PERCENTILES_SHOWN]),
         ">Late",
-        cost_title(price),
+        unit.column,
     )
     rows = without_repeats(map(row, shown))
     return Table(titles, sorted(rows, key=lambda row: row.name != "current"))

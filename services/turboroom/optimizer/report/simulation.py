@@ -8,9 +8,11 @@ from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import in_words
+from turboroom.optimizer.domain.results import HOURS_A_MONTH
 from turboroom.optimizer.domain.settings import Setting
+from turboroom.optimizer.report.costs import Unit, paid_for, units_for
 from turboroom.optimizer.report.details import about_supply, settings_section
-from turboroom.optimizer.report.parts import Row, Section, Sentence, Table, amount, priced
+from turboroom.optimizer.report.parts import Row, Section, Sentence, Table
 from turboroom.optimizer.report.timeline import Course
 from turboroom.optimizer.report.usual_week import Week
 from turboroom.runtime.durations import format_ms
@@ -36,10 +38,10 @@ def summary_of(simulated: Simulated, capacity: Capacity, supply: PctSupply | Non
             model += f" with room for {capacity.pods_bought_together:,} each"
     requests = f"{count:,} request{'s' * (count != 1)}"
     sentences = [Sentence(f"{requests} in a window of {format_ms(simulated.window_ms)}, {model}.")]
-    if cpus := course.outcome.total_cpus:
-        money = priced(course.outcome.total_pods, capacity.pod_price)
-        a_month = f", or {money} a month" if capacity.pod_price else ""
-        sentences.append(Sentence(f"It pays for {amount(cpus)} CPUs on average{a_month}."))
+    if paid := paid_for(course.outcome):
+        money = Unit.MONEY.total(course.outcome, capacity.pod_price)
+        a_month = f", or {Unit.MONEY.in_words(money)}" if money else ""
+        sentences.append(Sentence(f"It pays for {paid} on average{a_month}."))
     sentences += [about_supply(supply, nodes or 0)] if supply else []
     title += in_words(course.outcome.buffers)
     if capacity.buffer_size and any(course.outcome.buffers):
@@ -47,7 +49,9 @@ def summary_of(simulated: Simulated, capacity: Capacity, supply: PctSupply | Non
     return Section("summary", title, None, sentences)
 
 
-def details_of(course: Course, settings: Sequence[Setting]) -> Iterator[Section]:
+def details_of(
+    course: Course, capacity: Capacity, settings: Sequence[Setting]
+) -> Iterator[Section]:
     outcome = course.outcome
     titles = "", ">P50", ">P90", ">P95", ">P99", ">max", ">mean"
     latencies = ["Latency", *(format_ms(round(ms)) for ms in outcome.latency)]
@@ -66,9 +70,13 @@ def details_of(course: Course, settings: Sequence[Setting]) -> Iterator[Section]
         "serving": serving,
         "= total": outcome.total_pods,
     }
-    table = _table(("Pod state", ">Cost"), [(name, f"{n:,.2f}") for name, n in costs.items()])
-    unit = Sentence("Cost is in pods at full price, averaged over the window.")
-    yield Section("costs", "Costs", table, [unit])
+    unit = units_for(capacity, capacity.pod_price)[0]
+    each = unit.of_a_pod(outcome, capacity.pod_price)
+    rows = [(name, f"{pods * each:,.2f}") for name, pods in costs.items()]
+    about = f"Cost is in {unit.value} at full price, averaged over the window."
+    if unit is Unit.MONEY:
+        about = f"Cost is for a month of {HOURS_A_MONTH} hours like the window."
+    yield Section("costs", "Costs", _table(("Pod state", ">Cost"), rows), [Sentence(about)])
     yield from settings_section(settings)
 
 

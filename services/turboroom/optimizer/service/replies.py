@@ -67,7 +67,7 @@ def simulate_response(
         policy_description=simulated.policy_description,
         week=_week(simulated.week) if simulated.week else None,
         summary=section_message(summary_of(simulated, capacity, supply)),
-        details=map(section_message, details_of(course, settings)),
+        details=map(section_message, details_of(course, capacity, settings)),
     )
     add_notices(reply, simulated.notices)
     return reply
@@ -236,6 +236,7 @@ def _outcome(outcome: Outcome, price: float = 0) -> pb.Outcome:
             total_per_month=per_month(outcome.total_pods, price) if price else None,
             overhead_per_month=per_month(outcome.overhead_pods, price) if price else None,
             total_cpus=outcome.total_cpus or None,
+            total_gpus=outcome.total_gpus or None,
         ),
         eviction_count=round(outcome.eviction_count),
     )

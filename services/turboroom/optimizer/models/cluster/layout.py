@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from turboroom.kube.sizes import Size, is_extended, is_gpu
 from turboroom.optimizer.domain.cluster import Cluster
-from turboroom.optimizer.domain.nodes import NODES, PODS, NodeType
+from turboroom.optimizer.domain.nodes import NODES, PODS, NodeType, gpus_in
 from turboroom.runtime.errors import over_limit
 from turboroom.traffic.kinds import Kinds, Owner, PodKind
 
@@ -34,6 +34,7 @@ class KernelType(NamedTuple):
     worth: float
     gpus: int | None  # The place of that resource.
     cpus: float
+    gpu_count: float
 
 
 class Layout(NamedTuple):
@@ -68,8 +69,8 @@ def layout_of(cluster: Cluster, kinds: Kinds) -> Layout:
     def of_type(each: NodeType) -> KernelType:
         room = tuple(math.floor(_whole(name, _room(each, name))) for name in names)
         gpus = next((at for at, name in enumerate(names) if is_gpu(name) and room[at]), None)
-        price = each.relative_price
-        return KernelType(room, price, price / worth.pod_price, gpus, each.room.get("cpu", 0))
+        price, cpus = each.relative_price, each.room.get("cpu", 0)
+        return KernelType(room, price, price / worth.pod_price, gpus, cpus, gpus_in(each.room))
 
     found = [of_kind(*each) for each in enumerate(kinds)]
     found.append(of_size(None, cluster.placed_buffer_size, len(priorities)))

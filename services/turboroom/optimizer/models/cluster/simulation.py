@@ -103,6 +103,7 @@ def simulate_cluster(
     verdict = verdict_at_cost(scenario, steps.most, latencies, serving, total - serving)
     outcome = verdict.outcome._replace(
         total_cpus=mean((each.cpus for each in layout.types), paid_ms),
+        total_gpus=mean((each.gpu_count for each in layout.types), paid_ms),
         eviction_count=scheduler.eviction_count,
     )
     return Simulation(

@@ -9,6 +9,13 @@ import { outcomeOf } from "./to-simulator.js";
 // Twice the star's radius and a little more, so that any click on the star is nearest to it.
 const STAR_CLEARANCE_PX = 26;
 
+// By the title of the report's last column, so that the chart has the same unit.
+const COSTS = {
+  "A month": ["totalPerMonth", "a month"],
+  "Cost, GPUs": ["totalGpus", "GPUs"],
+  "Cost, CPUs": ["totalCpus", "CPUs"],
+};
+
 let shown = null;
 
 export function showFrontier(plan, simulate) {
@@ -20,7 +27,7 @@ export function showFrontier(plan, simulate) {
 
   const hasStandby = frontier.some((each) => each.buffers.standby);
   byId("boundary").parentElement.hidden = !hasStandby;
-  const [key, unit] = plan.pricePerPodHour ? ["totalPerMonth", "a month"] : ["totalPods", "pods"];
+  const [key, unit] = COSTS[plan.report.table.columns.at(-1).title] ?? ["totalPods", "pods"];
   const cost = { read: (outcome) => outcome.cost[key], unit };
   drawCandidates(byId("cost-curve"), plan, cost, cost.read, `Total cost (${unit})`);
   if (hasStandby)

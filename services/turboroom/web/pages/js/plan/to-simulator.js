@@ -49,6 +49,6 @@ function noteOn(outcome, plan) {
       "Today's figures are for the buffers and settings that the history was recorded under, which may differ from these.",
   ].filter(Boolean);
   if (!reasons.length) return undefined;
-  const figures = `P95 ${duration(outcome.latency.p95Seconds)} and a total cost of ${amount(outcome.cost.totalPods)}`;
+  const figures = `P95 ${duration(outcome.latency.p95Seconds)} and a total cost of ${amount(outcome.cost.totalPods)} pods`;
   return [`The optimizer gave ${figures} for these sizes.`, ...reasons].join(" ");
 }
