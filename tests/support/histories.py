@@ -9,7 +9,7 @@ from support.recordings import rows, run_of
 from support.twin import run_twin
 from turboroom.kube import history_file
 from turboroom.kube.history import History
-from turboroom.kube.lives import NodeLife, PodLife
+from turboroom.kube.lives import Autoscaler, NodeLife, PodLife
 from turboroom.optimizer.models.steps import steps_in
 
 ZERO = 1798274405.903  # Time 0 of the files in cases/history/real-exports.
@@ -61,22 +61,37 @@ def recorded_history(folder):
     return History("recording", pods, nodes)
 
 
-def simulated_history(case, buffers):
+def simulated_history(case, buffers, has_sizes=False):
+    """With sizes, it also has the nodes' rooms and their autoscaler."""
     run = run_twin(case, steps_in(case, buffers))
 
     def at(ms):
         return ZERO + ms / 1000 if ms is not None and ms < inf else None
+
+    def amounts(row):
+        return {"cpu": row[0] / 1000, "memory": float(row[1])}
+
+    def marks(node):
+        autoscaler = Autoscaler(case.cluster.system.value)
+        return (amounts(node.type.room), autoscaler) if has_sizes else ()
 
     def life(stay):
         facts = {"created": at(stay.created), "scheduled": at(stay.bound), "deleted": at(stay.ends)}
         if not stay.pod.is_balloon:
             facts |= {"ready": at(stay.starts)}
         name = "balloon" if stay.pod.is_balloon else f"job-{stay.turn}"
-        return PodLife("shop", name, size=ONE_SLOT, node=f"node-{stay.node.serial}", **facts)
+        size = amounts(stay.pod.kind.size) if has_sizes else ONE_SLOT
+        return PodLife("shop", name, size=size, node=f"node-{stay.node.serial}", **facts)
 
     nodes = [
         NodeLife(
-            f"node-{node.serial}", "", joined, joined, at(node.retired_at), at(node.deleted_at)
+            f"node-{node.serial}",
+            "",
+            joined,
+            joined,
+            at(node.retired_at),
+            at(node.deleted_at),
+            *marks(node),
         )
         for node in run.all_nodes
         if node.is_ready

@@ -1,21 +1,18 @@
 """What is known of a cluster's past."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import NamedTuple
-
-import msgspec
 
 from turboroom.kube.lives import NodeLife, PodLife, PoolSettings, Time
 from turboroom.notices import Effect, Notice, catalogue
 
 # The Cluster Autoscaler looks every 10 s, so on average it reacts after this long.
 HALF_A_LOOP_SECONDS = 5
+# Karpenter orders so long after the last new pod, and checks a removal for so long.
+BATCH_SECONDS, VALIDATION_SECONDS = 1, 15
 # Object times are whole seconds, and preempting a balloon can take one more.
 NO_WAIT_SECONDS = 2
-# A readiness that comes later is taken for a later flap.
-_LONGEST_START_SECONDS = 3600
 # Older files and stores have these as warnings.
 _NEVER_DOUBTS = (catalogue.NEIGHBOURS_LEFT_OUT.reason, catalogue.STARTS_UNKNOWN.reason)
 
@@ -70,43 +67,3 @@ class History:
     lacks_deleted_pods: bool = False
     lacks_ends: bool = False
     holes: Sequence[Gap] = ()  # The gaps, if nothing but pods with no creation shows them.
-
-    def between(self, since: float | None, until: float | None) -> "History":
-        """As if it had been recorded only then, but for the ends of its pods."""
-        part = replace(self, start=max(since or 0, self.start or 0) or None)
-        if until is None:
-            return part
-        nodes = [
-            msgspec.structs.replace(node, retired=None, deleted=None)
-            if (node.retired or node.deleted or 0) >= until
-            else node
-            for node in self.nodes
-        ]
-        pods = [pod for pod in self.pods if (pod.created or 0) < until]
-        return replace(part, pods=pods, nodes=nodes)
-
-    def arrival_of(self, pod: PodLife) -> float | None:
-        """None if it was already there."""
-        return pod.created if pod.created and pod.created >= (self.start or 0) else None
-
-    def waiting_since(self, pod: PodLife) -> float | None:
-        """Since when it needed room. None if it waited for something else, such as a queue."""
-        if not pod.created or not self._marks_unschedulable_pods:
-            return pod.created
-        unseen = NO_WAIT_SECONDS + 2 * self.scrape_seconds
-        if pod.unschedulable:
-            # A busy scheduler takes a moment to try a pod.
-            was_held_back = pod.unschedulable > pod.created + unseen + HALF_A_LOOP_SECONDS
-            return pod.unschedulable if was_held_back else pod.created
-        return pod.created if (pod.scheduled or 0) <= pod.created + unseen else None
-
-    def start_seconds(self, pod: PodLife) -> float | None:
-        """Of a pod that was already there, only the last of its readiness is known."""
-        if not (pod.scheduled and pod.ready and self.arrival_of(pod)):
-            return None
-        seconds = pod.ready - pod.scheduled
-        return max(seconds, 0) if seconds <= _LONGEST_START_SECONDS else None
-
-    @cached_property
-    def _marks_unschedulable_pods(self) -> bool:
-        return sum(bool(pod.unschedulable and pod.scheduled) for pod in self.pods) >= 3

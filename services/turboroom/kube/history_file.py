@@ -1,6 +1,7 @@
 """The history file: JSON Lines, with a header and then a line for each node and pod."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, starmap
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -8,6 +9,7 @@ import msgspec
 from turboroom.kube.history import Caveat, Gap, History, Recorded
 from turboroom.kube.lives import NodeLife, PodLife, PoolSettings, Time
 from turboroom.kube.objects import dig
+from turboroom.kube.pod_specs import shared
 from turboroom.runtime.errors import Invalid, show
 
 FORMAT_VERSION = 2  # It only adds fields to version 1.
@@ -30,7 +32,7 @@ class _Header(msgspec.Struct):
     pools: list[PoolSettings] | msgspec.UnsetType = msgspec.UNSET
 
 
-class _Line(msgspec.Struct, omit_defaults=True):
+class _Line(msgspec.Struct, omit_defaults=True, gc=False):
     pod: PodLife | None = None
     node: NodeLife | None = None
 
@@ -67,18 +69,40 @@ def is_header(value: Any) -> bool:
     return bool(dig(value, "kind") == _KIND)
 
 
+def from_text(pieces: Iterable[bytes]) -> History | None:
+    """The quick way, for pieces of whole lines. None: from_lines must read it, or say why not."""
+    rest = iter(pieces)
+    first, _, others = next(rest).lstrip().partition(b"\n")
+    try:
+        header = _header(1, msgspec.json.decode(first))
+        lines = map(msgspec.json.Decoder(_Line).decode_lines, chain([others], rest))
+        return _history(header, chain.from_iterable(lines))
+    except (msgspec.DecodeError, RecursionError, Invalid):
+        return None
+
+
 def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
     """Takes each line's number and its parsed JSON."""
-    rest = iter(lines)
-    header = _header(*next(rest))
-    pods: list[PodLife] = []
-    nodes: list[NodeLife] = []
-    for number, value in rest:
+
+    def line(number: int, value: Any) -> _Line:
         if is_header(value):
             raise _damaged(f"line {number}: a second history begins; give one at a time")
-        line = _checked(number, value, _Line)
-        pods += [line.pod] if line.pod else []
-        nodes += [line.node] if line.node else []
+        return _checked(number, value, _Line)
+
+    rest = iter(lines)
+    return _history(_header(*next(rest)), starmap(line, rest))
+
+
+def _history(header: _Header, lines: Iterable[_Line]) -> History:
+    pods: list[PodLife] = []
+    nodes: list[NodeLife] = []
+    for line in lines:
+        if pod := line.pod:
+            pods.append(pod)
+            if pod.spec:
+                msgspec.structs.force_setattr(pod, "spec", shared(pod.spec))
+        if line.node:
+            nodes.append(line.node)
     if (count := len(pods) + len(nodes)) != header.line_count:
         raise _damaged(
             f"the history was saved with {header.line_count:,} pods and nodes, and has {count:,}; "

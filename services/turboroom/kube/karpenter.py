@@ -13,6 +13,7 @@ from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, show
 
 API_GROUP = "karpenter.sh"
+KINDS = "NodePool", "NodeClaim"
 
 _LONGEST_SECONDS = 1e9
 _LONGEST_BOOT_SECONDS = 3600
@@ -69,6 +70,29 @@ def pool_settings(pool: Any, cluster: str = "") -> PoolSettings | None:
         read_size(mapping_at(spec, "limits")),
         tuple(types),
     )
+
+
+class KarpenterObjects:
+    """Gathers the NodePools and NodeClaims of a file, in any order."""
+
+    def __init__(self) -> None:
+        self._orders: set[Order] = set()
+        self._pools: dict[tuple[str, str], tuple[float, PoolSettings]] = {}
+
+    @property
+    def pools(self) -> list[PoolSettings]:
+        return [settings for _, settings in self._pools.values()]
+
+    def add(self, body: Any, cluster: str = "", time: float = 0) -> None:
+        if order := order_of(body, cluster):
+            self._orders.add(order)
+        elif settings := pool_settings(body, cluster):
+            key = cluster, settings.name
+            if key not in self._pools or time >= self._pools[key][0]:
+                self._pools[key] = time, settings
+
+    def with_orders(self, nodes: Iterable[NodeLife]) -> list[NodeLife]:
+        return with_orders(nodes, self._orders)
 
 
 def _seconds(text: str) -> float | None:

@@ -15,7 +15,7 @@ from turboroom.kube.objects import LATEST_TIME
 Time = Annotated[float, msgspec.Meta(gt=0, lt=LATEST_TIME)]
 Amounts = dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e150)]]
 
-_PLACEHOLDER = re.compile(r"balloon|placeholder|overprovision")
+PLACEHOLDER_WORDS = re.compile(r"balloon|placeholder|overprovision")
 _PAUSE_IMAGE = re.compile(r"(?:.*/)?pause(?:-\w+)?(?:[:@].*)?", re.DOTALL)
 # Kubernetes makes its hashes without vowels, and without digits that look like vowels.
 _TEMPLATE_HASH = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{6,10}$")
@@ -38,7 +38,7 @@ class Autoscaler(enum.Enum):
     CLUSTER_AUTOSCALER = "cluster-autoscaler"
 
 
-class Protection(enum.Enum):
+class Protection(enum.StrEnum):
     """What an autoscaler looks at before it evicts a pod."""
 
     SAFE_TO_EVICT = "safe-to-evict"
@@ -47,7 +47,7 @@ class Protection(enum.Enum):
     DO_NOT_DISRUPT = "do-not-disrupt"
 
 
-class Rule(enum.Enum):
+class Rule(enum.StrEnum):
     """A limit on where a pod may run, which the cluster model lacks."""
 
     NODE_AFFINITY = "node affinity"
@@ -67,7 +67,7 @@ class Toleration(msgspec.Struct, frozen=True, omit_defaults=True, order=True, gc
     effect: str = ""
 
 
-class PodSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+class PodSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True):
     """What many pods have in common. It can be a key, so that they can share one."""
 
     priority: int = 0
@@ -137,7 +137,7 @@ class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         marks = f"{self.priority_class} {self.labels.get('component')}"
         if self.runs_only_pause is None:  # A name proves little, so it is the last resort.
             marks += f" {self.name}"
-        return bool(self.runs_only_pause or _PLACEHOLDER.search(marks))
+        return bool(self.runs_only_pause or PLACEHOLDER_WORDS.search(marks))
 
 
 class NodeLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -122,6 +122,15 @@ NAMESPACES_PARTLY_RECORDED = _doubt(
     "NAMESPACES_PARTLY_RECORDED",
     "a seed lacked these namespaces, so its time looks quiet there: {namespaces}",
 )
+REJECTED_BY_KUBELET = _doubt(
+    "REJECTED_BY_KUBELET",
+    "the kubelet rejected {pod_count:,} of the {request_count:,} pods for lack of {resource}; no "
+    "buffer helps pods that name their node and so pass the scheduler by",
+)
+FEW_REJECTED = _detail(
+    "REJECTED_BY_KUBELET",
+    "the kubelet rejected {pod_count:,} of the {request_count:,} pods for lack of {resource}",
+)
 DELETED_PODS_MISSING = _doubt(
     "DELETED_PODS_MISSING",
     "a pod list lacks the pods that were deleted before it was made, so it shows too few requests; "
@@ -224,8 +233,9 @@ SEVERAL_CLUSTERS = _doubt(
 )
 SEVERAL_POOLS = _doubt(
     "SEVERAL_POOLS",
-    "the pods ran on separate sets of nodes, which one buffer cannot serve; plan each on its own",
-    "options.group_by",
+    "the pods ran in the node pools {pools}, which one buffer cannot serve; choose one by the "
+    "column 'pool'",
+    "options.where",
 )
 SIZE_UNIT_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
@@ -254,6 +264,19 @@ NEVER_HAD_ROOM = _doubt(
     "PODS_NEVER_STARTED",
     "{pod_count:,} of the pods ({pod_share:share}) never found room, so the history does not show "
     "how long they would have run",
+)
+RULES_NOT_MODELLED = _note(
+    "RULES_NOT_MODELLED", "{pod_share:share} of the pods have {rules}, which the model lacks"
+)
+SIZES_ROUNDED = _detail(
+    "SIZES_ROUNDED",
+    "{size_count:,} sizes are simulated as {class_count}, which changes a pod's request by "
+    "{error_share:share} on average",
+)
+BACKGROUND_PODS = _detail(
+    "BACKGROUND_PODS",
+    "{pod_count:,} other pods share the nodes; they are simulated and paid for, but the targets "
+    "do not count them",
 )
 NEVER_READY = _note(
     "PODS_NEVER_STARTED",
@@ -339,6 +362,7 @@ WRONGLY_MET = Phrase("it has today meet {target}, and really it was {real:time}"
 CAUSE_FOUND = Phrase("with {change} they {result}")
 CAUSE_SLOWER_SCALE_UP = Phrase("that is with no buffer at all, so real scale-ups may be slower")
 CAUSE_SHARED_NODES = Phrase("the likeliest cause is the other pods on these nodes")
+CAUSE_RULES = Phrase("the likeliest cause is that {rules}")
 CAUSE_UNKNOWN = Phrase("no one setting explains it, so look for other pods, a queue or a quota")
 MISSED_IN_HISTORY = _doubt(
     "MISSED_IN_HISTORY",

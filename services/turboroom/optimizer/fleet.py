@@ -1,4 +1,4 @@
-"""Plans each workload of a fleet, and one buffer for all of them."""
+"""Plans each workload of a fleet, and one buffer for all of them; or each node pool."""
 
 from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, wait
@@ -48,12 +48,7 @@ def plan_fleet(
         (traffic, replace(own, supply=None, past=None, present_policy=None, is_part_of_fleet=True))
         for _, traffic, own in busy
     ]
-    own_version = version("turboroom")
-    futures = [
-        submit(partial(_plan_one, own_version, replace(traffic, window_ms=window_ms), asked))
-        for traffic, asked in jobs
-    ]
-    shared_plan, *plans = _results(futures, work)
+    shared_plan, *plans = _plan_all(jobs, window_ms, submit, work)
 
     node_count = sum(plan.peak_node_count or 0 for plan in plans if isinstance(plan, Plan))
     notices = [*question.supply.notices(node_count)] if question.supply else []
@@ -65,6 +60,32 @@ def plan_fleet(
         (name, _as_a_part(plan, shared_plan)) for (name, *_), plan in zip(busy, plans, strict=True)
     ]
     return FleetPlan(named, shared_plan, node_count, notices)
+
+
+def plan_pools(pools: Sequence[Workload], submit: Submit, work: Work) -> FleetPlan:
+    """Each has its own today, and its own check against that."""
+    busy = {name: (traffic, own) for name, traffic, own in pools if traffic and own}
+    if not busy:
+        raise Invalid("NO_REQUESTS", "no pool has a request", field="workloads")
+    check_request_count(sum(traffic.request_count for traffic, _ in busy.values()), "workloads")
+    window_ms = max(
+        scenario_of(traffic, question.capacity, work.interrupt).window_ms
+        for traffic, question in busy.values()
+    )
+    plans = _plan_all([*busy.values()], window_ms, submit, work)
+    node_count = sum(plan.peak_node_count or 0 for plan in plans if isinstance(plan, Plan))
+    return FleetPlan(list(zip(busy, plans, strict=True)), None, node_count, [])
+
+
+def _plan_all(
+    jobs: Sequence[tuple[Traffic, Question]], window_ms: int, submit: Submit, work: Work
+) -> list[Plan | Failure]:
+    own_version = version("turboroom")
+    futures = [
+        submit(partial(_plan_one, own_version, replace(traffic, window_ms=window_ms), asked))
+        for traffic, asked in jobs
+    ]
+    return _results(futures, work)
 
 
 def _as_a_part(plan: Plan | Failure, whole: Plan | Failure) -> Plan | Failure:

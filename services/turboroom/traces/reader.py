@@ -22,11 +22,15 @@ from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.fields import duration_ms, known_enum
 from turboroom.runtime.signals import run_stoppably
 from turboroom.traces.allowance import CELLS
-from turboroom.traces.convert import summary, to_history, to_notices
-from turboroom.traces.convert.outcomes import outcomes_of
+from turboroom.traces.census.pools import JOINER, apart
+from turboroom.traces.convert import summary, to_notices
+from turboroom.traces.convert.outcomes import Outcomes, outcomes_of
+from turboroom.traces.convert.pod_kinds import kinds_of_rows
 from turboroom.traces.convert.scaling import set_scale
 from turboroom.traces.convert.scan import Rows, Scan
-from turboroom.traces.convert.size_columns import sizes_of_rows
+from turboroom.traces.convert.size_columns import RowSizes, sizes_of_rows
+from turboroom.traces.convert.to_cluster import ClusterFacts
+from turboroom.traces.convert.to_history import Part, list_facts
 from turboroom.traces.convert.to_traffic import Conversion, conversion, list_running, running_at
 from turboroom.traces.database import Database, database
 from turboroom.traces.formats import open_table
@@ -34,7 +38,7 @@ from turboroom.traces.formats.source import Source
 from turboroom.traces.inference import filters, idle_filters
 from turboroom.traces.inference.column_formats import ColumnFormats
 from turboroom.traces.inference.late_columns import with_late_cells
-from turboroom.traces.inference.reading_plan import plan_reading
+from turboroom.traces.inference.reading_plan import ReadingPlan, plan_reading
 from turboroom.traces.problems import FEW_LOST_SHARE, bad_row, counted
 from turboroom.traces.table import (
     MAX_COLUMNS,
@@ -77,12 +81,13 @@ def read_trace(
         with decoder.noted_in_errors():
             reply = run_stoppably(read_file, interrupt.set)
 
-    set_scale([reply.traffic, *(each.traffic for each in reply.workloads)], scale, interrupt)
+    parts = (each.traffic for each in (*reply.workloads, *reply.pools))
+    set_scale([reply.traffic, *parts], scale, interrupt)
     if not reply.traffic.arrivals.time_ms and not any(reply.traffic.counts.counts):
         raise Invalid("NO_REQUESTS", "the file's values amount to no request")
     arrivals, _ = read_traffic(reply.traffic, interrupt)
     summary.add_shape(reply.summary, arrivals.times_ms, interrupt)
-    reply.summary.running_at_start_count = len(arrivals.running)
+    reply.summary.running_at_start_count = len(reply.traffic.running_ms)
     reply.summary.still_running_count = int(np.count_nonzero(arrivals.durations_ms == MAX_MS))
     _add_warnings(reply, decoder.warnings)
     return reply
@@ -132,6 +137,8 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
     """The reply but for the traffic's shape."""
     db, table, interrupt = source.db, limits.table, source.interrupt
     options = copy.copy(source.options)
+    if table.census:
+        options.where[:] = [part for text in options.where for part in _for_each_pool(text)]
     options.where[:], filter_warnings = idle_filters.settle(db, limits, options.where)
     first_rows = StoppableSample(_first_rows(db, limits, options), interrupt)
     formats = ColumnFormats(db, limits, first_rows, options)
@@ -152,19 +159,20 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
     _check_traffic_size(converted, workload_count, rows, source)
     reply = pb.ReadTrafficResponse()
     running = running_at(converted.origin_ns, earlier, ends_are_times=bool(plan.layout.end))
+    pools = [] if plan.group else _pools(rows, running, outcomes)
     workloads = _workloads(rows, running, scan.group_names()) if plan.group else ()
-    of_workloads = ((reply.workloads.add(name=name).traffic, *part) for name, part in workloads)
+    listed = reply.workloads if plan.group else reply.pools
+    named = ((listed.add(name=name).traffic, *part) for name, part in chain(workloads, pools))
     parts = []
-    for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], of_workloads):
+    for traffic, its_rows, its_running in chain([(reply.traffic, rows, running)], named):
         interrupt.check()
         converted.fill(traffic, its_rows)
         list_running(traffic, its_running, interrupt)
         if plan.start.is_absolute:
             traffic.start_time.FromNanoseconds(converted.origin_ns)
-        parts.append(to_history.Part(traffic, its_rows, its_running, []))
-        to_history.list_facts(parts[-1], outcomes, sizes, plan, converted.origin_ns)
-    if outcomes and outcomes.history:
-        to_history.add_cluster(parts, outcomes, plan, interrupt)
+        parts.append(Part(traffic, its_rows, its_running, []))
+    if outcomes or sizes:
+        _add_facts(parts, outcomes, sizes, plan, converted.origin_ns, interrupt)
 
     warnings += sizes.notices if sizes else ()
     if table.history:
@@ -183,12 +191,37 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
     found.columns.extend(summary.column_uses(plan, converted.value_read_as))
     found.columns.extend(outcomes.columns if outcomes else ())
     found.columns.extend(sizes.columns if sizes else ())
+    if table.census:
+        asked = {name for kind in reply.traffic.kinds for name in kind.requests}
+        for name in sorted(asked & {"cpu", "memory"}):
+            found.columns.add(name=name, role="size", read_as=name)
     used = {column.name for column in found.columns}
     found.unused_columns.extend(name for name in table.columns if name not in used)
     found.used_row_count = len(rows.times_ns)
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
     _add_notices(reply, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     return reply
+
+
+def _add_facts(
+    parts: Sequence[Part],
+    outcomes: Outcomes | None,
+    sizes: RowSizes | None,
+    plan: ReadingPlan,
+    origin_ns: int,
+    interrupt: Interrupt,
+) -> None:
+    """The first part is the whole."""
+    cluster = None
+    if outcomes and outcomes.census:
+        cluster = ClusterFacts(parts[0], len(parts), outcomes, plan, interrupt)
+    for part in sorted(parts, key=lambda part: -len(part.rows.times_ns)):
+        interrupt.check()
+        kinds = cluster.add_to(part) if cluster else None
+        if sizes and sizes.amounts:
+            amounts = {name: each[part.places] for name, each in sorted(sizes.amounts.items())}
+            kinds = kinds_of_rows(amounts, part.notices)
+        list_facts(part, outcomes, kinds, plan, origin_ns)
 
 
 def _about_assumed_seconds(span_ms: int) -> Notice:
@@ -206,7 +239,7 @@ def _about_bad_rows(left_out: Counter[str], used_count: int) -> Notice:
 
 
 def _add_notices(
-    reply: pb.ReadTrafficResponse, parts: Sequence[to_history.Part], found: Sequence[Notice]
+    reply: pb.ReadTrafficResponse, parts: Sequence[Part], found: Sequence[Notice]
 ) -> None:
     """The first part is the whole. Doubts and notes go with the traffic, into every plan."""
     notices = [each for each in found if each.effect is not Effect.WARNING]
@@ -230,8 +263,11 @@ def _first_rows(db: Database, limits: TableLimits, options: TraceOptions) -> Sam
     chosen = filters.read_filters(options.where, table.columns)
     filtered = list(dict.fromkeys(each.column for each in chosen))
     limits.check_reading(filtered, len(filtered))
-    found = sample(db, table, table.columns, allowance, filters.condition(chosen, table.columns))
+    columns = list(dict.fromkeys([*(table.sampled or table.columns), *filtered]))
+    found = sample(db, table, columns, allowance, filters.condition(chosen, columns))
     if any(found.values()):
+        if table.sampled:
+            return {name: found.get(name, []) for name in table.columns}
         return with_late_cells(db, limits, found, options)
     states = db.execute(f"SELECT state FROM ({table.query(table.columns[:1])})").fetchnumpy()
     is_broken = np.asarray(states["state"]) == RowState.BROKEN
@@ -290,6 +326,30 @@ def _workloads(
     for group in sorted(places, key=names.__getitem__):
         its_running = running.only(running_places.get(group, np.zeros(0, np.intp)))
         yield names[group], (rows.only(places[group]), its_running)
+
+
+def _pools(
+    rows: Rows, running: Rows, outcomes: Outcomes | None
+) -> list[tuple[str, tuple[Rows, Rows]]]:
+    """As _workloads gives them, if there are several."""
+    if not outcomes or not (census := outcomes.census):
+        return []
+    requests = outcomes.pods_of(rows)
+    pools = apart(census.pools, census.nodes, census.pods, requests)
+    if not 1 < len(np.unique(pools)) <= MAX_WORKLOADS or census.clusters.counts(requests)[1:]:
+        return []
+    earlier = running._replace(groups=census.pools.of_pod[outcomes.pods_of(running)])
+    return list(
+        _workloads(rows._replace(groups=pools), earlier, dict(enumerate(census.pools.names)))
+    )
+
+
+def _for_each_pool(condition: str) -> list[str]:
+    """A pool of several labels is chosen by its own name too."""
+    column, sign, value = condition.partition("=")
+    if column.strip().lower() not in ("pool", "pool!"):
+        return [condition]
+    return [f"{column}{sign}{each}" for each in value.split(JOINER)]
 
 
 def _places_by_group(rows: Rows) -> dict[int, NDArray[np.intp]]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import History
-from turboroom.kube.lives import PodLife
 from turboroom.notices import Notice
 from turboroom.traces.allowance import READ_CELLS, SAMPLED_CELLS, SAMPLED_TEXT, Allowance
+from turboroom.traces.census import Census
+from turboroom.traces.census.codes import Places
 from turboroom.traces.database import Database
 
 SAMPLE_ROWS = 2000
@@ -55,8 +56,13 @@ class Table:
     layout: Layout | None = None
     left_out: Counter[str] = field(default_factory=Counter)
     warnings: Sequence[Notice] = ()
-    history: History | None = None  # With the pods that were set aside, and the nodes.
-    pods: Sequence[PodLife] = ()  # Of the history, one for each row.
+    sampled: Sequence[str] = ()  # Set: no other column says anything of how to read it.
+    census: Census | None = None  # With the pods that were set aside, and the nodes.
+    pod_places: Places | None = None  # In the census, for each row.
+
+    @property
+    def history(self) -> History | None:
+        return self.census.history if self.census else None
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from turboroom.kube.sizes import NO_SIZE, FrozenSize, is_extended
 from turboroom.runtime.errors import over_limit
 
 MAX_KINDS = 60
+MAX_RESOURCES = 6  # That can fill a node.
 
 _ALIKE_SHARE, _MOST_CELLS, _LEAST_AMOUNT = 0.01, 400, 1e-3
 
@@ -37,6 +38,10 @@ class PodKind:
     image: str = ""
     pull_ms: int | None = None
     is_background: bool = False  # It takes room, but is no request.
+    pull_share: float = 1  # Of the cluster's, unless it has its own time.
+    # By its own rules. None: they are not known.
+    autoscaler_may_evict: bool | None = None
+    karpenter_may_evict: bool | None = None
 
 
 Kinds = tuple[PodKind, ...]
@@ -59,7 +64,7 @@ def united(kinds: Sequence[PodKind]) -> tuple[Kinds, KindNumbers]:
 
 def grouped(
     traits: Sequence[PodKind],
-    labels: NDArray[np.int64],
+    labels: Places,
     amounts: Mapping[str, NDArray[np.float64]],
     most: int,
 ) -> tuple[Kinds, KindNumbers]:
@@ -68,6 +73,7 @@ def grouped(
     If that would be more than `most`, sizes that are near each other become their mean, which
     keeps the room that they take together. Devices are whole, so of those it is the most.
     """
+    labels = _with_fewer_traits(traits, labels, amounts, most)
     firsts, rows = _distinct([labels, *amounts.values()])
     labels, table = labels[firsts], np.array([each[firsts] for each in amounts.values()])
     groups, counts = np.arange(len(firsts)), np.bincount(rows)
@@ -84,6 +90,32 @@ def grouped(
         return replace(traits[int(labels[members][0])], size=size)
 
     return tuple(map(kind, range(groups.max() + 1))), groups[rows].astype(np.uint8)
+
+
+def _with_fewer_traits(
+    traits: Sequence[PodKind], labels: Places, amounts: Mapping[str, Amounts], most: int
+) -> Places:
+    """The rarest become the likest of the others, so that half of the kinds are left for sizes."""
+    if len(traits) == 1:
+        return labels
+    firsts, _ = _distinct([labels, *(each > 0 for each in amounts.values())])
+    needs, counts = np.bincount(labels[firsts]), np.bincount(labels)
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    # Requests never become background, or the other way round.
+    leaders = {traits[label].is_background: label for label in reversed(order)}.values()
+    order = list(dict.fromkeys([*leaders, *order]))
+    kept = order[: max(int(np.sum(np.cumsum(needs[order]) <= most // 2)), len(leaders))]
+    if len(kept) == len(order) or len(firsts) <= most // 2:
+        return labels
+
+    def likest(label: int) -> int:
+        own = traits[label]
+        peers = (each for each in kept if traits[each].is_background == own.is_background)
+        return int(max(peers, key=lambda at: len(vars(own).items() & vars(traits[at]).items())))
+
+    new = np.zeros(len(counts), np.intp)
+    new[order] = list(map(likest, order))
+    return new[labels]
 
 
 def _standing_for(resource: str, amounts: Amounts, counts: Places) -> float:

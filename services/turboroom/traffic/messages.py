@@ -1,5 +1,6 @@
 """Checks a Traffic message and turns it into plain data."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
     kinds = read_kinds(traffic.kinds, "traffic.kinds")
     match traffic.WhichOneof("source"):
         case "arrivals":
-            source, length_ms = Listed(_listed(traffic.arrivals, pod_ms, kinds, interrupt)), None
+            listed = _listed(traffic.arrivals, "traffic.arrivals", pod_ms, kinds, interrupt)
+            source, length_ms = Listed(listed.of_kinds(kinds)), None
         case "counts":
             source, length_ms = _counted(traffic.counts, pod_ms)
         case "patterns":
@@ -60,10 +62,10 @@ def describe_traffic(traffic: pb.Traffic, interrupt: Interrupt) -> Traffic:
         message = "traffic.kinds: all are of the background, so there is no request"
         raise Invalid("NO_REQUESTS", message, field="traffic.kinds")
     start_ns = traffic.start_time.ToNanoseconds() if traffic.HasField("start_time") else None
-    check_request_count(len(traffic.running_ms), "traffic.running_ms")
-    running_ms = _column(traffic.running_ms, "traffic.running_ms", MAX_MS, _UP_TO_10_YEARS)
-    numbers = _kind_numbers(traffic.running_kind, "traffic.running_kind", len(running_ms), kinds)
-    running, observed = Running(running_ms, numbers), _observed(traffic, kinds)
+    running, observed = _running(traffic, "traffic", kinds), _observed(traffic, kinds)
+    if traffic.history.HasField("background"):
+        background = traffic.history.background
+        source, running = _with_background(source, running, background, kinds, interrupt)
     return Traffic(source, scale, window_ms or length_ms, start_ns, running, observed, kinds)
 
 
@@ -92,8 +94,34 @@ def _a_kind(kinds: Kinds) -> str:
     return f"a place in traffic.kinds, from 0 to {len(kinds) - 1}"
 
 
-def _listed(arrivals: pb.Arrivals, pod_ms: int, kinds: Kinds, interrupt: Interrupt) -> Arrivals:
-    path, count = "traffic.arrivals", len(arrivals.time_ms)
+def _running(message: pb.Traffic | pb.Background, path: str, kinds: Kinds) -> Running:
+    check_request_count(count := len(message.running_ms), f"{path}.running_ms")
+    return Running(
+        _column(message.running_ms, f"{path}.running_ms", MAX_MS, _UP_TO_10_YEARS),
+        _kind_numbers(message.running_kind, f"{path}.running_kind", count, kinds),
+    )
+
+
+def _with_background(
+    source: Source, running: Running, message: pb.Background, kinds: Kinds, interrupt: Interrupt
+) -> tuple[Source, Running]:
+    path = "traffic.history.background"
+    if not isinstance(source, Listed) or source.listed.background:
+        raise bad_field(path, "it needs traffic.arrivals, with no pod of a background kind")
+    others, pods = _running(message, path, kinds), None
+    if message.arrivals.time_ms:
+        pods = _listed(message.arrivals, f"{path}.arrivals", 0, kinds, interrupt)
+    is_background = np.array([kind.is_background for kind in kinds])
+    if not all(is_background[each.kind_of].all() for each in (others, pods) if each):
+        raise bad_field(path, "each of its pods must be of a background kind")
+    both = (np.append(running.left_ms, others.left_ms), np.append(running.kind_of, others.kind_of))
+    return Listed(replace(source.listed, background=pods)), Running(*both)
+
+
+def _listed(
+    arrivals: pb.Arrivals, path: str, pod_ms: int, kinds: Kinds, interrupt: Interrupt
+) -> Arrivals:
+    count = len(arrivals.time_ms)
     check_request_count(count, f"{path}.time_ms")
     if len(arrivals.duration_ms) not in (0, count):
         problem = f"{len(arrivals.duration_ms):,} values for {count:,} times; give none or one each"
@@ -103,8 +131,7 @@ def _listed(arrivals: pb.Arrivals, pod_ms: int, kinds: Kinds, interrupt: Interru
     )
     durations = _column(arrivals.duration_ms, f"{path}.duration_ms", MAX_MS, _UP_TO_10_YEARS)
     numbers = _kind_numbers(arrivals.kind, f"{path}.kind", count, kinds)
-    listed = sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt, numbers)
-    return listed.of_kinds(kinds)
+    return sorted_arrivals(times, durations if len(durations) else pod_ms, interrupt, numbers)
 
 
 def _observed(traffic: pb.Traffic, kinds: Kinds) -> Observed | None:

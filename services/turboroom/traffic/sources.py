@@ -73,6 +73,14 @@ class Traffic:
             observed=replace(self.observed, durations_include_waits=False),
         )
 
+    def without_running_background(self) -> "Traffic":
+        """For a model in which other pods take no room."""
+        is_own = np.array([not kind.is_background for kind in self.kinds])[self.running.kind_of]
+        if is_own.all():
+            return self
+        own = Running(self.running.left_ms[is_own], self.running.kind_of[is_own])
+        return replace(self, running=own)
+
     @property
     def request_count(self) -> float:
         """How many requests it takes to make one run, before or after the scale."""

@@ -173,7 +173,7 @@ def test_a_job_that_kills_its_process_fails_alone():
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--dask", "tcp://127.0.0.1:1"], "needs --group-by"),
+        (["--dask", "tcp://127.0.0.1:1"], "needs several node pools"),
         (["--group-by", "ap"], "did you mean 'app'"),
         (["--group-by", "app", "--emit", "frontier"], "not both"),
         (["--group-by", "app", "--dask", "smoke://x"], "a scheduler's address"),

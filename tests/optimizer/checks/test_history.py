@@ -143,7 +143,6 @@ def test_each_figure_is_given_measured_or_assumed(optimizer):
         ("44s to 74s", "measured"),
         ("0s", "given"),
         ("6", "measured"),
-        ("evictable", "assumed"),
         ("spread", "assumed"),
         ("0s", "assumed"),
     ]

@@ -155,11 +155,7 @@ def test_the_autoscaler_s_defaults_replace_a_preset_s(optimizer):
     found = optimizer.Simulate(simulate_request(cluster=cluster))
     used = found.cluster
     assert (used.nodes.scale_down_delay.seconds, used.scale_up_latency_max.seconds) == (0, 120)
-    assert (used.buffer_kind, used.placement, used.evictable) == (
-        pb.BUFFER_KIND_BALLOON,
-        pb.PLACEMENT_SPREAD,
-        True,
-    )
+    assert (used.buffer_kind, used.placement) == (pb.BUFFER_KIND_BALLOON, pb.PLACEMENT_SPREAD)
     assert "NEVER_COMPARED" not in {each.reason for each in found.notices}
     again = simulate_request()
     again.cluster.CopyFrom(used)

@@ -12,7 +12,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.history import Gap, History
 from turboroom.kube.lives import Autoscaler, NodeLife, PodLife
 from turboroom.kube.objects import format_time
-from turboroom.traces.convert import to_history
+from turboroom.traces.convert import to_cluster
 
 GI, GPU = 2**30, "nvidia.com/gpu"
 ONE = {"cpu": 1, "memory": GI}
@@ -120,7 +120,7 @@ def test_replacements_in_a_gap_do_not_show():
 
 
 def test_the_changes_are_bounded(monkeypatch):
-    monkeypatch.setattr(to_history, "_MOST_CHANGES", 4)
+    monkeypatch.setattr(to_cluster, "_MOST_CHANGES", 4)
     pulses = [each for t in range(1, 3600, 200) for each in balloons(10, t, t + 100)]
     found = changes(jobs() + pulses)
     assert len(found) <= 4
@@ -131,7 +131,7 @@ def test_the_autoscaler_is_that_of_the_chosen_pods_nodes(monkeypatch):
     real = real_export("audit.jsonl.gz").traffic.history.measured.autoscaler
     assert real.value == pb.AUTOSCALER_CLUSTER_AUTOSCALER
 
-    monkeypatch.setattr(to_history, "_SPARE_PODS", 0)  # So that nothing else is measured.
+    monkeypatch.setattr(to_cluster, "_SPARE_PODS", 0)  # So that nothing else is measured.
     nodes = [
         NodeLife("a", autoscaler=Autoscaler.GKE),
         NodeLife("b", autoscaler=Autoscaler.KARPENTER),

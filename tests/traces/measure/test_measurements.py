@@ -80,11 +80,30 @@ def test_the_audit_log_of_a_recording(log):
     is_karpenter = run["autoscaler"] == "karpenter"
     assert (found.autoscaler.value == pb.AUTOSCALER_KARPENTER) == is_karpenter
     assert found.scale_up.median.seconds == near(sum(run["boot_s"]) / 2)
-    validation = 15 * is_karpenter
-    assert seconds(found.scale_down_delay)[0] == near(run["scale_down_s"] + validation)
-    assert not found.evictable.value
+    assert sum(seconds(found.scale_up)) == near(sum(run["boot_s"]))
+    assert seconds(found.scale_down_delay)[0] == near(run["scale_down_s"])
+    assert (found.evictable.value, found.evictable.why_unknown) == (False, "")
+    assert (found.consolidation == pb.CONSOLIDATION_WHEN_EMPTY) == ("consolidation" in run)
+    rooms = {
+        each["name"]: (str(each["cpu"]), f"{each['memory_gi']}Gi") for each in run["node_types"]
+    }
+    used = {row["type"] for row in recordings.rows(log.parent / "nodes.csv") if row["ready_s"]}
+    types = {each.name: (each.room["cpu"], each.room["memory"]) for each in found.node_types.value}
+    assert types == {name: rooms[name] for name in used}
     if pull := run.get("pull_s"):
         assert found.new_node_start.median.seconds == near(pull)
+
+
+@pytest.mark.parametrize("name", ["ca-groups", "karpenter-mixed-none", "karpenter-sizes"])
+def test_pods_of_several_sizes_that_are_evicted(name):
+    run = recordings.run_of(RECORDINGS / name)
+    case = recordings.scenario(
+        RECORDINGS / name, recordings.true_cluster(run | {"evictable": True})
+    )
+    found = measured(simulated_history(case, Buffers(run["active"], 0), has_sizes=True))
+    assert sum(seconds(found.scale_up)) == near(sum(run["boot_s"]))
+    assert seconds(found.scale_down_delay)[0] == near(run["scale_down_s"])
+    assert found.evictable.value
 
 
 def test_a_cluster_unlike_the_defaults():

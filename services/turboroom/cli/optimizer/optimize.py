@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 
 Show = Callable[["pb.Report", str], None]  # With a hint at what to do next.
 
+_ABOUT_ONE_POOL = "To see or apply one plan, add --where pool=NAME."
+
 
 @dataclass(frozen=True)
 class TargetFlags:
@@ -169,7 +171,7 @@ def optimize(
     prometheus: PrometheusFlags,
     dask: Annotated[
         str | None,
-        flag("--dask", "ADDRESS", "With --group-by: a Dask scheduler to plan the workloads on."),
+        flag("--dask", "ADDRESS", "A Dask scheduler to plan the node pools, or the workloads, on."),
     ] = None,
     connection: PlanningConnection,
     details: Annotated[
@@ -199,7 +201,7 @@ def optimize(
     _refuse_both("--dask", dask, "--server", connection.server)
     has_policy = bool(question.policy) or emitted.is_schedule
     with traced("optimize"):
-        scenario, workloads, lists_requests, time_zone, remarks = load_scenario(
+        scenario, workloads, lists_requests, time_zone, remarks, pools = load_scenario(
             file, flags, trace, group_by, prometheus, has_periods=has_policy
         )
         show = _report_shower(remarks, details, as_json)
@@ -212,12 +214,14 @@ def optimize(
         if connection.pct_node and not request.cluster.HasField("pct"):
             raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
         _refuse_both("--emit", export, "--group-by", workloads)
-        if workloads:
-            fleet_request = _fleet_request(request, workloads, lists_requests)
+        if pools and (export or request.HasField("current")):
+            raise _for_one_pool("--emit" if export else "--current", pools)
+        if workloads or pools:
+            fleet_request = _fleet_request(request, workloads or pools, lists_requests, bool(pools))
             _show_fleet(client.optimize_fleet(fleet_request, connection, dask), show, as_json)
             return
         if dask:
-            raise Invalid("INVALID_FIELD", "--dask plans a fleet, so it needs --group-by")
+            raise Invalid("INVALID_FIELD", "--dask needs several node pools, or --group-by")
         request.export_format = (export and export.WhichOneof("format")) or ""
         request.dedicated_nodes = bool(emitted.dedicated_nodes)
         request.scale_target = emitted.scale_target or ""
@@ -246,18 +250,27 @@ def request_for(scenario: "pb.Scenario", limits_ms: dict[float, int]) -> "pb.Opt
 
 
 def _fleet_request(
-    whole: "pb.OptimizeRequest", workloads: "Sequence[pb.Workload]", lists_requests: bool
+    whole: "pb.OptimizeRequest",
+    workloads: "Sequence[pb.Workload]",
+    lists_requests: bool,
+    are_pools: bool,
 ) -> "pb.OptimizeFleetRequest":
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeFleetRequest
 
     # Listed requests add up to the whole exactly, so they need not be sent twice.
     has_more = whole.traffic.running_ms or whole.traffic.HasField("history")
-    shared = None if lists_requests and not has_more else whole.traffic
-    request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared)
+    shared = None if are_pools or (lists_requests and not has_more) else whole.traffic
+    request = OptimizeFleetRequest(workloads=workloads, shared_traffic=shared, are_pools=are_pools)
     for name in ("source", "running_ms", "running_kind", "kinds", "history"):
         whole.traffic.ClearField(name)
     request.settings.CopyFrom(whole)
     return request
+
+
+def _for_one_pool(flag: str, pools: "Sequence[pb.Workload]") -> Invalid:
+    names = ", ".join(repr(each.name) for each in pools[:8])
+    problem = f"{flag} is for one node pool, and the pods ran in {len(pools):,}: {names}"
+    return Invalid("INVALID_FIELD", f"{problem}; choose one with --where pool=NAME")
 
 
 def _report_shower(remarks: Remarks, has_details: bool, as_json: bool) -> Show:
@@ -285,13 +298,15 @@ def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
     from turboroom.cli.common import output
     from turboroom.cli.optimizer.report_views import show_notices
 
+    are_pools = not fleet.HasField("shared")
     if as_json:
         output.print_json(fleet)
         show_notices(fleet.notices)
     elif fleet.HasField("report"):
-        show(fleet.report, "")
+        show(fleet.report, _ABOUT_ONE_POOL if are_pools else "")
     names: dict[str, list[str]] = {}
-    results = [(f"workload {each.name!r}", each.error) for each in fleet.workloads]
+    what = "pool" if are_pools else "workload"
+    results = [(f"{what} {each.name!r}", each.error) for each in fleet.workloads]
     for name, error in [*results, ("the shared buffer", fleet.shared.error)]:
         if error:
             names.setdefault(error, []).append(name)
@@ -299,7 +314,8 @@ def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
         more = f" and {len(all_names) - 3:,} more" if len(all_names) > 3 else ""
         output.print_warnings([f"{', '.join(all_names[:3])}{more}: {error}"])
     if failed := sum(map(len, names.values())):
-        raise WrongState("INCOMPLETE", f"{failed:,} of {len(fleet.workloads) + 1:,} plans failed")
+        count = len(fleet.workloads) + (0 if are_pools else 1)
+        raise WrongState("INCOMPLETE", f"{failed:,} of {count:,} plans failed")
 
 
 def _refuse_both(name: str, value: object, other_name: str, other: object) -> None:

@@ -261,6 +261,7 @@ class Loaded(NamedTuple):
     lists_requests: bool = False  # Each row of its trace is one request.
     time_zone: str = ""  # Of its trace, which is also the default for new periods.
     remarks: Remarks = Remarks()
+    pools: "Sequence[Workload]" = ()
 
 
 def load_scenario(
@@ -296,7 +297,9 @@ def load_scenario(
         scenario.traffic.MergeFrom(reply.traffic)
         lists_requests = reply.summary.kind == ROW_KIND_ARRIVALS
         remarks = Remarks(notes, warnings)
-        loaded = Loaded(scenario, reply.workloads, lists_requests, loaded.time_zone, remarks)
+        loaded = Loaded(
+            scenario, reply.workloads, lists_requests, loaded.time_zone, remarks, reply.pools
+        )
     elif unused := scenario.trace.ListFields():
         raise bad_field(flag_named(unused[0][0].name), f"{file} names no trace to apply it to")
     scenario.ClearField("trace")

@@ -32,6 +32,7 @@ _REASONS = {
     "kube_system": "kube-system pods",
     "placeholder": "balloon pods",
     "other_entry": "other entries",
+    "replacement": "replacements of evicted pods",
 }
 
 
@@ -59,7 +60,8 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         facts["At start"] = f"{running:,} already running"
     if waits := reply.traffic.history.wait_ms:
         facts["Waits"] = f"known for {sum(wait >= 0 for wait in waits):,} of {len(waits):,}"
-    if sizes := [*dict.fromkeys(_size(k.requests) for k in reply.traffic.kinds if k.requests)]:
+    kinds = [kind for kind in reply.traffic.kinds if kind.requests and not kind.background]
+    if sizes := [*dict.fromkeys(_size(kind.requests) for kind in kinds)]:
         facts["Pod size" if len(sizes) == 1 else "Pod sizes"] = "; ".join(
             sizes[:3] + ["..."] * (len(sizes) > 3)
         )
@@ -68,6 +70,13 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
         facts["Buffer"] = _buffer(counts, reply.traffic.history.buffer_pod)
     if names := [each.name for each in reply.workloads]:
         facts["Workloads"] = f"{len(names):,}: {_first_few(names, 8)}"
+    history = reply.traffic.history
+    if reply.pools:
+        facts["Pools"] = _first_few([each.name for each in reply.pools], 8)
+    elif history.pool.names:
+        facts["Pool"] = "+".join(history.pool.names)
+    if others := len(history.background.arrivals.time_ms) + len(history.background.running_ms):
+        facts["Background"] = f"{others:,} other pods on the same nodes"
     print_line("")
     for name, fact in facts.items():
         print_line(f"{name:<11}{fact}")
@@ -92,7 +101,7 @@ def _show_measurements(measured: pb.Measurements) -> None:
         ("Node types", types, _first_few([each.name for each in types.value], 4)),
         ("Placement", placement, short_enum_name(pb.Placement.DESCRIPTOR, placement.value)),
         ("Scale-down delay", delay, at_most + format_ms(delay.low.ToMilliseconds())),
-        ("Pods are evicted", measured.evictable, "yes" if measured.evictable.value else "no"),
+        ("Pods can be evicted", measured.evictable, "yes" if measured.evictable.value else "no"),
     ]
     if len({figure.why_unknown for _, figure, _ in rows[1:]}) == 1 and delay.why_unknown:
         rows[1:] = [("The rest", delay, "")]

@@ -61,6 +61,13 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
         return unchecked(catalogue.NO_REAL_WAITS(amount="too few"))
     with _tracer.start_as_current_span("history.check"):
         today, check = _as_it_ran(replay, past)
+        if check.agrees and today.longest_pull_ms and replay.scenario.capacity.longest_pull_ms:
+            # Long pulls would hide a wrong scale-up, so the waits for room must agree alone too.
+            for_room = _replay(model, traffic, question, today.without_pulls(), work)
+            assert for_room
+            alone = for_room.check(today, past.buffers, _run_count(replay))
+            if _has_other_waits(alone):
+                replay, check = for_room, alone
         if check.agrees:
             notices = [*_agreement(check, replay, question)]
             if any(each.field == AUTOSCALER for each in differences(question.capacity, today)):
@@ -74,7 +81,7 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
         measured |= {each.field for each in differences(question.capacity, stated)}
         suspect = likeliest(replay, past, measured, check, _run_count(replay) // _SIDE_RUNS_PART)
     check = check._replace(suspect=suspect)
-    notices = [_disagreement(check, replay.observed.shares_nodes)]
+    notices = [_disagreement(check, replay.observed.shares_nodes, question)]
     return Hindsight(stated, notices, check, other_autoscaler=question.other_autoscaler)
 
 
@@ -112,6 +119,10 @@ def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
         if is_nearer or not check.agrees:
             today, check = other, its_check
     return today, check
+
+
+def _has_other_waits(check: HistoryCheck) -> bool:
+    return bool({*check.off_figures} - {"node_count"})
 
 
 def _other_autoscaler(
@@ -194,9 +205,13 @@ def _agreement(check: HistoryCheck, replay: Replay, question: Question) -> Itera
         yield catalogue.TOO_FEW_WAITED()
 
 
-def _disagreement(check: HistoryCheck, shares_nodes: bool) -> Notice:
+def _disagreement(check: HistoryCheck, shares_nodes: bool, question: Question) -> Notice:
     cause = catalogue.CAUSE_SHARED_NODES() if shares_nodes else catalogue.CAUSE_UNKNOWN()
-    if suspect := check.suspect:
+    rules = [n.message for n in question.notices if n.reason == catalogue.RULES_NOT_MODELLED.reason]
+    suspect = check.suspect
+    if rules and not (suspect and suspect.would_agree):
+        cause, suspect = catalogue.CAUSE_RULES(rules=rules[0]), None
+    if suspect:
         result = "agree" if suspect.would_agree else "come nearer"
         cause = catalogue.CAUSE_FOUND(change=suspect.change, result=result)
     fields = [suspect.field] if suspect else []

@@ -67,7 +67,7 @@ class Cluster(Capacity):
     scale_down_delay_ms: int = 10 * MINUTE_MS
     placement: Placement = Placement.SPREAD
     buffer_kind: BufferKind = BufferKind.BALLOON
-    can_evict: bool | None = None  # None: the pods of Jobs and ReplicaSets.
+    can_evict: bool | None = None  # None: by each pod's own rules.
     evicted_start_over: bool = False  # Also those that are not known to be a Job's.
     consolidation: Consolidation = Consolidation.WHEN_EMPTY_OR_UNDERUTILIZED
     has_frequent_loops: bool = True
@@ -162,7 +162,10 @@ class Cluster(Capacity):
         return self.buffer_kind is BufferKind.BALLOON
 
     def may_evict(self, kind: PodKind) -> bool:
-        rules = kind.is_evictable, self.can_evict, kind.owner is not Owner.NONE
+        own_rule = kind.autoscaler_may_evict, kind.owner is not Owner.NONE
+        if self.system is System.KARPENTER:
+            own_rule = kind.karpenter_may_evict, True
+        rules = kind.is_evictable, self.can_evict, *own_rule
         return next(each for each in rules if each is not None)
 
     def how_to_stop_evictions(self, kinds: Kinds) -> str:
@@ -185,8 +188,9 @@ class Cluster(Capacity):
             yield Variation("booting_standby_first", title, other)
 
     def guesses(self) -> Iterator[Variation]:
-        title = f"pods that {'cannot' if self.can_evict else 'can'} be evicted"
-        yield Variation(EVICTABLE, title, replace(self, can_evict=not self.can_evict))
+        for can_evict in (each for each in (False, True) if each != self.can_evict):
+            title = f"pods that {'can' if can_evict else 'cannot'} be evicted"
+            yield Variation(EVICTABLE, title, replace(self, can_evict=can_evict))
         for ms in (0, 2 * MINUTE_MS, 10 * MINUTE_MS, 30 * MINUTE_MS):
             if ms != self.scale_down_delay_ms:
                 title = f"a scale-down delay of {format_ms(ms)}"
@@ -222,7 +226,9 @@ class Cluster(Capacity):
         if self.pull_ms:
             when = "once it is ready" if self.is_pre_pulled else "for its first pod"
             yield f"A node takes {format_ms(self.pull_ms)} to pull the image, {when}."
-        whose = {True: "pods can", False: "pods cannot", None: "pods of Jobs and ReplicaSets can"}
+        whose = {True: "pods can", False: "pods cannot", None: "unprotected pods can"}
+        if self.system is not System.KARPENTER:
+            whose[None] = "unprotected pods of Jobs and ReplicaSets can"
         eviction = f"{whose[self.can_evict]} be evicted to empty a node"
         if self.consolidation is Consolidation.WHEN_EMPTY:
             eviction = "only empty nodes are removed"
@@ -249,6 +255,6 @@ SYSTEM_DEFAULTS = {
     System.CLUSTER_AUTOSCALER: Cluster(),
     System.GKE: Cluster(system=System.GKE, buffer_kind=BufferKind.CAPACITY_BUFFER),
     System.KARPENTER: Cluster(
-        system=System.KARPENTER, scale_down_delay_ms=0, can_evict=True, has_frequent_loops=False
+        system=System.KARPENTER, scale_down_delay_ms=0, has_frequent_loops=False
     ),
 }

@@ -176,7 +176,7 @@ class Failure(NamedTuple):
 
 class FleetPlan(NamedTuple):
     workloads: list[tuple[str, Plan | Failure]]
-    shared: Plan | Failure
+    shared: Plan | Failure | None  # None: the workloads are node pools.
     needed_node_count: int  # The sum of the workloads' peaks.
     notices: list[Notice]
 

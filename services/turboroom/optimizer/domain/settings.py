@@ -5,23 +5,25 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from turboroom.kube.history import HALF_A_LOOP_SECONDS
-from turboroom.kube.sizes import is_near
+from turboroom.kube.history import BATCH_SECONDS, HALF_A_LOOP_SECONDS, VALIDATION_SECONDS
+from turboroom.kube.sizes import NO_SIZE, FrozenSize, is_near
 from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import (
     CONSOLIDATION,
     EVICTABLE,
+    LIMIT,
     NODE_TYPES,
     PLACEMENT,
     PODS_PER_NODE,
     SCALE_DOWN_DELAY,
     SYSTEM_DEFAULTS,
     Cluster,
+    Consolidation,
     Placement,
     System,
 )
-from turboroom.optimizer.domain.nodes import PODS, NodeType
+from turboroom.optimizer.domain.nodes import NODES, PODS, NodeType
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.durations import format_ms, format_range
 
@@ -29,8 +31,6 @@ from turboroom.runtime.durations import format_ms, format_range
 _ALIKE_SHARE, _ALIKE_MS = 0.25, 15_000
 _ALIKE_ROOM = 1.15
 _LEAST_PULL_MS = 2000  # Object times are whole seconds.
-# Karpenter's batch, and its validation of a removal.
-_BATCH_MS, _VALIDATION_MS = 1000, 15_000
 
 START = "cluster.active_latency"
 SCALE_UP = "cluster.scale_up_latency"
@@ -72,6 +72,8 @@ class Measurements:
     system: tuple[System, int] | None = None
     node_types: tuple[tuple[NodeType, ...], int] | None = None
     can_evict: tuple[bool, int] | None = None
+    consolidation: Consolidation | None = None
+    limit: FrozenSize = NO_SIZE
 
 
 class Setting(NamedTuple):
@@ -181,10 +183,11 @@ def _system(cluster: Cluster, found: Measurements) -> _Result:
 def _scale_up(cluster: Cluster, found: Measurements) -> _Result:
     if not (time := found.scale_up):
         return None
-    # The measurement leaves out half a loop, and these react sooner.
-    reactions_ms = {System.KARPENTER: _BATCH_MS, System.GKE: 0}
-    half_ms = 1000 * HALF_A_LOOP_SECONDS
-    unused_ms = half_ms - reactions_ms.get(cluster.system, half_ms)
+    # With no autoscaler found, the measurement leaves out half a loop, and these react sooner.
+    reactions = {System.KARPENTER: BATCH_SECONDS, System.GKE: 0}
+    is_adjusted = found.system and found.system[0] is not System.CLUSTER_AUTOSCALER
+    reaction = HALF_A_LOOP_SECONDS if is_adjusted else reactions.get(cluster.system)
+    unused_ms = 0 if reaction is None else 1000 * (HALF_A_LOOP_SECONDS - reaction)
     # A scale-up is never quicker than a resume.
     floors = cluster.resume_range_ms if cluster.has_standby_tier else (1, 1)
     least_ms, most_ms = (
@@ -236,8 +239,30 @@ def _priced_like(seen: NodeType, given: Sequence[NodeType]) -> NodeType:
 
 
 def _eviction(cluster: Cluster, found: Measurements) -> _Result:
-    seen = found.can_evict
+    seen = None if _is_of_the_other_family(cluster, found) else found.can_evict
     return seen and (replace(cluster, can_evict=seen[0]), seen[1])
+
+
+def _is_of_the_other_family(cluster: Cluster, found: Measurements) -> bool:
+    """GKE runs the Cluster Autoscaler, and Karpenter has rules of its own."""
+    seen = found.system[0] if found.system else cluster.system
+    return (seen is System.KARPENTER) != (cluster.system is System.KARPENTER)
+
+
+def _consolidation(cluster: Cluster, found: Measurements) -> _Result:
+    if not found.consolidation or cluster.system is not System.KARPENTER:
+        return None
+    return replace(cluster, consolidation=found.consolidation), 0
+
+
+def _limit(cluster: Cluster, found: Measurements) -> _Result:
+    """As far as it is of the types that are used, and has room for each."""
+    limit = {
+        name: most
+        for name, most in found.limit.items()
+        if name == NODES or 0 < max(each.room.get(name, 0) for each in cluster.types) <= most
+    }
+    return (replace(cluster, limit=FrozenSize(limit)), 0) if limit else None
 
 
 def _has_one_type(cluster: Cluster) -> bool:
@@ -265,7 +290,8 @@ def _scale_down_delay(cluster: Cluster, found: Measurements) -> _Result:
     time = found.scale_down_delay
     if not time:
         return None
-    low_ms = max(time.low_ms - (_VALIDATION_MS if cluster.system is System.KARPENTER else 0), 0)
+    holds_validation = cluster.system is System.KARPENTER and not found.system
+    low_ms = max(time.low_ms - (1000 * VALIDATION_SECONDS if holds_validation else 0), 0)
     if time.is_upper_bound and low_ms >= cluster.scale_down_delay_ms:
         return None
     return replace(cluster, scale_down_delay_ms=low_ms), time.sample_count
@@ -292,6 +318,7 @@ class _Figure(NamedTuple):
         return self.phrase.format(self.show(cluster))
 
 
+_EVICTABLE = {True: "evictable", False: "unevictable", None: "partly evictable"}
 _FIGURES = (
     _Figure(AUTOSCALER, "Autoscaler", "{}", lambda cluster: cluster.system.title, _system),
     _Figure(
@@ -342,7 +369,7 @@ _FIGURES = (
         EVICTABLE,
         "Pods",
         "{} pods",
-        lambda cluster: "evictable" if cluster.can_evict else "unevictable",
+        lambda cluster: _EVICTABLE[cluster.can_evict],
         _eviction,
         applies=lambda cluster: cluster.can_evict is not None,
     ),
@@ -357,10 +384,25 @@ _FIGURES = (
         _scale_down_delay,
         lambda a, b: _times_differ(a.scale_down_delay_ms, b.scale_down_delay_ms),
     ),
+    _Figure(
+        CONSOLIDATION,
+        "Consolidation",
+        "consolidation {}",
+        lambda cluster: cluster.consolidation.value,
+        _consolidation,
+        applies=lambda cluster: cluster.consolidation is Consolidation.WHEN_EMPTY,
+    ),
+    _Figure(
+        LIMIT,
+        "Node limit",
+        "a limit of {}",
+        lambda cluster: size_in_words(cluster.limit) if cluster.limit else "nothing",
+        _limit,
+        applies=lambda cluster: bool(cluster.limit),
+    ),
 )
 # No history shows these.
 _SWITCHES = (
-    _Figure(CONSOLIDATION, "", "consolidation {}", lambda each: each.consolidation.value),
     _Figure(
         PRE_PULLED, "", "{} images", lambda each: "pre-pulled" if each.is_pre_pulled else "pulled"
     ),

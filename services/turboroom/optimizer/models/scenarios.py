@@ -15,6 +15,8 @@ _tracer = trace.get_tracer(__name__)
 def scenario_of(traffic: Traffic, capacity: Capacity, interrupt: Interrupt) -> Scenario:
     if capacity.reuses_room:
         traffic = traffic.without_waits(capacity.active_latency_ms, capacity.longest_pull_ms > 0)
+    else:
+        traffic = traffic.without_running_background()
     with _tracer.start_as_current_span("traffic.prepare") as span:
         arrivals = traffic.arrivals(interrupt)
         span.set_attribute("request_count", len(arrivals))

@@ -45,7 +45,7 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
     totals = [*_totals(plans, shared, has_sizes, unit)]
     buffers = buffer_title(each.best.outcome.buffers for _, each in [*plans, ("", example)])
     titles = "Workload", ">Requests", buffers, unit.column, "Trust"
-    first = [row._replace(cells=[_cut(row.cells[0]), *row.cells[1:]]) for row in rows]
+    first = [row._replace(cells=[cut(row.cells[0]), *row.cells[1:]]) for row in rows]
     if (hidden := len(rows) - _WORKLOADS_SHOWN) > 1:
         first[_WORKLOADS_SHOWN:] = [Row([f"{hidden:,} more workloads", *[""] * 4])]
     notes = [*_notes(plans, shared), *map(told, fleet.notices)]
@@ -55,7 +55,7 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
         f" of {len(fleet.workloads):,}" * (len(plans) < len(fleet.workloads))
     )
     details = [Section("workloads", "Workloads", Table(titles, [*rows, *totals]))]
-    verdict = _verdict([plan for _, plan in plans])
+    verdict = verdict_of([plan for _, plan in plans], "workloads")
     advice = "the model's best plans have" if verdict.is_warning else "keep"
     advice += f" {in_words(_sum(plans))}{' of several sizes' if has_sizes else ''} in all"
     return Report(
@@ -64,7 +64,7 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
         verdict=verdict,
         table=Table(titles, [*first, *totals]),
         notes=sorted(notes, key=lambda each: not each.is_warning),
-        details=[*details, *_policies(plans, shared), *_settings(plans, example)],
+        details=[*details, *policies_of(plans, shared), *settings_of(plans, example, "Workload")],
     )
 
 
@@ -77,7 +77,7 @@ def _in_pods_of_the_whole(plan: Plan, fleet: FleetPlan) -> Plan:
     return replace(plan, best=plan.best._replace(outcome=outcome), question=question)
 
 
-def _cut(name: str) -> str:
+def cut(name: str) -> str:
     return name if len(name) <= _NAME_CHARACTERS else f"...{name[3 - _NAME_CHARACTERS :]}"
 
 
@@ -136,12 +136,14 @@ def _cost(plans: Named, shared: Plan | None, unit: Unit) -> str:
     )
 
 
-def _verdict(plans: Sequence[Plan]) -> Sentence:
+def verdict_of(plans: Sequence[Plan], whose: str, failed_count: int = 0) -> Sentence:
     trusts = [trust_in(plan.notices) for plan in plans]
     counts = Counter(each.level for each in trusts)
     worst = next((level for level in reversed(Level) if counts[level]), Level.IN_DOUBT)
     parts = [f"{counts[level]:,} {level.value.lower()}" for level in Level if counts[level]]
-    text = f"{worst.value}: of the workloads' plans, {listed(parts or ['none was found'])}"
+    if failed_count:
+        worst, parts = Level.IN_DOUBT, [*parts, f"{failed_count:,} not found"]
+    text = f"{worst.value}: of the {whose}' plans, {listed(parts or ['none was found'])}"
     if worst is Level.UNCHECKED:  # Doubts are among the notes.
         text += f", since {next(t for t in trusts if t.level is worst).grounds[0].message}"
     return Sentence(f"{text}.", is_warning=worst is Level.IN_DOUBT)
@@ -153,7 +155,7 @@ def _notes(plans: Named, shared: Plan | None) -> Iterator[Sentence]:
     for notice in common:
         if notice.effect is not Effect.DETAIL:
             is_everywhere = all(notice in plan.notices for _, plan in plans)
-            yield told(notice) if is_everywhere else _about("For the shared buffer", notice)
+            yield told(notice) if is_everywhere else about("For the shared buffer", notice)
     by_reason: dict[str, list[tuple[str, Notice]]] = {}
     for name, plan in plans:
         own = {n.reason: n for n in plan.notices if n.is_warning and n not in common}
@@ -161,20 +163,20 @@ def _notes(plans: Named, shared: Plan | None) -> Iterator[Sentence]:
             by_reason.setdefault(reason, []).append((name, notice))
     for found in sorted(by_reason.values(), key=len, reverse=True):
         (name, notice), more = found[0], f" and {len(found) - 1:,} more" if found[1:] else ""
-        yield _about(f"For {shorten(name)!r}{more}", notice)
+        yield about(f"For {shorten(name)!r}{more}", notice)
 
 
-def _about(whom: str, notice: Notice) -> Sentence:
+def about(whom: str, notice: Notice) -> Sentence:
     return told(notice)._replace(text=f"{whom}, {notice.message}.")
 
 
-def _policies(plans: Named, shared: Plan | None) -> Iterator[Section]:
+def policies_of(plans: Named, shared: Plan | None) -> Iterator[Section]:
     named = [*plans, *([("The shared buffer", shared)] if shared else [])]
     if lines := [f"{name}: {' '.join(describe(p.policy))}" for name, p in named if p.policy]:
         yield Section("policies", "Policies", sentences=[*map(Sentence, lines)])
 
 
-def _settings(plans: Named, example: Plan) -> Iterator[Section]:
+def settings_of(plans: Named, example: Plan, title: str) -> Iterator[Section]:
     if all(plan.question.settings == example.question.settings for _, plan in plans):
         yield from about_settings(example)
         return
@@ -186,5 +188,5 @@ def _settings(plans: Named, example: Plan) -> Iterator[Section]:
         }
         return Row([name or "(blank)", *(found.get(title, "") for title in titles)])
 
-    table = Table(("Workload", *titles), [row(*each) for each in plans])
+    table = Table((title, *titles), [row(*each) for each in plans])
     yield Section("settings", "Settings", table)

@@ -12,7 +12,8 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.nodes import mix_of
-from turboroom.optimizer.fleet import plan_fleet, shared_traffic
+from turboroom.optimizer.domain.plan import Plan
+from turboroom.optimizer.fleet import plan_fleet, plan_pools, shared_traffic
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
 from turboroom.optimizer.service import fleets, replies, requests
@@ -70,14 +71,18 @@ def optimize_fleet(
     def job(work: Work) -> pb.FleetPlan:
         supply = ask_for_supply(request.settings.cluster, nodes)
         workloads = fleets.read_workloads(request, supply, interrupt)
-        shared = shared_traffic(workloads, fleets.read_shared_traffic(request, interrupt))
-        history = request.shared_traffic.history
-        question = requests.read_question(request.settings, history, mix_of(shared), supply)
-        fleet = plan_fleet(workloads, shared, question, submit, work)
-        reply = fleets.fleet_message(fleet, question.supply)
-        count = sum(each.plan.simulation_count for each in (*reply.workloads, reply.shared))
-        _count_simulations(count, question.capacity)
-        return reply
+        if request.are_pools:
+            fleet = plan_pools(workloads, submit, work)
+        else:
+            shared = shared_traffic(workloads, fleets.read_shared_traffic(request, interrupt))
+            history = request.shared_traffic.history
+            question = requests.read_question(request.settings, history, mix_of(shared), supply)
+            fleet = plan_fleet(workloads, shared, question, submit, work)
+            supply = question.supply
+        for plan in (fleet.shared, *(plan for _, plan in fleet.workloads)):
+            if isinstance(plan, Plan):
+                _count_simulations(plan.simulation_count, plan.question.capacity)
+        return fleets.fleet_message(fleet, supply)
 
     return _progress_then_plan(job, pb.OptimizeFleetResponse, interrupt)
 

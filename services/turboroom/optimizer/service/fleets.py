@@ -7,6 +7,7 @@ from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.fleet import Workload
 from turboroom.optimizer.report.fleet import fleet_report
+from turboroom.optimizer.report.pools import pools_report
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.reports import report_message
@@ -27,6 +28,8 @@ def read_workloads(
             raise bad_field(f"settings.traffic.{field.name}", problem)
     if not request.workloads:
         raise bad_field("workloads", "give at least one")
+    if request.are_pools:
+        _check_pools(request)
     if (count := len(request.workloads)) > MAX_WORKLOADS:
         raise over_limit("workloads", f"there are {count:,}; the limit is {MAX_WORKLOADS:,}")
     workloads, has_kinds = [], any(each.traffic.kinds for each in request.workloads)
@@ -38,10 +41,20 @@ def read_workloads(
         traffic = _read_traffic(each.traffic, settings, path, interrupt)
         own = None
         has_history = each.traffic.HasField("history") or request.shared_traffic.HasField("history")
-        if traffic and (has_history or has_kinds):
+        if traffic and (has_history or has_kinds or request.are_pools):
             own = read_question(request.settings, each.traffic.history, mix_of(traffic), supply)
         workloads.append(Workload(each.name, traffic, own))
     return workloads
+
+
+def _check_pools(request: pb.OptimizeFleetRequest) -> None:
+    if len({each.name for each in request.workloads}) < len(request.workloads):
+        raise bad_field("workloads", "each pool must have a name of its own")
+    if request.HasField("shared_traffic"):
+        raise bad_field("shared_traffic", "node pools share no buffer")
+    for name in "current", "current_policy":
+        if request.settings.HasField(name):
+            raise bad_field(f"settings.{name}", "each node pool has its own, so plan one alone")
 
 
 def read_shared_traffic(request: pb.OptimizeFleetRequest, interrupt: Interrupt) -> Traffic | None:
@@ -71,11 +84,11 @@ def _read_traffic(
 def fleet_message(fleet: FleetPlan, supply: PctSupply | None) -> pb.FleetPlan:
     reply = pb.FleetPlan(
         workloads=(_workload_message(name, result, False) for name, result in fleet.workloads),
-        shared=_workload_message("", fleet.shared, True),
+        shared=_workload_message("", fleet.shared, True) if fleet.shared else None,
         pct=supply_message(supply, fleet.needed_node_count),
         notices=map(replies.notice_message, fleet.notices),
     )
-    if report := fleet_report(fleet, supply):
+    if report := fleet_report(fleet, supply) if fleet.shared else pools_report(fleet):
         reply.report.CopyFrom(report_message(report))
     for workload, (_, plan) in zip(reply.workloads, fleet.workloads, strict=True):
         if isinstance(plan, Plan):

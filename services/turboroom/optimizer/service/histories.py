@@ -6,14 +6,16 @@ from typing import Any, TypeVar
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.notices import Effect, Notice, catalogue
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS, MAX_PODS_PER_NODE
+from turboroom.optimizer.domain.nodes import NODES
 from turboroom.optimizer.domain.policy import Steps
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import MeasuredTime, Measurements
-from turboroom.optimizer.service.capacities import PLACEMENTS, SYSTEMS
+from turboroom.optimizer.service.capacities import CONSOLIDATIONS, PLACEMENTS, SYSTEMS
 from turboroom.optimizer.service.node_types import read_node_types
 from turboroom.runtime.errors import bad_field, over_limit, shorten
 from turboroom.runtime.fields import duration_ms, in_range
 from turboroom.traffic.messages import buffer_changes
+from turboroom.traffic.sizes import read_quantities
 
 MAX_NOTICES = 64
 _MAX_NOTICE_CHARACTERS, _MAX_FIELDS = 1000, 8
@@ -47,6 +49,8 @@ def read_measurements(message: pb.Measurements) -> Measurements:
         choice(message.autoscaler, SYSTEMS),
         (seen, types.sample_count) if seen and types.sample_count > 0 else None,
         (evictable.value, evictable.sample_count) if evictable.sample_count > 0 else None,
+        CONSOLIDATIONS.get(message.consolidation),
+        read_quantities(message.limit, f"{_PATH}.limit", also=NODES),
     )
 
 

@@ -10,6 +10,7 @@ from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.cluster import (
     CONSOLIDATION,
     EVICTABLE,
+    LIMIT,
     NODE_TYPES,
     PLACEMENT,
     PODS_PER_NODE,
@@ -166,6 +167,7 @@ def _given(message: pb.Cluster) -> list[str]:
         settings.PULL: message.HasField("pull_time"),
         settings.PRE_PULLED: message.HasField("pre_pulled"),
         CONSOLIDATION: message.consolidation,
+        LIMIT: message.nodes.limit,
         PLACEMENT: message.placement,
         SCALE_DOWN_DELAY: message.nodes.HasField("scale_down_delay"),
         EVICTABLE: message.HasField("evictable"),

@@ -10,11 +10,13 @@ from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS, ColumnUse
 from turboroom.kube.history import History
 from turboroom.kube.lives import PodLife
 from turboroom.traces.allowance import SPELLED_DATES
-from turboroom.traces.convert.scan import Integers, Mask
+from turboroom.traces.census import Census
+from turboroom.traces.census.codes import Places, Times
+from turboroom.traces.census.nodes import NO_NODE
+from turboroom.traces.convert.scan import Integers, Mask, Rows
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
 from turboroom.traces.inference.reading_plan import ReadingPlan
-from turboroom.traces.measure.estimates import Times
 from turboroom.traces.table import RowState, TableLimits
 
 _CLOCK_SKEW_SECONDS = 2
@@ -30,17 +32,21 @@ class Outcomes(NamedTuple):
 
     waits_ms: Integers
     starts_ms: Integers
-    history: History | None = None
-    pods: Sequence[PodLife] = ()
+    census: Census | None = None
+    pod_places: Places | None = None
     shift: float = 0  # From the table's times to the history's.
     columns: Sequence[ColumnUse] = ()
     never_ran: Mask | None = None
 
+    def pods_of(self, rows: Rows) -> Places:
+        assert self.pod_places is not None
+        return self.pod_places[rows.places]
+
 
 def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcomes | None:
     table, layout = limits.table, plan.layout
-    if table.history:
-        return _of_pods(table.history, table.pods)
+    if table.census and table.pod_places is not None:
+        return _of_pods(table.census, table.pod_places)
     if layout.kind != ROW_KIND_ARRIVALS or layout.clock or layout.event or table.layout:
         return None
     # They are read like the arrivals, so they must not name another unit.
@@ -58,35 +64,32 @@ def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcome
     return _of_columns(db, limits, plan, [layout.time, scheduled[0], ready, layout.end], node)
 
 
-def _of_pods(history: History, pods: Sequence[PodLife]) -> Outcomes:
+def _of_pods(census: Census, places: Places) -> Outcomes:
     """A pod that never found room, or never was ready, took at least as long as it is known."""
+    history, pods = census.history, census.pods
     # A step can be missed in a short life, and in any life by some sources.
     long_seconds = _SURELY_SEEN_SECONDS + 2 * history.scrape_seconds
+    created, scheduled, ended = pods.created[places], pods.scheduled[places], pods.ended[places]
+    last_seen = np.where(np.isnan(ended), history.end or np.nan, ended)
+    lived = np.where(np.isnan(last_seen), 0, last_seen - created)
+    ran = np.where(np.isnan(created), 0, last_seen - scheduled)
 
-    def seconds_after(time: float | None, pod: PodLife) -> float:
-        return (pod.ended or history.end or time) - time if time and pod.created else 0
+    def mostly(facts: Mask) -> bool:
+        return 3 * int(facts.sum()) > 2 * len(facts) and not history.lacks_deleted_pods
 
-    def mostly(facts: list[bool]) -> bool:
-        return 3 * sum(facts) > 2 * len(facts) and not history.lacks_deleted_pods
+    has_node, is_ready = census.nodes.of_pod[places] != NO_NODE, ~np.isnan(pods.ready[places])
+    shows_nodes = mostly(has_node[~np.isnan(created)])
+    is_long = lived > long_seconds
+    had_no_room = ~np.isnan(pods.unschedulable[places]) | (shows_nodes & is_long)
+    had_no_room &= ~has_node & np.isnan(scheduled)
+    never_ready = mostly(is_ready[ran > long_seconds]) & ~is_ready & (ran > long_seconds)
 
-    shows_nodes = mostly([bool(pod.node) for pod in pods if pod.created])
-    shows_readiness = mostly(
-        [bool(pod.ready) for pod in pods if seconds_after(pod.scheduled, pod) > long_seconds]
-    )
-
-    def outcome(pod: PodLife) -> tuple[float | None, float | None, bool]:
-        created = pod.created if history.waiting_since(pod) == pod.created else None
-        if not pod.node and not pod.scheduled:
-            is_long = seconds_after(pod.created, pod) > long_seconds
-            if pod.unschedulable or (shows_nodes and is_long):
-                return created and seconds_after(created, pod), None, is_long
-        wait = created and pod.scheduled and pod.scheduled - created
-        if shows_readiness and not pod.ready and seconds_after(pod.scheduled, pod) > long_seconds:
-            return wait, seconds_after(pod.scheduled, pod), True
-        return wait, history.start_seconds(pod), False
-
-    waits, starts, never_ran = np.array(list(map(outcome, pods)), float).reshape(-1, 3).T
-    return Outcomes(_in_ms(waits), _in_ms(starts), history, pods, never_ran=never_ran > 0)
+    waits = np.where(had_no_room, lived, scheduled - created)
+    waits += census.requests.later_wait_seconds[places]
+    waits[pods.waiting_since[places] != created] = np.nan
+    starts = np.where(never_ready, ran, pods.start_seconds[places])
+    never_ran = never_ready | (had_no_room & is_long)
+    return Outcomes(_in_ms(waits), _in_ms(starts), census, places, never_ran=never_ran)
 
 
 def _of_columns(
@@ -130,7 +133,8 @@ def _of_columns(
         PodLife(created=one, scheduled=two, ready=three, deleted=end, node=str(number or ""))
         for one, two, three, end, number in zip(*listed, found[4].tolist(), strict=True)
     ]
-    return outcomes._replace(history=History(limits.table.format, pods), pods=pods, shift=shift)
+    census = Census(History(limits.table.format, pods))
+    return outcomes._replace(census=census, pod_places=np.arange(len(pods)), shift=shift)
 
 
 def _in_ms(seconds: Times) -> Integers:

@@ -39,7 +39,7 @@ class Rows(NamedTuple):
     durations_ns: Integers | None  # BLANK: still running.
     values: NDArray[np.float64] | None  # A column for each of the layout's; NaN is blank.
     series: NDArray[np.uint64] | None  # Hashes of the labels.
-    groups: NDArray[np.uint64] | None
+    groups: NDArray[np.uint64] | NDArray[np.intp] | None
     places: NDArray[np.intp] | None = None  # In the table.
 
     def only(self, wanted: Mask | NDArray[np.intp]) -> "Rows":

@@ -1,7 +1,6 @@
-"""The kind of each row's pod, from a history of pods or from a table's own columns."""
+"""The size of each row's pod, from a table's own columns."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS, ColumnUse
-from turboroom.kube.lives import PodLife
 from turboroom.kube.quantities import FACTORS
 from turboroom.kube.sizes import GPU
 from turboroom.notices import Notice, catalogue
@@ -19,12 +17,9 @@ from turboroom.traces.database import Database
 from turboroom.traces.inference import names
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.table import Sample, TableLimits
-from turboroom.traffic.kinds import Owner, PodKind
+from turboroom.traffic.kinds import MAX_RESOURCES
 from turboroom.traffic.sizes import is_amount, is_resource
 
-TRAITS = [PodKind(owner=owner) for owner in Owner]
-
-_MOST_RESOURCES = 6
 _MOST_CPUS = 512  # A bare number above it counts millicores, or hundredths.
 _ALIKE_RATIO = 1.3
 _NAME = re.compile(
@@ -42,18 +37,13 @@ _UNITS: dict[str, dict[str, float]] = {
     | {f"{unit.lower()}b": FACTORS[unit] for unit in ("k", "M", "G")},
     GPU: {"count": 1},
 }
-_OWNERS = {"Job": Owner.JOB} | dict.fromkeys(
-    ("ReplicaSet", "StatefulSet", "ReplicationController"), Owner.REPLICA_SET
-)
 
 Amounts = NDArray[np.float64]
 
 
 class RowSizes(NamedTuple):
-    amounts: dict[
-        str, Amounts
-    ]  # By resource. 0: the pod asks for none. NaN: its cell is unreadable.
-    traits: NDArray[np.int64]  # Places in TRAITS.
+    # By resource. 0: the pod asks for none. NaN: its cell is unreadable.
+    amounts: dict[str, Amounts]
     columns: Sequence[ColumnUse] = ()
     notices: Sequence[Notice] = ()
 
@@ -68,10 +58,12 @@ def sizes_of_rows(
     db: Database, limits: TableLimits, plan: ReadingPlan, sample: Sample
 ) -> RowSizes | None:
     table = limits.table
-    if table.history:
-        return _of_pods(table.pods)
     named = [column for name in sample if (column := _column(name, sample[name]))]
-    if plan.layout.kind != ROW_KIND_ARRIVALS or not (columns := named[:_MOST_RESOURCES]):
+    if (
+        table.census
+        or plan.layout.kind != ROW_KIND_ARRIVALS
+        or not (columns := named[:MAX_RESOURCES])
+    ):
         return None
     wanted = [each.name for each in columns]
     limits.check_reading(wanted, CELLS_FOR_A_NUMBER * len(wanted))
@@ -93,19 +85,7 @@ def sizes_of_rows(
         for each in unsure
         if each.resource not in amounts
     ]
-    return RowSizes(amounts, np.zeros(len(read[0][1]), np.int64), uses, notices[:1])
-
-
-def _of_pods(pods: Sequence[PodLife]) -> RowSizes:
-    askers = Counter(name for pod in pods for name in pod.size if is_resource(name))
-    amounts = {
-        name: np.array([pod.size.get(name, 0) for pod in pods], float)
-        for name, _ in askers.most_common(_MOST_RESOURCES)
-    }
-    places = {name: TRAITS.index(PodKind(owner=owner)) for name, owner in _OWNERS.items()}
-    traits = np.array([places.get(pod.owner_kind, 0) for pod in pods], np.int64)
-    shown = (name for name in ("cpu", "memory") if name in amounts)
-    return RowSizes(amounts, traits, [ColumnUse(name=n, role="size", read_as=n) for n in shown])
+    return RowSizes(amounts, uses, notices[:1])
 
 
 def _column(name: str, cells: list[str]) -> _Column | None:

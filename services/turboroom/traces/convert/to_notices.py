@@ -9,8 +9,10 @@ import numpy as np
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube import gaps
 from turboroom.kube.history import Caveat, History
-from turboroom.notices import Notice, catalogue
+from turboroom.notices import Notice, catalogue, listed
 from turboroom.notices.messages import notice_message
+from turboroom.runtime.errors import shorten
+from turboroom.traces.census.nodes import NO_NODE
 from turboroom.traces.convert.outcomes import Outcomes
 from turboroom.traces.convert.scan import Rows
 from turboroom.traces.inference.reading_plan import ReadingPlan
@@ -33,17 +35,27 @@ def about_source(history: History, rows: Rows, plan: ReadingPlan) -> list[Notice
 
 
 def about_pods(rows: Rows, outcomes: Outcomes) -> Iterator[Notice]:
-    assert rows.places is not None
-    if outcomes.never_ran is None:
+    if outcomes.never_ran is None or not (census := outcomes.census):
         return
-    pods = [outcomes.pods[place] for place in rows.places.tolist()]
-    if (count := len({pod.cluster for pod in pods})) > 1:
+    places, pods = outcomes.pods_of(rows), census.pods
+    if (count := len(census.clusters.counts(places))) > 1:
         yield catalogue.SEVERAL_CLUSTERS(cluster_count=count)
+    rejections = [each for each in census.rejections.counts(places) if each[0]]
+    if count := sum(count for _, count in rejections):
+        lacking = rejections[0][0].removeprefix("OutOf")
+        lack = {"cpu": "CPU", "UnexpectedAdmissionError": "a device"}.get(lacking, lacking)
+        is_notable = count >= _NOTABLE_SHARE * len(places)
+        entry = catalogue.REJECTED_BY_KUBELET if is_notable else catalogue.FEW_REJECTED
+        yield entry(pod_count=count, request_count=len(places), resource=shorten(lack))
     never_ran = outcomes.never_ran[rows.places]
-    had_room = np.array([bool(pod.node or pod.scheduled) for pod in pods])
+    had_room = (census.nodes.of_pod[places] != NO_NODE) | ~np.isnan(pods.scheduled[places])
     for entry, is_so in (catalogue.NEVER_HAD_ROOM, ~had_room), (catalogue.NEVER_READY, had_room):
-        if (count := int(np.sum(never_ran & is_so))) >= _NOTABLE_SHARE * len(pods):
-            yield entry(pod_count=count, pod_share=count / len(pods))
+        if (count := int(np.sum(never_ran & is_so))) >= _NOTABLE_SHARE * len(places):
+            yield entry(pod_count=count, pod_share=count / len(places))
+    limited = [(rules, count) for rules, count in census.rules.counts(places) if rules]
+    if (share := sum(count for _, count in limited) / len(places)) >= _NOTABLE_SHARE:
+        names = dict.fromkeys(rule.value for rules, _ in limited for rule in rules)
+        yield catalogue.RULES_NOT_MODELLED(pod_share=share, rules=listed([*names]))
 
 
 def add_notices(history: pb.History, notices: Sequence[Notice], most: int) -> None:

@@ -1,6 +1,7 @@
 """Audit logs: Kubernetes' own, and Google's Cloud Logging.
 
-Entries hold addresses and environment values. Nothing but a pod's or a node's life is kept.
+Entries hold addresses and environment values. Nothing but the lives of pods and nodes, and the
+settings of NodePools, is kept.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from msgspec.structs import replace
 
 from turboroom.kube.gaps import about_holes
 from turboroom.kube.history import Caveat, Gap, History
+from turboroom.kube.karpenter import KarpenterObjects
 from turboroom.kube.lives import Life, NodeLife, PodLife, merged
 from turboroom.kube.objects import dig, list_at, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
@@ -35,6 +37,7 @@ _OWNER_BY_CREATOR = {
     "statefulset-controller": "StatefulSet",
     "job-controller": "Job",
 }
+_ENDINGS = "delete", "evict"
 _NODE_USER = "system:node:"
 _LONGEST_GRACE_SECONDS = 10**8
 _NO_GRACE = catalogue.GRACE_PERIOD_UNKNOWN
@@ -60,12 +63,16 @@ def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
     pod_events: _Events[PodLife] = {}
     node_events: _Events[NodeLife] = {}
+    karpenter = KarpenterObjects()
     times: dict[str, list[float]] = {}  # By cluster.
     for line, time, entry in _entries(records, notes):
-        times.setdefault(entry.cluster, []).append(time)
         key = entry.cluster, entry.namespace, entry.name
         try:
-            if entry.is_node:
+            if entry.resource not in ("pods", "nodes"):
+                karpenter.add(entry.body, entry.cluster, time)
+                continue
+            times.setdefault(entry.cluster, []).append(time)
+            if entry.resource == "nodes":
                 node_event = _node_event(time, entry)
                 node_events.setdefault(key, []).append(node_event)
             else:
@@ -89,7 +96,8 @@ def read(records: Iterable[Record], source: Source) -> Table:
     history = History(
         notes.format,
         pods,
-        nodes,
+        karpenter.with_orders(nodes),
+        pools=karpenter.pools,
         end=end,
         gaps=holes,
         caveats=[*map(Caveat.of, about_holes(holes)), *notes.caveats],
@@ -109,7 +117,7 @@ def _entries(records: Iterable[Record], notes: ReadingNotes) -> Iterator[tuple[i
         is_cloud = is_from_cloud_logging(value)
         notes.format = "Cloud Logging audit log" if is_cloud else "Kubernetes audit log"
         entry = read_entry(value)
-        action = entry.action if entry and not entry.is_node else ""
+        action = entry.action if entry and entry.resource == "pods" else ""
         if not entry or entry.is_refused:
             notes.left_out["refused" if action == "create" else "other_entry"] += 1
             continue
@@ -124,7 +132,7 @@ def _entries(records: Iterable[Record], notes: ReadingNotes) -> Iterator[tuple[i
             notes.left_out["repeated"] += 1
             continue
         seen |= marks
-        notes.left_out["other_entry"] += action not in ("create", "delete")
+        notes.left_out["other_entry"] += action not in ("create", *_ENDINGS)
         if action != "deletecollection":
             yield line, time, entry
         elif dig(entry.response, "items") is None and _IN_BULK not in notes.caveats:
@@ -152,7 +160,8 @@ def _pod_event(time: float, entry: Entry) -> _Event[PodLife]:
         facts |= {"created": time, "owner_kind": seen.owner_kind or by_creator}
     elif entry.action == "bind":
         facts |= {"scheduled": time, "node": text_at(entry.request, "target", "name")}
-    elif entry.action == "delete":
+    elif entry.action in _ENDINGS:
+        facts["evicted"] = time if entry.action == "evict" else seen.evicted
         grace = _grace_seconds(entry)
         facts["deleted"] = None if grace is None else time + grace
     has_status = bool(dig(entry.body, "status", "phase"))
@@ -211,7 +220,7 @@ def _pods(events_by_name: _Events[PodLife], notes: ReadingNotes) -> dict[str, li
             if _is_buffer_dry_run(pod, life):
                 notes.left_out["other_entry"] += 1
                 continue
-            deletions = [event for event in life if event.action == "delete"]
+            deletions = [event for event in life if event.action in _ENDINGS]
             if deletions and not pod.ended:
                 pod = replace(pod, deleted=deletions[0].time)
                 unseen_grace_count += not pod.role

@@ -5,9 +5,10 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from turboroom.kube.karpenter import API_GROUP
 from turboroom.kube.objects import dig, mapping_at, text_at
 
-_METHOD = re.compile(r"io\.k8s\.core\.v1\.(\w+)\.(?:(\w+)\.)?(\w+)")
+_METHOD = re.compile(r"(?:io\.k8s\.core|sh\.karpenter)\.v1\.(\w+)\.(?:(\w+)\.)?(\w+)")
 _RESOURCE = re.compile(r"core/v1/(?:namespaces/([^/]+)/pods|nodes)(?:/([^/]+))?")
 _DRY_RUN_LABEL = "command.gke.io/dryRun"
 # What is done, by resource, subresource and verb.
@@ -15,7 +16,7 @@ _ACTIONS = {
     ("pods", "", "create"): "create",
     ("pods", "", "delete"): "delete",
     ("pods", "", "deletecollection"): "deletecollection",
-    ("pods", "eviction", "create"): "delete",
+    ("pods", "eviction", "create"): "evict",
     ("pods", "binding", "create"): "bind",
     ("pods", "status", "patch"): "update",
     ("pods", "status", "update"): "update",
@@ -25,12 +26,23 @@ _ACTIONS = {
     ("nodes", "", "update"): "update",
     ("nodes", "status", "patch"): "update",
     ("nodes", "status", "update"): "update",
+    ("nodeclaims", "status", "patch"): "update",
+    ("nodeclaims", "status", "update"): "update",
+    ("nodeclaims", "", "patch"): "update",
+    ("nodeclaims", "", "update"): "update",
+    ("nodeclaims", "", "delete"): "update",
+    ("nodepools", "", "create"): "update",
+    ("nodepools", "", "patch"): "update",
+    ("nodepools", "", "update"): "update",
+    ("nodepools", "status", "patch"): "update",
+    ("nodepools", "status", "update"): "update",
 }
+_GROUPS = {"nodeclaims": API_GROUP, "nodepools": API_GROUP}
 
 
 class Entry(NamedTuple):
     id: str
-    is_node: bool
+    resource: str
     action: str
     time: Any
     cluster: str
@@ -55,7 +67,7 @@ def is_from_cloud_logging(value: Any) -> bool:
 
 
 def read_entry(value: Any) -> Entry | None:
-    """None if it changes no pod and no node."""
+    """None if it changes no pod, no node and none of Karpenter's objects."""
     entry = _cloud_entry(value) if is_from_cloud_logging(value) else _kubernetes_entry(value)
     if entry and (dig(entry.request, "dryRun") or dig(entry.request, "deleteOptions", "dryRun")):
         return None
@@ -78,7 +90,7 @@ def _cloud_entry(value: Any) -> Entry | None:
     body = _body(request, response)
     return Entry(
         id=text_at(value, "insertId"),
-        is_node=method[1] == "nodes",
+        resource=method[1],
         action=action,
         time=value.get("timestamp"),
         cluster=text_at(value, "resource", "labels", "cluster_name"),
@@ -110,7 +122,7 @@ def _kubernetes_entry(value: Any) -> Entry | None:
     action = _ACTIONS.get((resource, subresource, text_at(value, "verb")))
     if (
         not action
-        or target.get("apiGroup")
+        or text_at(target, "apiGroup") != _GROUPS.get(resource, "")
         or value.get("stage") not in ("ResponseComplete", None)
         or "dryRun=" in text_at(value, "requestURI")
     ):
@@ -119,7 +131,7 @@ def _kubernetes_entry(value: Any) -> Entry | None:
     name = text_at(_body(request, response), "metadata", "name")
     return Entry(
         id=text_at(value, "auditID"),
-        is_node=resource == "nodes",
+        resource=resource,
         action=action,
         time=value.get("requestReceivedTimestamp") or value.get("stageTimestamp"),
         cluster="",

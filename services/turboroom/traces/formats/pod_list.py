@@ -1,4 +1,4 @@
-"""`kubectl get pods,nodes -o json`, and the same for one kind with `--watch`."""
+"""`kubectl get pods,nodes,nodepools,nodeclaims -o json`, and a watch of one kind."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from turboroom.kube.gaps import about_holes
 from turboroom.kube.history import Caveat, Gap, History
+from turboroom.kube.karpenter import KINDS, KarpenterObjects
 from turboroom.kube.lives import NodeLife, PodLife, merged
 from turboroom.kube.objects import dig, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
@@ -31,7 +32,7 @@ def recognizes(first_values: Sequence[Any]) -> bool:
 def _is_entry(value: Any) -> bool:
     body = dig(value, "object") or value
     # The items of the API's own PodList have no kind.
-    return text_at(body, "kind") == "Pod" or bool(
+    return text_at(body, "kind") in ("Pod", *KINDS) or bool(
         dig(body, "metadata", "creationTimestamp") and not dig(body, "kind")
     )
 
@@ -48,12 +49,14 @@ def read(records: Iterable[Record], source: Source) -> Table:
         elif event in ("BOOKMARK", "ERROR"):
             notes.left_out["other_entry"] += 1
             stream.was_interrupted |= event == "ERROR"
-        elif kind not in ("Pod", "Node"):
+        elif kind not in ("Pod", "Node", *KINDS):
             notes.left_out["other_entry"] += 1
             other_kinds.add(kind)
         else:
             try:
-                if kind == "Node":
+                if kind in KINDS:
+                    stream.karpenter.add(body)
+                elif kind == "Node":
                     stream.add_node(body, event)
                 else:
                     notes.left_out["repeated"] += stream.add_pod(body, event)
@@ -69,7 +72,7 @@ class _Stream:
     """Objects in the order in which they were seen. They carry no time of their own."""
 
     def __init__(self) -> None:
-        self.was_interrupted = False
+        self.was_interrupted, self.karpenter = False, KarpenterObjects()
         self._pods: dict[object, PodLife] = {}
         self._nodes: dict[object, NodeLife] = {}
         self._now = 0.0  # The latest time that any pod has shown.
@@ -129,11 +132,12 @@ class _Stream:
         return History(
             "pod list" if self._listed_at is None else "watch of pods",
             list(self._pods.values()),
-            list(self._nodes.values()),
+            self.karpenter.with_orders(self._nodes.values()),
             start,
             self._now or None,
             gaps=holes,
             caveats=list(map(Caveat.of, self._notices(holes))),
+            pools=self.karpenter.pools,
             holes=holes,
             lacks_deleted_pods=self._first_new is None,
             lacks_ends=self.was_interrupted or bool(self._untimed_count),

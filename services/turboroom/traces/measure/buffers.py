@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from turboroom.kube import gaps
-from turboroom.kube.history import NO_WAIT_SECONDS, Gap, History
-from turboroom.kube.lives import PodLife, Role
+from turboroom.kube.history import NO_WAIT_SECONDS, Gap
+from turboroom.kube.lives import PodLife
 from turboroom.kube.sizes import Size
-from turboroom.traces.measure.estimates import Times
+from turboroom.traces.census.codes import Places, Times
+from turboroom.traces.census.pods import Pods
 from turboroom.traces.measure.sizes import pods_held
 
 # A balloon's successor may come so long before its end, since the usual grace period is 30 s,
@@ -35,16 +36,17 @@ class _Steps(NamedTuple):
 class Balloons:
     """It is made once, for any part of the chosen pods. A chosen pod is no balloon."""
 
-    def __init__(self, history: History, chosen: Iterable[PodLife]) -> None:
+    def __init__(self, pods: Pods, chosen: Places) -> None:
+        history = pods.history
         self._end = history.end or math.inf
         self._owners_on = defaultdict[tuple[str, str], set[Owner]](set)
         self._steps = defaultdict[Owner, list[_Steps]](list)
         # A log shows a balloon from before its start only when something happens to it.
         self.partly_seen: set[Owner] = set()
 
-        requests = {(pod.cluster, pod.workload) for pod in chosen if pod.is_placeholder}
+        requests = {(pod.cluster, pod.workload) for pod in pods.at(chosen[pods.is_balloon[chosen]])}
         alike = defaultdict[tuple[Owner, object], list[tuple[PodLife, Size | None]]](list)
-        for pod, owner, size in _balloons(history.pods):
+        for pod, owner, size in _balloons(pods.at(np.flatnonzero(pods.is_balloon))):
             if owner not in requests and (pod.cluster, pod.workload) not in requests:
                 alike[owner, None if size is None else frozenset(size.items())].append((pod, size))
                 self._owners_on[pod.cluster, pod.node].add(owner)
@@ -56,9 +58,9 @@ class Balloons:
             wanted = _wanted([pod for pod, _ in found], blind, history.scrape_seconds)
             self._steps[owner].append(_Steps(found[0][1], *wanted))
 
-    def owners_around(self, chosen: Sequence[PodLife]) -> set[Owner]:
-        """Those with a balloon on the pods' nodes, or all if the nodes are not known."""
-        nodes = {(pod.cluster, pod.node) for pod in chosen}
+    def owners_around(self, on_each_node: Iterable[PodLife]) -> set[Owner]:
+        """Those with a balloon on these pods' nodes, or all if the nodes are not known."""
+        nodes = {(pod.cluster, pod.node) for pod in on_each_node}
         nodes = {each for each in nodes if each[1]} or nodes
         return {owner for each in nodes for owner in self._owners_on.get(each, ())}
 
@@ -103,17 +105,12 @@ class Balloons:
         return list(pairs) if levels.any() else []
 
 
-def _balloons(pods: Sequence[PodLife]) -> Iterator[tuple[PodLife, Owner, Size | None]]:
+def _balloons(found: Sequence[PodLife]) -> Iterator[tuple[PodLife, Owner, Size | None]]:
     """Of some, a log shows only the name. They are taken to be like their namesakes."""
 
     def stem(pod: PodLife) -> tuple[str, str]:
         return pod.cluster, f"{pod.namespace}/{pod.name.rpartition('-')[0]}"
 
-    found = [
-        pod
-        for pod in pods
-        if pod.is_placeholder and pod.role not in (Role.DAEMON_SET, Role.STATIC_POD)
-    ]
     namesakes = {stem(pod): pod for pod in found if pod.size}
     for pod in found:
         like = pod if pod.size else namesakes.get(stem(pod), pod)

@@ -1,12 +1,10 @@
 """What the measurements share."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Times = NDArray[np.float64]
+from turboroom.traces.census.codes import Times
 
 
 class Unknown(Exception):
@@ -22,7 +20,7 @@ class Spread(NamedTuple):
     sample_count: int
 
 
-def spread_of(samples: Sequence[float], low_percent: float, high_percent: float) -> Spread:
+def spread_of(samples: Times, low_percent: float, high_percent: float) -> Spread:
     """With few samples, the ends are the least and the most."""
     low = np.percentile(samples, low_percent, method="lower")
     high = np.percentile(samples, high_percent, method="higher")

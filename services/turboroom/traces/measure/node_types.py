@@ -1,51 +1,87 @@
-"""The types of the nodes, by the room that they have for pods."""
+"""The types of the nodes, by their labels and by the room that they have for pods."""
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from turboroom.kube.sizes import Size, is_gpu, total
+from turboroom.kube.lives import NodeLife
+from turboroom.kube.sizes import Size, is_gpu
 from turboroom.traces.measure.estimates import Unknown
-from turboroom.traces.measure.pool import Node, Pool
+from turboroom.traces.measure.pool import Pool
 
 _MOST_TYPES = 32
 _ALIKE_RATIO = 1.05  # Machines of one type differ a little in their memory.
+_MOST_NAME_CHARACTERS = 50
+
+_Group = list[tuple[NodeLife, Size]]
 
 
-class Types(NamedTuple):
-    rooms: list[Size]  # The commonest first.
-    sample_count: int
+class SeenType(NamedTuple):
+    name: str
+    room: Size
+    allocatable: Size
+    price: float
+    node_count: int
 
 
-def room_of(node: Node) -> Size:
-    """What is allocatable, less its DaemonSets. Empty: it is not known."""
-    if not node.record:
-        return {}
-    daemons = {pod.workload: pod.size for pod in node.daemons}  # An update replaces a pod.
-    taken = total([*daemons.values(), {"pods": len(daemons)}])
-    return {name: max(its - taken.get(name, 0), 0) for name, its in node.record.allocatable.items()}
-
-
-def node_types(pool: Pool) -> Types:
-    sizes = {frozenset(stay.pod.size.items()) for stay in pool.stays if stay.is_chosen}
-    asked = {name for size in sizes for name, _ in size} | {"cpu", "memory", "pods"}
-    alike = defaultdict[object, list[Size]](list)
-    for node in pool.nodes:
-        room = {k: its for k, its in room_of(node).items() if its and (k in asked or is_gpu(k))}
-        if {"cpu", "memory"} <= room.keys():
-            assert node.record
-            steps = {k: round(math.log(node.record.allocatable[k], _ALIKE_RATIO)) for k in room}
-            alike[frozenset(steps.items())].append(room)
-    groups = sorted(alike.values(), key=len, reverse=True)[:_MOST_TYPES]
-    # A log may lack the DaemonSet pods of an older node, so the lower of two is the likelier.
-    rooms: list[Size] = [
-        {name: statistics.median_low(each[name] for each in group) for name in group[0]}
-        for group in groups
-    ]
-    if not rooms:
+def node_types(pool: Pool, sizes: Sequence[Size], allowed: Collection[str]) -> list[SeenType]:
+    """The commonest first. Pods of the sizes must fit. `allowed` may name the instance types."""
+    asked = {name for size in sizes for name in size} | {"cpu", "memory", "pods"}
+    alike = defaultdict[object, _Group](list)
+    for record, whole in zip(pool.records, pool.rooms, strict=True):
+        room = {name: its for name, its in whole.items() if its and (name in asked or is_gpu(name))}
+        if record and "cpu" in room and "memory" in room:
+            alike[_key(record, room)].append((record, room))
+    groups = sorted(alike.values(), key=len, reverse=True)
+    groups = [each for each in groups if each[0][0].instance_type in allowed] or groups
+    types = list(map(_type_of, groups))
+    if not types:
         raise Unknown("it has no node's size")
+    kept = types[:_MOST_TYPES]
     for size in sizes:
-        if not any(all(its <= room.get(name, 0) for name, its in size) for room in rooms):
-            raise Unknown("some pods ran on nodes whose size it does not show")
-    return Types(rooms, sum(map(len, groups)))
+        if not any(_fits(size, each.room) for each in kept):
+            if not (rare := next((each for each in types if _fits(size, each.room)), None)):
+                raise Unknown("some pods ran on nodes whose size it does not show")
+            kept.append(rare)
+    seen = Counter[str]()
+    for at, each in enumerate(kept := kept[: 2 * _MOST_TYPES]):
+        seen[each.name] += 1
+        if seen[each.name] > 1:
+            kept[at] = each._replace(name=f"{each.name}-{seen[each.name]}")
+    return kept
+
+
+def _key(record: NodeLife, room: Size) -> object:
+    if record.instance_type:
+        return record.instance_type, _suffix(record)
+    steps = {name: round(math.log(record.allocatable[name], _ALIKE_RATIO)) for name in room}
+    return frozenset(steps.items())
+
+
+def _suffix(record: NodeLife) -> str:
+    return f"/{record.capacity_type}" if record.capacity_type in ("spot", "reserved") else ""
+
+
+def _type_of(group: _Group) -> SeenType:
+    def usual(sizes: Sequence[Size]) -> Size:
+        # A log may lack the DaemonSet pods of an older node, so the lower of two is the likelier.
+        # It may also show a node only before its devices were registered.
+        return {
+            name: statistics.median_low(size[name] for size in sizes if name in size)
+            for name in dict.fromkeys(name for _, room in group for name in room)
+        }
+
+    record, room = group[0][0], usual([room for _, room in group])
+    name = f"{round(room['cpu'], 1):g}cpu-{round(room['memory'] / 2**30):g}gi"
+    name += "".join(f"-{its:g}gpu" for resource, its in room.items() if is_gpu(resource))[:20]
+    if record.instance_type and record.instance_type.isprintable():
+        name = record.instance_type[:_MOST_NAME_CHARACTERS] + _suffix(record)
+    prices = [each.price for each, _ in group if each.price]
+    allocatable = usual([each.allocatable for each, _ in group])
+    return SeenType(name, room, allocatable, statistics.fmean(prices or [0]), len(group))
+
+
+def _fits(size: Size, room: Size) -> bool:
+    return all(its <= room.get(name, 0) for name, its in size.items())

@@ -1,168 +1,161 @@
 """The nodes that the chosen pods ran on, and all that took room there."""
 
 import math
-import statistics
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
-from turboroom.core.interrupt import Interrupt
-from turboroom.kube.history import NO_WAIT_SECONDS, History
-from turboroom.kube.lives import NodeLife, PodLife, Role
+import numpy as np
+
+from turboroom.kube.history import NO_WAIT_SECONDS
+from turboroom.kube.lives import Autoscaler, NodeLife
 from turboroom.kube.sizes import Size, total
+from turboroom.traces.census import Census
+from turboroom.traces.census.codes import Mask, Places, Times
+from turboroom.traces.census.nodes import NO_NODE
 from turboroom.traces.measure.sizes import scarce_part
 
 # The Cluster Autoscaler gives up on a node after this long.
 LONGEST_SCALE_UP_SECONDS = 900
-_CLOCK_SKEW_SECONDS = 60
-_PART_OF_A_NODE = (Role.DAEMON_SET, Role.STATIC_POD)
 
 
-class Stay(NamedTuple):
-    """A pod's time on a node. Its ends are infinite where they lie outside the history."""
+class Stays(NamedTuple):
+    """Pods' times on nodes. Their ends are infinite where they lie outside the history."""
 
-    pod: PodLife
-    since: float
-    until: float
+    pod: Places  # In the census.
+    node: Places  # In the pool.
+    since: Times
+    until: Times
     # Its size in chosen pods, by its largest and by its smallest resource.
-    slots: float
-    least_slots: float
-    is_chosen: bool
-    is_placeholder: bool
-    wait: float  # For room.
-    start: float | None
+    slots: Times
+    least_slots: Times
+    is_chosen: Mask
+    is_balloon: Mask
+    wait: Times  # For room.
 
-
-@dataclass(frozen=True)
-class Node:
-    record: NodeLife | None
-    stays: list[Stay]  # By their start. There is at least one.
-    daemons: list[PodLife]
-    is_new: bool  # It joined within the history.
-
-    @property
-    def gone(self) -> float:
-        """When it took its last pod, at the latest."""
-        if self.record:
-            return self.record.retired or self.record.deleted or math.inf
-        return max(stay.until for stay in self.stays)
+    def only(self, wanted: Mask | Places | slice) -> "Stays":
+        return Stays(*(column[wanted] for column in self))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
 class Pool:
-    nodes: list[Node]
+    census: Census
+    stays: Stays  # By node, and then by their start. Each node has at least one.
+    records: Sequence[NodeLife | None]
+    rooms: Sequence[Size]
     pod_size: Size  # Of the usual chosen pod.
-    start: float  # Of the history.
+    start: float
+    end: float  # Nothing that happened to a node from then on counts.
 
-    @property
-    def stays(self) -> list[Stay]:
-        return [stay for node in self.nodes for stay in node.stays]
+    @cached_property
+    def edges(self) -> Places:
+        """The place of each node's first stay, and the end of the last node's."""
+        return np.searchsorted(self.stays.node, np.arange(len(self.records) + 1))
 
+    @cached_property
+    def firsts(self) -> Stays:
+        return self.stays.only(self.edges[:-1])
 
-class _Tenants(NamedTuple):
-    record: NodeLife | None
-    pods: list[PodLife]
+    def stays_on(self, node: int) -> Stays:
+        return self.stays.only(slice(self.edges[node], self.edges[node + 1]))
 
+    def node_times(self, name: str) -> Times:
+        times = np.array([each and getattr(each, name) for each in self.records], float)
+        if name in ("retired", "deleted"):
+            times[times >= self.end] = np.nan
+        return times
 
-class Census:
-    """Which pods ran on which node. It is taken once, for any choice of pods."""
+    @cached_property
+    def has_record(self) -> Mask:
+        return np.array([each is not None for each in self.records])
 
-    def __init__(self, history: History, interrupt: Interrupt) -> None:
-        self.history, self._interrupt = history, interrupt
-        created = filter(None, (pod.created for pod in history.pods))
-        self._start = history.start or min(created, default=0)
-        self._logs_new_nodes = any((node.created or 0) >= self._start for node in history.nodes)
-        records: dict[tuple[str, str], list[NodeLife]] = {}
-        for node in sorted(history.nodes, key=lambda node: node.created or 0):
-            records.setdefault((node.cluster, node.name), []).append(node)
+    @cached_property
+    def gone(self) -> Times:
+        """When each node took its last pod, at the latest."""
+        retired, deleted = self.node_times("retired"), self.node_times("deleted")
+        recorded = np.where(np.isnan(retired), np.nan_to_num(deleted, nan=math.inf), retired)
+        last_end = np.maximum.reduceat(self.stays.until, self.edges[:-1])
+        return np.where(self.has_record, recorded, last_end)
 
-        self._nodes: dict[object, _Tenants] = {}
-        self._node_of: dict[int, object] = {}
-        self._nodes_of_balloons: dict[str, dict[object, None]] = {}
-        self._balloons_on: dict[object, dict[str, None]] = {}
-        for pod in filter(lambda pod: pod.node, history.pods):
-            interrupt.check()
-            record = _record_of(pod, records.get((pod.cluster, pod.node), []))
-            key = self._node_of[id(pod)] = pod.cluster, pod.node, id(record)
-            self._nodes.setdefault(key, _Tenants(record, [])).pods.append(pod)
-            if pod.is_placeholder and pod.role not in _PART_OF_A_NODE:
-                self._nodes_of_balloons.setdefault(pod.workload, {})[key] = None
-                self._balloons_on.setdefault(key, {})[pod.workload] = None
+    @cached_property
+    def is_new(self) -> Mask:
+        """It joined within the history."""
+        created, firsts = self.node_times("created"), self.firsts
+        seems_new = self.census.pods.created[firsts.pod] >= self.start
+        seems_new &= (firsts.wait > NO_WAIT_SECONDS) | (
+            firsts.since > self.start + LONGEST_SCALE_UP_SECONDS
+        )
+        seems_new &= self.census.last_node_creation < self.start
+        return np.where(np.isnan(created), seems_new, created >= self.start)
 
-    def pod_count_around(self, chosen: Sequence[PodLife]) -> int:
-        return sum(len(tenants.pods) for tenants in self._nodes_of(chosen))
-
-    def records_of(self, chosen: Sequence[PodLife]) -> list[NodeLife]:
-        """Of the nodes that they ran on themselves."""
-        keys = {self._node_of[id(pod)]: None for pod in chosen if id(pod) in self._node_of}
-        return [record for key in keys if (record := self._nodes[key].record)]
-
-    def pool_of(self, chosen: Sequence[PodLife]) -> Pool:
-        size, chosen_ids = _usual_size(chosen), set(map(id, chosen))
-        scarce = scarce_part(size, total(each.allocatable for each in self.records_of(chosen)))
-        nodes = []
-        for record, pods in self._nodes_of(chosen):
-            stays, daemons = [], []
-            for pod in pods:
-                self._interrupt.check()
-                if pod.role in _PART_OF_A_NODE and id(pod) not in chosen_ids:
-                    daemons.append(pod)
-                else:
-                    stays.append(_stay(pod, self.history, scarce, id(pod) in chosen_ids))
-            stays.sort(key=lambda stay: stay.since)
-            is_new = _is_new(record, stays[0], self._start, self._logs_new_nodes)
-            nodes.append(Node(record, stays, daemons, is_new))
-        return Pool(nodes, size, self._start)
-
-    def _nodes_of(self, chosen: Sequence[PodLife]) -> list[_Tenants]:
-        """A node that only ever held their balloons was ordered for them too."""
-        keys = {self._node_of[id(pod)]: None for pod in chosen if id(pod) in self._node_of}
-        for balloons in {name: None for key in keys for name in self._balloons_on.get(key, ())}:
-            keys |= self._nodes_of_balloons[balloons]
-        return [self._nodes[key] for key in keys]
+    @cached_property
+    def autoscaler(self) -> Autoscaler | None:
+        marks = {each.autoscaler for each in self.records if each}
+        return next((each for each in Autoscaler if each in marks), None)
 
 
-def _usual_size(pods: Sequence[PodLife]) -> Size:
+class Tenancies:
+    """The stays of all pods in a part of the history. It is made once, for any choice of pods."""
+
+    def __init__(self, census: Census, since: float | None, until: float | None) -> None:
+        pods, self._census, self._end = census.pods, census, until or math.inf
+        first_creation = float(np.fmin.reduce(pods.created, initial=math.inf))
+        self._start = max(since or 0, census.history.start or 0) or first_creation
+        nodes = census.nodes.of_pod
+        places = np.flatnonzero((nodes != NO_NODE) & ~(pods.created >= self._end))
+        starts = np.nan_to_num(pods.since[places], nan=-math.inf)
+        self._places = places[np.lexsort((starts, nodes[places]))]
+        self._edges = np.searchsorted(nodes[self._places], np.arange(len(census.nodes.rooms) + 1))
+
+    def pod_count_on(self, nodes: Places) -> int:
+        return int((self._edges[nodes + 1] - self._edges[nodes]).sum())
+
+    def pool_of(self, chosen: Places, nodes: Places) -> Pool:
+        """Each of the nodes must have had a pod."""
+        census, pods = self._census, self._census.pods
+        counts = self._edges[nodes + 1] - self._edges[nodes]
+        offsets = np.repeat(self._edges[nodes] - np.cumsum(counts) + counts, counts)
+        places = self._places[offsets + np.arange(counts.sum())]
+        is_chosen = np.isin(places, chosen)
+        is_stay = is_chosen | ~pods.is_part_of_a_node[places]
+        places, is_chosen = places[is_stay], is_chosen[is_stay]
+        nodes, numbers = np.unique(census.nodes.of_pod[places], return_inverse=True)
+        records = [census.nodes.records[node] for node in nodes.tolist()]
+
+        size = _usual_size(pods.sizes.counts(chosen))
+        scarce = scarce_part(size, total(each.allocatable for each in records if each))
+        codes, of_stay = np.unique(pods.sizes.codes[places], return_inverse=True)
+        shares = np.array([_slots(pods.sizes.values[code], scarce) for code in codes])[of_stay]
+        shares[is_chosen & ~pods.has_size[places]] = 1
+        since = np.nan_to_num(pods.since[places], nan=-math.inf)
+        stays = Stays(
+            places,
+            numbers,
+            since,
+            np.nan_to_num(pods.ended[places], nan=math.inf),
+            shares[:, 0],
+            shares[:, 1],
+            is_chosen,
+            is_balloon=pods.is_balloon[places] & ~is_chosen,
+            wait=np.nan_to_num(pods.scheduled[places] - pods.waiting_since[places]),
+        )
+        rooms = [census.nodes.rooms[node] for node in nodes.tolist()]
+        return Pool(census, stays, records, rooms, size, self._start, self._end)
+
+
+def _usual_size(counts: Sequence[tuple[Size, int]]) -> Size:
     """Each resource that most of them ask for, at the mean, which is what fills a node."""
-    sized = [pod.size for pod in pods if pod.size]
-    askers = Counter(name for size in sized for name in size)
-    return {
-        name: statistics.fmean(size.get(name, 0) for size in sized)
-        for name, count in askers.items()
-        if 2 * count > len(sized)
-    }
+    askers, sums = Counter[str](), dict[str, float]()
+    for size, count in counts:
+        for name, amount in size.items():
+            askers[name] += count
+            sums[name] = sums.get(name, 0) + count * amount
+    sized = sum(count for size, count in counts if size)
+    return {name: sums[name] / sized for name in sums if 2 * askers[name] > sized}
 
 
-def _record_of(pod: PodLife, records: list[NodeLife]) -> NodeLife | None:
-    """Clouds use a node's name again."""
-    time = (pod.scheduled or pod.created or 0) + _CLOCK_SKEW_SECONDS
-    earlier = [record for record in records if (record.created or 0) <= time]
-    return earlier[-1] if earlier else next(iter(records), None)
-
-
-def _stay(pod: PodLife, history: History, usual: Size, is_chosen: bool) -> Stay:
-    shares = [pod.size.get(name, 0) / amount for name, amount in usual.items()]
-    if not shares or (is_chosen and not pod.size):
-        shares = [1]
-    since, until = pod.scheduled or pod.created or -math.inf, pod.ended or math.inf
-    waiting_since = history.waiting_since(pod)
-    return Stay(
-        pod,
-        since,
-        max(since, until),
-        max(shares),
-        min(shares),
-        is_chosen,
-        is_placeholder=not is_chosen and pod.is_placeholder,
-        wait=since - waiting_since if waiting_since and pod.scheduled else 0,
-        start=history.start_seconds(pod),
-    )
-
-
-def _is_new(record: NodeLife | None, first: Stay, start: float, logs_new_nodes: bool) -> bool:
-    if record and record.created:
-        return record.created >= start
-    if logs_new_nodes or not first.pod.created or first.pod.created < start:
-        return False
-    return first.wait > NO_WAIT_SECONDS or first.since > start + LONGEST_SCALE_UP_SECONDS
+def _slots(size: Size, usual: Size) -> tuple[float, float]:
+    shares = [size.get(name, 0) / amount for name, amount in usual.items()] or [1.0]
+    return max(shares), min(shares)

@@ -1,8 +1,9 @@
 """How long it takes from a node's order until it takes pods.
 
-A pod's wait understates this, since the node may have been ordered for an earlier pod or for a
-balloon. So the autoscaler's own sum is done again: the waiting pods need so many nodes, less those
-on their way. The n-th node to arrive is set against the moment at which n were first needed.
+A NodeClaim gives the order's time. Without one, a pod's wait understates the scale-up, since the
+node may have been ordered for an earlier pod or for a balloon. So the autoscaler's own sum is done
+again: the waiting pods need so many nodes, less those on their way. The n-th node to arrive is set
+against the moment at which n were first needed.
 """
 
 import math
@@ -12,9 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube.history import HALF_A_LOOP_SECONDS, NO_WAIT_SECONDS
-from turboroom.traces.measure.estimates import Spread, Times, Unknown, sum_between
-from turboroom.traces.measure.pool import LONGEST_SCALE_UP_SECONDS, Node, Pool
+from turboroom.kube.history import BATCH_SECONDS, HALF_A_LOOP_SECONDS, NO_WAIT_SECONDS
+from turboroom.kube.lives import Autoscaler
+from turboroom.traces.census.codes import Mask, Places, Times
+from turboroom.traces.measure.estimates import Spread, Unknown, spread_of, sum_between
+from turboroom.traces.measure.orders import seconds_since_need
+from turboroom.traces.measure.pool import LONGEST_SCALE_UP_SECONDS, Pool
 
 _LEAST_SAMPLES = 3
 _MOST_SAMPLES = 2000
@@ -22,93 +26,94 @@ _MOST_UNEXPLAINED_SHARE = 1 / 5
 _WIDEST_HALF = 0.8  # Of the mean: the slowest takes nine times as long as the quickest.
 # An arrival that is known only to lie within so many seconds still gives a sample.
 _MOST_DOUBT_SECONDS = 30
+_REACTION_SECONDS: dict[Autoscaler | None, float] = {
+    Autoscaler.KARPENTER: BATCH_SECONDS,
+    Autoscaler.GKE: 0,
+}
 
 
 class HiddenDemand(Unknown):
     """Nodes came for pods that the history does not show."""
 
 
-class _Arrival(NamedTuple):
-    time: float
-    is_timed: bool  # If not, the time is only the latest possible.
-    registered: float
-    slots: float = 0  # What it was ordered for.
+class _Arrivals(NamedTuple):
+    """Of the new nodes, by rising time."""
+
+    node: Places
+    time: Times
+    is_timed: Mask  # If not, the time is only the latest possible.
+    registered: Times
+    slots: Times  # What it was ordered for.
+
+
+def from_orders(pool: Pool) -> Spread | None:
+    arrivals = _arrivals(pool, spreads=False)
+    seconds = arrivals.time - pool.node_times("ordered")[arrivals.node]
+    seconds = seconds[arrivals.is_timed & (seconds > 0)]
+    return _as_seen(seconds) if len(seconds) >= _LEAST_SAMPLES else None
 
 
 def scale_up_time(pool: Pool, slots: int | None, spreads: bool, interrupt: Interrupt) -> Spread:
-    """With no `slots`, nodes or pods differ, and a node counts for the waiting pods it took."""
-    arrivals = sorted(_arrivals(pool, spreads))
-    rooms = np.array([slots or each.slots for each in arrivals])
-    needs = _needs(pool, np.array([each.time for each in arrivals]), rooms)
-    arrivals = arrivals[-_MOST_SAMPLES:]
+    """With no `slots`, nodes or pods differ, and the sum gives only a first idea."""
+    arrivals = _arrivals(pool, spreads)
+    needs = _needs(pool, arrivals.time, np.full(len(arrivals.time), slots or arrivals.slots))
     interrupt.check()
-
     # An order may have been met by a node that no pod used. Its need must not go to a later node.
     rough = [_seconds_needed(need, LONGEST_SCALE_UP_SECONDS) for need in needs]
     usual = float(np.median([*filter(None, rough)] or [0]))
-    needed = [_seconds_needed(need, 2 * usual) for need in needs]
+    reaction = _REACTION_SECONDS.get(pool.autoscaler, HALF_A_LOOP_SECONDS)
+    if slots or not usual or not all(pool.rooms[node] for node in arrivals.node):
+        seconds = np.array([_seconds_needed(need, 2 * usual) for need in needs])
+        sampled = np.arange(len(arrivals.node))[-_MOST_SAMPLES:]
+    else:
+        sampled, seconds = seconds_since_need(pool, arrivals.node, arrivals.time, usual, reaction)
+    times = arrivals.time[sampled]
+
     # The others were on their way, or asleep, before any pod needed them.
-    explained = [
-        (arrival, seconds)
-        for arrival, seconds in zip(arrivals, needed, strict=True)
-        if seconds > usual / 3 and arrival.time - seconds <= arrival.registered
-    ]
-    others = len(arrivals) - len(explained)
-    if len(arrivals) >= _LEAST_SAMPLES and others > _MOST_UNEXPLAINED_SHARE * len(arrivals):
+    is_explained = (seconds > usual / 3) & (times - seconds <= arrivals.registered[sampled])
+    others = int(np.count_nonzero(~is_explained))
+    if len(times) >= _LEAST_SAMPLES and others > _MOST_UNEXPLAINED_SHARE * len(times):
         raise HiddenDemand(
-            f"{others:,} of {len(arrivals):,} new nodes came with no pod waiting for them, as for "
+            f"{others:,} of {len(times):,} new nodes came with no pod waiting for them, as for "
             "a CapacityBuffer, or for balloons that it lacks"
         )
-    timed = [(arrival.time, seconds) for arrival, seconds in explained if arrival.is_timed]
-    if len(timed) < _LEAST_SAMPLES:
+    is_sample = is_explained & arrivals.is_timed[sampled]
+    if np.count_nonzero(is_sample) < _LEAST_SAMPLES:
         raise Unknown("it shows too few new nodes that pods were waiting for")
-    times, seconds = np.array(timed).T
-    orders, seconds = times - seconds, np.maximum(seconds - HALF_A_LOOP_SECONDS, 1)
-    if slots:
-        return _as_range(orders, seconds)
-    # Which pods a node came for is then a guess, whose errors widen the tails. In an even range,
-    # the quartiles lie half way to the ends.
-    first, median, third = np.percentile(seconds, [25, 50, 75]).tolist()
-    return Spread(max(2 * first - median, 1), median, 2 * third - median, len(seconds))
+    return _as_range((times - seconds)[is_sample], np.maximum(seconds[is_sample] - reaction, 1))
 
 
-def _arrivals(pool: Pool, spreads: bool) -> list[_Arrival]:
-    new = [node for node in pool.nodes if node.is_new]
-    lags = [
-        node.stays[0].since - node.record.created
-        for node in new
-        if node.record and node.record.created and node.stays[0].wait > NO_WAIT_SECONDS
-    ]
-    usual_lag = float(np.median(lags)) if lags else None
-    # A scheduler that spreads takes an empty node at once, so none was there at these times.
-    passed_over = np.sort([stay.since for node in pool.nodes for stay in node.stays[1:]])
+def _arrivals(pool: Pool, spreads: bool) -> _Arrivals:
+    stays, firsts, created = pool.stays, pool.firsts, pool.node_times("created")
+    was_awaited = firsts.wait > NO_WAIT_SECONDS
+    lags = (firsts.since - created)[pool.is_new & was_awaited & ~np.isnan(created)]
+    # The lag comes first: a scrape sees readiness late, and a ready node may still be tainted.
+    guesses = [created + np.median(lags)] if len(lags) else []
+    guesses.append(pool.node_times("ready"))
+    if spreads:  # Then the scheduler takes an empty node at once, so none was there at these times.
+        passed_over = np.sort(np.append(np.delete(stays.since, pool.edges[:-1]), -math.inf))
+        before = passed_over[(np.searchsorted(passed_over, firsts.since) - 1).clip(min=0)]
+        is_near = before >= firsts.since - _MOST_DOUBT_SECONDS
+        guesses.append(np.where(is_near, (before + firsts.since) / 2, np.nan))
+    times = np.where(was_awaited, firsts.since, np.nan)
+    for guess in guesses:
+        times = np.where(np.isnan(times), guess, times)
 
-    def arrival(node: Node) -> _Arrival:
-        first, record = node.stays[0], node.record
-        registered = (record and record.created) or math.inf
-        if first.wait > NO_WAIT_SECONDS:
-            at_once = (each for each in node.stays if each.since <= first.since + NO_WAIT_SECONDS)
-            taken = sum(each.slots for each in at_once if each.wait > NO_WAIT_SECONDS)
-            return _Arrival(first.since, True, registered, taken)
-        # The lag comes first: a scrape sees readiness late, and a ready node may still be tainted.
-        if registered < math.inf and usual_lag is not None:
-            return _Arrival(min(registered + usual_lag, first.since), True, registered)
-        if record and record.ready:
-            return _Arrival(min(record.ready, first.since), True, registered)
-        before = passed_over[: np.searchsorted(passed_over, first.since)]
-        if spreads and len(before) and first.since - before[-1] <= _MOST_DOUBT_SECONDS:
-            return _Arrival((before[-1] + first.since) / 2, True, registered)
-        return _Arrival(first.since, False, registered)
-
-    return list(map(arrival, new))
+    at_once = stays.since <= firsts.since[stays.node] + NO_WAIT_SECONDS
+    taken = np.bincount(stays.node, stays.slots * (at_once & (stays.wait > NO_WAIT_SECONDS)))
+    is_timed, times = ~np.isnan(times), np.fmin(times, firsts.since)
+    new = np.flatnonzero(pool.is_new)
+    new = new[np.argsort(times[new], kind="stable")]
+    registered = np.nan_to_num(created[new], nan=math.inf)
+    return _Arrivals(
+        new, times[new], is_timed[new], registered, np.where(was_awaited, taken, 0.0)[new]
+    )
 
 
 def _needs(pool: Pool, arrivals: Times, rooms: Times) -> NDArray[np.bool_]:
     """For each of the last nodes: whether it was needed 1, 2, 3 and so on seconds before."""
-    waits = [each for each in pool.stays if each.wait > NO_WAIT_SECONDS and each.since > pool.start]
-    ends = np.array([stay.since for stay in waits])
-    starts = ends - [stay.wait for stay in waits]
-    sizes = np.array([stay.slots for stay in waits])
+    waits = pool.stays.only((pool.stays.wait > NO_WAIT_SECONDS) & (pool.stays.since > pool.start))
+    starts, ends, sizes = waits.since - waits.wait, waits.since, waits.slots
     numbers = np.arange(len(arrivals))[-_MOST_SAMPLES:, None]
     moments = arrivals[numbers] - np.arange(1, LONGEST_SCALE_UP_SECONDS)
     waiting, room_before = sum_between(moments, starts, ends, sizes), np.append(0, rooms.cumsum())
@@ -124,6 +129,12 @@ def _seconds_needed(need: NDArray[np.bool_], most_seconds: float) -> float:
     spells = [(near, far) for near, far in edges.reshape(-1, 2).tolist() if near < most_seconds]
     # The autoscaler has more likely than not missed a shorter one.
     return max((far for near, far in spells if far - near >= HALF_A_LOOP_SECONDS), default=0)
+
+
+def _as_seen(seconds: Times) -> Spread:
+    """The model draws evenly from a range, which must have the samples' mean and their tail."""
+    seen = spread_of(seconds, 2, 98)
+    return seen._replace(low=min(max(2 * float(seconds.mean()) - seen.high, seen.low), seen.median))
 
 
 def _as_range(orders: Times, seconds: Times) -> Spread:

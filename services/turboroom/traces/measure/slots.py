@@ -1,18 +1,16 @@
 """How many of the pods a node holds, and which node the scheduler takes."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.history import NO_WAIT_SECONDS
-from turboroom.traces.measure.estimates import Times, Unknown, sum_between
-from turboroom.traces.measure.node_types import room_of
-from turboroom.traces.measure.pool import Node, Pool, Stay
-
-T = TypeVar("T")
+from turboroom.kube.sizes import Size
+from turboroom.traces.census.codes import Mask, Places, Times
+from turboroom.traces.measure.estimates import Unknown, sum_between
+from turboroom.traces.measure.pool import Pool, Stays
 
 MOST_PODS = 100_000  # On a node, in any model.
 _MOST_SAMPLES = 1000  # Of moments, and of nodes.
@@ -35,7 +33,7 @@ class Choice(NamedTuple):
 
 def pods_per_node(pool: Pool, knows_ends: bool, interrupt: Interrupt) -> Count:
     """What a node has to offer, unless nodes were full sooner, as with anti-affinity."""
-    offered = [count for node in pool.nodes if (count := _offered(node, pool))]
+    offered = [count for room in pool.rooms if (count := _offered(room, pool.pod_size))]
     held = _held_when_full(pool, interrupt) if knows_ends else []
     found = [Count(int(np.median(each)), len(each)) for each in (offered, held) if each]
     if not found:
@@ -43,32 +41,30 @@ def pods_per_node(pool: Pool, knows_ends: bool, interrupt: Interrupt) -> Count:
     return min(found)
 
 
-def _offered(node: Node, pool: Pool) -> int:
-    if not (room := room_of(node)) or not pool.pod_size:
+def _offered(room: Size, pod: Size) -> int:
+    if not room or not pod:
         return 0
-    counts = [room.get(name, 0) / amount for name, amount in pool.pod_size.items()]
+    counts = [room.get(name, 0) / amount for name, amount in pod.items()]
     counts.append(room.get("pods", math.inf))
     return max(int(min(*counts, MOST_PODS) + _ROUNDING), 0)
 
 
 def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
     """While a pod finds no room, every node is full. Returns each node's count."""
-    waits = [
-        stay
-        for stay in pool.stays
-        if stay.wait > _REAL_WAIT_SECONDS and stay.slots <= 1 + _ROUNDING
-        if stay.is_chosen or stay.is_placeholder
-    ]
-    if len(waits) < _LEAST_WAITS:
+    stays = pool.stays
+    has_waited = (stays.wait > _REAL_WAIT_SECONDS) & (stays.slots <= 1 + _ROUNDING)
+    has_waited &= stays.is_chosen | stays.is_balloon
+    if np.count_nonzero(has_waited) < _LEAST_WAITS:
         return []
-    moments = np.array([stay.since - stay.wait / 2 for stay in _evenly(waits)])
+    moments = (stays.since - stays.wait / 2)[_evenly(has_waited)]
     counts = []
     # A log may lack the oldest pods of an older node.
-    for node in _evenly([node for node in pool.nodes if node.is_new] or pool.nodes):
+    for node in _evenly(pool.is_new | (not pool.is_new.any())):
         interrupt.check()
-        its_moments = moments[(moments > node.stays[0].since) & (moments < node.gone)]
+        own = pool.stays_on(node)
+        its_moments = moments[(moments > own.since[0]) & (moments < pool.gone[node])]
         if len(its_moments):
-            loads = _load_at(its_moments, node.stays, [stay.least_slots for stay in node.stays])
+            loads = _load_at(its_moments, own, own.least_slots)
             # Not the most, since an end may be seen late; not the median, since it may be early.
             counts.append(int(np.percentile(loads, 90, method="higher") + _ROUNDING))
     return [min(count, MOST_PODS) for count in counts if count]
@@ -76,25 +72,19 @@ def _held_when_full(pool: Pool, interrupt: Interrupt) -> list[int]:
 
 def placement(pool: Pool, slots: int, slack_seconds: float, interrupt: Interrupt) -> Choice:
     """From the pods that could choose. A pod's end may be off by the slack."""
-    nodes = sorted(pool.nodes, key=lambda node: node.stays[0].since)[-_MOST_SAMPLES:]
-    arrivals = [
-        (stay, number)
-        for number, node in enumerate(nodes)
-        for stay in node.stays
-        if stay.is_chosen and stay.pod.scheduled and stay.wait <= NO_WAIT_SECONDS
-    ]
-    arrivals = _evenly(arrivals)
-    moments = np.array([stay.since for stay, _ in arrivals])
-    taken = np.array([number for _, number in arrivals])
+    nodes, stays = np.argsort(pool.firsts.since, kind="stable")[-_MOST_SAMPLES:], pool.stays
+    could_choose = stays.is_chosen & (stays.wait <= NO_WAIT_SECONDS) & np.isin(stays.node, nodes)
+    arrivals = stays.only(_evenly(could_choose & ~np.isnan(pool.census.pods.scheduled[stays.pod])))
+    moments = arrivals.since
     # Each node's load before that moment is at least the first, and at most the second.
     own_least, own_most, fullest = (np.zeros(len(moments)) for _ in range(3))
     emptiest = np.full(len(moments), np.inf)
-    for number, node in enumerate(nodes):
+    for node in nodes:
         interrupt.check()
-        sizes = [stay.slots for stay in node.stays]
-        least = _load_at(moments - _ROUNDING, node.stays, sizes, -slack_seconds)
-        most = _load_at(moments + _ROUNDING, node.stays, sizes, slack_seconds)
-        is_own = taken == number
+        own = pool.stays_on(node)
+        least = _load_at(moments - _ROUNDING, own, own.slots, -slack_seconds)
+        most = _load_at(moments + _ROUNDING, own, own.slots, slack_seconds)
+        is_own = arrivals.node == node
         own_least[is_own], own_most[is_own] = least[is_own], most[is_own] - 1
         # An empty node may be gone, or be shunned as unneeded.
         is_choice = ~is_own & (least > _ROUNDING) & (most + 1 <= slots + _ROUNDING)
@@ -110,13 +100,11 @@ def placement(pool: Pool, slots: int, slack_seconds: float, interrupt: Interrupt
     return Choice(bool(packed.sum() > spread.sum()), count)
 
 
-def _load_at(
-    moments: Times, stays: Sequence[Stay], sizes: Sequence[float], longer_seconds: float = 0
-) -> Times:
-    starts = np.array([stay.since for stay in stays])
-    ends = np.maximum(np.array([stay.until for stay in stays]) + longer_seconds, starts)
-    return sum_between(moments, starts, ends, np.array(sizes))
+def _load_at(moments: Times, stays: Stays, sizes: Times, longer_seconds: float = 0) -> Times:
+    ends = np.maximum(stays.until + longer_seconds, stays.since)
+    return sum_between(moments, stays.since, ends, sizes)
 
 
-def _evenly(items: list[T]) -> list[T]:
-    return items[:: len(items) // _MOST_SAMPLES + 1]
+def _evenly(wanted: Mask) -> Places:
+    places = np.flatnonzero(wanted)
+    return places[:: len(places) // _MOST_SAMPLES + 1]

@@ -9,9 +9,8 @@ from turboroom.kube.sizes import Size, is_extended, is_gpu
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.nodes import NODES, PODS, NodeType, gpus_in
 from turboroom.runtime.errors import over_limit
-from turboroom.traffic.kinds import Kinds, Owner, PodKind
+from turboroom.traffic.kinds import MAX_RESOURCES, Kinds, Owner, PodKind
 
-_MOST_RESOURCES = 6
 _BOUNDLESS = 2.0**52
 
 
@@ -60,7 +59,9 @@ def layout_of(cluster: Cluster, kinds: Kinds) -> Layout:
         by_owner = kind.owner is not Owner.NONE
         return of_size(number, sizes[number], priorities.index(kind.priority))._replace(
             start_ms=cluster.active_latency_ms + kind.extra_start_ms,
-            pull_ms=cluster.pull_ms if kind.pull_ms is None else kind.pull_ms,
+            pull_ms=round(kind.pull_share * cluster.pull_ms)
+            if kind.pull_ms is None
+            else kind.pull_ms,
             image=images.index(kind.image),
             is_evictable=cluster.may_evict(kind),
             starts_over=kind.owner is Owner.JOB or (cluster.evicted_start_over and not by_owner),
@@ -102,8 +103,8 @@ def _resources(sizes: Sequence[Size], types: Sequence[NodeType], limit: Size) ->
         if name not in (*scored, NODES)
         if is_gpu(name) or name in limit or not any(never_fills(name, each) for each in scored)
     ]
-    if len(names := scored + others) > _MOST_RESOURCES:
-        problem = f"{len(names)} resources can fill a node; the limit is {_MOST_RESOURCES}"
+    if len(names := scored + others) > MAX_RESOURCES:
+        problem = f"{len(names)} resources can fill a node; the limit is {MAX_RESOURCES}"
         raise over_limit("traffic.kinds", problem)
     return names
 
