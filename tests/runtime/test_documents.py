@@ -6,6 +6,7 @@ from fuzz.expansions import EXPANSIONS
 from support.checks import ROOT, refused
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.emulator.platform import load_platform
+from turboroom.optimizer.service import scenario_file
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, show
 from turboroom.runtime.yaml_reader import read_yaml
@@ -65,3 +66,16 @@ def test_a_long_name_does_not_cost_an_error_its_reason(optimizer):
     request = pb.ExportRequest(plan={"best": {}}, balloon={"requests": {"x" * 100_000: "?"}})
     with refused("INVALID_ARGUMENT", "INVALID_FIELD"):
         optimizer.Export(request)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.yaml", "# Größe\r\ntrace: {file: café.csv}\r\n"),
+        ("a.json", '{"trace": {"file": "café.csv"}}'),
+    ],
+)
+def test_however_a_scenario_is_saved(tmp_path, name, text, encoding):
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    assert scenario_file.load(tmp_path / name)[1] == tmp_path / "café.csv"

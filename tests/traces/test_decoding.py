@@ -13,7 +13,7 @@ MEGABYTE = "time,team\n" + f"1,{'x' * 1021}\n" * 1024
 def test_a_file_that_is_not_unicode_says_how_it_was_read():
     reply = read(CYRILLIC, where=["workload=магазин"])
     assert reply.summary.request_count == 20
-    assert "read as Windows-1251" in warnings(reply)
+    assert "read as windows-1251" in warnings(reply)
     with pytest.raises(Invalid, match=r"every row is left out.*options.encoding"):
         read(CYRILLIC, where=["workload=склад"])
 
@@ -23,8 +23,11 @@ def test_a_file_that_is_not_unicode_says_how_it_was_read():
     [
         ("München", "cp1252"),
         ("señal", "cp1252"),
-        ("zamówień łódź", "cp1250"),
-        ("店舗サービス", "shift_jis"),
+        ("São Paulo", "cp1252"),
+        ("Größe 5€", "cp1252"),
+        ("магазин", "cp1251"),
+        ("店舗サービス", "utf-16"),
+        ("店舗サービス", "utf-32"),
         ("5€", "utf-8"),
         ("магазин", "utf-16-le"),
     ],
@@ -35,15 +38,27 @@ def test_a_few_names_among_numbers(name, encoding):
     assert ("options.encoding" in fields(reply)) != encoding.startswith("utf")
 
 
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("zamówień łódź", "windows-1250"), ("店舗サービス", "shift_jis")]
+)
+def test_another_encoding_is_asked_for(name, encoding):
+    content = TABLE.replace("café", name).encode(encoding)
+    with pytest.raises(Invalid, match=r"options\.encoding"):
+        read(content, where=[f"team={name}"])
+    assert len(times(read(content, where=[f"team={name}"], encoding=encoding))) == 2
+
+
 def test_the_stated_encoding_overrules():
     reply = read(CYRILLIC, encoding="KOI8-R", group_by="workload")
     assert ([each.name for each in reply.workloads], warnings(reply)) == (["web", "ЛЮЦЮГХМ"], "")
 
 
-@pytest.mark.parametrize(("encoding", "start"), [("cp1251", 0), ("utf-8", (1 << 20) - 3)])
+@pytest.mark.parametrize(
+    ("encoding", "start"), [("cp1252", 0), ("cp1252", 900_000), ("utf-8", (1 << 20) - 3)]
+)
 def test_a_name_after_the_first_chunk_or_across_its_end(encoding, start):
     before = MEGABYTE[: start - 1] + "\n" if start else MEGABYTE
-    reply = read(f"{before}2,магазин\n".encode(encoding), where=["team=магазин"])
+    reply = read(f"{before}2,équipe\n".encode(encoding), where=["team=équipe"])
     assert times(reply) == [0]
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import yaml
 
 from turboroom.runtime.errors import Invalid, show
+from turboroom.runtime.text import encoding_of
 
 MAX_DEPTH = 100
 # What aliases may repeat, in characters, beyond the size of the file.
@@ -22,7 +23,7 @@ _SEPARATOR_CHARACTERS = 2
 
 def read_yaml(content: bytes) -> Any:
     try:
-        events = yaml.parse(content, _PARSER)
+        events = yaml.parse(content.decode(encoding_of(content)), _PARSER)
         return _Builder(events, MAX_REPEATED_CHARACTERS + len(content)).document()
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""

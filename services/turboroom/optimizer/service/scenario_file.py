@@ -12,6 +12,7 @@ from turboroom.api.optimizer.v1.optimizer_pb2 import Policy, Scenario
 from turboroom.optimizer.domain.defaults import MAX_NODE_TYPES, MAX_PERIODS, MAX_TARGETS
 from turboroom.runtime import documents
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
+from turboroom.runtime.text import encoding_of
 from turboroom.traffic.kinds import MAX_KINDS
 from turboroom.traffic.messages import MAX_PATTERNS
 
@@ -88,7 +89,8 @@ def _is_scenario(path: Path) -> bool:
     if path.suffix.lower() != ".json" or not path.is_file():
         return path.suffix.lower() in (".yaml", ".yml")
     with path.open("rb") as file:
-        head = file.read(1 << 16).decode("utf-8-sig", "replace")
+        content = file.read(1 << 16)
+    head = content.decode(encoding_of(content), "replace")
     first_key = re.match(r'\s*\{\s*"(\w+)"', head)
     keys = {"version", *documents.fields_by_key(Scenario())}
     has_traffic = re.search(r'"(?:traffic|trace)"\s*:\s*\{', head)
