@@ -1,7 +1,7 @@
 """Reads YAML and JSON files into protobuf messages, which serve as their schemas.
 
-It is kinder than proto3 JSON: durations are typed as on the command line, enums by their short
-names, and a misspelt key gets a suggestion.
+It is kinder than proto3 JSON: times and durations are typed as on the command line, enums by their
+short names, and a misspelt key gets a suggestion.
 """
 
 import contextlib
@@ -15,9 +15,12 @@ from google.protobuf.message import Message
 
 from turboroom.runtime.durations import format_ms, parse_ms
 from turboroom.runtime.errors import Invalid, bad_field, bad_value, shorten, show, suggestion
+from turboroom.runtime.times import parse_time_ns
 from turboroom.runtime.yaml_reader import read_yaml
 
 MAX_DOCUMENT_BYTES = 256 << 20
+# The parts of a scenario or a request that may have a `time_zone`. The first one counts.
+_PARTS_WITH_A_ZONE = ("trace", "policy", "policy_search", "policySearch")
 
 
 @contextlib.contextmanager
@@ -59,11 +62,16 @@ def _fields_by_key(descriptor: Any) -> Mapping[str, Any]:
     return {f.name: f for f in fields} | {f.json_name: f for f in fields}
 
 
-def fill(message: Message, document: object, path: str = "", also: tuple[str, ...] = ()) -> None:
-    """Set the message's fields from a mapping. `also` names keys that the caller has taken."""
+def fill(
+    message: Message, document: object, path: str = "", also: tuple[str, ...] = (), zone: str = ""
+) -> None:
+    """Set the message's fields from a mapping. `also` names keys that the caller has taken.
+
+    A time that states no zone is in `zone`, or else in the document's own.
+    """
     if not isinstance(document, dict):
         raise bad_value(path, document, "keys with values")
-    fields = fields_by_key(message)
+    fields, zone = fields_by_key(message), zone or _own_zone(document)
     given: dict[str, str] = {}
     for key, value in document.items():
         name = shorten(str(key))
@@ -79,14 +87,22 @@ def fill(message: Message, document: object, path: str = "", also: tuple[str, ..
             raise bad_field(where, f"give either this or {given[slot]}, not both")
         given[slot] = key
         if value is not None:
-            set_field(message, field, value, where)
+            set_field(message, field, value, where, zone)
 
 
-def set_field(message: Message, field: Any, value: object, path: str) -> None:
+def _own_zone(document: dict[str, Any]) -> str:
+    for key in _PARTS_WITH_A_ZONE:
+        part = document.get(key)
+        if isinstance(part, dict) and (zone := part.get("time_zone") or part.get("timeZone")):
+            return _text(zone)
+    return ""
+
+
+def set_field(message: Message, field: Any, value: object, path: str, zone: str = "") -> None:
     target = getattr(message, field.name)
     if not field.is_repeated:
         if field.message_type:
-            _set_message(target, value, path)
+            _set_message(target, value, path, zone)
         else:
             setattr(message, field.name, _scalar(field, value, path))
         return
@@ -102,22 +118,19 @@ def set_field(message: Message, field: Any, value: object, path: str) -> None:
         raise bad_value(path, value, "a list")
     for index, item in enumerate(value):
         if field.message_type:
-            _set_message(target.add(), item, f"{path}[{index}]")
+            _set_message(target.add(), item, f"{path}[{index}]", zone)
         else:
             target.append(_scalar(field, item, f"{path}[{index}]"))
 
 
-def _set_message(message: Any, value: object, path: str) -> None:
+def _set_message(message: Any, value: object, path: str, zone: str) -> None:
     message.SetInParent()
     if message.DESCRIPTOR.full_name == "google.protobuf.Duration":
         message.FromMilliseconds(parse_ms(_text(value), path))
     elif message.DESCRIPTOR.full_name == "google.protobuf.Timestamp":
-        try:
-            message.FromJsonString(_text(value))
-        except ValueError:
-            raise bad_value(path, value, "a time such as 2026-01-31T08:00:00Z") from None
+        message.FromNanoseconds(parse_time_ns(_text(value), path, zone))
     else:
-        fill(message, value, path)
+        fill(message, value, path, zone=zone)
 
 
 def _text(value: object) -> str:

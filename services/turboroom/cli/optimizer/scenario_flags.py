@@ -222,7 +222,7 @@ class ScenarioFlags:
         int | None, flag("--pct-cores", "N", "How many whole cores each pod needs.")
     ] = None
 
-    def lay_over(self, scenario: "Scenario") -> None:
+    def lay_over(self, scenario: "Scenario", time_zone: str = "") -> None:
         from turboroom.runtime.documents import set_field
 
         values = asdict(self)
@@ -233,7 +233,7 @@ class ScenarioFlags:
                 parent, _, key = FIELD_OF_FLAG.get(name, f"cluster.{name}").rpartition(".")
                 message = attrgetter(parent)(scenario)
                 field = message.DESCRIPTOR.fields_by_name[key]
-                set_field(message, field, str(value), flag_named(name))
+                set_field(message, field, str(value), flag_named(name), time_zone)
         if self.seed is not None and (source := scenario.traffic.WhichOneof("source")) in (
             "counts",
             "patterns",
@@ -283,7 +283,9 @@ def load_scenario(
     with scenario_and_trace(file, trace, group_by, prometheus) as (scenario, path):
         reply = read_traffic(path, scenario.trace, scenario.traffic) if path else None
     loaded = Loaded(scenario, time_zone=scenario.trace.time_zone)
-    if has_periods or scenario.HasField("policy") or scenario.HasField("policy_search"):
+    has_start = flags.start_time or scenario.traffic.HasField("start_time")
+    has_policy = has_periods or scenario.HasField("policy") or scenario.HasField("policy_search")
+    if has_start or has_policy:
         scenario.trace.ClearField("time_zone")  # It has a use even with no trace.
     if reply:
         notes, warnings = [trace_views.in_brief(reply)], trace_views.own_warnings(reply)
@@ -292,7 +294,7 @@ def load_scenario(
         has_dates = reply.traffic.HasField("start_time")
         if has_dates and flags.start_time is not None:
             raise bad_field("--start-time", "the file has its own dates")
-        if not has_dates and (flags.start_time or scenario.traffic.HasField("start_time")):
+        if not has_dates and has_start:
             warnings.append("the start time is taken as the first request's, not as the file's 0")
         scenario.traffic.MergeFrom(reply.traffic)
         lists_requests = reply.summary.kind == ROW_KIND_ARRIVALS
@@ -303,5 +305,6 @@ def load_scenario(
     elif unused := scenario.trace.ListFields():
         raise bad_field(flag_named(unused[0][0].name), f"{file} names no trace to apply it to")
     scenario.ClearField("trace")
-    flags.lay_over(scenario)
+    zone = loaded.time_zone or scenario.policy.time_zone or scenario.policy_search.time_zone
+    flags.lay_over(scenario, zone)
     return loaded

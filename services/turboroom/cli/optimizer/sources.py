@@ -18,7 +18,7 @@ def scenario_and_trace(
     file: Path | None, trace: TraceFlags, group_by: str | None, prometheus: PrometheusFlags | None
 ) -> Iterator[tuple[Scenario, Path | None]]:
     """The scenario with the trace's flags laid over it, and the trace that is still to be read."""
-    scenario, path = scenario_file.load(file) if file else (Scenario(), None)
+    scenario, path = scenario_file.load(file, trace.time_zone or "") if file else (Scenario(), None)
     trace.lay_over(scenario, group_by)
     if not prometheus or prometheus.prometheus is None:
         if not file:

@@ -20,8 +20,8 @@ FORMAT_VERSION = 1
 MAX_LISTED_VALUES = 500_000
 
 
-def load(path: Path) -> tuple[Scenario, Path | None]:
-    """The scenario, and the trace that is still to be read into it."""
+def load(path: Path, time_zone: str = "") -> tuple[Scenario, Path | None]:
+    """The scenario, and the trace that is still to be read into it. `time_zone` is the flag's."""
     scenario = Scenario()
     with documents.naming_file(path):
         if not _is_scenario(path):
@@ -32,7 +32,7 @@ def load(path: Path) -> tuple[Scenario, Path | None]:
         documents.take_version(document, FORMAT_VERSION)
         trace = document.get("trace")
         file = trace.pop("file", None) if isinstance(trace, dict) else None
-        documents.fill(scenario, document, also=("version",))
+        documents.fill(scenario, document, also=("version",), zone=time_zone)
         if not scenario.HasField("trace"):
             return scenario, None
         if source := scenario.traffic.WhichOneof("source"):

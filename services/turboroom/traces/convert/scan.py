@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from turboroom.core.interrupt import Interrupt
 from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
+from turboroom.runtime.times import EPOCH_NS
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
 from turboroom.traces.convert import pairing
 from turboroom.traces.database import Database
@@ -16,7 +17,7 @@ from turboroom.traces.inference import filters
 from turboroom.traces.inference.events import Event, event_sql
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
-from turboroom.traces.inference.times import EPOCH_NS, Dates, NumericTimes
+from turboroom.traces.inference.times import Dates, NumericTimes
 from turboroom.traces.problems import FEW_EXTRA_ROWS, FEW_LOST_SHARE, bad_row, counted
 from turboroom.traces.table import RowState, Table, TableLimits
 from turboroom.traffic.arrivals import check_request_count

@@ -7,6 +7,7 @@ from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.notices import Notice, catalogue
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, bad_value, show
+from turboroom.runtime.times import parse_time_ns
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database, literal
 from turboroom.traces.inference import names, times
@@ -71,15 +72,8 @@ class ColumnFormats:
             return None
         if not start.is_absolute:
             return parse_ms(text, f"options.{option} (the file's times count from 0)") * 10**6
-        unit = times.epoch_unit([text])
-        dates = Dates(self._order, False, self._zone or "UTC")
-        time_format = NumericTimes(self.numbers, unit, True) if unit else dates
-        [(ns,)] = self._db.execute(f"SELECT {time_format.sql(literal(text))}").fetchall()
-        if ns is None:
-            raise bad_value(
-                f"options.{option}", text, "a date, or a time such as 2026-01-31T08:00:00Z"
-            )
-        return int(ns)
+        is_day_first = times.IS_DAY_FIRST.get(self._order)
+        return parse_time_ns(text, f"options.{option}", self._zone or "", is_day_first)
 
     def _known_zone(self, name: str) -> str:
         query = f"SELECT name FROM pg_timezone_names() WHERE lower(name) = lower({literal(name)})"

@@ -5,6 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.runtime.times import (
+    EPOCH_NS,
+    PARTS,
+    SPELLED,
+    YEAR_BEFORE_TIME,
+    YEAR_LAST,
+    ZONE_HOURS,
+    day_formats,
+    parts_of,
+)
 from turboroom.traces.database import literal
 from turboroom.traces.inference.numbers import Numbers, is_number, matches, trimmed
 
@@ -12,29 +22,11 @@ UNIT_NS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
 UNIT_NS |= {"m": 60 * 10**9, "h": 3600 * 10**9, "d": 86400 * 10**9}
 UNIT_NAMES = {"ns": "nanoseconds", "us": "microseconds", "ms": "milliseconds", "s": "seconds"}
 UNIT_NAMES |= {"m": "minutes", "h": "hours", "d": "days"}
-# From 1998 to 2103, a time since the epoch has a size of its own in each unit.
-EPOCH_NS = (9 * 10**17, 42 * 10**17)
 
 # Day and month in either order.
 SWAPPABLE = r"^\s*([0-9]{1,2})[/-]([0-9]{1,2})[/-](?:[0-9]{4}|[0-9]{2})(?:[^0-9]|$)"
+IS_DAY_FIRST: dict[int, bool] = {pb.DATE_ORDER_DAY_FIRST: True, pb.DATE_ORDER_MONTH_FIRST: False}
 
-# Abbreviations that mean one thing only. CST, IST and BST do not.
-_ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2}
-_ZONE_HOURS |= {"EEST": 3, "JST": 9, "KST": 9, "AEST": 10, "AEDT": 11, "EST": -5, "EDT": -4}
-_ZONE_HOURS |= {"MST": -7, "MDT": -6, "PST": -8, "PDT": -7}
-_PARTS = ("day", "hour", "minute", "second", "fraction", "half", "sign", "hours", "minutes", "zone")
-_SPELLED = (
-    r"(?i)^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?([^:]*?[0-9])"
-    r"(?:(?:[t_:]|,? +(?:at |@ )?)([0-9]{1,2}):([0-9]{2})(?::([0-9]{2})(?:[.,]([0-9]+))?)?"
-    "[ \u202f]?([ap]m)? ?"
-    r"(?:(?:utc|gmt)?([+-])([0-9]{1,2})(?::?([0-9]{2}))?(?: [a-z]{3,4})?"
-    f"|({'|'.join(_ZONE_HOURS)}))?)?$"
-)
-# As C's ctime and `date` write it, with the year last: Mon Mar  2 09:00:00 UTC 2026.
-_YEAR_LAST = (
-    r"(?i)^(?:[a-z]{3} )?([a-z]{3}) +([0-9]{1,2}) ([0-9:.]{5,18}(?: [^ ]+){0,2}) ([0-9]{4})$"
-)
-_YEAR_BEFORE_TIME = r"\1 \2 \4 \3"
 _ISO = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ][0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]{1,%d})?"
 _ISO_ZONE = r"(?:Z|[+-][0-9]{2}(?::[0-9]{2})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -46,14 +38,6 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.,][0-9]+)?)?(?: ?[ap]m)?", re.IGNORECASE)
-_DAY_FORMATS = [
-    *("%d.%m.%y", "%d.%m.%Y", "%d-%b-%y", "%d-%b-%Y", "%d/%b/%Y", "%d %b %Y", "%d %B %Y"),
-    *("%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y", "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"),
-]
-_ORDERED_FORMATS: dict[int, list[str]] = {
-    pb.DATE_ORDER_DAY_FIRST: ["%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y"],
-    pb.DATE_ORDER_MONTH_FIRST: ["%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y"],
-}
 _WORDED_DURATION = (
     r"(?i)(?:[0-9]+(?:\.[0-9]+)? ?(?:ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?|d|days?) ?)*"
     r"(?:[0-9]+:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?)?"
@@ -61,7 +45,7 @@ _WORDED_DURATION = (
 
 
 def is_date(cell: str) -> bool:
-    return len(cell) < 80 and bool(_DATE.fullmatch(_year_before_time(cell)))
+    return len(cell) < 80 and bool(_DATE.fullmatch(re.sub(YEAR_LAST, YEAR_BEFORE_TIME, cell)))
 
 
 def is_clock(cell: str) -> bool:
@@ -69,12 +53,8 @@ def is_clock(cell: str) -> bool:
 
 
 def has_zone(cell: str) -> bool:
-    parts = re.match(_SPELLED, _year_before_time(cell)) if len(cell) < 80 else None
-    return bool(parts and (parts[7] or parts[10]))
-
-
-def _year_before_time(cell: str) -> str:
-    return re.sub(_YEAR_LAST, _YEAR_BEFORE_TIME, cell)
+    parts = parts_of(cell)
+    return bool(parts and (parts["sign"] or parts["zone"]))
 
 
 def mostly(found: int, cells: Sequence[str]) -> bool:
@@ -130,9 +110,9 @@ class Dates:
 
     def sql(self, cell: str) -> str:
         """The usual spelling is read by a cast, which is many times quicker."""
-        text = f"regexp_replace({trimmed(cell)}, {literal(_YEAR_LAST)}, '{_YEAR_BEFORE_TIME}')"
-        general = f"""list_transform([regexp_extract({text}, {literal(_SPELLED)},
-            {list(_PARTS)})], lambda p: {self._from_parts()})[1]"""
+        text = f"regexp_replace({trimmed(cell)}, {literal(YEAR_LAST)}, '{YEAR_BEFORE_TIME}')"
+        general = f"""list_transform([regexp_extract({text}, {literal(SPELLED)},
+            {list(PARTS)})], lambda p: {self._from_parts()})[1]"""
         nanoseconds = f"epoch_ns(try_cast({cell} AS TIMESTAMP_NS))"
         if self.are_zoned:
             quick = f"try(epoch_us(try_cast({cell} AS TIMESTAMPTZ)) * 1000)"
@@ -146,13 +126,13 @@ class Dates:
         def number(part: str) -> str:
             return f"coalesce(try_cast(p.{part} AS BIGINT), 0)"
 
-        formats = [*_ORDERED_FORMATS.get(self.order, ()), *_DAY_FORMATS]
+        formats = day_formats(IS_DAY_FIRST.get(self.order))
         hour = f"""CASE WHEN p.half = '' THEN {number("hour")} WHEN {number("hour")} <= 12
             THEN {number("hour")} % 12 + if(lower(p.half) = 'pm', 12, 0) END"""
         seconds = f"""epoch(try_strptime(p.day, {formats}))::BIGINT
             + ({hour}) * 3600 + {number("minute")} * 60 + {number("second")}"""
         local = f"try(({seconds}) * 1000000000 + rpad(p.fraction, 9, '0')::BIGINT)"
-        named = " ".join(f"WHEN '{name}' THEN {hours * 60}" for name, hours in _ZONE_HOURS.items())
+        named = " ".join(f"WHEN '{name}' THEN {hours * 60}" for name, hours in ZONE_HOURS.items())
         minutes = f"""CASE upper(p.zone) {named}
             ELSE if(p.sign = '-', -1, 1) * ({number("hours")} * 60 + {number("minutes")}) END"""
         zoned = f"try({local} - ({minutes}) * 60000000000)"

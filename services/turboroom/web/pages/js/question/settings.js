@@ -128,7 +128,7 @@ export const GROUPS = {
     "traffic.start_time": {
       label: "Start time",
       lazy: true,
-      help: "When the traffic began, such as 2026-01-05T00:00:00Z. A schedule needs it.",
+      help: "When the traffic began, such as 2026-01-05 08:00, in the schedule's time zone. A schedule needs it.",
       applies: ({ input }) => input.kind === "example" || input.dates === "none",
     },
   },
