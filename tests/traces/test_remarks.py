@@ -54,9 +54,10 @@ def test_what_may_hide_requests_is_a_doubt(content, options, reason):
 
 
 def test_the_reader_names_no_flag():
+    of_other_tools = {"--watch", "--format", "--output"}
     for folder in ("traces", "traffic", "kube"):
         for path in (ROOT / "services/turboroom" / folder).rglob("*.py"):
-            assert set(re.findall(r"--[a-z{][a-z-]*", path.read_text())) <= {"--watch"}, path
+            assert set(re.findall(r"--[a-z{][a-z-]*", path.read_text())) <= of_other_tools, path
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,11 @@ IDLE_FILTER = _warning(
     "{condition} does nothing, since no row has that value in {column}",
     "options.where",
 )
+IDLE_TIME_ZONE = _warning(
+    "ZONE_NOT_NEEDED",
+    "the times in {column} need no time zone, so only a schedule or a start time would use it",
+    "options.time_zone",
+)
 IDLE_FILTER_OF_A_LIST = _warning(
     IDLE_FILTER.reason, IDLE_FILTER.template + "; give a condition for each value", "options.where"
 )

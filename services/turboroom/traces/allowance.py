@@ -36,6 +36,7 @@ JSON_VALUES = Limit(6_000_000, "JSON values")
 JSON_ROWS = Limit(400_000, "rows")  # Those that pass through Python.
 SEARCHED_VALUES = Limit(600_000, "values to search for events")
 POD_RECORDS = Limit(100_000, "records")
+PODS_OF_ROWS = Limit(2_000_000, "pods")  # Where a row stands for several.
 DATABASE_BYTES = 400_000_000
 # Of the whole and all its workloads together. These need rows to match, in a file of any size.
 INTERVALS = Limit(10_000_000, "intervals")

@@ -18,6 +18,11 @@ def unsettled(option: str, question: str, answers: str) -> Invalid:
     return Invalid("AMBIGUOUS_FILE", message, option=option)
 
 
+def no_effect(option: str, why: str) -> Invalid:
+    message = f"options.{option} would have no effect: {why}"
+    return Invalid("INVALID_FIELD", message, field=f"options.{option}", option=option)
+
+
 def counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 

@@ -144,8 +144,8 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
     formats = ColumnFormats(db, limits, first_rows, options)
     plan, warnings = plan_reading(db, limits, first_rows, formats, options)
     warnings += filter_warnings
-    scan = Scan(db, table, plan, interrupt)
-    scan.check_size(limits)
+    scan = Scan(db, limits, plan, interrupt)
+    scan.check_size()
     outcomes = outcomes_of(db, limits, plan)
     sizes = sizes_of_rows(db, limits, plan, first_rows)
     rows, earlier, left_out = scan.rows(with_places=bool(outcomes or sizes))
@@ -178,7 +178,7 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
     if table.history:
         warnings += to_notices.about_source(table.history, rows, plan)
     if left_out["bad"]:
-        warnings.append(_about_bad_rows(left_out, len(rows.times_ns)))
+        warnings.append(_about_bad_rows(left_out, scan.used_row_count))
     span_ms = int(np.ptp(rows.times_ns)) // 10**6
     if formats.has_assumed_seconds(plan.layout.time, plan.start):
         warnings.insert(0, _about_assumed_seconds(span_ms))
@@ -197,7 +197,7 @@ def _read_table(source: Source, limits: TableLimits) -> pb.ReadTrafficResponse:
             found.columns.add(name=name, role="size", read_as=name)
     used = {column.name for column in found.columns}
     found.unused_columns.extend(name for name in table.columns if name not in used)
-    found.used_row_count = len(rows.times_ns)
+    found.used_row_count = scan.used_row_count
     found.left_out.CopyFrom(LeftOut(**(left_out + converted.left_out)))
     _add_notices(reply, parts, [*table.warnings, *warnings, *scan.warnings, *converted.warnings])
     return reply

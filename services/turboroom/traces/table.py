@@ -34,7 +34,8 @@ class Layout:
     clock: str | None = None  # The time of day, where `time` has only the date.
     end: str | None = None
     duration: str | None = None
-    values: tuple[str, ...] = ()
+    time_is_end: bool = False  # A pod starts its duration before `time`.
+    values: tuple[str, ...] = ()  # Of arrivals: how many pods a row stands for.
     labels: tuple[str, ...] = ()  # Rows that agree in these are one series.
     event: str | None = None  # Says whether a row is a start or a stop.
     names: tuple[str, ...] = ()  # A start and its stop agree in these.

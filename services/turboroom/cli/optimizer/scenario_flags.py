@@ -288,6 +288,8 @@ def load_scenario(
     if has_start or has_policy:
         scenario.trace.ClearField("time_zone")  # It has a use even with no trace.
     if reply:
+        if has_start or has_policy or (prometheus and prometheus.prometheus):
+            trace_views.drop_idle_zone(reply)
         notes, warnings = [trace_views.in_brief(reply)], trace_views.own_warnings(reply)
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
             warnings.append("--pod-duration has no effect: the file has ends (see --end-column)")

@@ -40,7 +40,7 @@ class TraceFlags:
     ] = None
     value_column: Annotated[
         list[str] | None,
-        flag("--value-column", "NAME", "A column of counts or levels. Repeatable."),
+        flag("--value-column", "NAME", "A column of counts, levels or pods. Repeatable."),
     ] = None
     event_column: Annotated[
         str | None,

@@ -38,7 +38,7 @@ _REASONS = {
 
 def show_trace(reply: pb.ReadTrafficResponse) -> None:
     summary = reply.summary
-    print_line(f"{summary.format}; {_KINDS[summary.kind]}", "bold")
+    print_line(f"{summary.format}; {_kind(summary)}", "bold")
     print_table(
         ["Column", "Holds", "Read as"],
         [(column.name, column.role, column.read_as) for column in summary.columns],
@@ -138,13 +138,28 @@ def in_brief(reply: pb.ReadTrafficResponse) -> str:
     left_out = f"; left out: {found}" if (found := _left_out(summary)) else ""
     return (
         f"read {summary.request_count:,} requests{_still_running(summary)} over "
-        f"{format_ms(summary.span.ToMilliseconds())}: {_KINDS[summary.kind]} ({columns}){left_out}"
+        f"{format_ms(summary.span.ToMilliseconds())}: {_kind(summary)} ({columns}){left_out}"
     )
+
+
+def drop_idle_zone(reply: pb.ReadTrafficResponse) -> None:
+    """For a command that has a use of its own for the zone, of which the reader cannot know."""
+    for each in list(reply.notices):
+        if each.reason == "ZONE_NOT_NEEDED":
+            reply.summary.warnings.remove(each.message)
+            reply.notices.remove(each)
 
 
 def own_warnings(reply: pb.ReadTrafficResponse) -> list[str]:
     """Without the history's notices, which each result repeats."""
     return [with_flags_for(each.message, each.fields) for each in reply.notices]
+
+
+def _kind(summary: trace_pb2.TraceSummary) -> str:
+    has_values = any(each.role == "value" for each in summary.columns)
+    if summary.kind == trace_pb2.ROW_KIND_ARRIVALS and has_values:
+        return "each row is several requests at once"
+    return _KINDS[summary.kind]
 
 
 def _first_few(names: Sequence[str], count: int) -> str:

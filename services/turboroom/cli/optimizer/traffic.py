@@ -38,6 +38,8 @@ def traffic(
         if not path:
             raise Invalid("INVALID_FILE", f"{file} is a scenario that names no trace")
         reply = client.read_traffic(path, scenario.trace, scenario.traffic, connection)
+    if prometheus.prometheus:
+        trace_views.drop_idle_zone(reply)
     if as_json:
         output.print_json(reply)
     else:

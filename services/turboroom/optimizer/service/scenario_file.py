@@ -3,6 +3,7 @@
 Only the command line loads. A server never opens a file for a request.
 """
 
+import difflib
 import re
 from pathlib import Path
 
@@ -86,12 +87,22 @@ def to_text(scenario: Scenario) -> str:
 
 
 def _is_scenario(path: Path) -> bool:
-    if path.suffix.lower() != ".json" or not path.is_file():
-        return path.suffix.lower() in (".yaml", ".yml")
+    is_yaml = path.suffix.lower() in (".yaml", ".yml")
+    if not (is_yaml or path.suffix.lower() == ".json") or not path.is_file():
+        return is_yaml
     with path.open("rb") as file:
         content = file.read(1 << 16)
     head = content.decode(encoding_of(content), "replace")
-    first_key = re.match(r'\s*\{\s*"(\w+)"', head)
     keys = {"version", *documents.fields_by_key(Scenario())}
+    if is_yaml:
+        return not _is_export(head, keys)
+    first_key = re.match(r'\s*\{\s*"(\w+)"', head)
     has_traffic = re.search(r'"(?:traffic|trace)"\s*:\s*\{', head)
     return bool(first_key and first_key[1] in keys and has_traffic)
+
+
+def _is_export(head: str, keys: set[str]) -> bool:
+    """Another tool's YAML has keys of its own, and not just misspelt ones."""
+    own = re.findall(r"(?m)^(\w{1,40}):", head) or re.findall(r"(?m)^- (\w{1,40}):", head)
+    are_known = [bool(difflib.get_close_matches(key, keys, cutoff=0.7)) for key in own[:20]]
+    return 2 * sum(are_known) < len(are_known)

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_ARRIVALS
 from turboroom.core.interrupt import Interrupt
 from turboroom.notices import Notice, catalogue
-from turboroom.runtime.errors import show
+from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.times import EPOCH_NS
-from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, SPELLED_DATES
+from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, PODS_OF_ROWS, SPELLED_DATES
 from turboroom.traces.convert import pairing
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters
@@ -19,7 +20,7 @@ from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.inference.times import Dates, NumericTimes
 from turboroom.traces.problems import FEW_EXTRA_ROWS, FEW_LOST_SHARE, bad_row, counted
-from turboroom.traces.table import RowState, Table, TableLimits
+from turboroom.traces.table import RowState, TableLimits
 from turboroom.traffic.arrivals import check_request_count
 
 # Stand-ins, below every time that is read.
@@ -48,18 +49,22 @@ class Rows(NamedTuple):
 
 
 class Scan:
-    def __init__(self, db: Database, table: Table, plan: ReadingPlan, interrupt: Interrupt) -> None:
-        self._db, self._table, self._plan, self._interrupt = db, table, plan, interrupt
-        layout = plan.layout
+    def __init__(
+        self, db: Database, limits: TableLimits, plan: ReadingPlan, interrupt: Interrupt
+    ) -> None:
+        self._db, self._limits, self._plan, self._interrupt = db, limits, plan, interrupt
+        self._table, layout = limits.table, plan.layout
+        self._is_series = layout.kind != ROW_KIND_ARRIVALS
         self._end_column = layout.end or layout.duration
         wanted = [layout.time, layout.clock, self._end_column, *layout.values, *layout.labels]
         wanted += [layout.event, *layout.names, plan.group, *(each.column for each in plan.filters)]
         self._columns = list(dict.fromkeys(name for name in wanted if name is not None))
         self.warnings: list[Notice] = []
-        self._source = f"({table.query(self._columns)})"
+        self.used_row_count = 0
+        self._source = f"({self._table.query(self._columns)})"
 
-    def check_size(self, limits: TableLimits) -> None:
-        plan = self._plan
+    def check_size(self) -> None:
+        plan, limits = self._plan, self._limits
         times: list[tuple[object, str]] = [(plan.start, self._time_cell)]
         if plan.end:
             times.append((plan.end, self._cell(self._end_column)))
@@ -77,7 +82,10 @@ class Scan:
             limits.allowance.check(self._db.execute(query).fetchall()[0][0], SPELLED_DATES)
 
     def rows(self, with_places: bool) -> tuple[Rows, Rows, Counter[str]]:
-        """The usable rows, those that start before them, and how many are not used, by reason."""
+        """The usable rows, those that start before them, and how many are not used, by reason.
+
+        A row of arrivals comes once for each of its pods.
+        """
         plan, found = self._plan, self._fetch()
         state, times, end = found["state"], found["time"], found.get("end")
         check_request_count(len(state), "the file")
@@ -86,22 +94,28 @@ class Scan:
         values = np.stack([found.pop(name) for name in names], axis=1) if names else None
 
         has_time = times > BLANK
-        faults = {"time": ~has_time if names else times == _BAD}
+        faults = {"time": ~has_time if self._is_series else times == _BAD}
         if plan.start.is_absolute:
             least = EPOCH_NS[0] if isinstance(plan.start, NumericTimes) else 1
             faults["time"] |= has_time & ((times < least) | (times >= EPOCH_NS[1]))
+        has_no_start = np.zeros(len(times), bool)
+        if plan.layout.time_is_end and end is not None:
+            has_no_start = has_time & (end < 0)
+            np.subtract(times, end, out=times, where=has_time & ~has_no_start)
         in_range = np.ones(len(times), bool)
         if plan.since_ns is not None:
             in_range &= times >= plan.since_ns
         if plan.until_ns is not None:
             in_range &= times < plan.until_ns
         if end is not None:
-            faults["end"] = end == _BAD
+            faults["end"] = (end == _BAD) | has_no_start & (end == BLANK)
             is_known = (end > BLANK) & has_time
             if plan.layout.end:
                 np.subtract(end, times, out=end, where=is_known)
             faults["order"] = is_known & (end < 0)
         if values is not None:
+            if not self._is_series:
+                values[values % 1 > 0] = -1
             faults["value"] = (values < 0).any(axis=1)
 
         is_whole = state == RowState.WHOLE
@@ -129,7 +143,7 @@ class Scan:
         if end is not None and not self._table.layout and np.all(end == BLANK):
             self.warnings.append(catalogue.NO_POD_ENDS(column=show(self._end_column)))
         is_earlier = is_used & (~has_time if plan.since_ns is None else times < plan.since_ns)
-        is_earlier &= False if end is None else end != _BAD
+        is_earlier &= False if end is None else (end != _BAD) & ~has_no_start
         needs: dict[str, Any] = {"already_running": has_time, "out_of_range": in_range}
         if values is not None:
             needs["blank_value"] = ~np.isnan(values).all(axis=1)
@@ -138,12 +152,27 @@ class Scan:
             is_used &= is_met
         places = np.arange(len(times)) if with_places else None
         rows = Rows(times, end, values, found.get("series"), found.get("group"), places)
-        return rows if is_used.all() else rows.only(is_used), rows.only(is_earlier), left_out
+        self.used_row_count = int(is_used.sum())
+        used = self._each_pod(rows if is_used.all() else rows.only(is_used))
+        if self.used_row_count and not len(used.times_ns):
+            raise Invalid("NO_REQUESTS", "the file's values amount to no request")
+        return used, self._each_pod(rows.only(is_earlier)), left_out
 
     def group_names(self) -> dict[int, str]:
         label = filters.as_label(self._cell(self._plan.group))
         query = f"SELECT DISTINCT hash({label}), {label} FROM {self._source}"
         return dict(self._db.execute(query).fetchall())
+
+    def _each_pod(self, rows: Rows) -> Rows:
+        if self._is_series or rows.values is None:
+            return rows
+        counts = np.nansum(rows.values.clip(min=0), axis=1)
+        check_request_count(total := float(counts.sum()), "the file")
+        if total > (most := self._limits.allowance.most(PODS_OF_ROWS)):
+            problem = f"the rows have {total:,.0f} pods, and the limit for this file is {most:,.0f}"
+            raise over_limit("options.value_column", problem)
+        places = np.repeat(np.arange(len(counts)), counts.astype(np.int64))
+        return rows._replace(values=None).only(places)
 
     def _pair(self, found: dict[str, Any]) -> Counter[str]:
         """Leaves a row with a start and an end for each pod, and counts those of no use."""
@@ -251,7 +280,8 @@ class Scan:
         if fault == "order":
             expected = "no earlier than the start" if layout.end else "0 or more"
         elif fault == "value":
-            expected = plan.numbers.doubt(cell) or "a number from 0 up, with no unit"
+            number = "a number" if self._is_series else "a whole number"
+            expected = plan.numbers.doubt(cell) or f"{number} from 0 up, with no unit"
         else:
             expected = (plan.end if fault == "end" and plan.end else plan.start).expected(cell)
         name = "the time" if column.isdecimal() and fault == "time" else column[:60]

@@ -20,7 +20,8 @@ _SET_ASIDE = {"daemon_set", "static_pod", "kube_system", "placeholder"}
 
 def column_uses(plan: ReadingPlan, value_read_as: str) -> Iterator[pb.ColumnUse]:
     layout = plan.layout
-    yield pb.ColumnUse(name=layout.time, role="time", read_as=plan.start.read_as)
+    role = "end" if layout.time_is_end else "time"
+    yield pb.ColumnUse(name=layout.time, role=role, read_as=plan.start.read_as)
     if layout.clock:
         yield pb.ColumnUse(name=layout.clock, role="time", read_as="the time of day")
     if plan.end and not layout.event:

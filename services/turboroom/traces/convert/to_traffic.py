@@ -49,7 +49,9 @@ def conversion(
         raise Invalid("LIMIT_EXCEEDED", message, option="time_unit")
     if kind == trace_pb2.ROW_KIND_ARRIVALS:
         return Conversion(
-            origin_ns, lambda traffic, part: _arrivals(traffic, part, origin_ns, interrupt)
+            origin_ns,
+            lambda traffic, part: _arrivals(traffic, part, origin_ns, interrupt),
+            "the number of a row's pods",
         )
 
     whole, repeats = series.without_repeats(series.samples_of(rows, origin_ns), kind)

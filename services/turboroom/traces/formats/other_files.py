@@ -15,13 +15,20 @@ _SCENARIO_KEYS = {"version"} | {
 def refuse_by_head(head: bytes) -> None:
     if re.match(rb"\s*(?://|```json)[^\n\[{]*(?:\n\s*)?[\[{]", head):
         raise unreadable("line 1: JSON cannot start with a comment or a code fence")
+    text = head.decode(errors="replace")
     # YAML's top level: the lines that are not indented, in a list, or comments.
-    lines = re.findall(r"(?m)^[^-#\s].*", head.decode(errors="replace"))[:20]
+    lines = re.findall(r"(?m)^[^-#\s].*", text)[:20]
     keys = [found[1] if (found := re.match(r"(\w+):(?: |$)", line)) else "" for line in lines]
-    if keys[:1] == ["apiVersion"]:
-        raise unreadable("this is YAML; export it with -o json")
-    if all(keys) and {"traffic", "trace"} & set(keys):
+    if all(keys) and {"traffic", "trace"} & set(keys) and keys[0] in _SCENARIO_KEYS:
         raise _scenario()
+    # A log's lines may all start with `INFO:`.
+    is_mapping = len(set(keys)) == len(keys) > 0
+    is_nested = re.search(r"(?m)^(?:---\n|- | +(?:- )?)[A-Za-z_][\w.]*:(?: |$)", text)
+    if keys[:1] == ["apiVersion"] or (all(keys) and (is_mapping or is_nested)):
+        raise unreadable(
+            "this is YAML, and not a scenario; export it as JSON, with -o json for kubectl, "
+            "--format=json for gcloud, or --output json for aws and az"
+        )
 
 
 def refuse_json_scenario(value: Any) -> None:

@@ -32,7 +32,7 @@ def read(source: Source) -> Table:
     # Within a quoted cell, JSON has its quotes doubled.
     if not re.search(r'\{\s*""', text) and (table := unwrapped(partial(_lines, source))):
         return table
-    head = read_head(text)
+    head = read_head(text, source.options)
     if head.separator == SPACES:
         whole_lines = Head(NO_SEPARATOR, [""], skipped=0)
         table = unwrapped(partial(delimited.records, source, whole_lines))

@@ -7,12 +7,14 @@ from collections import Counter
 from itertools import islice
 from typing import NamedTuple
 
-from turboroom.runtime.errors import Invalid
+from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.formats import spaced
 from turboroom.traces.inference import names
+from turboroom.traces.inference.layout import stated_end
 from turboroom.traces.inference.numbers import is_number
 from turboroom.traces.inference.times import is_date
-from turboroom.traces.problems import unreadable
+from turboroom.traces.problems import unreadable, unsettled
 from turboroom.traces.table import MAX_COLUMNS
 
 # Commas come last, since they also stand inside numbers and dates.
@@ -45,10 +47,12 @@ class Head(NamedTuple):
     count_of_rows_above: int = 0  # Of those that look like the table's own.
 
 
-def read_head(text: str) -> Head:
+def read_head(text: str, options: pb.TraceOptions) -> Head:
     text = _without_comments(_first_cells(text))
     separator, rows = _split(text)
-    if separator == NO_SEPARATOR and (in_columns := _spaced_rows(text, rows)):
+    if separator == NO_SEPARATOR and _has_two_columns(rows, options):
+        separator, rows = ",", _head_rows(text, ",")
+    elif separator == NO_SEPARATOR and (in_columns := _spaced_rows(text, rows)):
         separator, rows = SPACES, in_columns
     header = _find_header(rows)
     width = len(header.cells) if header else _usual_width(rows)
@@ -95,6 +99,31 @@ def _may_head(comment: str, row: str) -> bool:
     is_named = len(titles) > 1 or names.named_like(names.TIME, titles)
     has_data = any(_is_data(cell.strip('"')) for cell in below[:MAX_COLUMNS])
     return bool(is_named) and len(titles) == len(below) and has_data
+
+
+def _has_two_columns(unsplit: list[_Row], options: pb.TraceOptions) -> bool:
+    """`10:00:30,42` and `30,42` may be a time with a fraction, or a time and a value."""
+    cells = [row.cells[0].strip() for row in unsplit if row.has_data]
+    pairs = [cell.split(",") for cell in cells]
+    if not pairs or not all(len(pair) == 2 and _is_data(pair[0]) for pair in pairs):
+        return False
+    is_series = options.kind not in (pb.ROW_KIND_UNSPECIFIED, pb.ROW_KIND_ARRIVALS)
+    if is_series or options.value_column or options.duration_column or stated_end(options):
+        return True
+    # A header of one name, or a zero that no number starts with, shows that there is one column.
+    has_title = not unsplit[0].has_data and names.named_like(names.TIME, unsplit[0].cells)
+    has_fractions = any(not re.fullmatch("0|[1-9][0-9]*", after) for _, after in pairs)
+    may_be_thousands = all(re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", cell) for cell in cells)
+    if has_title or has_fractions or may_be_thousands:
+        return False
+    if options.decimal_mark:
+        return options.decimal_mark == pb.DECIMAL_MARK_POINT
+    # A clock writes each fraction with as many digits.
+    if is_date(pairs[0][0]) and {len(after) for _, after in pairs} not in ({3}, {6}, {9}):
+        return True
+    question = f"{show(cells[0])} may be two columns, or one time with a fraction"
+    answers = "comma for one time; for two columns, options.kind or options.duration_column 2"
+    raise unsettled("decimal_mark", question, answers)
 
 
 def _spaced_rows(text: str, unsplit: list[_Row]) -> list[_Row]:

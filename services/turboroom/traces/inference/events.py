@@ -10,7 +10,7 @@ from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters, names
-from turboroom.traces.inference.layout import NO_COLUMN, counts_pods
+from turboroom.traces.inference.layout import NO_COLUMN, counts_pods, stated_end
 from turboroom.traces.inference.numbers import matches
 from turboroom.traces.problems import unsettled
 from turboroom.traces.table import Layout, RowState, Sample, TableLimits
@@ -83,7 +83,7 @@ class EventFinder:
             return []
         if options.event_column:
             return [names.find_column(options.event_column, columns, "event_column")]
-        states_ends = options.duration_column or options.end_column.lower() not in ("", NO_COLUMN)
+        states_ends = options.duration_column or stated_end(options)
         is_stated = options.kind or options.value_column or states_ends
         if not options.name_column and (is_stated or counts_pods(columns, self._sample)):
             return []

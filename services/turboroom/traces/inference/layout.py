@@ -17,6 +17,7 @@ from turboroom.traces.table import Layout, Sample
 
 NO_COLUMN = "none"
 _LEAST_ROWS_TO_JUDGE = 50
+_LEAST_TIMES_AS_COLUMNS = 5
 _AUDIT_LOG = (
     "this looks like an audit log, whose rows are not all requests; "
     "export it as JSON, or choose the successful creates with options.where"
@@ -28,8 +29,13 @@ def unknown_kind(what: str) -> Invalid:
         "kind",
         f"cannot tell what {what} mean",
         "level (running pods), counter (a total so far), counts (requests in each interval), "
-        "rate (a second), increase, or arrivals (each row is one request)",
+        "rate (a second), increase, or arrivals (each row is one request, or as many as "
+        "options.value_column says)",
     )
+
+
+def stated_end(options: pb.TraceOptions) -> str:
+    return "" if options.end_column.lower() == NO_COLUMN else options.end_column
 
 
 def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | None]:
@@ -38,24 +44,58 @@ def time_columns(sample: Sample, options: pb.TraceOptions) -> tuple[str, str | N
     _refuse_audit_log(sample, options)
     if options.time_column:
         time = names.find_column(options.time_column, columns, "time_column")
+    elif stated_end(options) and options.duration_column:
+        time = names.find_column(options.end_column, columns, "end_column")
     else:
-        ends = [name for name in columns if names.named_like(names.END, [name])]
-        usable = [name for name in columns if name not in ends and not _are(is_clock, sample[name])]
-        time_like = [name for name in usable if _holds_times(sample[name])]
-        found = names.named_like(names.TIME, [n for n in usable if sample[n]]) or time_like
-        found = [name for name in found if name in time_like] or found
-        if not found and len(columns) == 1:
-            found = usable
-        if len(found) != 1:
-            question = f"cannot tell which of {names.listing(found or columns)} holds the times"
-            if all(map(str.isdecimal, columns)):
-                others = "options.end_column or options.duration_column"
-                answers = f"NUMBER, and {others} NUMBER if one has those"
-                raise unsettled("time_column", f"{question}, as there is no header", answers)
-            raise unsettled("time_column", question, "NAME")
-        time = found[0]
+        time = _time_column(sample, options)
     clocks = [n for n in columns if _are(is_clock, sample[n]) and names.named_like(names.TIME, [n])]
     return time, clocks[0] if clocks and _has_only_dates(sample[time]) else None
+
+
+def _time_column(sample: Sample, options: pb.TraceOptions) -> str:
+    """That of the starts. In a table with none, that of the ends, if there are durations too."""
+    columns = list(sample)
+    stated = _stated_ends(columns, options)
+    ends = stated or [name for name in columns if names.named_like(names.END, [name])]
+    usable = [n for n in columns if n not in ends and not _are(is_clock, sample[n])]
+    time_like = [name for name in usable if _holds_times(sample[name])]
+    found = names.named_like(names.TIME, [n for n in usable if sample[n]]) or time_like
+    found = [name for name in found if name in time_like] or found
+    if not found and len(columns) == 1:
+        found = usable
+    has_durations = options.duration_column or names.named_like(names.DURATION, columns)
+    if not found and has_durations and options.end_column.lower() != NO_COLUMN:
+        found = ends
+    if len(found) == 1:
+        return found[0]
+    _refuse_times_as_columns(sample)
+    question = f"cannot tell which of {names.listing(found or columns)} holds the times"
+    if all(map(str.isdecimal, columns)):
+        answers = (
+            "NUMBER, and options.end_column or options.duration_column NUMBER if one has those"
+        )
+        raise unsettled("time_column", f"{question}, as there is no header", answers)
+    raise unsettled("time_column", question, "NAME")
+
+
+def _stated_ends(columns: Sequence[str], options: pb.TraceOptions) -> list[str]:
+    return names.find_columns([*filter(None, [stated_end(options)])], columns, "end_column")
+
+
+def _refuse_times_as_columns(sample: Sample) -> None:
+    """A header of numbers or dates was taken for the first row."""
+    has_header = not all(map(str.isdecimal, sample))
+    columns = [[name, *sample[name][:1]] if has_header else sample[name][:2] for name in sample]
+    titles = [cells[0] for cells in columns if cells and all(map(is_number, cells[1:]))]
+    moments = [title for title in titles if is_date(title) or is_clock(title)]
+    numbers = [title for title in titles if re.fullmatch("[0-9]{1,13}", title)]
+    steps = set(np.diff([int(title) for title in numbers]).tolist())
+    found = numbers if len(steps) == 1 and min(steps) > 0 else moments
+    if len(found) >= _LEAST_TIMES_AS_COLUMNS:
+        raise unreadable(
+            f"the table has a column for each time, from {show(found[0])} to {show(found[-1])}; "
+            "reshape it to a row for each time, with the columns time and count"
+        )
 
 
 def _refuse_audit_log(sample: Sample, options: pb.TraceOptions) -> None:
@@ -82,21 +122,25 @@ def find_layout(
     """With warnings. `times_ms` are those of the first rows."""
     others = [name for name in sample if name not in (time, clock) and not _is_index(name, sample)]
     arrivals = _as_arrivals(Layout(pb.ROW_KIND_ARRIVALS, time, clock), sample, others, options)
+    stated = names.find_columns(options.value_column, list(sample), "value_column")
     if options.kind == pb.ROW_KIND_ARRIVALS:
-        return arrivals, _arrival_warnings(arrivals, sample)
+        return replace(arrivals, values=tuple(stated)), _arrival_warnings(arrivals, sample)
 
     others = [name for name in others if name not in (arrivals.end, arrivals.duration)]
     filled = [name for name in others if sample[name]]
     numeric = [name for name in filled if _are(_is_amount, sample[name])]
     numeric = [name for name in numeric if not names.named_like(names.IDENTITY, [name])]
-    stated = names.find_columns(options.value_column, list(sample), "value_column")
     named = counts_pods(others, sample)
     values = stated or named or _plainly_named(names.VALUE, numeric)
     if not options.kind and not stated:
         doubtful = [name for name in numeric if not names.SIZE.fullmatch(names.words(name))]
         is_pair = len(filled) == 1
-        if arrivals.end or arrivals.duration:
-            is_series = bool(doubtful) and _are_back_to_back(arrivals, sample)
+        if stated_end(options) or options.duration_column:
+            is_series = False
+        elif arrivals.end or arrivals.duration:
+            is_series = bool(doubtful) and _are_intervals(arrivals, sample)
+            if values and not named and not is_series:
+                raise unknown_kind(f"the numbers in {names.listing(values)}")
         else:
             is_grafana = time == "Time" == next(iter(sample)) and numeric == filled
             looks_sampled = (
@@ -118,6 +162,8 @@ def find_layout(
         raise unsettled("value_column", question, "NAME")
 
     labels = tuple(name for name in filled if name not in numeric and name not in values)
+    if not options.kind and not named and arrivals.end and len(set(sample[arrivals.end])) == 1:
+        raise unknown_kind(f"the numbers in {names.listing(values)}")  # A query may give any.
     kind, warnings = (options.kind, []) if options.kind else _kind_of(values, sample, labels)
     if len(values) > 1 and not stated:
         warnings.append(catalogue.COLUMNS_ADDED_UP(columns=names.listing(values)))
@@ -176,9 +222,11 @@ def _has_only_dates(cells: Sequence[str]) -> bool:
     return _are(lambda cell: is_date(cell) and ":" not in cell, cells)
 
 
-def _are_back_to_back(layout: Layout, sample: Sample) -> bool:
-    """Each row starts where another ends: they are intervals, not pods."""
+def _are_intervals(layout: Layout, sample: Sample) -> bool:
+    """And not pods: each row starts where another ends, or all have the range of one query."""
     starts, ends = set(sample[layout.time]), set(sample[layout.end] if layout.end else ())
+    if len(ends) == 1 < len(starts) and len(sample[layout.end or ""]) == len(sample[layout.time]):
+        return True
     return len(starts) > 2 and len(starts & ends) >= 0.8 * (len(starts) - 1)
 
 
@@ -200,30 +248,37 @@ def _are_minutes(times_ms: Sequence[int]) -> bool:
 def _as_arrivals(
     layout: Layout, sample: Sample, others: list[str], options: pb.TraceOptions
 ) -> Layout:
-    has_no_ends = options.end_column.lower() == NO_COLUMN
-    if options.end_column and not has_no_ends:
-        return replace(layout, end=names.find_column(options.end_column, others, "end_column"))
+    ends = _stated_ends(list(sample), options)
+    ignores_ends = options.end_column.lower() == NO_COLUMN
+    time_is_end = layout.time in ends or (
+        not options.end_column and bool(names.named_like(names.END, [layout.time]))
+    )
     if options.duration_column:
         duration = names.find_column(options.duration_column, others, "duration_column")
-        return replace(layout, duration=duration)
-    if has_no_ends:
+        return replace(layout, duration=duration, time_is_end=time_is_end)
+    if ignores_ends:
         return layout
+    if ends and not time_is_end:
+        return replace(layout, end=ends[0])
     # `completed` may well hold yes or no.
     timed = [n for n in others if not sample[n] or any(re.search("[0-9]", c) for c in sample[n])]
-    for role, patterns in (("end", names.END), ("duration", names.DURATION)):
-        found = names.named_like(patterns, timed)
-        if role == "duration":  # An `execution_time` may say when, and not for how long.
-            found = [name for name in found if not _are(is_date, sample[name])]
-        if len(found) > 1:
-            question = f"cannot tell which of {names.listing(found)} holds the {role}s"
-            raise unsettled(f"{role}_column", question, "NAME")
-        if found:
-            return (
-                replace(layout, end=found[0])
-                if role == "end"
-                else replace(layout, duration=found[0])
-            )
+    if not ends and (end := _only_one("end", names.named_like(names.END, timed))):
+        return replace(layout, end=end)
+    # An `execution_time` may say when, and not for how long.
+    lengths = [n for n in names.named_like(names.DURATION, timed) if not _are(is_date, sample[n])]
+    if length := _only_one("duration", lengths):
+        return replace(layout, duration=length, time_is_end=time_is_end)
+    if ends:
+        question = f"{show(layout.time)} cannot hold both the starts and the ends"
+        raise unsettled("duration_column", question, "NAME, or another options.time_column")
     return layout
+
+
+def _only_one(role: str, found: Sequence[str]) -> str | None:
+    if len(found) > 1:
+        question = f"cannot tell which of {names.listing(found)} holds the {role}s"
+        raise unsettled(f"{role}_column", question, "NAME")
+    return found[0] if found else None
 
 
 def with_stated_end(layout: Layout, sample: Sample, options: pb.TraceOptions) -> Layout:

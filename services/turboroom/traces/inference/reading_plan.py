@@ -7,7 +7,7 @@ from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.database import Database, literal
-from turboroom.traces.inference import filters, layout, names
+from turboroom.traces.inference import filters, idle_options, layout, names
 from turboroom.traces.inference.column_formats import ColumnFormats, Times, rounding_warnings
 from turboroom.traces.inference.events import EventFinder, event_warnings
 from turboroom.traces.inference.filters import Filter
@@ -65,6 +65,8 @@ def plan_reading(
     elif found.duration:
         end, about_unit = formats.of_durations(found.duration, start)
         warnings += about_unit
+    idle_options.refuse(options, table, sample, found, start, end)
+    warnings += idle_options.zone_warnings(options, sample, found)
     warnings += rounding_warnings(found.time, sample[found.time], start)
     shortened = (
         (name, cell) for name in found.values for cell in sample[name] if is_shortened(cell)

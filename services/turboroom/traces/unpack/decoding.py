@@ -13,6 +13,7 @@ from turboroom.runtime.text import encoding_of
 
 class Decoder:
     def __init__(self, stated: str) -> None:
+        self.is_stated = bool(stated)
         self._encoding = _text_encoding(stated) if stated else ""
         self.warnings: list[Notice] = []
 

@@ -12,7 +12,7 @@ from typing import IO
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.allowance import TEXT, Allowance
-from turboroom.traces.problems import unreadable
+from turboroom.traces.problems import no_effect, unreadable
 from turboroom.traces.unpack.decoding import Decoder
 
 PARQUET_MARK = b"PAR1"
@@ -53,9 +53,12 @@ def unpack(
     head = next(chunks, b"")
     if other := _OTHER_FORMATS.get(head[:4]):
         raise unreadable(f"the file is {other}; unpack it, or save it as CSV")
+    is_parquet = head.startswith(PARQUET_MARK)
+    if is_parquet and decoder.is_stated:
+        raise no_effect("encoding", "the text in a Parquet file is always UTF-8")
     with target.open("wb") as file:
         whole = chain([head], chunks)
-        for chunk in whole if head.startswith(PARQUET_MARK) else decoder.utf8(whole):
+        for chunk in whole if is_parquet else decoder.utf8(whole):
             file.write(chunk)
             given.allowance.check(file.tell(), TEXT)
     return given.allowance
