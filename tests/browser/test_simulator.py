@@ -193,7 +193,7 @@ def test_a_policy_can_be_written_from_nothing(visit, tmp_path):
     assert figures(settled(page)) == constant
     press(page, "+ Period")
     press(page, "Go to “Start time”")
-    page.keyboard.type("2026-01-05T07:00:00Z\t")
+    page.keyboard.type("2026-01-05 07:00\t")
     control(page, "Period's active").fill("150")
     control(page, "Cap on active").fill("120")
     expect(page.locator("#problem")).to_contain_text("Cap both buffers, or neither")

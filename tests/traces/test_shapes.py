@@ -4,7 +4,7 @@ import pytest
 
 from support.checks import ROOT
 from support.commands import run
-from support.exports import EPOCH, FOR_EVER, left_out, lives, read, times
+from support.exports import EPOCH, FOR_EVER, left_out, lives, read, times, warnings
 from turboroom.runtime.errors import Invalid
 
 CASES = ROOT / "tests/cases/files"
@@ -81,6 +81,12 @@ def test_a_start_from_an_end_keeps_its_date():
     assert list(read(content, since="2026-01-13 10:01").traffic.running_ms) == [240_000]
     as_starts = read(content, time_column="finished_at", end_column="none")
     assert times(as_starts) == [0, 180_000]
+
+
+def test_units_and_totals_beside_ends_get_a_warning():
+    reply = read("job,end,duration\n,,s\na,10,4\nb,20,5\nTotal,,9\n", skip_bad_rows=True)
+    assert lives(reply) == [(0, 4000), (9000, 5000)]
+    assert "no time at all count as already running, as in line 5" in warnings(reply)
 
 
 @pytest.mark.parametrize("duration", ["", "-5", "soon"])

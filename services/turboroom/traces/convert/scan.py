@@ -132,7 +132,9 @@ class Scan:
         left_out = Counter(bad=int(is_bad.sum()), filtered=int((state == _FILTERED).sum()))
         left_out += unpaired
         is_used = is_whole & ~is_bad
-        is_timeless = is_used & ~has_time & (True if end is None else end == BLANK)
+        is_timeless = is_used & ~has_time
+        if end is not None and not plan.layout.time_is_end:
+            is_timeless &= end == BLANK
         # A row of totals or of units looks like this.
         if is_timeless.any() and not self._table.history:
             place = self._table.place(int(is_timeless.argmax()))

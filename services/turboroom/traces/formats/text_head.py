@@ -214,7 +214,7 @@ def _find_header(rows: list[_Row]) -> _Row | None:
     for distance in (1, 2):  # A row of units may stand below it.
         for row, below in zip(rows, rows[distance:], strict=False):
             if len(row.cells) >= _usual_width(rows) - 1 and not row.has_data:
-                for name in names.named_like(names.TIME, row.cells[:MAX_COLUMNS])[:1]:
+                for name in names.named_like(names.TIME + names.END, row.cells[:MAX_COLUMNS])[:1]:
                     if any(map(_is_data, below.cells[row.cells.index(name) :][:1])):
                         return row
     width = _usual_width(rows)
