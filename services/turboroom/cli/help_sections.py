@@ -44,6 +44,7 @@ _CLUSTER = {
         --autoscaler --preset --node-type --node-limit --pods-per-node --scale-up-latency
         --scale-up-latency-max --scale-down-delay --consolidation --placement --frequent-loops
         --seed""",
+    "The prices of nodes": "--prices --price-per",
     "The pods and the buffer": """
         --active-latency --pull-time --pre-pulled --evictable --evicted-start-over --requests
         --buffer-kind""",

@@ -514,6 +514,31 @@ FRONTIER_THINNED = _detail(
     "FRONTIER_THINNED", "the frontier is thinned to {shown_count:,} of {point_count:,} points"
 )
 
+# Prices.
+
+PRICES_LACKING = _warning("PRICES_LACKING", "there is no price for {types}, so {then}")
+IN_PROPORTION = Phrase("that is worked out from the other types, by size")
+NOT_IN_MONEY = Phrase("the costs are not in money")
+COUNTS_AS_FREE = Phrase("that counts as free")
+PRICES_NOT_USED = _warning("PRICES_NOT_USED", "{what} not used, since {why}")
+THE_PRICES = Phrase("the prices are")
+THE_TABLE = Phrase("the table of prices is")
+THE_PRICE_OF = Phrase("the price of {resources} is")
+NO_TYPES_KNOWN = Phrase("the node types are not known")
+NO_SIZES_KNOWN = Phrase("the pods' sizes are not known")
+NOT_IN_TABLE = Phrase("another source prices {types}")
+NO_NODE_HAS_ANY = Phrase("no node is known to have any")
+HAVE_OTHER_PRICES = Phrase("every node type has a price already")
+PRICED_IN_PROPORTION = _note(
+    "PRICES_LACKING",
+    "there is no price for {types}, so that is worked out from the other types, by size",
+    "cluster.nodes.prices",
+)
+TABLE_FILLED_IN = _note(
+    "PRICES_FROM_HISTORY", "the table lacks {types}, so the history's price counts"
+)
+PRICES_FROM_HISTORY = _detail("PRICES_FROM_HISTORY", "the history gives the price of {types}")
+
 # Policies.
 
 POLICY_UNSTEADY = _doubt(

@@ -28,6 +28,8 @@ FIELD_OF_FLAG = {
     "requests": "cluster.buffer_pod",
     "node_type": "cluster.nodes.types",
     "node_limit": "cluster.nodes.limit",
+    "prices": "cluster.nodes.prices",
+    "price_per": "cluster.nodes.price_per",
     "dedicated_nodes": "dedicated_nodes",
     "standby": "buffers.standby",
 }

@@ -84,7 +84,7 @@ class QuestionFlags:
     ] = None
     price: Annotated[
         float | None,
-        flag("--price", "X", "What a pod costs an hour, if no --node-type has a price.", min=0),
+        flag("--price", "X", "What a pod costs an hour, in place of the nodes' prices.", min=0),
     ] = None
     max_active: Annotated[
         int | None, flag("--max-active", "N", "The most active pods to consider.", **POD_COUNT)

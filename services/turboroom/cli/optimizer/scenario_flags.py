@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -11,7 +12,7 @@ import typer
 from turboroom.cli.common.options import flag, flag_named
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.optimizer.field_flags import FIELD_OF_FLAG
-from turboroom.cli.optimizer.size_flags import lay_sizes_over
+from turboroom.cli.optimizer.size_flags import lay_prices_over, lay_sizes_over
 from turboroom.cli.optimizer.trace_flags import TraceFlags
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import format_ms
@@ -50,6 +51,19 @@ class ScenarioFlags:
     node_limit: Annotated[
         str | None,
         flag("--node-limit", "LIST", "The most that all nodes may have, as cpu=1000 or nodes=50."),
+    ] = None
+    prices: Annotated[
+        Path | None,
+        flag("--prices", "FILE", "A table of instance types and their prices an hour, as CSV."),
+    ] = None
+    price_per: Annotated[
+        str | None,
+        flag(
+            "--price-per",
+            "LIST",
+            "For types with no other price: an hour of a CPU, a GiB or a GPU, such as "
+            "cpu=0.03,memory=0.004.",
+        ),
     ] = None
     requests: Annotated[
         str | None,
@@ -222,12 +236,22 @@ class ScenarioFlags:
         int | None, flag("--pct-cores", "N", "How many whole cores each pod needs.")
     ] = None
 
+    @cached_property  # It may be a pipe, which can be read only once.
+    def _price_table(self) -> dict[str, float] | None:
+        if self.prices is None:
+            return None
+        from turboroom.cli.optimizer.price_file import read_price_file
+
+        return read_price_file(self.prices)
+
     def lay_over(self, scenario: "Scenario", time_zone: str = "") -> None:
         from turboroom.runtime.documents import set_field
 
         values = asdict(self)
         sizes = [values.pop(name) for name in ("requests", "node_type", "node_limit")]
         lay_sizes_over(scenario.cluster, *sizes)
+        del values["prices"]
+        lay_prices_over(scenario.cluster, self._price_table, values.pop("price_per"))
         for name, value in values.items():
             if value is not None:
                 parent, _, key = FIELD_OF_FLAG.get(name, f"cluster.{name}").rpartition(".")

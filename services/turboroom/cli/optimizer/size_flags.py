@@ -1,6 +1,6 @@
-"""The flags that give sizes: lists such as cpu=2,memory=4Gi."""
+"""The flags that give sizes and their prices: lists such as cpu=2,memory=4Gi."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from turboroom.runtime.errors import bad_value
@@ -50,3 +50,23 @@ def lay_sizes_over(
             cluster.nodes.types.add(name=name.strip(), room=room, price=float(price))
         except ValueError:
             raise bad_value("--node-type[price]", price, "a number, such as 0.384") from None
+
+
+def lay_prices_over(
+    cluster: "pb.Cluster", table: Mapping[str, float] | None, price_per: str | None
+) -> None:
+    """Each replaces the whole of what a scenario has."""
+    from turboroom.optimizer.service.prices import read_price_per
+
+    if table is not None:
+        cluster.nodes.ClearField("prices")
+        cluster.nodes.prices.update(table)
+    if price_per is not None:
+        accepted = "a list such as cpu=0.03,memory=0.004, with decimal points"
+        try:
+            texts = read_list(price_per, "--price-per", accepted)
+            prices = {name: float(text) for name, text in texts.items()}
+        except ValueError:
+            raise bad_value("--price-per", price_per, accepted) from None
+        cluster.nodes.ClearField("price_per")
+        cluster.nodes.price_per.update(read_price_per(prices, "--price-per"))

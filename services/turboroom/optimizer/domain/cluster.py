@@ -89,7 +89,9 @@ class Cluster(Capacity):
 
     @property
     def relative_pod_price(self) -> float:
-        return self.worth.pod_price if self.node_types else node_for(self.mix, 1).relative_price
+        if not self.node_types:
+            return node_for(self.mix, 1).relative_price
+        return worth_of(self.mix, tuple(t._replace(price=0) for t in self.node_types)).pod_price
 
     @property
     def buffer_size(self) -> FrozenSize:

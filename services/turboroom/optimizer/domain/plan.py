@@ -187,5 +187,7 @@ class FleetPlan(NamedTuple):
             for each in (self.shared, *(p for _, p in self.workloads))
             if isinstance(each, Plan)
         )
-        whole = next(plans).question.capacity
-        return plan.question.capacity.relative_pod_price / whole.relative_pod_price
+        own, whole = plan.question.capacity, next(plans).question.capacity
+        if own.pod_price and whole.pod_price:
+            return own.pod_price / whole.pod_price
+        return own.relative_pod_price / whole.relative_pod_price

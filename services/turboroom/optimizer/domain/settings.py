@@ -218,8 +218,6 @@ def _nodes(cluster: Cluster, found: Measurements) -> _Result:
         seen = (seen[0].with_at_most(count[0]),)  # It may be full sooner, as with anti-affinity.
     if given and all(any(_is_alike(cluster, one, other) for other in given) for one in seen):
         return None
-    if given and given[0].price:
-        seen = tuple(_priced_like(each, given) for each in seen)
     return replace(cluster, node_types=seen), types[1]
 
 
@@ -229,13 +227,6 @@ def _is_alike(cluster: Cluster, seen: NodeType, given: NodeType) -> bool:
         return more <= _ALIKE_ROOM * fewer
     shared = seen.room.keys() & given.room.keys() - {PODS}
     return is_near({**given.room, **{k: seen.room[k] for k in shared}}, given.room, _ALIKE_ROOM)
-
-
-def _priced_like(seen: NodeType, given: Sequence[NodeType]) -> NodeType:
-    """In proportion to the one that is nearest in size."""
-    sizes = {each._replace(price=0).relative_price: each.price for each in given}
-    nearest = min(sizes, key=lambda size: abs(size - seen.relative_price))
-    return seen._replace(price=sizes[nearest] * seen.relative_price / nearest)
 
 
 def _eviction(cluster: Cluster, found: Measurements) -> _Result:

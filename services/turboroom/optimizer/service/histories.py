@@ -38,7 +38,7 @@ def read_measurements(message: pb.Measurements) -> Measurements:
         path = f"{_PATH}.pods_per_node.value"
         slots = in_range(count.value, path, 1, MAX_PODS_PER_NODE), count.sample_count
     types, evictable = message.node_types, message.evictable
-    seen = tuple(t._replace(price=0) for t in read_node_types(types.value, f"{_PATH}.node_types"))
+    seen = read_node_types(types.value, f"{_PATH}.node_types")
     return Measurements(
         _time(message, "scale_up"),
         _time(message, "warm_start"),

@@ -6,7 +6,12 @@ from collections.abc import Iterable, Sequence
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.quantities import quantities
 from turboroom.optimizer.domain.cluster import BUFFER_POD, LIMIT, NODE_TYPES, PODS_PER_NODE, Cluster
-from turboroom.optimizer.domain.defaults import MAX_NODE_TYPES, MAX_PODS_PER_NODE, MAX_PRICE
+from turboroom.optimizer.domain.defaults import (
+    LEAST_PRICE,
+    MAX_NODE_TYPES,
+    MAX_PODS_PER_NODE,
+    MAX_PRICE,
+)
 from turboroom.optimizer.domain.nodes import MAX_PODS, NODES, PODS, NodeType
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.runtime.errors import bad_field, bad_value, over_limit
@@ -22,8 +27,6 @@ def read_node_types(messages: Sequence[pb.NodeType], path: str) -> tuple[NodeTyp
     types = tuple(_node_type(each, f"{path}[{at}]") for at, each in enumerate(messages))
     if len({each.name for each in types}) < len(types):
         raise bad_field(path, "each must have a name of its own")
-    if len({bool(each.price) for each in types}) > 1:
-        raise bad_field(path, "give a price for every type, or for none")
     for name in "cpu", "memory":
         if len({name in each.room for each in types}) > 1:
             raise bad_field(path, f"give {name} for every type, or for none")
@@ -72,5 +75,5 @@ def _node_type(message: pb.NodeType, path: str) -> NodeType:
     if not (room := read_quantities(message.room, f"{path}.room", also=PODS)):
         raise bad_field(f"{path}.room", "give it, such as cpu=8,memory=32Gi")
     in_range(room.setdefault(PODS, MAX_PODS), f"{path}.room[{PODS}]", 1, MAX_PODS_PER_NODE)
-    price = message.price and in_range(message.price, f"{path}.price", 1e-9, MAX_PRICE)
+    price = message.price and in_range(message.price, f"{path}.price", LEAST_PRICE, MAX_PRICE)
     return NodeType(message.name, room, price)

@@ -50,6 +50,7 @@ def read_question(
         or _has_standby(request.current_policy),
         mix,
         request.whole_nodes,
+        bool(request.price_per_pod_hour),
     )
     setup = read_setup(request.cluster, history, supply, wishes)
     capacity = setup.capacity
@@ -121,7 +122,8 @@ def _has_standby(policy: pb.Policy) -> bool:
 
 
 def _read_price(request: pb.OptimizeRequest, capacity: Capacity) -> float:
-    if request.price_per_pod_hour and capacity.pod_price:
+    nodes = request.cluster.nodes
+    if request.price_per_pod_hour and (capacity.pod_price or nodes.prices or nodes.price_per):
         raise bad_field(
             "price_per_pod_hour", "give either this or the node types' prices, not both"
         )

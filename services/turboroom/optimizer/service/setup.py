@@ -24,6 +24,7 @@ from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.exports.tailoring import capacity_fitted_to
 from turboroom.optimizer.service import capacities, histories
 from turboroom.optimizer.service.node_types import check_that_pods_fit
+from turboroom.optimizer.service.prices import read_prices
 from turboroom.runtime.durations import format_range
 from turboroom.runtime.errors import bad_field
 from turboroom.traffic.sizes import read_quantities
@@ -37,6 +38,7 @@ class Wishes(NamedTuple):
     asks_for_standby: bool
     mix: Mix
     asks_for_nodes: bool = False
+    has_pod_price: bool = False
 
 
 class Setup(NamedTuple):
@@ -107,6 +109,8 @@ def _cluster_setup(
     stated = capacities.read_cluster(message, system, wishes.mix, by_pct)
     if wishes.traits.placement and not message.placement:
         stated = replace(stated, placement=wishes.traits.placement)
+    prices = read_prices(message.nodes, history.measured, wishes.has_pod_price)
+    stated, found = prices.laid_over(stated, found)
     cluster, known = settings.settle(stated, given, found)
     check_that_pods_fit(cluster)
 
@@ -123,6 +127,7 @@ def _cluster_setup(
         kind = kinds.get(history.buffer_kind, kinds[pb.BUFFER_KIND_BALLOON])
         stated = replace(stated, buffer_kind=kind)
     recorded = settings.as_recorded(stated, given, found)
+    notices += prices.notices(cluster, recorded)
     balloon = read_quantities(history.buffer_pod, "traffic.history.buffer_pod")
     if balloon and wishes.mix.mean:
         recorded = tuple(each.with_buffer_pod(balloon) for each in recorded)
