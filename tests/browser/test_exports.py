@@ -27,6 +27,7 @@ from support.pages import (
         ("karpenter", "Balloon pods", {"Balloon size": "cpu=2, memory=4Gi"}, "balloon"),
         ("cluster-autoscaler", "KEDA schedule", {"Scale target": "Deployment/idle"}, "keda"),
         ("gke", "CapacityBuffer", {"Pod template": "web", "Namespace": "shop"}, "capacity-buffer"),
+        ("karpenter", "CapacityBuffer", {"Pod size": "cpu=2,memory=4Gi"}, "capacity-buffer"),
         ("", "CapacityBuffer schedule", {"Pod template": "web"}, "cronjob"),
         ("jupyterhub", None, {}, "jupyterhub"),
         ("agones", None, {"Name": "arena", "Most replicas": "900"}, "agones"),
@@ -121,6 +122,16 @@ def test_a_size_is_asked_for_a_bad_one_is_refused_and_an_old_plan_is_not_exporte
     control(page, "P90 limit").fill("2s")
     expect(page.locator("#export")).to_be_hidden()
     expect(page.locator("#save-scenario")).to_be_disabled()
+
+
+def test_a_capacity_buffer_asks_for_a_size_or_a_template(visit):
+    page = optimizer(visit, system="karpenter", export_format="capacity_buffer")
+    expect(page.locator("#export-problem.prompt")).to_contain_text("Pod size")
+    enter(page, "Pod size", "cpu=2")
+    expect(page.locator("#export")).to_contain_text("kind: PodTemplate")
+    enter(page, "Pod template", "web")
+    expect(page.locator("#export")).to_contain_text("name: web-active")
+    expect(page.locator("#export")).not_to_contain_text("kind: PodTemplate")
 
 
 def test_a_scenario_for_pct_cores_runs_with_the_printed_command(visit, tmp_path):

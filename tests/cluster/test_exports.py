@@ -13,7 +13,7 @@ from support import cluster as clusters
 from support.checks import ROOT
 from support.cluster import BUSYBOX, soon
 from support.commands import run
-from support.plans import OFFICE, export_request, period, schedule
+from support.plans import NODE_POOL, OFFICE, export_request, period, schedule
 from turboroom.optimizer.service import exports
 
 FACTS = ROOT.parent / "shared/facts"
@@ -78,6 +78,32 @@ def test_balloon_pods_are_admitted_where_the_rules_are_strictest(cluster):
     apply(cluster, "balloon", "--namespace", "spare", "--scale", "0.01", *sizes)
     pods = soon(lambda: cluster.get("pods", "-n", "spare")["items"])
     assert pods[0]["spec"]["priority"] == -10
+
+
+@pytest.mark.parametrize("names", [["1e3"], ["on", "010"]], ids=["one-pool", "two-pools"])
+@pytest.mark.parametrize(
+    ("format", "kind"),
+    [("balloon", "deployment"), ("capacity_buffer", "podtemplate"), ("cronjob", "podtemplate")],
+)
+def test_the_buffer_s_pod_keeps_its_selector_and_tolerations(cluster, format, kind, names):
+    namespace = f"{format.replace('_', '-')}-{len(names)}"
+    restricted_namespace(cluster, namespace)
+    options = {"name": "pooled", "namespace": namespace}
+    if kind == "podtemplate":
+        install(cluster, BUFFERS)
+        options["pod_template"] = ""
+    sizes = [{"requests": {"cpu": "1", "example.com/device": "1"}}]
+    request = export_request(format, None, options, pool=NODE_POOL | {"names": names}, sizes=sizes)
+    cluster.run(*STRICT_APPLY, input=exports.export(request).content)
+
+    found = cluster.get(f"{kind}/pooled", "-n", namespace)
+    pod = found.get("spec", found)["template"]["spec"]
+    assert pod["tolerations"] == NODE_POOL["tolerations"]
+    if len(names) == 1:
+        assert pod["nodeSelector"] == NODE_POOL["node_selector"] | {NODE_POOL["label"]: "1e3"}
+    else:
+        required = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+        assert required["nodeSelectorTerms"][0]["matchExpressions"][0]["values"] == names
 
 
 def test_keda_and_each_plan_replaces_the_last(cluster):

@@ -21,6 +21,16 @@ OFFICE = schedule(
 )
 
 
+NODE_POOL = {
+    "label": "karpenter.sh/nodepool",
+    "names": ["1e3"],
+    "node_selector": {"y": "true", "example.com/blank": ""},
+    "tolerations": [
+        {"key": "team", "value": "010", "effect": "NoSchedule"},
+        {"operator": "Exists", "effect": "NoExecute"},
+    ],
+}
+
 POOL = {"dispatch": "DISPATCH_FIRST_READY", "policy_delay": {"seconds": 60}}
 
 

@@ -635,6 +635,19 @@ PCT_CORES_NOT_REQUESTED = _warning(
 BUFFER_POD_MUST_MATCH = _warning(
     "BUFFER_POD_MUST_MATCH", "the plan holds only if each of the buffer's pods requests {size}"
 )
+BUFFER_POD_MUST_JOIN_POOL = _warning(
+    "BUFFER_POD_MUST_JOIN_POOL",
+    "to keep room on your pods' nodes, each of the buffer's pods needs {needs}",
+)
+REQUESTS = Phrase("requests of {size}")
+A_SELECTOR = Phrase("the node selector {labels}")
+AN_AFFINITY = Phrase("a required node affinity for {label} in ({names})")
+TOLERATIONS = Phrase("to tolerate {taints}")
+NEEDS_CAPACITY_BUFFERS = _note(
+    "NEEDS_CAPACITY_BUFFERS",
+    "outside GKE, these objects need at least Cluster Autoscaler 1.35 or Karpenter 1.14, with the "
+    "flags that their first lines name",
+)
 POLICY_NOT_IN_FRONTIER = _warning(
     "POLICY_NOT_IN_FRONTIER",
     "every point of the frontier is constant, so the plan's policy is not in it",

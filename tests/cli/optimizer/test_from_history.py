@@ -107,7 +107,7 @@ def test_only_the_objects_go_to_standard_output(emit, flags, kinds):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--emit", "capacity-buffer"], "needs --pod-template"),
+        (["--emit", "sandbox-warm-pool"], "needs --pod-template"),
         (["--emit", "capacity-buffer", "--pod-template", "Web"], "lower-case"),
         (["--pod-template", "web"], "needs --emit capacity-buffer"),
         (["--emit", "balloon", "--requests", "2"], "cpu=2"),

@@ -45,7 +45,9 @@ def test_capacity_buffers(optimizer):
         "buffer.gke.io/standby-capacity-init-time": "25h1m1s500ms"
     }
     assert [each["metadata"]["name"] for each in (active, standby)] == ["web-active", "web-standby"]
-    assert not reply.notices
+    (notice,) = reply.notices
+    assert "Cluster Autoscaler 1.35 or Karpenter 1.14" in notice.message
+    assert "--capacity-buffer-controller-enabled" in reply.content.partition("apiVersion")[0]
 
 
 def test_an_empty_tier_is_written_unless_the_cluster_has_none(optimizer):
@@ -75,7 +77,7 @@ def test_a_name_stays_text(optimizer, name):
 @pytest.mark.parametrize(
     ("format", "words"),
     [
-        ({"capacityBuffer": {}}, "pod_template"),
+        ({"capacityBuffer": {}}, "cluster.buffer_pod"),
         ({"capacityBuffer": {"podTemplate": "a\nkind: Secret"}}, "pod_template"),
         ({"capacityBuffer": {"podTemplate": "a\n"}}, "pod_template"),
         ({"capacityBuffer": {"podTemplate": "a" * 250}}, "name"),

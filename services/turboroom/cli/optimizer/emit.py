@@ -40,8 +40,6 @@ class Format(enum.StrEnum):
 
 # The flag that a format cannot do without, and what it names.
 _NEEDS = {
-    Format.CAPACITY_BUFFER: ("pod_template", "a PodTemplate"),
-    Format.CRONJOB: ("pod_template", "a PodTemplate"),
     Format.SANDBOX_WARM_POOL: ("pod_template", "a SandboxTemplate"),
     Format.AGONES: ("name", "the Fleet"),
 }
@@ -63,7 +61,7 @@ class EmitFlags:
         flag(
             "--pod-template",
             "NAME",
-            "The template that a CapacityBuffer or a SandboxWarmPool refers to.",
+            "A SandboxWarmPool's template, or a PodTemplate of your own for a CapacityBuffer.",
         ),
     ] = None
     name: Annotated[

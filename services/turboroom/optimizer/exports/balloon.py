@@ -14,19 +14,18 @@ from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import BALLOONS, KubernetesExport
 from turboroom.optimizer.exports.objects import (
     LABEL,
+    PAUSE_IMAGE,
     Object,
     checked_image,
     checked_name,
     metadata,
-    restricted_container,
-    restricted_pod,
+    pause_pod,
 )
 from turboroom.optimizer.exports.tailoring import about_pct_cores
 from turboroom.optimizer.exports.week import Counts
 from turboroom.runtime.errors import bad_field, bad_value
 from turboroom.traffic.sizes import read_quantities
 
-PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 DEFAULT_NAME = "turboroom-balloon"
 
 _ROUNDING = 1.02  # A request may be written with fewer digits than the plan's.
@@ -63,20 +62,7 @@ class Balloon(KubernetesExport):
             problem = "the traffic does not show the pods' size, so give it, as cpu=2,memory=4Gi"
             raise bad_field(f"{self.path}.requests", problem)
         selector = {"app.kubernetes.io/name": name}
-        container = {
-            "name": "pause",
-            "image": image,
-            # Extended resources must be given as limits too.
-            "resources": {"requests": requests, "limits": dict(requests)},
-            "securityContext": restricted_container(),
-        }
-        pod = {
-            "priorityClassName": name,
-            "terminationGracePeriodSeconds": 0,
-            "automountServiceAccountToken": False,
-            "securityContext": restricted_pod(),
-            "containers": [container],
-        }
+        pod = {"priorityClassName": name, **advice.pool.pod_fields(), **pause_pod(requests, image)}
         priority_class = {
             "apiVersion": "scheduling.k8s.io/v1",
             "kind": "PriorityClass",

@@ -1,8 +1,12 @@
-"""CapacityBuffer objects, one for each tier."""
+"""CapacityBuffer objects, one for each tier, and their PodTemplate."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
+from turboroom.kube.quantities import quantities
+from turboroom.notices import Notice, catalogue
+from turboroom.optimizer.domain.cluster import BUFFER_POD
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.exports.interface import Advice, Traits
 from turboroom.optimizer.exports.kubernetes import CAPACITY_BUFFERS, KubernetesExport
@@ -12,8 +16,17 @@ from turboroom.optimizer.exports.objects import (
     checked_name,
     go_duration,
     metadata,
+    pause_pod,
 )
+from turboroom.optimizer.exports.tailoring import about_pct_cores
+from turboroom.runtime.errors import bad_field
 
+_DEFAULT_NAME = "turboroom-buffer"
+_LEAST_VERSIONS = """\
+# These CapacityBuffers need GKE, or Karpenter 1.14 or later with the feature gate CapacityBuffer,
+# or Cluster Autoscaler 1.35 or later with --capacity-buffer-controller-enabled and
+# --capacity-buffer-pod-injection-enabled.
+"""
 _WHY_CONSTANT = "a CapacityBuffer has one size (the format cronjob gives it a schedule)"
 
 
@@ -28,11 +41,47 @@ class CapacityBuffers(KubernetesExport):
     def traits(self) -> Traits:
         return replace(CAPACITY_BUFFERS, limits=PolicyLimits(_WHY_CONSTANT, _WHY_CONSTANT))
 
+    @property
+    def writes_the_pod(self) -> bool:
+        return not self.pod_template
+
+    @property
+    def stem(self) -> str:
+        """Of the objects' names."""
+        return self.name or self.pod_template or _DEFAULT_NAME
+
+    def write(self, advice: Advice) -> str:
+        return _LEAST_VERSIONS + super().write(advice)
+
+    def notices(self, advice: Advice) -> Iterator[Notice]:
+        if self.writes_the_pod:
+            yield from about_pct_cores(advice.capacity.buffer_size, advice.needs_pct_cores)
+        yield catalogue.NEEDS_CAPACITY_BUFFERS()
+        yield from super().notices(advice)
+
     def objects(self, advice: Advice) -> list[Object]:
+        buffers = self.buffers(advice)
+        return [self._template(advice), *buffers] if self.writes_the_pod else buffers
+
+    def _template(self, advice: Advice) -> Object:
+        if not (size := advice.capacity.buffer_size):
+            problem = (
+                "the traffic does not show the pods' size, so give it, as cpu=2,memory=4Gi, or "
+                "name a pod template of your own"
+            )
+            raise bad_field(BUFFER_POD, problem)
+        return {
+            "apiVersion": "v1",
+            "kind": "PodTemplate",
+            "metadata": metadata(self.stem, self.namespace, self.path),
+            "template": {"spec": advice.pool.pod_fields() | pause_pod(quantities(size))},
+        }
+
+    def buffers(self, advice: Advice) -> list[Object]:
         """An empty tier has its object too, so that applying it replaces an earlier plan's."""
-        template = checked_name(self.pod_template, f"{self.path}.pod_template", SUBDOMAIN, 253)
-        longest = 253 - len("-standby")
-        name = checked_name(self.name or template, f"{self.path}.name", SUBDOMAIN, longest)
+        if self.pod_template:
+            checked_name(self.pod_template, f"{self.path}.pod_template", SUBDOMAIN, 253)
+        name = checked_name(self.stem, f"{self.path}.name", SUBDOMAIN, 253 - len("-standby"))
 
         def tier(suffix: str, strategy: str, replicas: int) -> Object:
             return {
@@ -41,7 +90,7 @@ class CapacityBuffers(KubernetesExport):
                 "metadata": metadata(f"{name}-{suffix}", self.namespace, self.path),
                 "spec": {
                     "provisioningStrategy": strategy,
-                    "podTemplateRef": {"name": template},
+                    "podTemplateRef": {"name": self.pod_template or name},
                     "replicas": replicas,
                 },
             }

@@ -57,15 +57,14 @@ class CronJob(CapacityBuffers):
 
     def objects(self, advice: Advice) -> list[Object]:
         """The buffers have their largest sizes, which are safe until the job first runs."""
-        buffers = super().objects(advice)
-        stem = self.name or self.pod_template
-        name = checked_name(stem, "cronjob.name", SUBDOMAIN, _LONGEST_NAME) + _SUFFIX
+        buffers = self.buffers(advice)
+        name = checked_name(self.stem, "cronjob.name", SUBDOMAIN, _LONGEST_NAME) + _SUFFIX
         names = [each["metadata"]["name"] for each in buffers]
         week = self.week(advice)[:, : len(buffers)]
         # The job may be quick, but a fall must come no sooner than it was simulated.
         week = np.maximum(week, np.roll(week, _DELAY_MINUTES, axis=0))
         job = self._cron_job(name, names, week, advice.time_zone)
-        return [*buffers, *self._rights(name, names), job]
+        return [*super().objects(advice), *self._rights(name, names), job]
 
     def notices(self, advice: Advice) -> Iterator[Notice]:
         if changes_in(self.week(advice)):

@@ -15,6 +15,7 @@ from turboroom.optimizer.domain.policy import Policy, Sizes, week_of
 from turboroom.optimizer.domain.question import PolicyLimits
 from turboroom.optimizer.domain.results import Outcome
 from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.optimizer.exports.node_pool import NodePool
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,7 @@ class Advice:
     in_whole_nodes: Buffers | None = None  # Set: the plan rounded up, which meets the targets too.
     is_of_a_part: bool = False  # The plan is for the traffic before a holdout alone.
     has_own_buffer_pod: bool = False  # It is not simply that of all the pods.
+    pool: NodePool = field(default_factory=NodePool)
 
     @functools.cached_property
     def week(self) -> Sizes:

@@ -53,10 +53,8 @@ class KubernetesExport(Export):
         yield from mismatches(traits, advice.capacity)
         for difference in self._shortcomings(advice):
             yield catalogue.NOT_PLANNED_FOR_EXPORT(["export_format"], difference=difference)
-        if advice.needs_pct_cores and not traits.has_balloons:
-            yield catalogue.PCT_CORES_NOT_REQUESTED()
-        if advice.has_own_buffer_pod and not traits.has_balloons:
-            yield catalogue.BUFFER_POD_MUST_MATCH(size=size_in_words(advice.capacity.buffer_size))
+        if not self.writes_the_pod:
+            yield from self._about_the_users_pod(advice)
         if (planned := int(advice.week[:, 0].min())) < traits.least_active:
             yield catalogue.RAISED_TO_LEAST_ACTIVE(exported_pods=traits.least_active)
         elif self._needs_whole_nodes and advice.in_whole_nodes:
@@ -65,6 +63,22 @@ class KubernetesExport(Export):
         has_crons = traits.limits.avoids_clock_changes and changes_in(advice.week)
         if has_crons and misleads_cron(advice.time_zone, advice.now_ms):
             yield catalogue.ZONE_MISLEADS_CRON(zone=advice.time_zone)
+
+    @property
+    def writes_the_pod(self) -> bool:
+        """Otherwise the buffer's pod is in an object of the user's."""
+        return self.traits().has_balloons
+
+    def _about_the_users_pod(self, advice: Advice) -> Iterator[Notice]:
+        if advice.needs_pct_cores:
+            yield catalogue.PCT_CORES_NOT_REQUESTED()
+        if advice.has_own_buffer_pod:
+            yield catalogue.BUFFER_POD_MUST_MATCH(size=size_in_words(advice.capacity.buffer_size))
+        if self.traits().buffer_kind and (needs := [*advice.pool.needs_in_words()]):
+            size = advice.capacity.buffer_size
+            if size and not advice.has_own_buffer_pod:
+                needs.insert(0, catalogue.REQUESTS(size=size_in_words(size)))
+            yield catalogue.BUFFER_POD_MUST_JOIN_POOL(needs="; ".join(needs))
 
     @property
     def _needs_whole_nodes(self) -> bool:

@@ -1,6 +1,7 @@
 """Parts of Kubernetes objects: names, metadata, pods' settings, durations, and their YAML."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import yaml
@@ -9,6 +10,7 @@ from turboroom.runtime.errors import bad_value
 
 LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 SUBDOMAIN = rf"{LABEL}(?:\.{LABEL})*"
+PAUSE_IMAGE = "registry.k8s.io/pause:3.10"
 _MANAGED = {"app.kubernetes.io/managed-by": "turboroom"}
 
 Object = dict[str, Any]
@@ -44,6 +46,23 @@ def restricted_pod() -> Object:
 
 def restricted_container() -> Object:
     return {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+
+
+def pause_pod(requests: Mapping[str, str], image: str = PAUSE_IMAGE) -> Object:
+    """The spec of a pod that only takes room."""
+    container = {
+        "name": "pause",
+        "image": image,
+        # Extended resources must be given as limits too.
+        "resources": {"requests": dict(requests), "limits": dict(requests)},
+        "securityContext": restricted_container(),
+    }
+    return {
+        "terminationGracePeriodSeconds": 0,
+        "automountServiceAccountToken": False,
+        "securityContext": restricted_pod(),
+        "containers": [container],
+    }
 
 
 def go_duration(ms: int) -> str:

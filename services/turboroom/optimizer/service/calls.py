@@ -60,7 +60,9 @@ def optimize(
         question = requests.read_question(request, request.traffic.history, mix_of(traffic), supply)
         plan = make_plan(traffic, question, work)
         _count_simulations(plan.simulation_count, question.capacity)
-        return replies.plan_message(plan)
+        reply = replies.plan_message(plan)
+        _copy_pool(request.traffic, reply)
+        return reply
 
     return _progress_then_plan(job, pb.OptimizeResponse, interrupt)
 
@@ -82,7 +84,14 @@ def optimize_fleet(
         for plan in (fleet.shared, *(plan for _, plan in fleet.workloads)):
             if isinstance(plan, Plan):
                 _count_simulations(plan.simulation_count, plan.question.capacity)
-        return fleets.fleet_message(fleet, supply)
+        reply = fleets.fleet_message(fleet, supply)
+        traffic_of = {each.name: each.traffic for each in request.workloads}
+        for each in reply.workloads:
+            if each.HasField("plan"):
+                _copy_pool(traffic_of[each.name], each.plan)
+        if reply.shared.HasField("plan"):
+            _copy_pool(request.shared_traffic, reply.shared.plan)
+        return reply
 
     return _progress_then_plan(job, pb.OptimizeFleetResponse, interrupt)
 
@@ -118,6 +127,12 @@ def _progress_then_plan(
     plan = running.result()
     yield response(progress=pb.Progress(fraction=1))
     yield response(plan=plan)
+
+
+def _copy_pool(traffic: pb.Traffic, plan: pb.Plan) -> None:
+    """Only an export reads it."""
+    if traffic.history.HasField("pool"):
+        plan.pool.CopyFrom(traffic.history.pool)
 
 
 def _count_simulations(count: int, capacity: Capacity) -> None:

@@ -16,6 +16,7 @@ from turboroom.optimizer.exports.keda import Keda
 from turboroom.optimizer.report.parts import told
 from turboroom.optimizer.service import replies, scenario_file
 from turboroom.optimizer.service.capacities import read_stated_capacity
+from turboroom.optimizer.service.node_pools import read_node_pool
 from turboroom.optimizer.service.policies import read_buffers, read_policy
 from turboroom.optimizer.service.reports import sentence_message
 from turboroom.runtime.errors import WrongState, bad_field, bad_value, over_limit
@@ -104,6 +105,7 @@ def _read_advice(plan: pb.Plan) -> Advice:
         is_of_a_part=plan.HasField("holdout") and plan.holdout.start == plan.window,
         has_own_buffer_pod=bool(mix.mean and capacity.buffer_size)
         and mix.sizes != [capacity.buffer_size],
+        pool=read_node_pool(plan.pool, "plan.pool"),
     )
 
 

@@ -90,7 +90,7 @@ async function refresh() {
     show(null);
     if (error.reason === "PLAN_IN_DOUBT") byId("doubt").hidden = false;
     // A size that was given has passed the search, so this one is missing.
-    const lacksSize = error.path?.endsWith(".requests");
+    const lacksSize = /\.(requests|buffer_pod)$/.test(error.path ?? "");
     const asked = { message: error.message, metadata: { field: error.path } };
     showProblem(banner, lacksSize ? new api.Prompt(asked) : error, state);
     if (error.isRetryable) setTimeout(() => signal.aborted || refresh(), api.RETRY_MS);

@@ -128,7 +128,8 @@ function policyOf(run) {
 /** The options of the chosen export, as they were typed. */
 export function exportOptions(run) {
   const { exports, ...planned } = fieldsOf(run, ["balloon", "exports", "scaleTarget", "dedicated"]);
-  return { ...exports, ...planned };
+  const { buffer_pod, ...options } = exports ?? {}; // That goes with the plan.
+  return { ...options, ...planned };
 }
 
 export function exportRequest(run, plan, acceptsDoubt) {

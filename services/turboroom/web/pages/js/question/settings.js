@@ -311,11 +311,18 @@ export const GROUPS = {
       help: "What one balloon requests, such as cpu=2,memory=4Gi.",
       applies: both(isExported("requests"), hasBalloons),
     },
+    "exports.buffer_pod": {
+      label: "Pod size",
+      placeholder: "the best for your pods",
+      lazy: true,
+      help: "What one of the buffer's pods requests, such as cpu=2,memory=4Gi.",
+      applies: isExported("buffer_pod"),
+    },
   },
   exports: {
     "exports.pod_template": {
       label: "Pod template",
-      help: "It gives the size of one pod.",
+      help: "The name of your own, which gives the size of one pod.",
       applies: isExported("pod_template"),
     },
     "exports.name": { label: "Name", applies: isExported("name") },

@@ -34,7 +34,7 @@ export const SYSTEMS = {
 };
 
 const BALLOON_OPTIONS = ["requests", "name", "namespace", "image", "dedicated_nodes"];
-const BUFFER_OPTIONS = ["pod_template", "name", "namespace", "dedicated_nodes"];
+const BUFFER_OPTIONS = ["buffer_pod", "pod_template", "name", "namespace", "dedicated_nodes"];
 
 // By their field in ExportRequest. `needs` is the option that one cannot do without.
 export const FORMATS = {
@@ -51,15 +51,13 @@ export const FORMATS = {
   },
   capacity_buffer: {
     title: "CapacityBuffer",
-    about: "One object for each tier. Apply them beside the PodTemplate.",
+    about: "One object for each tier, and a PodTemplate unless you name your own.",
     options: BUFFER_OPTIONS,
-    needs: "pod_template",
   },
   cronjob: {
     title: "CapacityBuffer schedule",
     about: "CapacityBuffer objects, and a CronJob that changes their sizes with the clock.",
     options: [...BUFFER_OPTIONS, "image"],
-    needs: "pod_template",
     isSchedule: true,
   },
   jupyterhub: {

@@ -32,6 +32,8 @@ export function controlOf(field, run) {
     .replace(/^(settings|scenario)\./, "")
     .replace(/(?<=requests|buffer_pod)\[.*/, "");
   if (path === "cluster.dispatch" && !applies(run, path)) return "system";
+  if (path === "cluster.buffer_pod" && applies(run, "exports.buffer_pod"))
+    return "exports.buffer_pod";
   // The server has one name for both ends of the range.
   const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
   if (isOnlySlowest) return `${path}_max`;
