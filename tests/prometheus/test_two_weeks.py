@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from support.prometheus import DAY, END, HOUR, OUTAGE, START, fetch, serving
+from turboroom.kube.lives import PodSpec
 from turboroom.runtime.errors import TurboroomError
 
 
@@ -28,7 +29,8 @@ def test_pods_are_as_they_were(history, truth):
     for pod in clear:
         times = ("created", "unschedulable", "scheduled", "ready", "finished")
         expected = replace(pod, **{name: whole(getattr(pod, name)) for name in times})
-        assert replace(read[pod.uid], deleted=pod.deleted) == expected
+        assert replace(read[pod.uid], deleted=pod.deleted, spec=None) == expected
+        assert read[pod.uid].spec == PodSpec(images=("shop/app:1",))
         assert read[pod.uid].deleted == (pod.deleted and pytest.approx(pod.deleted, abs=15.01))
 
 

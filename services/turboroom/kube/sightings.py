@@ -22,6 +22,7 @@ _MARKS = {KARPENTER_LABEL: Autoscaler.KARPENTER, GKE_LABEL: Autoscaler.GKE}
 _MARKS |= AUTOSCALER_TAINTS
 
 INSTANCE_TYPE_LABEL = "node.kubernetes.io/instance-type"
+CAPACITY_TYPE_LABEL = "karpenter.sh/capacity-type"
 # The first that a node has decides, since Karpenter's nodes may have their cloud's label too.
 POOL_LABELS = (
     KARPENTER_LABEL,
@@ -31,7 +32,7 @@ POOL_LABELS = (
 )
 _SPOT_FLAGS = ("cloud.google.com/gke-spot", "cloud.google.com/gke-preemptible")
 _CAPACITY_TYPE_LABELS = (
-    "karpenter.sh/capacity-type",
+    CAPACITY_TYPE_LABEL,
     "eks.amazonaws.com/capacityType",
     "cloud.google.com/gke-provisioning",
     "kubernetes.azure.com/scalesetpriority",

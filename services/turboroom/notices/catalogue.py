@@ -209,6 +209,16 @@ LOST_WITHOUT = {
     "kube_node_status_condition": "it is not known when nodes were ready",
     "kube_node_status_allocatable": "the nodes' sizes are not known",
 }
+REQUESTS_UNSEEN = _doubt(
+    "REQUESTS_UNSEEN",
+    "{pod_share:share} of the pods, as of {workload}, show no requests, so they may be larger than "
+    "planned for; only the scheduler's {series} has pod-level requests",
+)
+FEW_REQUESTS_UNSEEN = _note("REQUESTS_UNSEEN", REQUESTS_UNSEEN.template)
+SELECTORS_UNKNOWN = _note(
+    "SELECTORS_UNKNOWN",
+    "the series garble the node selectors {keys}, so add any that an export's pod needs yourself",
+)
 FINISH_UNKNOWN = _doubt(
     "FINISH_UNKNOWN",
     "the history shows the deletion of {pods}, but not whether they had finished before, so the "

@@ -6,13 +6,15 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from opentelemetry import trace
 
 from turboroom.kube.history import History
+from turboroom.kube.sightings import INSTANCE_TYPE_LABEL
 from turboroom.prometheus import queries
 from turboroom.prometheus.client import Client
 from turboroom.prometheus.history import history_of
+from turboroom.prometheus.offerings import Offerings
 from turboroom.prometheus.queries import Matcher, Metric, Query
 from turboroom.prometheus.read_ahead import read_ahead
 from turboroom.prometheus.readings import Reading, readings_of
-from turboroom.prometheus.records import NodeRecord, PodRecord, R, Records
+from turboroom.prometheus.records import Key, NodeRecord, PodRecord, R, Records
 from turboroom.prometheus.replies import Series, TooMuch, TooSlow, not_prometheus
 from turboroom.prometheus.time_range import DAY, TimeRange
 from turboroom.runtime.errors import WrongState
@@ -33,6 +35,7 @@ def fetch_history(
     with trace.get_tracer(__name__).start_as_current_span("fetch history") as span:
         fetcher = _Fetcher(client, selector)
         pods, nodes = Records(PodRecord), Records(NodeRecord)
+        offerings = Offerings()
         for day in asked.pieces(DAY):
             seen = fetcher.gather(pods, queries.POD_CREATED, queries.POD_DETAILS, day)
             if seen and queries.INFO not in pods.metrics_found:  # It names the owner too.
@@ -40,12 +43,18 @@ def fetch_history(
             # An evicted pod may have no completion time, and stay for days.
             unended = filter(_lacks_its_end, seen)
             fetcher.look_closer(pods, unended, [queries.FINAL_PHASE], day)
-            fetcher.gather(nodes, queries.NODE_CREATED, queries.NODE_DETAILS, day)
+            if queries.POD_REQUESTS in pods.metrics_found:  # It has no uid.
+                namesakes = _namesakes(seen, lambda key: key.without_uid)
+                fetcher.look_closer(pods, namesakes, [queries.POD_REQUESTS], day)
+            for state in queries.RARE_STATES if seen else ():
+                fetcher.look_closer(pods, fetcher.note(pods, [state], day), [state], day)
+            present = fetcher.gather(nodes, queries.NODE_CREATED, queries.NODE_DETAILS, day)
+            fetcher.note_prices(offerings, present, day)
             report_progress((day.end - asked.start) / asked.seconds)
         if not pods.all:
             raise _no_pods(client, asked, selector)
         span.set_attributes({"pods": len(pods.all), "nodes": len(nodes.all)})
-        return history_of(pods, nodes, asked)
+        return history_of(pods, nodes, offerings, asked)
 
 
 class _Fetcher:
@@ -63,16 +72,25 @@ class _Fetcher:
         seen = {record for _, each in readings if (record := records.see(each))}
         if seen:
             self.note(records, details, day)
-        uses = Counter(each.key for each in seen)
-        namesakes = (each for each in seen if uses[each.key] > 1)
+        namesakes = _namesakes(seen, lambda key: key)
         self.look_closer(records, namesakes, [each for each in details if each.summary], day)
         return seen
 
-    def note(self, records: Records[R], metrics: Sequence[Metric], day: TimeRange) -> None:
-        for metric, reading in self._readings(
-            [Query(each, self._selector) for each in metrics], day
-        ):
-            records.note(metric, reading)
+    def note(self, records: Records[R], metrics: Sequence[Metric], day: TimeRange) -> set[R]:
+        """Returns the records that have any of the series."""
+        found: set[R] = set()
+        for metric, reading in self._readings([Query(m, self._selector) for m in metrics], day):
+            found.update(records.note(metric, reading))
+        return found
+
+    def note_prices(
+        self, offerings: Offerings, nodes: Iterable[NodeRecord], day: TimeRange
+    ) -> None:
+        """Karpenter has a price for each of many hundred types, so this names those in use."""
+        if types := sorted({node.labels.get(INSTANCE_TYPE_LABEL, "") for node in nodes} - {""}):
+            matchers = [*self._selector, queries.one_of("instance_type", types)]
+            for _, reading in self._readings([Query(queries.OFFERING_PRICE, matchers)], day):
+                offerings.note(reading)
 
     def look_closer(
         self, records: Records[R], chosen: Iterable[R], metrics: Sequence[Metric], day: TimeRange
@@ -80,11 +98,15 @@ class _Fetcher:
         """Asks for every sample of a few objects, where a summary does not tell enough."""
         names = sorted({each.key.name for each in chosen})
         for at in range(0, len(names), _NAMES_AT_ONCE):
-            for label in sorted(records.name_labels):
-                matchers = [*self._selector, queries.one_of(label, names[at : at + _NAMES_AT_ONCE])]
-                asked = [Query(each, matchers, every_sample=True) for each in metrics]
-                for metric, reading in self._readings(asked, day):
-                    records.note(metric, reading)
+            some = names[at : at + _NAMES_AT_ONCE]
+            asked = [
+                Query(metric, [*self._selector, queries.one_of(label, some)], every_sample=True)
+                for metric in metrics
+                if metric.named_by is None or metric in records.metrics_found
+                for label in records.name_labels_of(metric)
+            ]
+            for metric, reading in self._readings(asked, day):
+                records.note(metric, reading)
 
     def _readings(self, asked: Sequence[Query], day: TimeRange) -> Iterator[tuple[Metric, Reading]]:
         replies = (reply for query in asked for reply in self._replies(query, day))
@@ -118,6 +140,11 @@ class _Fetcher:
                 continue
             yield query.metric, piece, found
             start, timeouts = piece.end, 0
+
+
+def _namesakes(seen: set[R], name_in: Callable[[Key], Key]) -> list[R]:
+    uses = Counter(name_in(each.key) for each in seen)
+    return [each for each in seen if uses[name_in(each.key)] > 1]
 
 
 def _lacks_its_end(pod: PodRecord) -> bool:

@@ -6,17 +6,26 @@ from turboroom.kube.history import History
 from turboroom.prometheus import caveats
 from turboroom.prometheus.coverage import Coverage, coverage_of
 from turboroom.prometheus.lives import node_life, pod_life
+from turboroom.prometheus.offerings import Offerings
 from turboroom.prometheus.records import NodeRecord, PodRecord, Records
 from turboroom.prometheus.scrapes import without_overlaps
 from turboroom.prometheus.short_pods import Glimpse, share_missed
+from turboroom.prometheus.specs import Specs
 from turboroom.prometheus.time_range import TimeRange
 
 
-def history_of(pods: Records[PodRecord], nodes: Records[NodeRecord], asked: TimeRange) -> History:
+def history_of(
+    pods: Records[PodRecord], nodes: Records[NodeRecord], offerings: Offerings, asked: TimeRange
+) -> History:
     """There must be a pod."""
     coverage = coverage_of(pods.all, nodes.all, asked)
     records = sorted(pods.all, key=lambda pod: (pod.created, pod.key.name))
-    lives = [pod_life(pod, coverage) for pod in records]
+    node_lives = [
+        node_life(node, offerings, coverage)
+        for node in sorted(nodes.all, key=lambda node: (node.created, node.key.name))
+    ]
+    specs = Specs(records, node_lives)
+    lives = [pod_life(pod, specs.of(pod), coverage) for pod in records]
     glimpses = (
         glimpse
         for pod, life in zip(records, lives, strict=True)
@@ -27,10 +36,7 @@ def history_of(pods: Records[PodRecord], nodes: Records[NodeRecord], asked: Time
     return History(
         source="Prometheus",
         pods=lives,
-        nodes=[
-            node_life(node, coverage)
-            for node in sorted(nodes.all, key=lambda node: (node.created, node.key.name))
-        ],
+        nodes=node_lives,
         start=coverage.start,
         end=coverage.end,
         gaps=without_overlaps(coverage.holes),
@@ -39,6 +45,8 @@ def history_of(pods: Records[PodRecord], nodes: Records[NodeRecord], asked: Time
             *caveats.shorter_than_asked(asked, coverage),
             caveats.short_pods_missed(share_missed(glimpses, coverage.interval), coverage.interval),
             *caveats.series_lacking(found, lives, bool(nodes.all), coverage.interval),
+            *caveats.requests_unseen(found, records, lives),
+            *caveats.selectors_unknown(specs.unknown_keys),
         ],
     )
 

@@ -9,10 +9,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from turboroom.kube.sightings import AUTOSCALER_TAINTS
+from turboroom.kube.pod_specs import DO_NOT_DISRUPT, SAFE_TO_EVICT
+from turboroom.kube.sightings import AUTOSCALER_TAINTS, NODE_LABELS
+from turboroom.prometheus.spelling import spellings
 from turboroom.runtime.errors import bad_value
 
+ANNOTATION_KEYS = spellings([SAFE_TO_EVICT, DO_NOT_DISRUPT], "annotation_")
+NODE_LABEL_KEYS = spellings(NODE_LABELS, "label_")
+
 _POD_LABELS = ("namespace", "pod", "uid")
+_TARGET_LABELS = ("job", "instance")
 _MATCHER = re.compile(
     r"""\s*([A-Za-z_]\w*)\s*(=~|!~|!=|=)\s*("(?:[^"\\]|\\.)*"|'[^']*'|[^\s,"'{}]+)\s*(?:,|$)""",
     re.ASCII,
@@ -32,13 +38,25 @@ class Matcher(NamedTuple):
 class Metric:
     name: str
     # How the server makes one value of a series' samples. None: their times count, so send all.
-    summary: Literal["min", "max"] | None
+    summary: Literal["min", "max", "avg"] | None
     labels: Sequence[str] | None = ()  # Those that count beside the object's own. None: all.
     only: str = ""
+    skips_zeros: bool = False  # A summary leaves out the series that are 0 throughout.
+    # The labels that name its object, if another program than kube-state-metrics has it.
+    named_by: Sequence[str] | None = None
 
     @property
-    def is_of_nodes(self) -> bool:
-        return self.name.startswith("kube_node_")
+    def own_labels(self) -> Sequence[str]:
+        if self.named_by is not None:
+            return self.named_by
+        return ("node",) if self.name.startswith("kube_node_") else _POD_LABELS
+
+    def heeds(self, label: str) -> bool:
+        """A choice of pods would match no node, and one of a target no other program's series."""
+        label = label.removeprefix("exported_")
+        if label in _POD_LABELS:
+            return label in self.own_labels
+        return self.named_by is None or label not in _TARGET_LABELS
 
 
 POD_CREATED = Metric("kube_pod_created", None)
@@ -62,11 +80,40 @@ CPU_OVERHEAD = Metric("kube_pod_overhead_cpu_cores", "max")
 MEMORY_OVERHEAD = Metric("kube_pod_overhead_memory_bytes", "max")
 IMAGES = Metric("kube_pod_container_info", "max", ("image", "image_spec"))
 LABELS = Metric("kube_pod_labels", "max", None)
+TOLERATIONS = Metric(
+    "kube_pod_tolerations",
+    "max",
+    ("key", "operator", "value", "effect"),
+    'key!~"node.kubernetes.io/(not-ready|unreachable)"',  # Every pod has these.
+)
+NODE_SELECTOR = Metric("kube_pod_nodeselectors", "max", None)
+ANNOTATIONS = Metric("kube_pod_annotations", "max", (*ANNOTATION_KEYS,))
+BEST_EFFORT = Metric("kube_pod_status_qos_class", "max", (), 'qos_class="BestEffort"', True)
+# The scheduler's. A pod as a whole can ask only for these, and the others are spelled otherwise.
+POD_REQUESTS = Metric(
+    "kube_pod_resource_request",
+    "max",
+    ("resource", "priority"),
+    'resource=~"cpu|memory"',
+    named_by=("namespace", "pod"),
+)
+
+_REASON = "kube_pod_status_reason"
+REJECTED = Metric(_REASON, "max", ("reason",), 'reason=~"OutOf.*|UnexpectedAdmissionError"', True)
+GATED = Metric(_REASON, "max", (), 'reason="SchedulingGated"', True)
+EVICTED = Metric(
+    _REASON, "max", (), 'reason=~"Evicted|PreemptionByScheduler|TerminationByKubelet"', True
+)
+DISRUPTED = Metric("kube_pod_status_disruption_reason", "max", skips_zeros=True)
+# A summary finds the few pods that were ever in such a state, and their samples tell when.
+RARE_STATES = (GATED, EVICTED, DISRUPTED)
+
 POD_DETAILS = (
     *(UNSCHEDULABLE, UNSCHEDULED_TIME, SCHEDULED_TIME, READY_TIME),
     *(COMPLETION_TIME, FINAL_PHASE, POD_DEADLINE),
     *(INFO, IMAGES, LABELS),
     *(REQUESTS, INIT_REQUESTS, SIDECARS, CPU_OVERHEAD, MEMORY_OVERHEAD),
+    *(POD_REQUESTS, BEST_EFFORT, TOLERATIONS, NODE_SELECTOR, ANNOTATIONS, REJECTED),
 )
 
 NODE_CREATED = Metric("kube_node_created", None)
@@ -76,7 +123,29 @@ NODE_TAINT = Metric("kube_node_spec_taint", None, only=f'key=~"{"|".join(AUTOSCA
 GKE_NODE = Metric("kube_node_info", "max", only='kubelet_version=~".*-gke.*"')
 NODE_DELETION = Metric("kube_node_deletion_timestamp", "min")
 ALLOCATABLE = Metric("kube_node_status_allocatable", "max", ("resource",))
-NODE_DETAILS = (NODE_READY, NODE_TAINT, GKE_NODE, NODE_DELETION, ALLOCATABLE)
+LABELS_OF_NODE = Metric("kube_node_labels", "max", (*NODE_LABEL_KEYS,))
+KARPENTER_NODE = Metric(
+    "karpenter_nodes_allocatable",
+    "max",
+    ("nodepool", "instance_type", "capacity_type"),
+    'resource_type="cpu"',
+    named_by=("node_name",),
+)
+# These two are OpenCost's.
+NODE_PRICE = Metric("node_total_hourly_cost", "avg", ("instance_type",), named_by=("node",))
+SPOT_NODE = Metric("kubecost_node_is_spot", "max", skips_zeros=True, named_by=("node",))
+NODE_DETAILS = (
+    *(NODE_READY, NODE_TAINT, GKE_NODE, NODE_DELETION, ALLOCATABLE),
+    *(LABELS_OF_NODE, KARPENTER_NODE, NODE_PRICE, SPOT_NODE),
+)
+
+OFFERING_PRICE = Metric(
+    "karpenter_cloudprovider_instance_type_offering_price_estimate",
+    "avg",
+    ("capacity_type",),
+    skips_zeros=True,  # A zone that does not offer the type has 0.
+    named_by=("instance_type",),
+)
 
 
 @dataclass(frozen=True)
@@ -91,21 +160,16 @@ class Query:
 
     def over(self, seconds: int) -> str:
         metric = self.metric
-        # A choice of pods says nothing about nodes, and would match none.
-        matchers = [
-            str(each)
-            for each in self.matchers
-            if not (metric.is_of_nodes and each.label.removeprefix("exported_") in _POD_LABELS)
-        ]
+        matchers = [str(each) for each in self.matchers if metric.heeds(each.label)]
         inside = ",".join(filter(None, [metric.only, *matchers]))
         samples = f"{metric.name}{{{inside}}}[{seconds}s]"
         if not self.summary:
             return samples
-        each_series = f"{self.summary}_over_time({samples})"
+        each_series = f"{self.summary}_over_time({samples}){' > 0' if metric.skips_zeros else ''}"
         if metric.labels is None:
             return each_series
         # This also makes one series of those that replicas repeat.
-        own = [*(("node",) if metric.is_of_nodes else _POD_LABELS), *metric.labels]
+        own = [*metric.own_labels, *metric.labels]
         kept = ",".join(["cluster", *own, *(f"exported_{each}" for each in own)])
         return f"{self.summary} by ({kept}) ({each_series})"
 

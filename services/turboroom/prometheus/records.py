@@ -12,7 +12,13 @@ import msgspec
 
 from turboroom.kube.lives import is_pause_image
 from turboroom.kube.objects import LATEST_TIME
-from turboroom.kube.sightings import GKE_LABEL, REMOVAL_TAINT
+from turboroom.kube.sightings import (
+    CAPACITY_TYPE_LABEL,
+    GKE_LABEL,
+    INSTANCE_TYPE_LABEL,
+    KARPENTER_LABEL,
+    REMOVAL_TAINT,
+)
 from turboroom.prometheus import queries
 from turboroom.prometheus.queries import Metric, own_label
 from turboroom.prometheus.readings import Reading
@@ -21,6 +27,15 @@ from turboroom.runtime.errors import Invalid
 
 MAX_RECORDS = 1_000_000
 _NO_OWNER = ("", "<none>")
+# The labels of Karpenter's and OpenCost's series that repeat a node's own.
+_AS_NODE_LABELS = {
+    "nodepool": KARPENTER_LABEL,
+    "instance_type": INSTANCE_TYPE_LABEL,
+    "capacity_type": CAPACITY_TYPE_LABEL,
+}
+
+# What series show of a pod's spec, such as an image or a toleration.
+Facts = frozenset[tuple[Metric, tuple[str, ...]]]
 
 
 class Key(msgspec.Struct, frozen=True, gc=False):
@@ -30,6 +45,10 @@ class Key(msgspec.Struct, frozen=True, gc=False):
     name: str
     namespace: str = ""
     uid: str = ""
+
+    @property
+    def without_uid(self) -> "Key":
+        return Key(self.cluster, self.name, self.namespace)
 
 
 @dataclass(slots=True, eq=False)
@@ -79,6 +98,12 @@ class PodRecord(Record):
     labels: dict[str, str] | None = None
     runs_only_pause: bool | None = None
     is_over: bool = False
+    facts: Facts = frozenset()
+    priority: int | None = None
+    is_best_effort: bool = False
+    rejection: str = ""
+    gate_last_seen: float = 0
+    unschedulable_last_seen: float = 0
     # kube_pod_created has no `node` of its own, so one that it has is that of the scrape's target.
     target_has_node: bool = False
 
@@ -91,8 +116,7 @@ class PodRecord(Record):
         match metric:
             case queries.UNSCHEDULABLE | queries.FINAL_PHASE:
                 self.is_over |= metric is queries.FINAL_PHASE and value == 1
-                if value == 1 and not reading.is_summary:
-                    self._note_time(metric, reading.seen.first)
+                self._note_state(metric, reading)
             case queries.INFO:
                 self._note_info(labels)
             case queries.OWNER:
@@ -110,14 +134,51 @@ class PodRecord(Record):
                 if image := labels.get("image_spec") or own_label(labels, "image"):
                     is_pause = is_pause_image(image)
                     self.runs_only_pause = is_pause and self.runs_only_pause is not False
+                    self._note_fact(metric, image)
             case queries.LABELS:
                 self.labels = (self.labels or {}) | {
                     sys.intern(name.removeprefix("label_")): sys.intern(text)
                     for name, text in labels.items()
                     if name.startswith("label_")
                 }
+            case queries.POD_REQUESTS:
+                self._note_amount(metric, "", own_label(labels, "resource"), value)
+                if re.fullmatch(r"-?[0-9]{1,10}", priority := own_label(labels, "priority")):
+                    self.priority = int(priority)
+            case queries.BEST_EFFORT:
+                self.is_best_effort |= value == 1
+            case queries.TOLERATIONS | queries.NODE_SELECTOR | queries.ANNOTATIONS:
+                self._note_spec(metric, labels)
+            case queries.REJECTED:
+                if value == 1:
+                    self.rejection = own_label(labels, "reason")
+            case queries.GATED | queries.EVICTED | queries.DISRUPTED:
+                self._note_state(metric, reading)
             case _:
                 self._note_time(metric, value)
+
+    def _note_state(self, metric: Metric, reading: Reading) -> None:
+        if reading.value != 1 or reading.is_summary:
+            return
+        self._note_time(metric, reading.seen.first)
+        if metric is queries.GATED:
+            self.gate_last_seen = max(self.gate_last_seen, reading.seen.last)
+        elif metric is queries.UNSCHEDULABLE:
+            self.unschedulable_last_seen = max(self.unschedulable_last_seen, reading.seen.last)
+
+    def _note_spec(self, metric: Metric, labels: Mapping[str, str]) -> None:
+        if metric is queries.TOLERATIONS:
+            self._note_fact(metric, *(own_label(labels, name) for name in metric.labels or ()))
+        elif metric is queries.ANNOTATIONS:
+            for name, key in queries.ANNOTATION_KEYS.items():
+                self._note_fact(metric, key, labels.get(name, ""))
+        else:
+            for name, text in labels.items():
+                if name.startswith("nodeselector_"):
+                    self._note_fact(metric, name.removeprefix("nodeselector_"), text)
+
+    def _note_fact(self, metric: Metric, *values: str) -> None:
+        self.facts = _with_fact(self.facts, metric, values)
 
     def _note_info(self, labels: Mapping[str, str]) -> None:
         node = labels.get("exported_node") if self.target_has_node else own_label(labels, "node")
@@ -135,6 +196,8 @@ class NodeRecord(Record):
     tainted: float | None = None
     taint_last_seen: float = 0
     marks: frozenset[str] = frozenset()  # The keys of its labels and taints.
+    labels: dict[str, str] = field(default_factory=dict)
+    prices: list[float] = field(default_factory=list)
 
     def note(self, metric: Metric, reading: Reading) -> None:
         match metric:
@@ -151,8 +214,22 @@ class NodeRecord(Record):
                     self.tainted, self.taint_last_seen = float(text), reading.seen.last
             case queries.ALLOCATABLE:
                 self._note_amount(metric, "", own_label(reading.labels, "resource"), reading.value)
+            case queries.LABELS_OF_NODE:
+                self._note_labels(reading.labels, queries.NODE_LABEL_KEYS)
+            case queries.KARPENTER_NODE | queries.NODE_PRICE:
+                self._note_labels(reading.labels, _AS_NODE_LABELS)
+                if metric is queries.NODE_PRICE and is_price(reading.value):
+                    self.prices.append(reading.value)
+            case queries.SPOT_NODE:
+                if reading.value == 1:
+                    self.labels.setdefault(CAPACITY_TYPE_LABEL, "spot")
             case _:
                 self._note_time(metric, reading.value)
+
+    def _note_labels(self, labels: Mapping[str, str], keys: Mapping[str, str]) -> None:
+        for name, key in keys.items():
+            if text := own_label(labels, name):
+                self.labels[key] = sys.intern(text)
 
 
 R = TypeVar("R", PodRecord, NodeRecord)
@@ -164,10 +241,12 @@ class Records(Generic[R]):
     def __init__(self, kind: type[R]) -> None:
         self.all: list[R] = []
         self.metrics_found: set[Metric] = set()
-        self.name_labels: set[str] = set()  # The labels that have held an object's name.
+        self._name_labels: set[str] = set()  # The labels that have held an object's name.
         self._kind: type[R] = kind
         self._name_label = "pod" if kind is PodRecord else "node"
         self._by_key: dict[Key, list[R]] = {}
+        self._by_name: dict[Key, list[R]] = {}  # Of the first so many, and only once it is needed.
+        self._named_count = 0
 
     def see(self, creation: Reading) -> R | None:
         key = self.key_of(creation)
@@ -184,21 +263,40 @@ class Records(Generic[R]):
             self.all.append(record)
         record.see(creation)
         exported = f"exported_{self._name_label}"
-        self.name_labels.add(exported if exported in creation.labels else self._name_label)
+        self._name_labels.add(exported if exported in creation.labels else self._name_label)
         return record
 
-    def note(self, metric: Metric, reading: Reading) -> None:
+    def note(self, metric: Metric, reading: Reading) -> list[R]:
+        """Returns the records that it may be of."""
         self.metrics_found.add(metric)
-        namesakes = self._by_key.get(self.key_of(reading), [])
+        namesakes = self._candidates(metric, reading)
         if len(namesakes) > 1:
             first, last, _ = reading.seen
             namesakes = [
                 each for each in namesakes if each.first_seen <= last and first <= each.last_seen
             ]
             if reading.is_summary and len(namesakes) > 1:
-                return  # It mixes them up. Their samples are asked for instead.
+                return namesakes  # It mixes them up. Their samples are asked for instead.
         for each in namesakes:
             each.note(metric, reading)
+        return namesakes
+
+    def _candidates(self, metric: Metric, reading: Reading) -> list[R]:
+        key = self.key_of(reading)
+        if metric is queries.KARPENTER_NODE:
+            key = Key(key.cluster, own_label(reading.labels, "node_name"))
+        if metric is not queries.POD_REQUESTS:
+            return self._by_key.get(key, [])
+        for each in self.all[self._named_count :]:
+            self._by_name.setdefault(each.key.without_uid, []).append(each)
+        self._named_count = len(self.all)
+        return self._by_name.get(key.without_uid, [])
+
+    def name_labels_of(self, metric: Metric) -> list[str]:
+        """Another program's target may have other labels than that of kube-state-metrics."""
+        if not metric.named_by:
+            return sorted(self._name_labels)
+        return [metric.named_by[-1], f"exported_{metric.named_by[-1]}"]
 
     def key_of(self, reading: Reading) -> Key:
         labels = reading.labels
@@ -207,6 +305,15 @@ class Records(Generic[R]):
             return Key(cluster, name)
         namespace = sys.intern(own_label(labels, "namespace"))
         return Key(cluster, name, namespace, own_label(labels, "uid"))
+
+
+def is_price(value: float) -> bool:
+    return 1e-9 <= value <= 1e9
+
+
+@lru_cache(maxsize=10_000)  # So that pods share the sets.
+def _with_fact(facts: Facts, metric: Metric, values: tuple[str, ...]) -> Facts:
+    return facts | {(metric, values)}
 
 
 @lru_cache(maxsize=10_000)  # So that pods share the tuples.
