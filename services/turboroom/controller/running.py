@@ -17,6 +17,7 @@ from turboroom.controller.reconcile import Reconciler
 from turboroom.controller.recorder import Recorder
 from turboroom.controller.store import retention
 from turboroom.controller.store.database import Database, StoreError
+from turboroom.controller.store.files import LOCK_NAME
 from turboroom.kube.api import Api
 from turboroom.kube.gaps import WEEK
 from turboroom.runtime.worker import Worker
@@ -119,7 +120,7 @@ def alone_in(folder: Path, stop: threading.Event) -> Iterator[bool]:
     """Waits for an earlier controller to end. Yields False if `stop` came first."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        lock = (folder / "lock").open("a")
+        lock = (folder / LOCK_NAME).open("a")
     except OSError as error:
         raise StoreError(f"cannot use the state folder {folder}: {error.strerror}") from None
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turboroom.cli.common.drafts import draft_of, naming_failures
+from turboroom.cli.common.drafts import draft_of, naming_failures, writer_for
 from turboroom.cli.common.output import print_note, progress_bar
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 
@@ -25,11 +25,12 @@ def fetched_history(
 
     asked = read_range(since, until, time_zone, time.time())
     selector, access = read_selector(flags.selector or ""), flags.access()
+    open_to_write = writer_for(path or Path())
     with draft_of(path.resolve()) if path else contextlib.nullcontext() as draft:
         with connect(access, _wait) as client, progress_bar("Fetching") as advance:
             history = fetch_history(client, asked, selector, advance)
         if path and draft:
-            with naming_failures(path), draft.open("wb") as file:
+            with naming_failures(path), open_to_write(draft) as file:
                 file.writelines(history_file.to_lines(history))
     if flags.save:
         print_note(f"saved {len(history.pods):,} pods in {flags.save}")

@@ -1,6 +1,7 @@
 """turboroom controller seed, and turboroom controller save"""
 
 import contextlib
+import os
 import sys
 import tempfile
 import time
@@ -42,7 +43,8 @@ def seed(
     from turboroom.cli.common import output
     from turboroom.cli.common.prometheus_history import fetched_history
     from turboroom.controller.store import progress, seeds
-    from turboroom.controller.store.database import FILE_NAME, Database
+    from turboroom.controller.store.database import Database
+    from turboroom.controller.store.files import FILE_NAME
     from turboroom.kube.objects import format_time
     from turboroom.notices import catalogue
 
@@ -51,6 +53,8 @@ def seed(
     if file:
         history = _read(file)
     elif prometheus.prometheus is not None:
+        if prometheus.save:
+            _spare_the_store(prometheus.save, state_dir)
         history = fetched_history(prometheus, prometheus.save, since, until)
     else:
         raise Invalid("INVALID_FIELD", "give a FILE, or --prometheus URL")
@@ -86,20 +90,33 @@ def save(
 ) -> None:
     """Write the recorded history to a file.
 
-    `optimize`, `simulate`, `seed` and the pages can read that file.
+    `optimize`, `simulate`, `seed` and the pages can read that file. If its name ends in .gz, it
+    is compressed.
     """
     from turboroom.cli.common import output
-    from turboroom.cli.common.drafts import draft_of, naming_failures
+    from turboroom.cli.common.drafts import draft_of, naming_failures, writer_for
     from turboroom.controller.store import excerpts
     from turboroom.controller.store.database import Database
 
+    _spare_the_store(Path("/dev/stdout") if file == _STANDARD_STREAM else file, state_dir)
     with contextlib.closing(Database(state_dir, create=False)) as db, naming_failures(file):
         if file == _STANDARD_STREAM:
             count = excerpts.save_all(db, sys.stdout.buffer, Path(tempfile.gettempdir()))
         else:
-            with draft_of(file.resolve()) as draft, draft.open("wb") as out:
+            open_to_write = writer_for(file)
+            with draft_of(Path(os.path.realpath(file))) as draft, open_to_write(draft) as out:
                 count = excerpts.save_all(db, out, draft.parent)
     output.print_note(f"saved {count:,} pods")
+
+
+def _spare_the_store(file: Path, state_dir: Path) -> None:
+    from turboroom.cli.common.drafts import naming_failures
+    from turboroom.controller.store.files import belongs_to_a_store
+
+    with naming_failures(file):
+        if belongs_to_a_store(file, state_dir):
+            message = f"cannot write {file}: it belongs to a store, whose history would be lost"
+            raise Invalid("UNWRITABLE_FILE", message)
 
 
 def _read(file: Path) -> "History":

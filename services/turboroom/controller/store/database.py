@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from turboroom.controller.store.files import FILE_NAME
 from turboroom.runtime.errors import WrongState
 
-FILE_NAME = "history.db"
 FORMAT_VERSION = 1
 # Long reads and writes come in parts of so many rows, so that others get their turn.
 CHUNK = 2000
