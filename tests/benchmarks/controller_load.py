@@ -18,7 +18,7 @@ from support.servers import TURBOROOM
 from turboroom.controller.store import lives, progress
 from turboroom.controller.store.database import Database
 from turboroom.kube.api import Api
-from turboroom.kube.lives import PodLife
+from turboroom.kube.lives import NodeLife, PodLife, PodSpec, Toleration
 from turboroom.kube.objects import format_time
 
 NAMESPACES, OBJECTS, SECONDS = 4, 200, 180
@@ -52,6 +52,19 @@ def make_pods():
             pool.submit(live, number)
 
 
+def spec_of(app, day):
+    """Each has a new image every day."""
+    tolerations = (Toleration("example.com/ci", "Exists", "", "NoSchedule"),)
+    return PodSpec(
+        0, (f"registry.example.com/{app}:{day}",), (("pool", "ci"),), tolerations, (), ()
+    )
+
+
+def node_for(name, created, seconds):
+    times = {"created": created, "ready": created, "deleted": created + seconds}
+    return NodeLife(name, **times, allocatable={"cpu": 64.0}, pool="ci", instance_type="large")
+
+
 def fill(folder, count):
     """Four weeks of jobs. A third of them are the first object's, which has targets."""
     db, now, draw = Database(folder), time.time(), random.Random(1)
@@ -65,6 +78,9 @@ def fill(folder, count):
                 labels = {"app": app, "job-name": name, "controller-uid": str(uuid.uuid4())}
                 facts = {"labels": labels, "node": f"node-{number // 500}", "size": {"cpu": 1.0}}
                 facts |= {"created": at, "scheduled": at, "ready": at + 2, "deleted": at + 300}
+                facts["spec"] = spec_of(app, day=int(at // DAY))
+                if number % 500 == 0:
+                    writer.put(node_for(facts["node"], at, 27 * DAY * 500 / count + 900))
                 writer.put(PodLife(namespace, f"{name}-x7k2p", str(uuid.uuid4()), **facts))
     progress.add_span(db, "", start, now)
     db.close()
@@ -75,7 +91,7 @@ def objects_with_buffers(cluster):
     teams = {name: Team(cluster, name) for name, _ in map(place_of, range(NAMESPACES))}
     for number in range(OBJECTS):
         namespace, app = place_of(number)
-        teams[namespace].add_balloons(app)
+        teams[namespace].add_balloons(app, cpu="1")
         how = {"policy": POLICY} if number % 2 else {"targets": P99, "dedicatedNodes": True}
         where = {"selector": {"matchLabels": {"app": app}}, "activeRef": BALLOONS | {"name": app}}
         objects.append(autoscaler(namespace, app, **where, **how, maxActive=2))

@@ -9,10 +9,12 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from support import cluster as clusters
+from support.checks import ROOT
 from support.controller_cluster import (
     Controller,
     Team,
     grant_the_charts_rights,
+    pod_spec,
     restart_api_server,
     soon,
 )
@@ -20,6 +22,8 @@ from support.controllers import BALLOONS, FOLLOW, WEEK_BALLOONS, agreeable_week
 from support.histories import saved
 from support.servers import TURBOROOM
 from turboroom.controller.store.database import Database
+from turboroom.kube.lives import PoolSettings, Protection, Toleration
+from turboroom.kube.objects import read_time
 
 CAPACITY_BUFFER = {"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityBuffer"}
 
@@ -28,7 +32,7 @@ def constant(active, **more):
     return {"policy": {"base": {"active": active, **more}}}
 
 
-def stand_in_for(api_version, kind):
+def stand_in_for(api_version, kind, scope="Namespaced"):
     group, version = api_version.split("/")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     return {
@@ -40,7 +44,7 @@ def stand_in_for(api_version, kind):
         },
         "spec": {
             "group": group,
-            "scope": "Namespaced",
+            "scope": scope,
             "names": {"kind": kind, "plural": f"{kind.lower()}s"},
             "versions": [{"name": version, "served": True, "storage": True, "schema": schema}],
         },
@@ -242,8 +246,7 @@ def test_it_leaves_kedas_target_alone(cluster, start):
 
 
 def test_capacity_buffers_and_quotas(cluster, start):
-    start()
-    team = Team(cluster, "quotas")
+    controller, team = start(), Team(cluster, "quotas")
     for name in ("active", "standby"):
         team.add(*CAPACITY_BUFFER.values(), name, spec={"podTemplateRef": {"name": "job"}})
     refs = {f"{name}Ref": CAPACITY_BUFFER | {"name": name} for name in ("active", "standby")}
@@ -251,17 +254,127 @@ def test_capacity_buffers_and_quotas(cluster, start):
     specs = [team.get("capacitybuffer", name)["spec"] for name in ("active", "standby")]
     assert specs == [{"podTemplateRef": {"name": "job"}, "replicas": each} for each in (4, 16)]
 
+    def limit_after(**change):
+        team.kubectl("patch", "capacitybuffer", "active", "--type=merge", "-p", json.dumps(change))
+        team.poke()
+        return team.condition("Limited")["message"].removeprefix("CapacityBuffer active ")
+
+    assert limit_after() == "holds no room: its pod template does not exist"
+    team.add("v1", "PodTemplate", "job", template={"spec": pod_spec(cpu="3")})
+    assert limit_after() == "holds no room: no autoscaler has written its status"
+    assert team.status()["bufferPod"] == {"cpu": "3"}
+    capped = limit_after(spec={"limits": {"cpu": 6}}, status={"replicas": 2})
+    assert capped == "has 2 of its 4 pods: its spec.limits allow no more"
     status = {"replicas": 1, "conditions": [{"type": "LimitedByQuotas", "status": "True"}]}
-    change = json.dumps({"status": status})
-    team.kubectl("patch", "capacitybuffer", "active", "--type=merge", "-p", change)
-    team.poke()
-    assert team.condition("Limited")["message"] == "CapacityBuffer active has 1 of its 4 pods"
+    assert limit_after(status=status) == "has 1 of its 4 pods"
+    with contextlib.closing(Database(controller.state)) as db:
+        assert db.rows("SELECT active, standby FROM sizes")[-3:] == [(0, 0), (2, 0), (1, 0)]
 
     team.add("v1", "ResourceQuota", "few", spec={"hard": {"pods": 2}})
     soon(lambda: team.get("resourcequota", "few").get("status"))
     team.set(**constant(5))
     soon(lambda: team.poke() and "has 2 of its 5 pods: exceeded quota" in str(team.status()))
     assert team.reason("Limited") == "LimitedByQuota"
+
+
+def test_it_records_what_a_plan_needs_to_know_of_pods_and_nodes(cluster, start):
+    controller, team = start(), Team(cluster, "facts")
+    team.set(policy=FOLLOW)
+    node = cluster.get("nodes")["items"][0]["metadata"]["name"]
+    labels = ["eks.amazonaws.com/nodegroup=ci", "node.kubernetes.io/instance-type=m7i.large"]
+    cluster.run("kubectl", "label", "node", node, *labels)
+    volumes = {"volumes": [{"name": "a", "emptyDir": {}}]}
+    tolerant = {"tolerations": [{"key": "ci", "operator": "Exists"}]}
+    team.add("v1", "Pod", "evicted", spec=pod_spec(runs=True) | volumes | tolerant)
+    team.add("v1", "Pod", "rejected", spec=pod_spec(runs=True, cpu="999") | {"nodeName": node})
+    team.add("v1", "Pod", "gated", spec=pod_spec() | {"schedulingGates": [{"name": "queue"}]})
+    team.add("v1", "Pod", "stuck", spec=pod_spec())
+    created = time.time()
+    soon(lambda: team.get("pod", "evicted")["status"]["phase"] == "Running")
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "evicted"}}
+    path = "/api/v1/namespaces/facts/pods/evicted/eviction"
+    team.kubectl("create", "--raw", path, "-f", "-", input=json.dumps(eviction))
+
+    # The gate opens while the controller is down, so its own clock is of no help.
+    controller.end("KILL")
+    soon(lambda: time.time() > created + 3)
+    opened = int(time.time())
+    team.kubectl("patch", "pod", "gated", "--type=merge", "-p", '{"spec":{"schedulingGates":[]}}')
+    soon(lambda: "Unschedulable" in str(team.get("pod", "gated")["status"]))
+    tried = time.time()
+    soon(lambda: time.time() > tried + 1)
+    controller.start()
+
+    def pods():
+        return {pod.name: pod for pod in controller.history().pods if pod.namespace == "facts"}
+
+    soon(lambda: (found := pods()).get("gated") and found["gated"].unschedulable)
+    found = pods()
+    assert opened <= found["gated"].unschedulable <= tried
+    assert found["stuck"].unschedulable < opened
+    assert found["rejected"].rejection == "OutOfcpu"
+    assert found["evicted"].evicted >= found["evicted"].scheduled
+    assert found["evicted"].spec.protections == (Protection.LOCAL_STORAGE,)
+    assert found["evicted"].spec.tolerations == (Toleration("ci", "Exists"),)
+    [recorded] = controller.history().nodes
+    assert (recorded.pool, recorded.instance_type) == ("ci", "m7i.large")
+    assert "nodepools, since the cluster has none" in controller.log()
+
+
+def test_it_records_karpenters_objects(cluster, start):
+    crd = ROOT.parent / "shared/facts/crds/karpenter.sh_nodepools.yaml"
+    if not crd.exists():
+        pytest.skip(f"Karpenter's {crd.name} is not in ../shared/facts/crds")
+    cluster.run("kubectl", "create", "-f", "-", input=crd.read_text())
+    cluster.apply(stand_in_for("karpenter.sh/v1", "NodeClaim", "Cluster"))
+    cluster.run("kubectl", "wait", "--for=condition=Established", "crd", "--all")
+    controller = start()
+
+    def add(kind, name, **parts):
+        api_version = "v1" if kind == "Node" else "karpenter.sh/v1"
+        cluster.apply({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}} | parts)
+
+    types = {"key": "node.kubernetes.io/instance-type", "operator": "In", "values": ["a", "b"]}
+    node_class = {"group": "example.com", "kind": "Class", "name": "a"}
+    template = {"spec": {"nodeClassRef": node_class, "requirements": [types]}}
+    disruption = {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "5m"}
+    add(
+        "NodePool",
+        "ci",
+        spec={"template": template, "disruption": disruption, "limits": {"cpu": 8}},
+    )
+    add("NodeClaim", "ci-1")
+    add("Node", "ordered")
+    add("NodeClaim", "ci-1", status={"nodeName": "ordered"})
+    ordered = read_time(cluster.get("nodeclaim", "ci-1")["metadata"]["creationTimestamp"], "")
+    assert soon(lambda: health(controller, "ready"))
+    soon(lambda: ordered in [node.ordered for node in controller.history().nodes])
+    assert controller.history().pools == [PoolSettings("ci", "", 300, True, {"cpu": 8}, ("a", "b"))]
+    cluster.run("kubectl", "delete", "node", "ordered")
+
+
+def test_it_plans_for_the_pod_of_the_buffers_template(cluster, start):
+    controller, team = start(), Team(cluster, "templates", replicas=WEEK_BALLOONS)
+
+    def request(cpu):
+        team.kubectl("set", "resources", "deployment/balloons", f"--limits=cpu={cpu}")
+
+    request("1")
+    assert team.set(dedicatedNodes=True, mode=None)["bufferPod"] == {"cpu": "1"}
+    controller.command("seed", "-", input=saved(agreeable_week(time.time(), "templates")).decode())
+    request("8")
+    team.kubectl("scale", "deployment", "balloons", "--replicas=2")
+    team.poke()
+    serve = [*TURBOROOM, "optimizer", "serve", "--listen", controller.optimizer]
+    end = cluster.spawn("second-optimizer", *serve)
+    try:
+        cheaper = soon(lambda: team.status().get("plan", {}).get("cheaperBufferPod"))
+    finally:
+        end("TERM")
+    assert (team.status()["bufferPod"], cheaper["requests"]) == ({"cpu": "8"}, {"cpu": "1"})
+    soon(lambda: any(each.startswith("CheaperBufferPod") for each in team.events()))
+    [container] = team.get("deployment", "balloons")["spec"]["template"]["spec"]["containers"]
+    assert container["resources"] == {"limits": {"cpu": "8"}}
 
 
 def test_balloons_without_a_node_are_reported(cluster, start):

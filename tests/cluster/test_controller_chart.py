@@ -61,6 +61,7 @@ STATUS = {
     "observedGeneration": 1,
     "now": {"active": 3, "standby": 0},
     "recommended": {"active": 7, "standby": 2},
+    "bufferPod": {"cpu": "500m"},
     "policy": POLICY,
     "policyDescription": ["1 active pod"],
     "recordedSince": TIME,
@@ -76,6 +77,7 @@ STATUS = {
         "savingPerMonth": -12.5,
         "settings": ["a setting"],
         "warnings": [],
+        "cheaperBufferPod": {"requests": {"cpu": "2"}, "savingPods": 1.5, "savingPerMonth": 40},
     },
     "conditions": [
         {"type": "Recording", "status": "True", "reason": "Watching", "observedGeneration": 1},
@@ -307,6 +309,7 @@ RESIZED = [
     "autoscaling.x-k8s.io capacitybuffers",
 ]
 WATCHED = ["core pods", "core nodes", "turboroom.dev bufferautoscalers"]
+WATCHED += ["karpenter.sh nodepools", "karpenter.sh nodeclaims"]
 NEEDED = [
     *(f"{verb} {what}" for verb in ("list", "watch") for what in WATCHED),
     *(f"{verb} {what} team" for verb in ("get", "patch") for what in RESIZED),
@@ -316,6 +319,8 @@ NEEDED = [
     "list keda.sh scaledobjects",
     "get apps deployments team",
     "get apps replicasets team",
+    "get apps statefulsets team",
+    "get core podtemplates team",
     "create coordination.k8s.io leases default",
     "get coordination.k8s.io leases default turboroom-controller",
     "update coordination.k8s.io leases default turboroom-controller",
@@ -329,6 +334,9 @@ NOT_NEEDED = [
     "create core pods/exec team",
     "patch core nodes",
     "patch apps deployments team",
+    "patch apps statefulsets team",
+    "patch core podtemplates team",
+    "patch karpenter.sh nodepools",
     "patch example.com pools team",
     "patch core replicationcontrollers/scale team",
     "delete autoscaling.x-k8s.io capacitybuffers team",

@@ -3,11 +3,13 @@
 import re
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 import yaml
 from guides.runner import GUIDES, Cluster, run_page, steps
+from msgspec import structs
 
 from support.checks import ROOT
 from support.controllers import WEEK_BALLOONS, agreeable_week
@@ -59,7 +61,9 @@ def test_keep_it_sized(cluster):
     cluster.run("kubectl", "create", "namespace", "team")
     # This reader has had too many balloons for the last week.
     files = edited("buffer-autoscaler.yaml", "spec:  # No", f"spec:\n  replicas: {WEEK_BALLOONS} #")
-    files["history.json"] = saved(agreeable_week(time.time(), "team"))
+    week = agreeable_week(time.time(), "team")
+    pods = [structs.replace(pod, size={"cpu": 0.5, "memory": 2.0**30}) for pod in week.pods]
+    files["history.json"] = saved(replace(week, pods=pods))  # Of the example's size.
     follow(cluster, "keep-it-sized.md", files)
 
     assert cluster.get("-n", "team", "deployment", "balloons")["spec"]["replicas"] < WEEK_BALLOONS

@@ -11,16 +11,22 @@ import pytest
 from lightkube import KubeConfig
 
 from support.collector import Collector
-from support.controllers import agreeable_week, autoscaler
+from support.controllers import agreeable_week, autoscaler, job
 from support.servers import Daemon, eventually, turboroom
+from support.stores import put
 from turboroom.controller.autoscalers import conflict, drivers_of, read_autoscaler
 from turboroom.controller.buffers import BufferApi
+from turboroom.controller.gates import without_time_gated
+from turboroom.controller.karpenter_recorder import KarpenterRecorder
 from turboroom.controller.lease import Lease
 from turboroom.controller.recorder import Recorder
 from turboroom.controller.running import identity_of
-from turboroom.controller.store import progress, seeds
+from turboroom.controller.spec import Ref
+from turboroom.controller.store import pools, progress, seeds
 from turboroom.controller.store.database import Database
 from turboroom.kube.api import Api, ApiError
+from turboroom.kube.objects import format_time, read_time
+from turboroom.kube.sightings import pod_life
 
 
 @pytest.fixture
@@ -108,6 +114,122 @@ def test_a_store_from_another_cluster_is_not_watched_on(api_server, tmp_path):
     assert set(watched_from) == {"90"}
     assert db.rows("SELECT name FROM pods") == [("a",), ("b",)]
     assert len(progress.overall_coverage(db).spans) == 2
+
+
+def test_a_damaged_row_stops_the_recording_and_is_named(api_server, tmp_path):
+    api_server.answer = lambda _, __, query, ___: (
+        quiet_watch(query) if "watch" in query else page("9")
+    )
+    put(db := Database(tmp_path), job("a", 1_790_000_000))
+    db.rows("UPDATE pods SET life = '{'")
+    recorder = Recorder(Api(), db, "pods")
+    recorder.start()
+    eventually(lambda: recorder.problem.reason == "StoreDamaged")
+    assert "the row with id 1 of the table pods" in recorder.problem.message
+    db.rows("DELETE FROM pods WHERE id = 1")
+    eventually(lambda: not recorder.problem)
+    recorder.stop()
+
+
+@pytest.mark.parametrize(
+    ("written", "changed_at", "since"),
+    [
+        (["f:reason"], None, 600),
+        (["f:reason"], 900, 600),
+        (["f:reason", "f:lastTransitionTime"], 900, 0),
+        ([], 900, 900),
+        ([], None, 0),
+    ],
+)
+def test_a_pod_lacks_room_only_once_its_gate_is_open(written, changed_at, since):
+    body, start = pod("a"), read_time("2026-01-01T00:00:00Z", "")
+    condition = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    body["status"] = {"conditions": [condition | {"lastTransitionTime": format_time(start)}]}
+    fields = {"f:conditions": {'k:{"type":"PodScheduled"}': {each: {} for each in written}}}
+    writer = {"time": format_time(start + 600), "fieldsV1": {"f:status": fields}}
+    body["metadata"]["managedFields"] = [writer]
+    found = without_time_gated(pod_life(body), body, changed_at and start + changed_at)
+    assert found.unschedulable == start + since
+
+
+@pytest.mark.parametrize("refusal", [403, 404])
+def test_karpenters_objects_are_read_once_they_can_be(api_server, tmp_path, caplog, refusal):
+    db = Database(tmp_path)
+    recorders = [KarpenterRecorder(Api(), db, kind) for kind in ("nodepools", "nodeclaims")]
+    api_server.answer = lambda *_: (refusal, {})
+    for each in recorders:
+        each.watch()
+    assert not [each for each in caplog.records if each.levelname != "INFO"]
+
+    def pool(after):
+        disruption = {"consolidateAfter": after}
+        return {
+            "metadata": {"name": "ci"},
+            "spec": {"template": {"a": 1}, "disruption": disruption},
+        }
+
+    objects = {
+        "nodepools": [pool("1m"), pool("soon"), pool("5m")],
+        "nodeclaims": [pod("claim"), pod("claim") | {"status": {"nodeName": "a"}}],
+    }
+
+    def answer(method, path, *_):
+        events = ({"type": "ADDED", "object": each} for each in objects[path.split("/")[-1]])
+        return 200, "".join(json.dumps(each) + "\n" for each in events).encode()
+
+    api_server.answer = answer
+    for each in recorders:
+        each.watch()
+    assert [each.consolidate_after_seconds for each in pools.settings(db)] == [300]
+    assert db.rows("SELECT * FROM orders") == [("a", read_time("2026-01-01T00:00:00Z", ""))]
+
+
+LIMITS = {"limits": {"cpu": "4", "nvidia.com/gpu": "1"}, "requests": {"cpu": "2"}}
+TEMPLATE, POD = {"spec": {"containers": [{"resources": LIMITS}]}}, {"cpu": 2, "nvidia.com/gpu": 1}
+UNREADY = {"conditions": [{"type": "ReadyForProvisioning", "status": "False"}], "replicas": 5}
+QUOTA = {"conditions": [{"type": "LimitedByQuotas", "status": "True"}], "replicas": 2}
+
+
+def template(name):
+    return {"podTemplateRef": {"name": name}}
+
+
+def like(group, kind, name="it"):
+    return {"scalableRef": {"apiGroup": group, "kind": kind, "name": name}}
+
+
+@pytest.mark.parametrize(
+    ("given", "status", "real_size", "reason", "shown"),
+    [
+        (template("it"), {"replicas": 5}, 5, None, POD),
+        (template("it") | {"limits": {"cpu": 4}}, {"replicas": 2}, 2, "LimitedBySpec", POD),
+        (template("it"), QUOTA, 2, "LimitedByQuota", POD),
+        (template("it"), {"replicas": 2}, 2, "NotProvisioned", POD),
+        (template("it"), {}, 0, "NotProvisioned", POD),
+        (template("it"), UNREADY, 0, "NotProvisioned", POD),
+        (template("gone"), {"replicas": 5}, 0, "NotProvisioned", {}),
+        (template("../podtemplates/it"), {"replicas": 5}, 0, "NotProvisioned", {}),
+        (template("secret"), {"replicas": 5}, 5, None, {}),
+        (like("apps", "StatefulSet"), {"replicas": 5}, 5, None, POD),
+        (like("apps", "StatefulSet", "gone"), {"replicas": 5}, 0, "NotProvisioned", {}),
+        (like("batch", "Job"), {"replicas": 5} | template("it"), 5, None, POD),
+        (like("batch", "Job"), {"replicas": 5}, 5, None, {}),
+    ],
+)
+def test_what_a_capacity_buffer_really_holds(api_server, given, status, real_size, reason, shown):
+    root, kind = "/apis/autoscaling.x-k8s.io/v1beta1", "CapacityBuffer"
+    body = {"spec": given | {"replicas": 5}, "status": status}
+    replies = {
+        root: (200, {"resources": [{"name": "cbs", "kind": kind, "namespaced": True}]}),
+        f"{root}/namespaces/ci/cbs/b": (200, body),
+        "/api/v1/namespaces/ci/podtemplates/it": (200, {"template": TEMPLATE}),
+        "/api/v1/namespaces/ci/podtemplates/secret": (403, {}),
+        "/apis/apps/v1/namespaces/ci/statefulsets/it": (200, {"spec": {"template": TEMPLATE}}),
+    }
+    api_server.answer = lambda method, path, *_: replies.get(path, (404, {}))
+    found = BufferApi(Api()).read("ci", Ref(root.removeprefix("/apis/"), kind, "b"))
+    assert (found.size, found.real_size, found.pod) == (5, real_size, shown)
+    assert (found.shrunk_by and found.shrunk_by.reason) == reason
 
 
 class Leases:

@@ -12,9 +12,16 @@ from turboroom.controller import advice, report
 from turboroom.controller.advice import Advice
 from turboroom.controller.buffers import Buffer
 from turboroom.controller.coverage import Coverage
-from turboroom.controller.decision import Lateness, Situation, Tier, may_resize, recommendation_for
+from turboroom.controller.decision import (
+    Lateness,
+    Situation,
+    Tier,
+    buffer_pod_of,
+    may_resize,
+    recommendation_for,
+)
 from turboroom.controller.problems import Problem
-from turboroom.controller.status import PlanSummary, Status, read_status
+from turboroom.controller.status import CheaperPod, PlanSummary, Status, read_status
 from turboroom.core.interrupt import Interrupt
 from turboroom.kube.objects import format_time
 from turboroom.optimizer.domain.policy import Policy, steps_of
@@ -233,3 +240,32 @@ def test_the_history_that_a_plan_gets(spans, first_day, lack):
 )
 def test_when_a_plan_is_due(advised, seeded, is_due):
     assert advice.is_due(advised, spec(), 6 * 3600, seeded, NOW) == is_due
+
+
+def test_a_plan_for_another_pod_template_lowers_nothing():
+    large, small = (spec().with_buffer_pod({"cpu": each}) for each in "41")
+    made = planned(3, digest=large.digest)
+    assert active(situation(large, advice=made)) == 3
+    changed = situation(small, advice=made)
+    assert (active(changed), states(changed)["Trusted"]) == (10, ("False", "SpecChanged"))
+    assert advice.is_due(made, small, 3600, 0, NOW)
+    assert status(changed).buffer_pod == {"cpu": "1"}
+
+
+def test_the_buffer_pod_is_no_larger_than_that_of_either_buffer():
+    def pod_of(*pods):
+        tiers = [Tier(spec().refs[0], pod and Buffer("", 1, 1, pod=pod)) for pod in pods]
+        return buffer_pod_of(tiers, Status(buffer_pod={"cpu": "7"}))
+
+    assert pod_of({"cpu": 2, "memory": 2**30}, {"cpu": 0.5}) == {"cpu": "500m"}
+    assert pod_of({"cpu": 2}, None) == {"cpu": "7"}
+
+
+def test_a_cheaper_pod_is_announced_once():
+    def recommending(saving):
+        cheaper = CheaperPod({"cpu": "4"}, saving)
+        return Status(plan=PlanSummary("", "", "", "", cheaper_buffer_pod=cheaper))
+
+    [event] = report.events_between(Status(), recommending(2))
+    assert (event.reason, event.message.endswith("4 CPUs")) == ("CheaperBufferPod", True)
+    assert not list(report.events_between(recommending(2), recommending(3)))

@@ -6,15 +6,24 @@ import pytest
 
 from support import weeks
 from support.closed_loop import WORLD, ClosedLoop
-from support.controllers import DAY, WEEK_BALLOONS, agreeable_week, balloon, spec, with_long_waits
+from support.controllers import (
+    DAY,
+    WEEK_BALLOONS,
+    agreeable_week,
+    balloon,
+    job,
+    spec,
+    with_long_waits,
+)
 from support.servers import channel_to
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.controller import advice, past_sizes
 from turboroom.controller.advice import Advice
 from turboroom.controller.planner import Job, Planner, plan
-from turboroom.controller.status import PlanSummary
+from turboroom.controller.status import CheaperPod, PlanSummary
 from turboroom.controller.store import excerpts, lives, seeds, sizes
 from turboroom.controller.store.database import Database
+from turboroom.kube.history import History
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.service.servicer import optimizer_service
@@ -23,13 +32,14 @@ from turboroom.runtime.addresses import UnixAddress
 from turboroom.runtime.server import Listener, serving
 
 NOW = 1_790_000_000
+ONE_CPU = {"cpu": "1"}
 
 
-def quick(**changes):
+def quick(pod=ONE_CPU, **changes):
     """With few runs."""
     asked = spec(**{"dedicatedNodes": True} | changes)
     asked.question.replicates.count = 10
-    return asked
+    return asked.with_buffer_pod(pod)
 
 
 @pytest.fixture(scope="module")
@@ -146,24 +156,94 @@ def test_sizes_are_assumed_for_the_past_only_while_few_are_known(
     assert changes == [*days_and_sizes, (10, 6)]
 
 
+def cpu(amount):
+    return {"cpu": amount} if amount else {}
+
+
 @pytest.mark.parametrize(
-    ("cpus", "balloon", "pod", "is_in_doubt"),
+    ("shown", "given", "balloon", "pod", "is_in_doubt"),
     [
-        (["2", "2"], {}, "2", False),
-        (["1", "8"], {"cpu": "4"}, "4", False),
-        (["1", "8"], {}, "1", True),
+        ("2", "3", "4", "2", False),
+        ("", "3", "4", "3", False),
+        ("", "", "4", "4", False),
+        ("", "", "", "1", True),
     ],
 )
-def test_the_plan_is_for_the_pod_that_the_buffer_has(cpus, balloon, pod, is_in_doubt):
+def test_the_plan_is_for_the_pod_that_the_buffer_has(shown, given, balloon, pod, is_in_doubt):
     traffic = pb.Traffic(
-        arrivals={"time_ms": [0, 1, 2], "kind": [0, 0, 1]},
-        kinds=[{"requests": {"cpu": each}} for each in cpus],
+        arrivals={"time_ms": range(6), "kind": [0, 0, 0, 1, 1, 2]},
+        kinds=[{"requests": cpu(each), "background": each == "9"} for each in "918"],
         start_time={"seconds": NOW - DAY},
-        history={"buffer_pod": balloon},
+        history={"buffer_pod": cpu(balloon)},
     )
-    request = advice.request_for(spec(), traffic, [], None, NOW)
-    assert request.cluster.buffer_pod == {"cpu": pod}
+    asked = spec(cluster={"bufferPod": cpu(given)}).with_buffer_pod(cpu(shown))
+    request = advice.request_for(asked, traffic, [(NOW, Buffers(1, 0))], None, NOW)
+    assert request.cluster.buffer_pod == request.traffic.history.buffer_pod == cpu(pod)
     assert bool(request.traffic.history.notices) == is_in_doubt
+    found = advice.adopt(asked, pb.Plan(best={"request_count": 9}), None, None, NOW)
+    assert ("not for cluster.bufferPod" in str(found.summary.warnings)) == bool(shown)
+
+
+def test_other_pods_do_not_count_towards_the_two_days_of_known_sizes():
+    traffic = pb.Traffic(
+        arrivals={"time_ms": [0, 5 * DAY * 1000, 10 * DAY * 1000], "kind": [1, 1, 0]},
+        kinds=[{"background": True}, {}],
+        start_time={"seconds": NOW - 10 * DAY},
+    )
+    seen = [(NOW - 4 * DAY, Buffers(4, 0))]
+    assert past_sizes.assumed(seen, None, traffic) == [(NOW - 10 * DAY, (4, 0))]
+
+
+@pytest.mark.parametrize(
+    ("overhead", "pod", "active", "level", "is_recommended"),
+    [
+        (80, "4", 3, "CHECKED", True),
+        (91, "4", 3, "CHECKED", False),
+        (80, "1100m", 3, "CHECKED", False),
+        (80, "4", 0, "CHECKED", False),
+        (80, "4", 3, "IN_DOUBT", False),
+    ],
+)
+def test_another_pod_must_be_clearly_cheaper(overhead, pod, active, level, is_recommended):
+    def planned(overhead, pod):
+        cost = {"overhead_pods": overhead, "overhead_per_month": 2 * overhead}
+        return pb.Plan(
+            best={"cost": cost, "buffers": {"active": active}},
+            cluster={"buffer_pod": cpu(pod)},
+            trust={"level": f"TRUST_LEVEL_{level}"},
+            price_per_pod_hour=1,
+        )
+
+    found = advice.with_cheaper_pod(present(7, spec()), planned(100, "1"), planned(overhead, pod))
+    expected = CheaperPod(cpu("4"), 20, 40) if is_recommended else None
+    assert (found.summary.cheaper_buffer_pod, found.policy.base.active) == (expected, 7)
+
+
+@pytest.mark.slow
+def test_a_buffer_of_too_large_pods_is_told_of_smaller_ones(tmp_path, connect):
+    db = Database(tmp_path)
+    seeds.add(db, agreeable_week(NOW), lambda: NOW)
+    sizes.note(db, spec().buffers_key, Buffers(WEEK_BALLOONS, 0), NOW, {"cpu": 1})
+    fitting, large = (plan(db, connect, quick(cpu(each)), None, NOW).summary for each in "18")
+    assert (fitting.trust, fitting.cheaper_buffer_pod) == (advice.TRUSTED, None)
+    assert (large.trust, large.cheaper_buffer_pod.requests) == (advice.TRUSTED, ONE_CPU)
+    saving = large.overhead_pods - fitting.overhead_pods
+    assert large.cheaper_buffer_pod.saving_pods == pytest.approx(saving, abs=0.02)
+
+
+@pytest.mark.slow
+def test_a_crowded_pool_shortens_the_history_or_takes_the_trust(tmp_path, connect, monkeypatch):
+    week = agreeable_week(NOW)
+    db, long_ago = store_of(tmp_path, week), NOW - 20 * DAY
+    over = {"node": week.pods[-1].node, "deleted": long_ago + 9.0}
+    crowd = [job(f"{n}", long_ago, labels={"app": "other"}, **over) for n in range(500)]
+    seeds.add(db, History("", [job("first", long_ago, **over), *crowd], (), long_ago, week.start))
+    db.rows("DELETE FROM seeds")  # With its caveat, that it shows no starts.
+    monkeypatch.setattr(excerpts, "MOST_PODS", len(week.pods) + len(week.nodes) + 100)
+    assert plan(db, connect, quick(), None, NOW).summary.trust == advice.TRUSTED
+    monkeypatch.setattr(excerpts, "MOST_PODS", len(week.pods) - 100)
+    summary = plan(db, connect, quick(), None, NOW).summary
+    assert (summary.trust, "other pods" in summary.trust_message) == ("TooManyPods", True)
 
 
 @pytest.mark.slow
@@ -207,7 +287,7 @@ def test_what_takes_a_plans_trust(tmp_path, connect, monkeypatch):
     assert trust(db, targets=[{"percentile": 99, "maxLatency": "0s"}]) == (advice.UNREACHABLE, None)
     assert trust(store_of(tmp_path / "b", with_long_waits(week)))[0] == "DisagreesWithHistory"
     assert trust(store_of(tmp_path / "c", week, size=0))[0] == "DisagreesWithHistory"
-    monkeypatch.setattr(excerpts, "MOST_OWN_PODS", 150)
+    monkeypatch.setattr(excerpts, "_MOST_OWN_PODS", 150)
     assert trust(db)[0] == "TooManyPods"
 
 

@@ -1,7 +1,5 @@
 import gzip
-import io
 import json
-import sqlite3
 import subprocess
 import sys
 
@@ -12,15 +10,23 @@ from support.checks import ROOT
 from support.commands import run
 from support.controllers import DAY, JOB, balloon, job, spec
 from support.histories import saved
-from turboroom.controller.store import balloons, excerpts, lives, progress, retention, seeds, sizes
+from support.stores import T, parsed, put, times, watched, whole
+from turboroom.controller.store import (
+    balloons,
+    excerpts,
+    lives,
+    pools,
+    progress,
+    retention,
+    seeds,
+    sizes,
+)
 from turboroom.controller.store.arrivals import Arrivals, drop_others
 from turboroom.controller.store.database import CHUNK, Database, StoreError
-from turboroom.kube import history_file
 from turboroom.kube.history import Caveat, Gap, History
-from turboroom.kube.lives import NodeLife
+from turboroom.kube.karpenter import Order
+from turboroom.kube.lives import NodeLife, PodSpec, PoolSettings
 from turboroom.optimizer.domain.scenario import Buffers
-
-T = 1_790_000_000
 
 
 @pytest.fixture
@@ -28,31 +34,6 @@ def db(tmp_path):
     opened = Database(tmp_path / "state")
     yield opened
     opened.close()
-
-
-def put(db, *seen):
-    with db.transaction():
-        writer = lives.Writer(db)
-        for life in seen:
-            writer.put(life)
-
-
-def watched(db, since, until):
-    progress.begin_anew(db, "pods", "1", since)
-    progress.advance(db, "pods", "2", until)
-
-
-def parsed(content):
-    return history_file.from_lines(enumerate(map(json.loads, content.splitlines())))
-
-
-def whole(db):
-    excerpts.save_all(db, out := io.BytesIO(), db.path.parent)
-    return parsed(out.getvalue())
-
-
-def times(db, **changes):
-    return [each - T for each in Arrivals(db, spec(**changes).selection).times(0)]
 
 
 def test_sightings_of_a_pod_are_one_life(db):
@@ -85,7 +66,7 @@ def test_a_new_selector_finds_each_earlier_pod_once(db):
         arrivals.times(0)
 
 
-def test_pods_that_are_still_waiting_or_gave_up_are_late(db):
+def test_pods_that_are_still_waiting_or_gave_up_or_were_rejected_are_late(db):
     put(
         db,
         job("quick", T, scheduled=T + 0.0, ready=T + 30.0),
@@ -96,11 +77,12 @@ def test_pods_that_are_still_waiting_or_gave_up_are_late(db):
         job("withdrawn", T, deleted=T + 5.0),
         job("waiting", T),
         job("just come", T + 90),
+        job("rejected", T, scheduled=T + 0.0, finished=T + 1.0, rejection="OutOfcpu"),
     )
     arrivals = Arrivals(db, spec().selection)
     arrivals.index_back_to(0)
-    assert arrivals.lateness(T, T + 100, [30, 70], of_waits_alone=False) == (8, [4, 1])
-    assert arrivals.lateness(T, T + 100, [30], of_waits_alone=True) == (8, [2])
+    assert arrivals.lateness(T, T + 100, [30, 70], of_waits_alone=False) == (9, [5, 2])
+    assert arrivals.lateness(T, T + 100, [30], of_waits_alone=True) == (9, [3])
 
 
 def test_what_ended_before_the_retention_is_forgotten(db):
@@ -217,15 +199,111 @@ def test_a_plan_gets_the_objects_pods_and_their_neighbours(db, monkeypatch):
     arrivals.index_back_to(0)
 
     def excerpt():
-        content = excerpts.for_planning(db, arrivals, coverage, T + 100, T + 900)
-        return parsed(gzip.decompress(content))
+        found = excerpts.for_planning(db, arrivals, coverage, T + 100, T + 900)
+        history = parsed(gzip.decompress(found.content))
+        assert found.has_neighbours == (not history.caveats)
+        return history
 
     assert [pod.node for pod in excerpt().pods if pod.is_placeholder] == ["a", "c"]
     marks = {pod.name: bool(pod.labels) for pod in excerpt().pods if not pod.is_placeholder}
     assert marks == {"own": True, "pending": True, "running": True, "neighbour": False}
     assert [node.name for node in excerpt().nodes] == ["a", "c"]
-    monkeypatch.setattr(excerpts, "_MOST_OTHER_PODS", 1)
-    assert (len(excerpt().pods), excerpt().caveats[0].reason) == (3, "NEIGHBOURS_LEFT_OUT")
+
+    put(db, *(NodeLife(node, created=T + 0.0, pool=pool) for node, pool in ("ax", "bx", "dy")))
+    put(db, job("stranger", T + 200, namespace="shop", spec=PodSpec(7)))
+    pools.note_order(db, Order("", "b", T - 30.0))
+    pools.note_settings(db, PoolSettings("x"), T)
+    found = excerpt()
+    assert [(n.name, n.ordered) for n in found.nodes] == [("a", None), ("b", T - 30), ("c", None)]
+    assert [(pod.name, pod.spec) for pod in found.pods if pod.spec] == [("stranger", PodSpec(7))]
+    assert found.pools == [PoolSettings("x")]
+
+    for limit in ("MOST_PODS", "_MOST_BYTES"):
+        with monkeypatch.context() as changed:
+            changed.setattr(excerpts, limit, 4)
+            assert (len(excerpt().pods), excerpt().caveats[0].reason) == (3, "NEIGHBOURS_LEFT_OUT")
+
+
+def test_a_plan_reads_fewer_pods_if_their_records_are_long(db):
+    arrivals = Arrivals(db, spec().selection)
+    put(db, job("short", T))
+    assert excerpts.most_own_pods(db, arrivals) == 200_000
+    put(db, job("long", T, spec=PodSpec(images=("x" * 4000,))))
+    assert 70_000 < excerpts.most_own_pods(db, arrivals) < 80_000
+
+
+def test_a_spec_is_stored_once_and_forgotten_with_its_last_pod(db):
+    watched(db, T, T + 900)
+    full, partial = PodSpec(1, protections=()), PodSpec(1)
+    put(db, job("a", T, spec=full, deleted=T + 9.0), job("b", T, spec=PodSpec(2), deleted=T + 9.0))
+    put(db, job("c", T, spec=full), job("c", T, spec=partial))
+    assert db.rows("SELECT count(*) FROM specs") == [(2,)]
+    retention.forget_before(db, T + 100)
+    assert db.rows("SELECT count(*) FROM specs") == [(1,)]
+    assert [pod.spec for pod in whole(db).pods] == [full]
+
+
+def test_a_pool_is_as_last_seen_and_an_order_lasts_as_long_as_its_node(db):
+    watched(db, T, T + 9 * DAY)
+    pools.note_settings(db, PoolSettings("kept", only_when_empty=True), T + 9 * DAY)
+    old = [PoolSettings("gone", "prod"), PoolSettings("kept", "prod")]
+    seeds.add(db, History("", [job("a", T)], (), T, T + 9, pools=old))
+    assert whole(db).pools == [PoolSettings("gone"), PoolSettings("kept", only_when_empty=True)]
+    put(db, NodeLife("lasting", created=T + 9.0), NodeLife("reused", created=T + 8.0 * DAY))
+    for name in ("lasting", "reused", "gone"):
+        pools.note_order(db, Order("", name, T))
+    retention.forget_before(db, T + DAY)
+    assert db.rows("SELECT node FROM orders") == [("lasting",)]
+    assert [each.name for each in whole(db).pools] == ["kept"]
+
+
+def test_past_sizes_count_todays_pod(db):
+    for second, pod in enumerate([{}, {"cpu": 4, "memory": 8}, {}, {"cpu": 1, "memory": 4}]):
+        sizes.note(db, "b", Buffers(3, 1), T + second, pod)
+    found = [each for _, each in sizes.changes(db, "b", {"cpu": 1, "memory": 4})]
+    assert found == [(6, 2), (6, 2), (6, 2), (3, 1)]
+
+
+@pytest.mark.parametrize("order", ["12", "21", "1212"])
+def test_what_a_later_seed_no_longer_has_is_ended(tmp_path, order):
+    files = {n: ROOT / f"tests/cases/controller/seed-{n}.jsonl.gz" for n in "12"}
+    for n in order:
+        assert run("controller", "seed", files[n], "--state-dir", tmp_path).status == 0
+    first, second = (parsed(gzip.decompress(each.read_bytes())) for each in files.values())
+    found = whole(Database(tmp_path))
+
+    def open_in(history):
+        return sorted(each.name for each in [*history.pods, *history.nodes] if not each.deleted)
+
+    assert len(open_in(first)) > 130
+    assert open_in(found) == open_in(second)
+    ends = {pod.name: pod.deleted for pod in found.pods if (pod.created or 0) < first.end}
+    assert {ends[pod.name] for pod in first.pods if not pod.deleted} == {first.end}
+
+
+def test_a_seed_ends_no_pod_that_it_cannot_know_of(db):
+    def seed(until, *pods):
+        seeds.add(db, History("", pods, (), T, T + until))
+        return {pod.name: pod.deleted and pod.deleted - T for pod in whole(db).pods}
+
+    quiet, shop = job("quiet", T + 1), job("shop", T + 1, namespace="shop")
+    seed(100, quiet)
+    assert seed(200, shop) == {"quiet": None, "shop": None}
+    assert seed(300, job("b", T + 2)) == {"quiet": 100, "shop": None, "b": None}
+    assert seed(250, quiet)["quiet"] == 250
+    put(db, quiet)  # The watch finds that it is still there.
+    watched(db, T + 400, T + 500)
+    assert seed(600, job("b", T + 2))["quiet"] is None
+
+
+def test_a_seed_knows_better_when_a_pod_ended_in_a_gap(db):
+    watched(db, T, T + 100)
+    put(db, job("a", T + 1))
+    with db.transaction():
+        lives.Writer(db).close_absent("pods", (), T + 100.0)
+    watched(db, T + 200, T + 300)
+    seeds.add(db, History("", [job("a", T + 1, deleted=T + 150.0)], (), T, T + 300))
+    assert whole(db).pods[0].deleted == T + 150
 
 
 def test_a_write_that_is_killed_leaves_no_trace(db):
@@ -246,23 +324,10 @@ def test_a_write_that_is_killed_leaves_no_trace(db):
     assert db.rows("SELECT name FROM pods") == [("kept",)]
 
 
-def test_a_store_of_version_1_opens_whole(tmp_path):
-    with sqlite3.connect(tmp_path / "history.db") as raw:
-        raw.executescript((ROOT / "tests/vectors/store-v1.sql").read_text())
-    db = Database(tmp_path)
-    found = whole(db)
-    assert [(pod.name, pod.ended) for pod in found.pods] == [("seeded", T + 90), ("live", None)]
-    assert ([node.name for node in found.nodes], found.gaps) == (["a"], [(T + 100, T + 200)])
-    assert (times(db), len(db.rows("SELECT * FROM selections"))) == ([10, 210], 1)
-    assert progress.coverage(db, spec().selection).start == T
-    assert progress.cursor(db, "pods") == ("2", T + 200, T + 300)
-    assert sizes.changes(db, spec().buffers_key) == [(T + 200, (3, 0))]
-
-
 @pytest.mark.parametrize(
     ("statement", "named"),
     [
-        ("PRAGMA user_version = 2", "is of version 2"),
+        ("PRAGMA user_version = 3", "is of version 3"),
         ("PRAGMA application_id = 0", "of another program"),
         (None, "not a database"),
     ],

@@ -18,8 +18,10 @@ def soon(condition, seconds=90):
     return eventually(condition, seconds, pause=0.25)
 
 
-def pod_spec(runs=False):
+def pod_spec(runs=False, cpu=None):
     container = {"name": "main", "image": BUSYBOX, "command": ["sleep", "3600"]}
+    if cpu:
+        container["resources"] = {"requests": {"cpu": cpu}}
     spec = {"hostNetwork": True, "terminationGracePeriodSeconds": 0, "containers": [container]}
     return spec if runs else spec | NOWHERE
 
@@ -102,9 +104,9 @@ class Team:
         metadata = {"name": name, "namespace": self.namespace}
         self.cluster.apply({"apiVersion": api_version, "kind": kind, "metadata": metadata, **parts})
 
-    def add_balloons(self, name, replicas=0):
+    def add_balloons(self, name, replicas=0, cpu=None):
         labels = JOB | {"of": name}
-        template = {"metadata": {"labels": labels}, "spec": pod_spec()}
+        template = {"metadata": {"labels": labels}, "spec": pod_spec(cpu=cpu)}
         spec = {"replicas": replicas, "selector": {"matchLabels": labels}, "template": template}
         self.add("apps/v1", "Deployment", name, spec=spec)
 

@@ -2,15 +2,17 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, replace
+
+from msgspec import structs
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.controller.coverage import Coverage
 from turboroom.controller.policy_documents import as_in_a_spec, policy_from, read_policy_document
 from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Spec
-from turboroom.controller.status import PlanSummary, Status
+from turboroom.controller.status import CheaperPod, PlanSummary, Status
 from turboroom.kube.gaps import MOST_GAP_SHARE, MOST_UNSEEN_SECONDS, WEEK, unseen_seconds
 from turboroom.kube.objects import format_time, read_time
 from turboroom.kube.sizes import is_near, read_size
@@ -22,6 +24,7 @@ from turboroom.optimizer.service.policies import policy_message
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms
 from turboroom.runtime.errors import Invalid
+from turboroom.traffic.sizes import read_quantities
 
 TRUSTED = "AgreesWithHistory"
 TOO_LITTLE_HISTORY = "TooLittleHistory"
@@ -68,7 +71,7 @@ def doubt_about(advice: Advice | None, spec: Spec) -> Problem | None:
     if not advice:
         return Problem("NoPlanYet", "there is no plan yet")
     if advice.summary.spec_digest != spec.digest:
-        return Problem("SpecChanged", "the plan was made for an earlier spec")
+        return Problem("SpecChanged", "the plan was made for an earlier spec or buffer pod")
     if advice.summary.trust != TRUSTED:
         return Problem(advice.summary.trust, advice.summary.trust_message)
     return None
@@ -104,6 +107,14 @@ def too_many_to_trust(most_pods: int, seconds: float) -> Problem:
     )
 
 
+def too_many_neighbours(most_pods: int) -> Problem:
+    return Problem(
+        "TooManyPods",
+        f"a plan reads up to {most_pods:,} pods, and the node pool ran too many in the last week, "
+        "so it leaves out the other pods there; give a policy",
+    )
+
+
 def too_few_to_plan(pod_count: int) -> Problem:
     return Problem(
         TOO_LITTLE_HISTORY,
@@ -134,25 +145,66 @@ def request_for(
         change.buffers.active, change.buffers.standby = buffers
     if policy := _present_policy(spec, present):
         request.current_policy.CopyFrom(policy_message(policy))
-    _name_the_buffer_pod(request)
+    _name_the_buffer_pod(request, spec.buffer_pod)
+    if sizes:  # They count that pod too.
+        _set(history.buffer_pod, request.cluster.buffer_pod)
     return request
 
 
-def _name_the_buffer_pod(request: pb.OptimizeRequest) -> None:
+def _name_the_buffer_pod(request: pb.OptimizeRequest, shown: Mapping[str, str]) -> None:
     """The controller sets only a count, so the plan may not choose the pod."""
     traffic, pod = request.traffic, request.cluster.buffer_pod
-    if pod:
-        traffic.history.ClearField("buffer_pod")  # The past sizes count the given pod too.
-        return
-    counts = Counter(traffic.arrivals.kind or [0])
-    kinds = [traffic.kinds[number] for number, _ in counts.most_common()] if traffic.kinds else []
-    if not (sizes := [kind.requests for kind in kinds if kind.requests]):
-        return
-    pod.update(traffic.history.buffer_pod or sizes[0])
-    are_alike = all(is_near(read_size(each), read_size(pod), _ALIKE_RATIO) for each in sizes)
-    if not traffic.history.buffer_pod and not are_alike:
+    _set(pod, shown or pod or traffic.history.buffer_pod)
+    if not pod and (sizes := _sizes_of_requests(traffic)):
+        pod.update(sizes[0])
         doubt = notice_message(catalogue.BUFFER_POD_UNKNOWN(), is_about_verdict=True)
         traffic.history.notices.append(doubt)
+
+
+def _set(field: MutableMapping[str, str], size: Mapping[str, str]) -> None:
+    size = dict(size)
+    field.clear()
+    field.update(size)
+
+
+def _sizes_of_requests(traffic: pb.Traffic) -> list[Mapping[str, str]]:
+    """The commonest first."""
+    counts = Counter(traffic.arrivals.kind or [0])
+    kinds = [traffic.kinds[number] for number, _ in counts.most_common()] if traffic.kinds else []
+    return [kind.requests for kind in kinds if kind.requests and not kind.background]
+
+
+def with_any_buffer_pod(request: pb.OptimizeRequest, found: Advice) -> pb.OptimizeRequest | None:
+    """The question whether another pod would be cheaper, if that is worth asking."""
+    pod, sizes = request.cluster.buffer_pod, _sizes_of_requests(request.traffic)
+    if found.summary.trust != TRUSTED or all(_are_alike(pod, each) for each in sizes):
+        return None
+    free = pb.OptimizeRequest()
+    free.CopyFrom(request)
+    free.cluster.ClearField("buffer_pod")
+    free.ClearField("current_policy")  # It counts the present pod.
+    return free
+
+
+def with_cheaper_pod(found: Advice, own: pb.Plan, free: pb.Plan) -> Advice:
+    """`own` is the plan for the buffer's pod, and `free` the one that could choose its pod."""
+    cost, other = own.best.cost, free.best.cost
+    saving = round(cost.overhead_pods - other.overhead_pods, 2)
+    if (
+        free.trust.level != pb.TRUST_LEVEL_CHECKED
+        or saving <= max(_CLEARLY_CHEAPER * cost.overhead_pods, 0)
+        or not (free.best.buffers.active or free.best.buffers.standby)
+        or _are_alike(own.cluster.buffer_pod, free.cluster.buffer_pod)
+    ):
+        return found
+    per_month = round(cost.overhead_per_month - other.overhead_per_month, 2)
+    requests = dict(sorted(free.cluster.buffer_pod.items()))
+    cheaper = CheaperPod(requests, saving, per_month if own.price_per_pod_hour else None)
+    return replace(found, summary=structs.replace(found.summary, cheaper_buffer_pod=cheaper))
+
+
+def _are_alike(one: Mapping[str, str], other: Mapping[str, str]) -> bool:
+    return is_near(read_size(one), read_size(other), _ALIKE_RATIO)
 
 
 def adopt(
@@ -180,7 +232,7 @@ def adopt(
         saving_pods=round(constant.overhead_pods - cost.overhead_pods, 2),
         saving_per_month=per_month if plan.price_per_pod_hour else None,
         settings=tuple(map(_describe, plan.settings)),
-        warnings=(*plan.warnings, *_counts_on_free_slots(spec, plan, policy)),
+        warnings=(*plan.warnings, *_counts_on_free_slots(spec, plan, policy), *_overruled(spec)),
     )
     return Advice(policy, summary)
 
@@ -244,6 +296,12 @@ def _counts_on_free_slots(spec: Spec, plan: pb.Plan, policy: Policy) -> Iterator
             f"Since {why}, the plan counts on the free slots of the buffer's last node, which "
             "other pods could take."
         )
+
+
+def _overruled(spec: Spec) -> Iterator[str]:
+    given = spec.question.cluster.buffer_pod if spec.question else None
+    if given and spec.buffer_pod and read_quantities(given, "") != read_size(spec.buffer_pod):
+        yield "The plan is for the pod of the buffer's own template, and not for cluster.bufferPod."
 
 
 def _describe(setting: pb.Setting) -> str:

@@ -3,16 +3,20 @@
 import contextlib
 from typing import NamedTuple
 
+from turboroom.controller.buffer_pod import size_in_template
 from turboroom.controller.problems import Problem
-from turboroom.controller.spec import Ref
+from turboroom.controller.spec import Ref, is_name
 from turboroom.kube.api import Api, ApiError, Object
-from turboroom.kube.objects import dig, list_at, text_at
+from turboroom.kube.objects import dig, list_at, mapping_at, text_at
+from turboroom.kube.sizes import NO_SIZE, Size
 
 # A namespace, and the group, kind and name of an object in it.
 BufferId = tuple[str, str, str, str]
 
 _SCALED_OBJECTS = "/apis/keda.sh/v1alpha1/scaledobjects"
 _HORIZONTAL_AUTOSCALERS = "/apis/autoscaling/v2/horizontalpodautoscalers"
+# The kinds of the group `apps` whose pod template the chart lets the controller read.
+_WORKLOADS = ("Deployment", "ReplicaSet", "StatefulSet")
 
 
 class Buffer(NamedTuple):
@@ -20,11 +24,12 @@ class Buffer(NamedTuple):
     size: int  # That it asks for.
     real_size: int  # Less, if something is known to keep it smaller.
     shrunk_by: Problem | None = None
+    pod: Size = NO_SIZE  # What each of its pods requests. Empty: the object does not show it.
 
     def resized(self, size: int) -> "Buffer":
         if self.shrunk_by and size > self.real_size:
             return self._replace(size=size)
-        return Buffer(self.path, size, size)
+        return Buffer(self.path, size, size, pod=self.pod)
 
 
 class BufferApi:
@@ -38,8 +43,8 @@ class BufferApi:
                 return plural
             path = f"{_root(ref)}/namespaces/{namespace}/{plural}/{ref.name}"
             if ref.is_capacity_buffer:
-                return _capacity_buffer(ref, path, self._api.get(path))
-            return self._scalable(ref, path)
+                return self._capacity_buffer(namespace, ref, path)
+            return self._scalable(namespace, ref, path)
         except ApiError as error:
             if error.status == 404:
                 return Problem("TargetNotFound", f"there is no {ref} of {ref.api_version}")
@@ -82,31 +87,88 @@ class BufferApi:
         self._plurals[key] = str(plural)
         return str(plural)
 
-    def _scalable(self, ref: Ref, path: str) -> Buffer:
+    def _scalable(self, namespace: str, ref: Ref, path: str) -> Buffer:
         scale = self._api.get(f"{path}/scale")
         size, made = (dig(scale, part, "replicas") or 0 for part in ("spec", "status"))
-        # Only these kinds say why their pods are refused.
-        if made < size and ref.identity[:2] in (("apps", "Deployment"), ("apps", "ReplicaSet")):
-            return _shrunk(ref, f"{path}/scale", size, made, self._api.get(path), "ReplicaFailure")
-        return Buffer(f"{path}/scale", size, size)
+        body = self._workload(namespace, *ref.identity)
+        pod = size_in_template(dig(body, "spec", "template"))
+        if made < size and (failure := _condition(body, "ReplicaFailure", "True")):
+            # Its message begins with the name of the last pod that it tried to make.
+            why = text_at(failure, "message").rpartition("is forbidden: ")[2]
+            reason = "LimitedByQuota" if "quota" in why.lower() else "PodsRefused"
+            return Buffer(f"{path}/scale", size, made, _short(reason, ref, made, size, why), pod)
+        return Buffer(f"{path}/scale", size, size, pod=pod)
+
+    def _capacity_buffer(self, namespace: str, ref: Ref, path: str) -> Buffer | Problem:
+        body = self._api.get(path)
+        if dig(body, "spec", "percentage") is not None:
+            return Problem("Conflict", f"{ref} has a percentage, which also sets its size")
+        size, template = dig(body, "spec", "replicas") or 0, self._template_of(namespace, body)
+        if template is None:
+            return Buffer(path, size, 0, _holds_no_room(ref, "its pod template does not exist"))
+        return Buffer(path, size, *_provisioned(ref, size, body), size_in_template(template))
+
+    def _template_of(self, namespace: str, buffer: Object) -> Object | None:
+        """None: it does not exist. Empty: the controller cannot read it."""
+        scalable = mapping_at(buffer, "spec", "scalableRef")
+        if scalable:
+            identity = (text_at(scalable, key) for key in ("apiGroup", "kind", "name"))
+            if (workload := self._workload(namespace, *identity)) != {}:
+                return workload and mapping_at(workload, "spec", "template")
+        # For a scalableRef, the Cluster Autoscaler makes a template and names it in the status.
+        if not (
+            name := text_at(buffer, "status" if scalable else "spec", "podTemplateRef", "name")
+        ):
+            return {}
+        found = self._if_allowed(f"/api/v1/namespaces/{namespace}/podtemplates", name)
+        return found and mapping_at(found, "template")
+
+    def _workload(self, namespace: str, group: str, kind: str, name: str) -> Object | None:
+        if group != "apps" or kind not in _WORKLOADS:
+            return {}
+        return self._if_allowed(f"/apis/apps/v1/namespaces/{namespace}/{kind.lower()}s", name)
+
+    def _if_allowed(self, path: str, name: str) -> Object | None:
+        """None: it does not exist. Empty: the controller has no right to read it."""
+        if not is_name(name):
+            return None
+        try:
+            return self._api.find(f"{path}/{name}")
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return {}
 
 
-def _capacity_buffer(ref: Ref, path: str, body: Object) -> Buffer | Problem:
-    if dig(body, "spec", "percentage") is not None:
-        return Problem("Conflict", f"{ref} has a percentage, which also sets its size")
-    size, made = (dig(body, part, "replicas") or 0 for part in ("spec", "status"))
-    return _shrunk(ref, path, size, made, body, "LimitedByQuotas")
+def _provisioned(ref: Ref, size: int, buffer: Object) -> tuple[int, Problem | None]:
+    """An autoscaler keeps room for the replicas of the status, and not for those of the spec."""
+    if unready := _condition(buffer, "ReadyForProvisioning", "False"):
+        why = text_at(unready, "message") or "it is not ready for provisioning"
+        return 0, _holds_no_room(ref, why)
+    if (made := dig(buffer, "status", "replicas")) is None:
+        return 0, _holds_no_room(ref, "no autoscaler has written its status")
+    if made >= size:
+        return made, None
+    if quota := _condition(buffer, "LimitedByQuotas", "True"):
+        return made, _short("LimitedByQuota", ref, made, size, text_at(quota, "message"))
+    if dig(buffer, "spec", "limits"):
+        return made, _short("LimitedBySpec", ref, made, size, "its spec.limits allow no more")
+    return made, _short("NotProvisioned", ref, made, size, "its autoscaler has not followed")
 
 
-def _shrunk(ref: Ref, path: str, size: int, made: int, body: Object, condition: str) -> Buffer:
-    for each in list_at(body, "status", "conditions"):
-        if (dig(each, "type"), dig(each, "status")) == (condition, "True") and made < size:
-            # A Deployment's message begins with the name of the last pod that it tried to make.
-            why = text_at(each, "message").rpartition("is forbidden: ")[2]
-            reason = "LimitedByQuota" if "quota" in f"{condition} {why}".lower() else "PodsRefused"
-            message = f"{ref} has {made:,} of its {size:,} pods: {why}".removesuffix(": ")
-            return Buffer(path, size, made, Problem(reason, message))
-    return Buffer(path, size, size)
+def _condition(body: Object | None, type: str, status: str) -> Object | None:
+    conditions = list_at(body, "status", "conditions")
+    return next(
+        (c for c in conditions if (dig(c, "type"), dig(c, "status")) == (type, status)), None
+    )
+
+
+def _short(reason: str, ref: Ref, made: int, size: int, why: str) -> Problem:
+    return Problem(reason, f"{ref} has {made:,} of its {size:,} pods: {why}".removesuffix(": "))
+
+
+def _holds_no_room(ref: Ref, why: str) -> Problem:
+    return Problem("NotProvisioned", f"{ref} holds no room: {why}")
 
 
 def _driven_by(autoscaler: Object) -> BufferId:

@@ -1,5 +1,6 @@
 """What to do about one object, given all that is known of it. Nothing here has an effect."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from turboroom.controller.advice import Advice, doubt_about
+from turboroom.controller.buffer_pod import smallest
 from turboroom.controller.buffers import Buffer
 from turboroom.controller.coverage import Coverage, Times
 from turboroom.controller.problems import Problem
@@ -16,6 +18,7 @@ from turboroom.controller.status import Status
 from turboroom.kube.objects import format_time
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
+from turboroom.traffic.sizes import writable
 
 # By default, the Cluster Autoscaler gives up on a node after so long.
 LONGEST_SCALE_UP_SECONDS = 900
@@ -95,6 +98,12 @@ def recommendation_for(situation: Situation) -> Recommendation | None:
         floor = as_buffers(sizes)
     known = np.zeros(0) if arrivals is None else arrivals
     return recommend(policy, known, situation.coverage, situation.now, floor, situation.spec.most)
+
+
+def buffer_pod_of(tiers: Sequence[Tier], before: Status) -> dict[str, str] | None:
+    """While a buffer cannot be read, its pod is taken to stay the same."""
+    pods = [tier.buffer.pod for tier in tiers if tier.buffer]
+    return writable(smallest(pods), math.floor) if len(pods) == len(tiers) else before.buffer_pod
 
 
 def may_resize(spec: Spec, tier: Tier, size: int) -> bool:

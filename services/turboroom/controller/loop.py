@@ -123,7 +123,11 @@ class Loop:
         specs = [(each, each.spec) for each in objects if isinstance(each.spec, Spec)]
         # Only now, since a plan is checked against the sizes that the pass has noted.
         self._planner.jobs = {
-            each.uid: Job(each.name, spec, advice.advice_in(each.status))
+            each.uid: Job(
+                each.name,
+                spec.with_buffer_pod(self.statuses[each.namespace, each.name].buffer_pod),
+                advice.advice_in(each.status),
+            )
             for each, spec in specs
             if spec.targets
         }

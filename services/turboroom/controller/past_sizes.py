@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from msgspec import structs
 
@@ -19,13 +20,19 @@ def assumed(
 ) -> list[SizeChange]:
     """The first sizes that were seen held all along, or since the buffer had its first pod."""
     start = traffic.start_time.ToMilliseconds() / 1000
-    last_pod = start + max(traffic.arrivals.time_ms) / 1000
+    last_pod = start + _last_request_ms(traffic) / 1000
     if not seen or not max(start, last_pod - _ENOUGH_SECONDS) < seen[0][0]:
         return []
     first_seen, sizes = seen[0]
     if not first_balloon or first_balloon <= start or not sizes.active:
         return [(start, sizes)]
     return [(start, sizes._replace(active=0)), (min(first_balloon, first_seen), sizes)]
+
+
+def _last_request_ms(traffic: pb.Traffic) -> int:
+    background = {number for number, kind in enumerate(traffic.kinds) if kind.background}
+    arrivals = zip_longest(traffic.arrivals.time_ms, traffic.arrivals.kind, fillvalue=0)
+    return max(time_ms for time_ms, kind in arrivals if kind not in background)
 
 
 def owning_up_to(guesses: Sequence[SizeChange], advice: Advice) -> Advice:

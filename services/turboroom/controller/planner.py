@@ -1,5 +1,6 @@
 """Asks the optimizer for each object's plan when it is due, one at a time."""
 
+import contextlib
 import logging
 import time
 from collections.abc import Callable, Mapping
@@ -20,14 +21,16 @@ from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Spec
 from turboroom.controller.store import balloons, excerpts, progress, seeds, sizes
 from turboroom.controller.store.arrivals import Arrivals
-from turboroom.controller.store.database import Database
+from turboroom.controller.store.database import Database, StoreError
 from turboroom.kube.gaps import WEEK
+from turboroom.kube.sizes import read_size
 from turboroom.runtime.errors import TurboroomError
 
 Connect = Callable[[], AbstractContextManager[grpc.Channel]]
 
 _DEADLINE_SECONDS = 3600
 _USUAL_LAG_SECONDS = 60  # Of the record, which is no gap.
+_SHORTER_DAYS = 15, 8
 _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 15, 600
 _PASSING_CODES = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED", "CANCELLED")
 
@@ -68,7 +71,9 @@ class Planner:
             self._on_attempt(uid)
 
     def _most_due(self, now: float) -> tuple[str, Job] | None:
-        seeded, due = seeds.last_added(self._db) if self.jobs else 0, []
+        seeded, due = 0.0, []
+        with contextlib.suppress(StoreError):  # A plan meets the same fault, and reports it.
+            seeded = seeds.last_added(self._db) if self.jobs else 0
         for uid, job in self.jobs.items():
             last = self.attempts.get(uid)
             present = newest(job.present, last)
@@ -112,24 +117,45 @@ def plan(db: Database, connect: Connect, spec: Spec, present: Advice | None, now
     coverage = progress.coverage(db, spec.selection)
     if coverage.end and coverage.end > now - _USUAL_LAG_SECONDS:
         coverage = Coverage.of([*coverage.spans, (coverage.end, now)])
-    first = arrivals.first_of_the_last(excerpts.MOST_OWN_PODS, coverage.start or now)
+    most = excerpts.most_own_pods(db, arrivals)
+    first = arrivals.first_of_the_last(most, coverage.start or now)
     since = advice.window_start(coverage, first, now) if first else now
     if (count := arrivals.count(since, now)) < advice.FEWEST_PODS_TO_PLAN:
         return advice.without_a_plan(spec, present, advice.too_few_to_plan(count), now)
     with _tracer.start_as_current_span("controller.read_history"):
-        content = excerpts.for_planning(db, arrivals, coverage, since, now)
+        content, since, has_neighbours = _excerpt(db, arrivals, coverage, since, now)
     options = TraceOptions(where=[excerpts.OWN_PODS_FILTER], all_pods=True)
     with connect() as channel:
         reading = pb.ReadTrafficRequest(content=content, options=options)
         traffic = OptimizerServiceStub(channel).ReadTraffic(reading, _DEADLINE_SECONDS).traffic
-    seen = sizes.changes(db, spec.buffers_key)
+    del content, reading  # The plan may take long, and these are large.
+    seen = sizes.changes(db, spec.buffers_key, read_size(spec.buffer_pod))
     first_balloon = balloons.first_creation(db, spec.selection.namespace, spec.refs[0])
     guesses = past_sizes.assumed(seen, first_balloon, traffic)
     request = advice.request_for(spec, traffic, [*guesses, *seen], present, now)
-    lack = advice.shortage(coverage, since, now, count)
-    if count >= excerpts.MOST_OWN_PODS and now - since < WEEK:
-        lack = advice.too_many_to_trust(excerpts.MOST_OWN_PODS, now - since)
+    if count >= most and now - since < WEEK:
+        lack: Problem | None = advice.too_many_to_trust(most, now - since)
+    elif not has_neighbours:
+        lack = advice.too_many_neighbours(excerpts.MOST_PODS)
+    else:
+        lack = advice.shortage(coverage, since, now, arrivals.count(since, now))
     return past_sizes.owning_up_to(guesses, ask(connect, spec, request, present, lack, now))
+
+
+def _excerpt(
+    db: Database, arrivals: Arrivals, coverage: Coverage, since: float, now: float
+) -> excerpts.Excerpt:
+    """A shorter history with the pool's other pods is worth more than a long one without them."""
+    whole = excerpts.for_planning(db, arrivals, coverage, since, now)
+    if whole.has_neighbours:
+        return whole
+    for days in _SHORTER_DAYS:
+        start = now - days * advice.DAY
+        if start > since and not advice.shortage(coverage, start, now, arrivals.count(start, now)):
+            part = excerpts.for_planning(db, arrivals, coverage, start, now)
+            if part.has_neighbours:
+                return part
+    return whole
 
 
 def ask(
@@ -142,7 +168,13 @@ def ask(
 ) -> Advice:
     found = _optimize(connect, request)
     if isinstance(found, pb.Plan):
-        return advice.adopt(spec, found, present, lack, now)
+        adopted = advice.adopt(spec, found, present, lack, now)
+        # The plan holds even if this question fails.
+        with contextlib.suppress(TurboroomError):
+            question = advice.with_any_buffer_pod(request, adopted)
+            if question and isinstance(free := _optimize(connect, question), pb.Plan):
+                return advice.with_cheaper_pod(adopted, found, free)
+        return adopted
     # Either the maximum is too low, or no buffer helps. Only in the first case is more any better.
     for field in ("max_active", "policy_search", "current_policy"):
         request.ClearField(field)

@@ -17,6 +17,7 @@ from turboroom.controller.decision import (
     Situation,
     Tier,
     as_buffers,
+    buffer_pod_of,
     may_resize,
     recommendation_for,
 )
@@ -31,6 +32,7 @@ from turboroom.controller.store.arrivals import Arrivals, drop_others
 from turboroom.controller.store.database import Database, StoreError
 from turboroom.kube import events
 from turboroom.kube.api import Api, ApiError
+from turboroom.kube.sizes import read_size
 
 _log = logging.getLogger(__name__)
 
@@ -83,10 +85,12 @@ class Reconciler:
                 return Tier(ref, None, found)
             return Tier(ref, found, conflict(autoscaler, ref, drivers))
 
+        tiers = [tier(ref) for ref in spec.refs]
+        spec = spec.with_buffer_pod(buffer_pod_of(tiers, autoscaler.status))
         situation = Situation(
             now,
             spec,
-            tiers=[tier(ref) for ref in spec.refs],
+            tiers,
             coverage=Coverage(),
             arrivals=None,
             before=autoscaler.status,
@@ -97,7 +101,7 @@ class Reconciler:
         try:
             return self._with_the_record(situation)
         except StoreError as error:
-            return replace(situation, recording_problem=Problem("StoreUnwritable", str(error)))
+            return replace(situation, recording_problem=error.problem)
 
     def _with_the_record(self, situation: Situation) -> Situation:
         spec, now = situation.spec, situation.now
@@ -141,7 +145,9 @@ class Reconciler:
         if len(real) == len(situation.tiers):
             # On a full disk the next minute tries again, and the condition Recording says why.
             with contextlib.suppress(StoreError):
-                sizes.note(self._db, situation.spec.buffers_key, as_buffers(real), situation.now)
+                spec, now = situation.spec, situation.now
+                pod = read_size(spec.buffer_pod)
+                sizes.note(self._db, spec.buffers_key, as_buffers(real), now, pod)
 
     def _write(self, autoscaler: Autoscaler, status: Status) -> None:
         self._check_lease()

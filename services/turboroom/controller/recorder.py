@@ -10,7 +10,7 @@ import queue
 import time
 from typing import NamedTuple
 
-from turboroom.controller import metrics
+from turboroom.controller import gates, metrics
 from turboroom.controller.problems import Problem
 from turboroom.controller.store import lives, progress
 from turboroom.controller.store.database import CHUNK, Database, StoreError
@@ -115,7 +115,8 @@ class Recorder:
             self._path, seconds, resourceVersion=self._version, allowWatchBookmarks=True
         ):
             count += 1
-            life = None if change == "BOOKMARK" else self._life_of(body)
+            is_news = change == "MODIFIED" and self._is_up_to_date
+            life = None if change == "BOOKMARK" else self._life_of(body, is_news)
             if life:
                 self._waiting.put(lives.gone(life, time.time()) if change == "DELETED" else life)
             # Events come in order, so all that was created before this one has been seen.
@@ -129,9 +130,11 @@ class Recorder:
         if self._is_up_to_date:
             self._waiting.put(_Reached(self._version, time.time()))
 
-    def _life_of(self, body: Object) -> lives.Life | None:
+    def _life_of(self, body: Object, is_news: bool = False) -> lives.Life | None:
         try:
-            return pod_life(body) if self._kind == "pods" else node_life(body)
+            if self._kind == "nodes":
+                return node_life(body)
+            return gates.without_time_gated(pod_life(body), body, time.time() if is_news else None)
         except ValueError as error:
             name = text_at(body, "metadata", "name")
             _log.warning("cannot record %s: %s", name, error, extra=self._about)
@@ -146,7 +149,7 @@ class Recorder:
             except StoreError as error:
                 if not self._store_problem:
                     _log.error(str(error))
-                self._store_problem = Problem("StoreUnwritable", str(error))
+                self._store_problem = error.problem
                 return
             is_last_chunk = len(self._unwritten) < CHUNK
             if self._kind == "pods":

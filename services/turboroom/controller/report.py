@@ -11,6 +11,8 @@ from turboroom.controller.sizing import Recommendation
 from turboroom.controller.status import Condition, Observed, Sizes, Status
 from turboroom.kube.events import Event
 from turboroom.kube.objects import format_time
+from turboroom.kube.sizes import read_size
+from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import describe
 
 OBSERVED_SECONDS = advice.DAY
@@ -44,6 +46,7 @@ def status_of(situation: Situation, advised: Recommendation | None, generation: 
         observed_generation=generation,
         now=Sizes(*(tier.buffer and tier.buffer.size for tier in situation.tiers)),
         recommended=Sizes(*advised.sizes[: len(situation.tiers)]) if advised else None,
+        buffer_pod=dict(situation.spec.buffer_pod) or None,
         policy=policy_document(policy) if policy else None,
         policy_description=tuple(describe(policy)) if policy else (),
         recorded_since=before.recorded_since if situation.has_lost_its_history else recorded_since,
@@ -63,6 +66,9 @@ def status_of_a_bad_spec(problem: Problem, before: Status, generation: int, now:
 def events_between(before: Status, after: Status) -> Iterator[Event]:
     if after.policy_description and after.policy != before.policy:
         yield Event("PolicyChanged", " ".join(after.policy_description)[:_MOST_CHARACTERS])
+    if (cheaper := _cheaper_pod(after)) and cheaper != _cheaper_pod(before):
+        message = f"the buffer would cost clearly less if its pods requested {cheaper}"
+        yield Event("CheaperBufferPod", message)
     said = _PASSING.copy()
     for each in after.conditions:
         earlier = before.condition(each.type)
@@ -71,6 +77,11 @@ def events_between(before: Status, after: Status) -> Iterator[Event]:
         if is_news and (_is_bad(each) or was_bad) and each.reason not in said:
             said.add(each.reason)
             yield Event(each.reason, each.message, _is_bad(each))
+
+
+def _cheaper_pod(status: Status) -> str:
+    found = status.plan and status.plan.cheaper_buffer_pod
+    return size_in_words(read_size(found.requests)) if found else ""
 
 
 def _is_bad(condition: Condition) -> bool:

@@ -1,7 +1,9 @@
 """Checks a BufferAutoscaler's spec and turns it into plain data."""
 
 import hashlib
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -78,6 +80,11 @@ class Spec:
     policy: Policy | None = None  # The user's own. None: it is planned.
     targets: tuple[Target, ...] = ()
     question: pb.OptimizeRequest | None = None  # With targets: all but the traffic.
+    buffer_pod: Mapping[str, str] = field(default_factory=dict)  # As the buffers' objects show it.
+
+    def with_buffer_pod(self, pod: Mapping[str, str] | None) -> "Spec":
+        """A plan counts pods of one size, so another size is as much a change as a new spec."""
+        return replace(self, buffer_pod=pod, digest=f"{self.digest}-{_hash(pod)}") if pod else self
 
     @property
     def is_about_waits_alone(self) -> bool:
@@ -93,6 +100,11 @@ class Spec:
     def has_subject_of(self, digest: str) -> bool:
         """Whether the spec with that digest was for the same pods and buffers."""
         return digest.partition("-")[0] == self.digest.partition("-")[0]
+
+
+def is_name(text: str) -> bool:
+    """Of an object, and so safe in a URL."""
+    return bool(re.fullmatch(_NAME, text))
 
 
 def read_spec(namespace: str, document: object) -> Spec:

@@ -29,6 +29,12 @@ class Observed(_Fields, frozen=True):
     late_percent: str | None = None
 
 
+class CheaperPod(_Fields, frozen=True):
+    requests: dict[str, str]
+    saving_pods: float
+    saving_per_month: float | None = None
+
+
 class PlanSummary(_Fields, frozen=True):
     time: str
     spec_digest: str
@@ -40,12 +46,14 @@ class PlanSummary(_Fields, frozen=True):
     saving_per_month: float | None = None
     settings: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    cheaper_buffer_pod: CheaperPod | None = None
 
 
 class Status(_Fields, frozen=True):
     observed_generation: int = 0
     now: Sizes | None = None
     recommended: Sizes | None = None
+    buffer_pod: dict[str, str] | None = None
     policy: Object | None = None
     policy_description: tuple[str, ...] = ()
     recorded_since: str | None = None

@@ -265,8 +265,8 @@ FEW_PODS_HAVE_SIZES = _doubt(
     "SEVERAL_SIZES", "only {pod_share:.1%} of the pods show a size, so all are taken to be alike"
 )
 BUFFER_POD_UNKNOWN = _doubt(
-    "SEVERAL_SIZES",
-    "the pods have several sizes, and the history does not show which the buffer's pod has",
+    "BUFFER_POD_UNKNOWN",
+    "neither the buffer's object nor the history shows what the buffer's pod requests",
     "cluster.buffer_pod",
 )
 TIMES_MAY_BE_SHORTER = _doubt(

@@ -358,8 +358,8 @@ spec:
                       type: boolean
                     bufferPod:
                       description: >-
-                        What one pod of the buffer requests, as Kubernetes quantities. If unset, what its balloons
-                        request, or else most of the selected pods.
+                        What one pod of the buffer requests, as Kubernetes quantities. It counts only if the
+                        buffer's object does not show that, so that status.bufferPod is unset.
                       type: object
                       maxProperties: 16
                       additionalProperties: {x-kubernetes-int-or-string: true}
@@ -395,6 +395,11 @@ spec:
                   description: The sizes that the policy gives at present. In Apply mode, the controller sets them.
                   type: object
                   properties: *sizes
+                bufferPod:
+                  description: >-
+                    What one pod of the buffer requests, as its pod template shows. The sizes count such pods.
+                  type: object
+                  additionalProperties: {type: string}
                 policy:
                   description: The policy in force, in the form of spec.policy.
                   type: object
@@ -459,6 +464,22 @@ spec:
                     savingPerMonth:
                       description: The same saving in money. It needs spec.pricePerPodHour.
                       type: number
+                    cheaperBufferPod:
+                      description: >-
+                        Set if the buffer would have at least 10% less overhead with pods of another size.
+                        The controller never edits a pod template.
+                      type: object
+                      properties:
+                        requests:
+                          description: What each pod of the buffer should request.
+                          type: object
+                          additionalProperties: {type: string}
+                        savingPods:
+                          description: The overhead that this would save, in pods.
+                          type: number
+                        savingPerMonth:
+                          description: The same saving in money. It needs a price.
+                          type: number
                     settings:
                       description: The cluster's settings that the plan used, and where each came from.
                       type: array

@@ -21,8 +21,11 @@ rules:
   # To see what else drives a buffer.
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list]}
-  # To read why a buffer's pods are refused.
-  - {apiGroups: [apps], resources: [deployments, replicasets], verbs: [get]}
+  # To read what a buffer's pods request, and why they are refused.
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [get]}
+  - {apiGroups: [""], resources: [podtemplates], verbs: [get]}
+  # For Karpenter's settings, and the times at which it ordered nodes.
+  - {apiGroups: [karpenter.sh], resources: [nodepools, nodeclaims], verbs: [list, watch]}
   # A CapacityBuffer has no scale subresource.
   - {apiGroups: [autoscaling.x-k8s.io], resources: [capacitybuffers], verbs: [get, patch]}
   - {apiGroups: [apps], resources: [deployments/scale, statefulsets/scale, replicasets/scale], verbs: [get, patch]}

@@ -1,6 +1,5 @@
 """The index of the pods that count for each object, so that a minute's work reads only those."""
 
-import functools
 import time
 from collections.abc import Collection, Sequence
 
@@ -9,7 +8,8 @@ import numpy as np
 
 from turboroom.controller.coverage import Times
 from turboroom.controller.selection import Selection
-from turboroom.controller.store.database import CHUNK, Database, StoreError
+from turboroom.controller.store.database import CHUNK, Database, Moment, StoreError
+from turboroom.controller.store.rows import POD, pod_in
 from turboroom.kube.lives import PodLife
 from turboroom.kube.objects import LATEST_TIME
 
@@ -27,7 +27,9 @@ class Indexer:
         if pod.namespace not in self._selections:
             query = "SELECT id, selection FROM selections WHERE namespace = ?"
             rows = self._db.rows(query, pod.namespace)
-            self._selections[pod.namespace] = [(id, _decoded(text)) for id, text in rows]
+            self._selections[pod.namespace] = [
+                (id, self._db.decoded(Selection, text, "selections", id)) for id, text in rows
+            ]
         if not is_new:
             self._db.rows("DELETE FROM arrivals WHERE pod = ?", row_id)
         for id, selection in self._selections[pod.namespace]:
@@ -44,12 +46,14 @@ class Arrivals:
         if not db.rows(query, text):
             values = selection.namespace, text, int(LATEST_TIME)
             db.rows("INSERT OR IGNORE INTO selections VALUES (NULL, ?, ?, ?)", *values)
-        self.id: int = db.rows(query, text)[0][0]
+        if not (rows := db.rows(query, text)):
+            raise StoreError("the object's selector has changed")
+        self.id: int = rows[0][0]
 
     @property
     def indexed_since(self) -> int:
-        rows = self._db.rows("SELECT indexed_since FROM selections WHERE id = ?", self.id)
-        if not rows:
+        query = "SELECT indexed_since FROM selections WHERE id = ?"
+        if not (rows := self._db.read(list[tuple[Moment]], "selections", query, self.id)):
             raise StoreError("the object's selector has changed")
         return int(rows[0][0])
 
@@ -62,7 +66,8 @@ class Arrivals:
     def times(self, since: float) -> Times:
         self.index_back_to(since)
         query = "SELECT created FROM arrivals WHERE selection = ? AND created >= ? ORDER BY created"
-        return np.array([created for (created,) in self._db.rows(query, self.id, since)], float)
+        rows = self._db.read(list[tuple[Moment]], "arrivals", query, self.id, since)
+        return np.array([created for (created,) in rows], float)
 
     def lateness(
         self, since: float, now: float, limits_seconds: Sequence[float], of_waits_alone: bool
@@ -82,18 +87,18 @@ class Arrivals:
     def first_of_the_last(self, count: int, since: float) -> float | None:
         query = "SELECT created FROM arrivals WHERE selection = ? AND created >= ?"
         query = f"SELECT min(created) FROM ({query} ORDER BY created DESC LIMIT ?)"
-        first: float | None = self._db.rows(query, self.id, since, count)[0][0]
-        return first
+        rows = self._db.read(list[tuple[Moment | None]], "arrivals", query, self.id, since, count)
+        return rows[0][0]
 
     def _index_a_chunk(self) -> None:
         db, namespace, until = self._db, self.selection.namespace, self.indexed_since
         older = "FROM pods WHERE namespace = ? AND created < ?"
         query = f"SELECT created {older} ORDER BY created DESC LIMIT 1 OFFSET {CHUNK}"
-        [(since,)] = db.rows(query, namespace, until) or [(0,)]
-        query = f"SELECT id, life {older} AND created >= ? AND instr(life, ?)"
-        for row_id, text in db.rows(query, namespace, until, since, self._telltale_text):
-            if self.selection.counts(pod := msgspec.json.decode(text, type=PodLife)):
-                _add(db, self.id, row_id, pod)
+        [(since,)] = db.read(list[tuple[Moment]], "pods", query, namespace, until) or [(0,)]
+        query = f"SELECT {POD} {older} AND created >= ? AND instr(life, ?)"
+        for row in db.rows(query, namespace, until, since, self._telltale_text):
+            if self.selection.counts(pod := pod_in(db, row)):
+                _add(db, self.id, row[0], pod)
         db.rows("UPDATE selections SET indexed_since = ? WHERE id = ?", since, self.id)
 
     @property
@@ -106,8 +111,9 @@ class Arrivals:
 
 
 def drop_others(db: Database, wanted: Collection[Selection]) -> None:
-    texts = set(map(_encoded, wanted))
-    for id, text in db.rows("SELECT id, selection FROM selections"):
+    """Also any that is damaged, which is then made anew."""
+    texts = {_encoded(each).encode() for each in wanted}
+    for id, text in db.rows("SELECT id, CAST(selection AS BLOB) FROM selections"):
         if text not in texts:
             db.rows("DELETE FROM selections WHERE id = ?", id)
 
@@ -115,14 +121,11 @@ def drop_others(db: Database, wanted: Collection[Selection]) -> None:
 def _add(db: Database, selection_id: int, row_id: int, pod: PodLife) -> None:
     # A pod that never got so far took as long as it lived.
     placed, started = pod.scheduled or pod.ended, pod.ready or pod.ended
+    if pod.rejection:  # It ends at once, but it never got any room.
+        placed = started = LATEST_TIME
     values = selection_id, pod.created or 0, row_id, placed, started
     db.rows("INSERT OR REPLACE INTO arrivals VALUES (?, ?, ?, ?, ?)", *values)
 
 
 def _encoded(selection: Selection) -> str:
     return msgspec.json.encode(selection).decode()
-
-
-@functools.lru_cache(maxsize=4096)
-def _decoded(text: str) -> Selection:
-    return msgspec.json.decode(text, type=Selection)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import msgspec
-
 from turboroom.controller.selection import is_owned_by
 from turboroom.controller.spec import Ref
 from turboroom.controller.store.database import Database
+from turboroom.controller.store.rows import POD, pod_in
 from turboroom.kube.lives import PodLife
 
 # Kubernetes begins a pod's name with at most so much of its owner's.
@@ -30,7 +29,7 @@ def _pods_of(
     db: Database, namespace: str, ref: Ref, condition: str, *values: object
 ) -> Iterator[PodLife]:
     prefix = f"{ref.name}-"[:_PREFIX_LENGTH]
-    query = f"SELECT life FROM pods WHERE namespace = ? AND name BETWEEN ? AND ? AND {condition}"
-    for (text,) in db.rows(query, namespace, prefix, f"{prefix}~", *values):
-        if is_owned_by(pod := msgspec.json.decode(text, type=PodLife), ref.kind, ref.name):
+    query = f"SELECT {POD} FROM pods WHERE namespace = ? AND name BETWEEN ? AND ? AND {condition}"
+    for row in db.rows(query, namespace, prefix, f"{prefix}~", *values):
+        if is_owned_by(pod := pod_in(db, row), ref.kind, ref.name):
             yield pod

@@ -2,27 +2,31 @@
 
 import gzip
 import io
+import math
 import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import msgspec
 
 from turboroom.controller.coverage import Coverage
-from turboroom.controller.store import progress, seeds
+from turboroom.controller.store import pools, progress, seeds
 from turboroom.controller.store.arrivals import Arrivals
-from turboroom.controller.store.database import CHUNK, Database, StoreError
+from turboroom.controller.store.database import CHUNK, Database, StoreDamaged, StoreError
+from turboroom.controller.store.rows import NODE, POD, node_in, pod_in
 from turboroom.kube import history_file
 from turboroom.kube.history import Caveat, History
 from turboroom.kube.lives import NodeLife, PodLife
 from turboroom.notices import catalogue
 
 # These bound the memory of the controller and of the optimizer, however long the history is.
-MOST_OWN_PODS = 200_000
-_MOST_OTHER_PODS = 100_000
+_MOST_OWN_PODS, MOST_PODS = 200_000, 300_000
+# The optimizer reads up to 256 MiB.
+_MOST_OWN_BYTES, _MOST_BYTES = 160 << 20, 250 << 20
 
 _OWN, _BALLOON = {"counts": "yes"}, {"component": "placeholder"}
 OWN_PODS_FILTER = "label:counts=yes"
@@ -30,7 +34,12 @@ OWN_PODS_FILTER = "label:counts=yes"
 _WAS_THERE = "created < ? AND coalesce(deleted > ?, 1)"
 
 _SOURCE = "the controller's record"
-_NO_NEIGHBOURS = Caveat.of(catalogue.NEIGHBOURS_LEFT_OUT(pod_count=_MOST_OTHER_PODS))
+
+
+class Excerpt(NamedTuple):
+    content: bytes
+    since: float
+    has_neighbours: bool
 
 
 def save_all(db: Database, out: IO[bytes], spare_folder: Path) -> int:
@@ -42,11 +51,11 @@ def save_all(db: Database, out: IO[bytes], spare_folder: Path) -> int:
     node_count = pod_count = 0
     recorded, namespaces = progress.all_recorded(db), set()
     with tempfile.TemporaryFile(dir=spare_folder) as body:
-        for _, text in db.rows_by_id("SELECT id, life FROM nodes WHERE 1"):
-            body.write(history_file.line_of(msgspec.json.decode(text, type=NodeLife)))
+        for row in db.rows_by_id(f"SELECT {NODE} FROM nodes WHERE 1"):
+            body.write(history_file.line_of(pools.with_its_order(db, node_in(db, row))))
             node_count += 1
-        for _, text in db.rows_by_id("SELECT id, life FROM pods WHERE 1"):
-            body.write(history_file.line_of(pod := msgspec.json.decode(text, type=PodLife)))
+        for row in db.rows_by_id(f"SELECT {POD} FROM pods WHERE 1"):
+            body.write(history_file.line_of(pod := pod_in(db, row)))
             namespaces.add(pod.namespace)
             pod_count += 1
         caveats = seeds.partly_recorded(namespaces, recorded, coverage)
@@ -57,36 +66,45 @@ def save_all(db: Database, out: IO[bytes], spare_folder: Path) -> int:
     return pod_count
 
 
+def most_own_pods(db: Database, arrivals: Arrivals) -> int:
+    """That a plan reads. They are fewer if their records are long."""
+    sample = [_marked(pod, _OWN) for pod in islice(_own_pods(db, arrivals, 0), CHUNK)]
+    size = sum(len(history_file.line_of(pod)) for pod in sample)
+    return min(_MOST_OWN_PODS, _MOST_OWN_BYTES * len(sample) // size) if size else _MOST_OWN_PODS
+
+
 def for_planning(
     db: Database, arrivals: Arrivals, coverage: Coverage, since: float, until: float
-) -> bytes:
-    """The object's pods, and for measuring the cluster, their nodes with all that ran there.
+) -> Excerpt:
+    """The object's pods, and unless they are too many, their pool's nodes with all that ran there.
 
     It is gzip, whose parts can simply be joined. OWN_PODS_FILTER chooses the object's pods.
     """
     own, others, node_names = _Part(), _Part(), set[str]()
-    for pod in _own_pods(db, arrivals):
+    for pod in _own_pods(db, arrivals, since):
         if (pod.created or 0) < until and (pod.ended or until) > since:
             own.add(_marked(pod, _OWN))
             node_names.add(pod.node)
     caveats = []
     for life in _neighbours(db, arrivals, node_names - {""}, since, until):
         others.add(life)
-        if others.count > _MOST_OTHER_PODS:
-            others, caveats = _Part(), [_NO_NEIGHBOURS]
+        if own.count + others.count > MOST_PODS or own.size + others.size > _MOST_BYTES:
+            caveats = [Caveat.of(catalogue.NEIGHBOURS_LEFT_OUT(pod_count=others.count - 1))]
+            others = _Part()
             break
     header = _header(db, coverage, since, until, caveats)
     first_line = history_file.header_of(header, own.count + others.count)
-    return b"".join([gzip.compress(first_line), own.packed(), others.packed()])
+    content = b"".join([gzip.compress(first_line), own.packed(), others.packed()])
+    return Excerpt(content, since, has_neighbours=not caveats)
 
 
 class _Part:
     def __init__(self) -> None:
-        self.count, self._packed = 0, io.BytesIO()
+        self.count, self.size, self._packed = 0, 0, io.BytesIO()
         self._file = gzip.GzipFile(fileobj=self._packed, mode="wb", compresslevel=1)
 
     def add(self, life: PodLife | NodeLife) -> None:
-        self._file.write(history_file.line_of(life))
+        self.size += self._file.write(history_file.line_of(life))
         self.count += 1
 
     def packed(self) -> bytes:
@@ -94,50 +112,59 @@ class _Part:
         return self._packed.getvalue()
 
 
-def _own_pods(db: Database, arrivals: Arrivals) -> Iterator[PodLife]:
+def _own_pods(db: Database, arrivals: Arrivals, since: float) -> Iterator[PodLife]:
+    """The newest first, without those that were deleted by then."""
     query = (
-        "SELECT arrivals.created, pod, life FROM arrivals JOIN pods ON pods.id = pod "
-        "WHERE selection = ? AND (arrivals.created, pod) > (?, ?) "
-        f"ORDER BY arrivals.created, pod LIMIT {CHUNK}"
+        f"SELECT {POD}, arrivals.created FROM arrivals JOIN pods ON pods.id = pod "
+        "WHERE selection = ? AND (arrivals.created, pod) < (?, ?) AND coalesce(deleted > ?, 1) "
+        f"ORDER BY arrivals.created DESC, pod DESC LIMIT {CHUNK}"
     )
-    last = -1, 0
-    while rows := db.rows(query, arrivals.id, *last):
-        last = rows[-1][:2]
-        yield from (msgspec.json.decode(text, type=PodLife) for *_, text in rows)
+    last = math.inf, 0
+    while rows := db.rows(query, arrivals.id, *last, since):
+        if not isinstance(rows[-1][-1], float) or (rows[-1][-1], rows[-1][0]) >= last:
+            raise StoreDamaged(db.path, "its arrivals are out of order")
+        last = rows[-1][-1], rows[-1][0]
+        yield from (pod_in(db, row) for row in rows)
 
 
 def _neighbours(
-    db: Database, arrivals: Arrivals, node_names: set[str], since: float, until: float
+    db: Database, arrivals: Arrivals, used: set[str], since: float, until: float
 ) -> Iterator[PodLife | NodeLife]:
-    """A node that only ever held the same balloons belongs to the pool too."""
-    balloons = set()
-    for name in sorted(node_names):
+    """The used nodes' pool has those with the same label, and those with the same balloons."""
+    balloons, labels = set(), set()
+    for name in sorted(used):
         for life in _on_node(db, arrivals, name, since, until):
-            if isinstance(life, PodLife) and life.is_placeholder:
+            if isinstance(life, NodeLife):
+                labels.add(life.pool)
+            elif life.is_placeholder:
                 balloons.add(life.workload)
             yield life
     holds = (
         "SELECT 1 FROM pods WHERE node = ?1 AND namespace = ?2 AND name BETWEEN ?3 AND ?3 || '~'"
     )
-    for _, name in db.rows_by_id(f"SELECT id, name FROM nodes WHERE {_WAS_THERE}", until, since):
-        if name not in node_names and any(
-            db.rows(f"{holds} LIMIT 1", name, *each.split("/", 1)) for each in balloons
-        ):
-            node_names.add(name)
-            yield from _on_node(db, arrivals, name, since, until)
+
+    def is_of_the_pool(node: NodeLife) -> bool:
+        if node.pool and node.pool in labels:
+            return True
+        return any(db.rows(f"{holds} LIMIT 1", node.name, *each.split("/", 1)) for each in balloons)
+
+    for row in db.rows_by_id(f"SELECT {NODE} FROM nodes WHERE {_WAS_THERE}", until, since):
+        if (node := node_in(db, row)).name not in used and is_of_the_pool(node):
+            used.add(node.name)
+            yield from _on_node(db, arrivals, node.name, since, until)
 
 
 def _on_node(
     db: Database, arrivals: Arrivals, name: str, since: float, until: float
 ) -> Iterator[PodLife | NodeLife]:
     """The node itself, and the pods on it that are not the object's own."""
-    query = f"SELECT life FROM nodes WHERE name = ? AND {_WAS_THERE}"
-    for (text,) in db.rows(query, name, until, since):
-        yield msgspec.json.decode(text, type=NodeLife)
+    query = f"SELECT {NODE} FROM nodes WHERE name = ? AND {_WAS_THERE}"
+    for row in db.rows(query, name, until, since):
+        yield pools.with_its_order(db, node_in(db, row))
     is_own = "EXISTS (SELECT 1 FROM arrivals WHERE pod = pods.id AND selection = ?)"
-    query = f"SELECT id, life FROM pods WHERE node = ? AND {_WAS_THERE} AND NOT {is_own}"
-    for _, text in db.rows_by_id(query, name, until, since, arrivals.id):
-        pod = msgspec.json.decode(text, type=PodLife)
+    query = f"SELECT {POD} FROM pods WHERE node = ? AND {_WAS_THERE} AND NOT {is_own}"
+    for row in db.rows_by_id(query, name, until, since, arrivals.id):
+        pod = pod_in(db, row)
         yield _marked(pod, _BALLOON if arrivals.selection.is_balloon(pod) else {})
 
 
@@ -158,4 +185,5 @@ def _header(
         gaps=coverage.gaps(since, until),
         caveats=[*notes.caveats, *caveats],
         scrape_seconds=notes.scrape_seconds,
+        pools=pools.settings(db),
     )

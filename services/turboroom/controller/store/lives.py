@@ -1,21 +1,28 @@
 """Writes pods and nodes. Writing one twice changes nothing. The caller has the transaction."""
 
 from collections.abc import Container, Iterator
-from typing import Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from turboroom.controller.store.arrivals import Indexer
 from turboroom.controller.store.database import Database
-from turboroom.kube.lives import NodeLife, PodLife, merged
+from turboroom.controller.store.rows import NODE, POD, node_in, pod_in
+from turboroom.kube.lives import NodeLife, PodLife, PodSpec, merged
 
 Kind = Literal["pods", "nodes"]
 Life = PodLife | NodeLife
 T = TypeVar("T", bound=Life)
-_One = TypeVar("_One", PodLife, NodeLife)
 
 # An audit log dates a creation by its request, and the object by when that was admitted.
 _LOG_SKEW_SECONDS = 3
+
+
+class _Row(NamedTuple):
+    id: int | None = None
+    life: Any = None  # None: it is new to the store.
+    end_is_guessed: bool = False
 
 
 def identity_of(life: Life) -> str:
@@ -29,85 +36,108 @@ class Writer:
 
     def __init__(self, db: Database) -> None:
         self._db, self._indexer = db, Indexer(db)
+        self._spec_ids: dict[PodSpec, int] = {}
         self.new_pod_count = 0
 
-    def put(self, life: Life, if_new_gone_at: float | None = None) -> None:
-        """With a time, one that is new to the store and has no deletion gets that one."""
-        if isinstance(life, PodLife):
-            self.new_pod_count += _put_pod(self._db, life, self._indexer, if_new_gone_at)
-        else:
-            _put_node(self._db, life, if_new_gone_at)
+    def put(self, life: Life, last_seen: float | None = None) -> int:
+        """Returns its row's id. `last_seen` is for a source that is older than the store's newest.
 
-    def close_absent(self, kind: Kind, present: Container[str], at: float) -> None:
+        If that newest one did not have it, it is taken to have ended then.
+        """
+        known = self._known(life)
+        return self._write(known, _updated(known, life, last_seen))
+
+    def end(self, row_id: int, life: Life, last_seen: float) -> None:
+        """For one that a newer source lacks. It is a guess, which a later sighting undoes."""
+        self._write(_Row(row_id, life), _Row(row_id, gone(life, last_seen), end_is_guessed=True))
+
+    def close_absent(self, kind: Kind, present: Container[str], last_seen: float) -> None:
         """For those that a listing no longer has."""
-        for life in _undeleted(self._db, kind):
+        for row_id, life in undeleted(self._db, kind):
             if identity_of(life) not in present:
-                self.put(gone(life, at))
+                self.end(row_id, life, last_seen)
+
+    def _known(self, life: Life) -> _Row:
+        """A seed may lack the uid, and a pod's name may be used twice in a second."""
+        db, named = self._db, "name = ? AND created BETWEEN ? AND ?"
+        values = life.name, *_around_creation(life)
+        if isinstance(life, NodeLife):
+            rows = db.rows(f"SELECT {NODE}, end_is_guessed FROM nodes WHERE {named}", *values)
+            return _Row(rows[0][0], node_in(db, rows[0]), bool(rows[0][-1])) if rows else _Row()
+        query = f"SELECT {POD}, end_is_guessed FROM pods WHERE namespace = ? AND {named}"
+        for row in db.rows(query, life.namespace, *values):
+            known = pod_in(db, row)
+            if known.uid == life.uid or not (known.uid and life.uid):
+                return _Row(row[0], known, bool(row[-1]))
+        return _Row()
+
+    def _write(self, known: _Row, row: _Row) -> int:
+        if known.id and row == known:
+            return known.id
+        life = row.life
+        cells = {"name": life.name, "created": _second(life), "deleted": life.deleted}
+        cells["end_is_guessed"] = row.end_is_guessed
+        if isinstance(life, NodeLife):
+            return self._store("nodes", row.id, cells | {"life": _json(life)})
+        cells |= {"namespace": life.namespace, "node": life.node}
+        cells["life"] = _json(replace(life, spec=None))
+        cells["spec"] = self._id_of(life.spec) if life.spec else None
+        row_id = self._store("pods", row.id, cells)
+        self._indexer.index(row_id, life, is_new=not row.id)
+        self.new_pod_count += not row.id
+        return row_id
+
+    def _id_of(self, spec: PodSpec) -> int:
+        if spec not in self._spec_ids:
+            cells = {"spec": _json(spec)}
+            rows = self._db.rows("SELECT id FROM specs WHERE spec = ?", cells["spec"])
+            self._spec_ids[spec] = rows[0][0] if rows else self._store("specs", None, cells)
+        return self._spec_ids[spec]
+
+    def _store(self, table: str, row_id: int | None, cells: dict[str, Any]) -> int:
+        db, names, marks = self._db, ", ".join(cells), ", ".join("?" * len(cells))
+        if row_id:
+            query = f"UPDATE {table} SET ({names}) = ({marks}) WHERE id = ?"
+            db.rows(query, *cells.values(), row_id)
+            return row_id
+        db.rows(f"INSERT INTO {table} ({names}) VALUES ({marks})", *cells.values())
+        return int(db.rows("SELECT last_insert_rowid()")[0][0])
 
 
 def gone(life: T, at: float) -> T:
     """Deleted by then, but not before anything else that is known of it."""
     later = (life.scheduled, life.finished) if isinstance(life, PodLife) else (life.retired,)
     last_seen = max(filter(None, [at, life.created, life.ready, *later]))
-    return msgspec.structs.replace(life, deleted=min(last_seen, life.deleted or last_seen))
+    return replace(life, deleted=min(last_seen, life.deleted or last_seen))
 
 
-def _undeleted(db: Database, kind: Kind) -> Iterator[Life]:
-    shape: type[Life] = PodLife if kind == "pods" else NodeLife
-    for _, text in db.rows_by_id(f"SELECT id, life FROM {kind} WHERE deleted IS NULL"):
-        yield msgspec.json.decode(text, type=shape)
+def undeleted(db: Database, kind: Kind) -> Iterator[tuple[int, Life]]:
+    """Each with its row's id."""
+    columns, life_in = (POD, pod_in) if kind == "pods" else (NODE, node_in)
+    for row in db.rows_by_id(f"SELECT {columns} FROM {kind} WHERE deleted IS NULL"):
+        yield row[0], life_in(db, row)
 
 
-def _put_pod(db: Database, pod: PodLife, indexer: Indexer, gone_at: float | None) -> bool:
-    """Returns whether it is new."""
-    row_id, known = _known_pod(db, pod)
-    if known:
-        # A pod counts by the labels that it came with, and by those that it got later.
-        pod = msgspec.structs.replace(_joined(known, pod), labels=pod.labels | known.labels)
-        if pod == known:
-            return False
-        query = "UPDATE pods SET created = ?, node = ?, deleted = ?, life = ? WHERE id = ?"
-        db.rows(query, _second(pod), pod.node, pod.deleted, _json(pod), row_id)
-    else:
-        if gone_at and not pod.deleted:
-            pod = gone(pod, gone_at)
-        query = "INSERT INTO pods VALUES (NULL, ?, ?, ?, ?, ?, ?)"
-        db.rows(query, pod.namespace, _second(pod), pod.name, pod.node, pod.deleted, _json(pod))
-        [(row_id,)] = db.rows("SELECT last_insert_rowid()")
-    indexer.index(row_id, pod, is_new=not known)
-    return not known
+def _updated(known: _Row, life: Life, last_seen: float | None) -> _Row:
+    guess = known.life.deleted if known.end_is_guessed else None
+    if known.life:
+        life = _joined(replace(known.life, deleted=None) if guess else known.life, life)
+    if last_seen and not life.deleted and (guess or not known.life):
+        return _Row(known.id, gone(life, max(last_seen, guess or 0)), end_is_guessed=True)
+    return _Row(known.id, life)
 
 
-def _known_pod(db: Database, pod: PodLife) -> tuple[int, PodLife | None]:
-    """A seed may lack the uid, and a name may be used twice in a second."""
-    query = "SELECT id, life FROM pods WHERE namespace = ? AND name = ? AND created BETWEEN ? AND ?"
-    for row_id, text in db.rows(query, pod.namespace, pod.name, *_around_creation(pod)):
-        known = msgspec.json.decode(text, type=PodLife)
-        if known.uid == pod.uid or not (known.uid and pod.uid):
-            return row_id, known
-    return 0, None
-
-
-def _put_node(db: Database, node: NodeLife, gone_at: float | None) -> None:
-    query = "SELECT id, life FROM nodes WHERE name = ? AND created BETWEEN ? AND ?"
-    row_id = None
-    if rows := db.rows(query, node.name, *_around_creation(node)):
-        row_id, known = rows[0][0], msgspec.json.decode(rows[0][1], type=NodeLife)
-        if (node := _joined(known, node)) == known:
-            return
-    elif gone_at and not node.deleted:
-        node = gone(node, gone_at)
-    values = row_id, node.name, _second(node), node.deleted, _json(node)
-    db.rows("INSERT OR REPLACE INTO nodes VALUES (?, ?, ?, ?, ?)", *values)
-
-
-def _joined(known: _One, seen: _One) -> _One:
+def _joined(known: Any, seen: Any) -> Life:
     """Of two seconds of creation, it keeps the object's own, which has no fraction."""
-    both = merged(known, seen)
+    both: Life = merged(known, seen)
+    if isinstance(known, PodLife):
+        # A pod counts by the labels that it came with, and by those that it got later.
+        both = replace(both, labels=seen.labels | known.labels)
+        if known.spec and seen.spec and seen.spec.protections is None:  # It shows only a part.
+            both = replace(both, spec=known.spec)
     if _second(known) == _second(seen):
         return both
-    created = seen.created if seen.created == _second(seen) else known.created
-    return msgspec.structs.replace(both, created=created)
+    return replace(both, created=seen.created if seen.created == _second(seen) else known.created)
 
 
 def _around_creation(life: Life) -> tuple[int, int]:
@@ -118,5 +148,5 @@ def _second(life: Life) -> int:
     return int(life.created or 0)
 
 
-def _json(life: Life) -> str:
-    return msgspec.json.encode(life).decode()
+def _json(value: Life | PodSpec) -> str:
+    return msgspec.json.encode(value).decode()

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 from turboroom.controller.coverage import Coverage, Span
 from turboroom.controller.selection import Selection
-from turboroom.controller.store.database import Database
+from turboroom.controller.store.database import Database, Moment
 from turboroom.controller.store.lives import Kind
 from turboroom.kube.history import Recorded
 
 
 class Cursor(NamedTuple):
     version: str  # The API's resourceVersion.
-    since: float  # The listing from which it has gone on without a break.
-    until: float  # Nothing before this time is still to come.
+    since: Moment  # The listing from which it has gone on without a break.
+    until: Moment  # Nothing before this time is still to come.
 
 
 def cursor(db: Database, kind: Kind) -> Cursor | None:
-    rows = db.rows("SELECT version, since, until FROM cursors WHERE kind = ?", kind)
-    return Cursor(*rows[0]) if rows else None
+    query = "SELECT version, since, until FROM cursors WHERE kind = ?"
+    return next(iter(db.read(list[Cursor], "cursors", query, kind)), None)
 
 
 def advance(db: Database, kind: Kind, version: str, until: float) -> None:
@@ -44,11 +44,10 @@ def add_span(
 
 def coverage(db: Database, selection: Selection, live_until: float = 0) -> Coverage:
     """`live_until` is for a watch that is up to date, whose cursor may lag by half a minute."""
-    query = "SELECT since, until, label_keys FROM spans WHERE namespace = ?"
     seeded = [
-        (since, until)
-        for since, until, keys in db.rows(query, selection.namespace)
-        if selection.can_tell_by(json.loads(keys))
+        (each.since, each.until)
+        for each in _spans(db, "= ?", selection.namespace)
+        if selection.can_tell_by(each.label_keys)
     ]
     return Coverage.of([*seeded, *_watched(db, live_until)])
 
@@ -56,22 +55,25 @@ def coverage(db: Database, selection: Selection, live_until: float = 0) -> Cover
 def overall_coverage(db: Database) -> Coverage:
     """A seed may lack some namespaces, so here it does not close a gap of the watch."""
     watched = Coverage.of(_watched(db))
-    seeded = Coverage.of(db.rows("SELECT since, until FROM spans WHERE namespace != ''"))
+    seeded = Coverage.of((each.since, each.until) for each in _spans(db, "!= ''"))
     return Coverage.of([*seeded.between(0, watched.start or math.inf).spans, *watched.spans])
 
 
 def all_recorded(db: Database) -> list[Recorded]:
-    seeded = db.rows("SELECT namespace, since, until, label_keys FROM spans WHERE namespace != ''")
-    return [
-        *(Recorded("", *span) for span in Coverage.of(_watched(db)).spans),
-        *(
-            Recorded(namespace, since, until, tuple(json.loads(keys)))
-            for namespace, since, until, keys in seeded
-        ),
-    ]
+    watched = (Recorded("", *span) for span in Coverage.of(_watched(db)).spans)
+    return [*watched, *_spans(db, "!= ''")]
 
 
 def _watched(db: Database, live_until: float = 0) -> list[Span]:
-    earlier = db.rows("SELECT since, until FROM spans WHERE namespace = ''")
+    earlier = [(each.since, each.until) for each in _spans(db, "= ''")]
     last = cursor(db, "pods")
     return [*earlier, (last.since, max(last.until, live_until))] if last else earlier
+
+
+def _spans(db: Database, namespace_test: str, *values: str) -> list[Recorded]:
+    query = f"SELECT * FROM spans WHERE namespace {namespace_test}"
+    rows = db.read(list[tuple[str, Moment, Moment, str]], "spans", query, *values)
+    return [
+        Recorded(namespace, since, until, db.decoded(tuple[str, ...], keys, "spans"))
+        for namespace, since, until, keys in rows
+    ]

@@ -16,13 +16,24 @@ def forget_before(db: Database, cutoff: float) -> None:
         db.rows("UPDATE OR REPLACE spans SET since = ?1 WHERE since < ?1", cutoff)
         db.rows("UPDATE cursors SET since = ?1 WHERE since < ?1", cutoff)
         db.rows("DELETE FROM seeds WHERE until < ?", cutoff)
+        db.rows("DELETE FROM pools WHERE seen < ?", cutoff)
         db.rows(
             "DELETE FROM sizes WHERE since < (SELECT max(since) FROM sizes AS later "
             "WHERE later.buffers = sizes.buffers AND later.since <= ?)",
             cutoff,
         )
-    for table in ("pods", "nodes"):
-        old = f"SELECT id FROM {table} WHERE deleted < ? LIMIT {_ROWS_AT_ONCE}"
-        while db.rows(old, cutoff):
-            db.rows(f"DELETE FROM {table} WHERE id IN ({old})", cutoff)
-            time.sleep(_PAUSE_SECONDS)
+    _delete(db, "pods", "id", "deleted < ?", cutoff)
+    _delete(db, "nodes", "id", "deleted < ?", cutoff)
+    _delete(db, "specs", "id", "NOT EXISTS (SELECT 1 FROM pods WHERE pods.spec = specs.id)")
+    has_node = "EXISTS (SELECT 1 FROM nodes WHERE name = node AND created < time + 3600)"
+    _delete(db, "orders", "node, time", f"time < ? AND NOT {has_node}", cutoff)
+
+
+def _delete(db: Database, table: str, key: str, condition: str, *values: object) -> None:
+    old = f"SELECT {key} FROM {table} WHERE {condition} LIMIT {_ROWS_AT_ONCE}"
+    while db.rows(old, *values):
+        with db.transaction():
+            db.rows(f"DELETE FROM {table} WHERE ({key}) IN ({old})", *values)
+            if db.rows("SELECT changes()") == [(0,)]:  # A damaged index lists rows that are gone.
+                return
+        time.sleep(_PAUSE_SECONDS)
