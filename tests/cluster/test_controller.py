@@ -349,7 +349,9 @@ def test_it_records_karpenters_objects(cluster, start):
     ordered = read_time(cluster.get("nodeclaim", "ci-1")["metadata"]["creationTimestamp"], "")
     assert soon(lambda: health(controller, "ready"))
     soon(lambda: ordered in [node.ordered for node in controller.history().nodes])
-    assert controller.history().pools == [PoolSettings("ci", "", 300, True, {"cpu": 8}, ("a", "b"))]
+    assert soon(lambda: controller.history().pools) == [
+        PoolSettings("ci", "", 300, True, {"cpu": 8}, ("a", "b"))
+    ]
     cluster.run("kubectl", "delete", "node", "ordered")
 
 

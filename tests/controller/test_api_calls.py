@@ -157,9 +157,10 @@ def test_karpenters_objects_are_read_once_they_can_be(api_server, tmp_path, capl
     db = Database(tmp_path)
     recorders = [KarpenterRecorder(Api(), db, kind) for kind in ("nodepools", "nodeclaims")]
     api_server.answer = lambda *_: (refusal, {})
-    for each in recorders:
-        each.watch()
-    assert not [each for each in caplog.records if each.levelname != "INFO"]
+    assert [each.watch() for each in recorders] == [60, 60]
+    api_server.answer = lambda *_: (429, {})
+    assert [each.watch() for each in recorders] == [0, 0]
+    assert not [each for each in caplog.records if each.levelname in ("WARNING", "ERROR")]
 
     def pool(after):
         disruption = {"consolidateAfter": after}

@@ -18,6 +18,7 @@ from turboroom.kube.objects import text_at
 Kind = Literal["nodepools", "nodeclaims"]
 
 _WATCH_SECONDS = 1800  # Less than the shortest retention, so that no pool is forgotten.
+_LONG_PAUSE_SECONDS = 60
 
 _log = logging.getLogger(__name__)
 
@@ -25,9 +26,15 @@ _log = logging.getLogger(__name__)
 class KarpenterRecorder:
     def __init__(self, api: Api, db: Database, kind: Kind) -> None:
         self._api, self._db, self._kind = api, db, kind
-        self._last_refusal = 0
+        self._last_refusal, self._retry_at = 0, 0.0
 
-    def watch(self) -> None:
+    def step(self) -> None:
+        if time.monotonic() >= self._retry_at:
+            pause = self.watch()
+            self._retry_at = time.monotonic() + pause
+
+    def watch(self) -> float:
+        """Returns how long to pause before the next."""
         # Most changes are to an object's status, and change nothing that is stored.
         stored: dict[str, object] = {}
         path = f"/apis/{karpenter.API_GROUP}/v1/{self._kind}"
@@ -38,12 +45,20 @@ class KarpenterRecorder:
                     self._store(fact)
                     stored[name] = fact
         except ApiError as error:
-            if error.status in (403, 404) and error.status != self._last_refusal:
-                self._last_refusal = error.status
-                why = "it has no right to" if error.status == 403 else "the cluster has none"
-                _log.info("not reading Karpenter's %s, since %s", self._kind, why)
-        except StoreError:
-            pass  # The recorder of the pods meets the same fault, and reports it.
+            if error.status in (403, 404):
+                self._note_refusal(error.status)
+                return _LONG_PAUSE_SECONDS
+            # Such as 429, while the server fills its cache for a kind that nobody has watched yet.
+            _log.debug("cannot watch %s: %s", self._kind, error)
+        except StoreError:  # The recorder of the pods meets the same fault, and reports it.
+            return _LONG_PAUSE_SECONDS
+        return 0
+
+    def _note_refusal(self, status: int) -> None:
+        if status != self._last_refusal:
+            why = "it has no right to" if status == 403 else "the cluster has none"
+            _log.info("not reading Karpenter's %s, since %s", self._kind, why)
+        self._last_refusal = status
 
     def _fact_in(self, body: Object) -> PoolSettings | karpenter.Order | None:
         try:

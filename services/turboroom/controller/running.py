@@ -27,7 +27,6 @@ _STEP_SECONDS = 0.2
 _STUCK_SECONDS = 300
 _CATCH_UP_SECONDS = 5
 _FORGET_SECONDS = 3600
-_KARPENTER_PAUSE_SECONDS = 30  # Between watches. Hardly any node comes and goes in less.
 
 _log = logging.getLogger(__name__)
 
@@ -56,8 +55,8 @@ class Controller:
             Worker(self._loop.watch_objects, 2),
             Worker(planner.plan_those_due, 1),
             Worker(self._forget, _FORGET_SECONDS),
-            Worker(KarpenterRecorder(api, db, "nodepools").watch, _KARPENTER_PAUSE_SECONDS),
-            Worker(KarpenterRecorder(api, db, "nodeclaims").watch, _KARPENTER_PAUSE_SECONDS),
+            Worker(KarpenterRecorder(api, db, "nodepools").step, 2),
+            Worker(KarpenterRecorder(api, db, "nodeclaims").step, 2),
         ]
 
     def is_alive(self) -> bool:
