@@ -69,7 +69,7 @@ def test_the_buffer_autoscalers():
 
 
 def test_the_controllers_page_has_the_reasons_that_its_code_gives():
-    code = "".join(map(Path.read_text, ROOT.glob("services/turboroom/controller/*.py")))
+    code = "".join(map(Path.read_text, ROOT.glob("services/turboroom/controller/**/*.py")))
     table = re.findall(
         r"(?m)^\| (?:`[A-Z]\w+` )?\| (.*?) \|", (ROOT / "docs/controller.md").read_text()
     )

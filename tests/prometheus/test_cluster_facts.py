@@ -30,7 +30,7 @@ def pod(name, created=100, deleted=None, scheduled=1, **fields):
     return PodLife("shop", name, uid, created=created, deleted=deleted, **usual | fields)
 
 
-def of_pod(life, name, value=1, since=0, until=math.inf, **labels):
+def of_pod(life, name, value=1, /, since=0, until=math.inf, **labels):
     own = {"namespace": life.namespace, "pod": life.name, "uid": life.uid}
     times = max(life.created, START + since), min(life.deleted or math.inf, START + until)
     return Series(f"kube_pod_{name}", own | labels, value, *times)
@@ -194,9 +194,9 @@ def test_time_behind_a_gate_is_no_lack_of_room(read):
     )
     history = read(pods, [each for its in states for each in its])
     *fit, held, waits = history.pods
-    assert [each.scheduled - history.waiting_since(each) for each in fit] == [0] * 3
+    assert [each.scheduled - each.unschedulable for each in fit] == [0] * 3
     assert held.unschedulable is None
-    assert history.waiting_since(waits) == pytest.approx(START + 1000, abs=16)
+    assert waits.unschedulable == pytest.approx(START + 1000, abs=16)
 
 
 def test_the_scheduler_gives_pod_level_requests_also_for_a_name_that_is_used_again(read):

@@ -56,7 +56,7 @@ def test_a_range_within_the_data(url, truth):
     start, end = START + DAY + 11, START + 2 * DAY + HOUR
     history = fetch(url, start, end)
     assert (history.start, history.end, history.gaps) == (start, end, [])
-    arrived = {pod.uid for pod in history.pods if history.arrival_of(pod)}
+    arrived = {pod.uid for pod in history.pods if pod.created >= start}
     assert {pod.uid for pod in truth.pods if start <= pod.created < end - 30} <= arrived
     alive = {pod.uid for pod in truth.pods if pod.created < end - 30 < end < (pod.deleted or END)}
     assert alive <= {pod.uid for pod in history.pods if not pod.deleted}

@@ -39,7 +39,7 @@ def test_a_few_names_among_numbers(name, encoding):
 
 
 @pytest.mark.parametrize(
-    ("name", "encoding"), [("zamówień łódź", "windows-1250"), ("店舗サービス", "shift_jis")]
+    ("name", "encoding"), [("zamówień łódź", "windows-1250"), ("εφαρμογή", "windows-1253")]
 )
 def test_another_encoding_is_asked_for(name, encoding):
     content = TABLE.replace("café", name).encode(encoding)

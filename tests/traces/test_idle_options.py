@@ -4,7 +4,7 @@ import pytest
 
 from support.checks import ROOT
 from support.commands import run
-from support.exports import COUNTS, EPOCH, POD_LIST, TABLE, fields, read, times
+from support.exports import COUNTS, EPOCH, POD_LIST, TABLE, fields, read, times, warnings
 from turboroom.api.optimizer.v1.trace_pb2 import TraceOptions
 from turboroom.runtime.errors import Invalid
 
@@ -18,6 +18,7 @@ REPLY = {
 }
 AS_COUNTS, PAIRED = {"kind": "ROW_KIND_COUNTS"}, {"event_column": "event"}
 
+HARMLESS = {"all_pods", "interval", "time_unit", "duration_unit", "date_order", "decimal_mark"}
 # The first option is the idle one.
 IDLE = [
     (POD_LIST, AS_COUNTS),
@@ -44,7 +45,7 @@ IDLE = [
     (TABLE, {"interval": "60s"}),
     (COUNTS, {"interval": "60s", "kind": "ROW_KIND_LEVEL"}),
     (TABLE, {"all_pods": True}),
-    (REPLY, {"all_pods": True} | AS_COUNTS),
+    (REPLY, {"all_pods": True, "interval": "60s"} | AS_COUNTS),
     (PARQUET, {"encoding": "latin-1"}),
     (POD_LIST, {"event_column": "owner"}),
     (POD_LIST, {"name_column": ["name"]}),
@@ -54,8 +55,13 @@ IDLE = [
 
 
 @pytest.mark.parametrize(("content", "options"), IDLE, ids=[next(iter(each)) for _, each in IDLE])
-def test_an_option_that_would_do_nothing_is_refused(content, options):
+def test_an_option_that_would_do_nothing_is_named(content, options):
     idle = next(iter(options))
+    if idle in HARMLESS:
+        reply = read(content, **options)
+        assert f"options.{idle} has no effect" in warnings(reply)
+        assert reply.traffic == read(content, **dict(list(options.items())[1:])).traffic
+        return
     with pytest.raises(Invalid, match=f"^options.{idle} would have no effect") as caught:
         read(content, **options)
     assert caught.value.details["option"] == idle

@@ -95,6 +95,7 @@ IDLE_FILTER = _warning(
     "{condition} does nothing, since no row has that value in {column}",
     "options.where",
 )
+IDLE_OPTION = _warning("OPTION_NOT_NEEDED", "{option} has no effect: {why}")
 IDLE_TIME_ZONE = _warning(
     "ZONE_NOT_NEEDED",
     "the times in {column} need no time zone, so only a schedule or a start time would use it",

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
 from turboroom.runtime.durations import SECOND_MS, parse_ms
-from turboroom.runtime.errors import bad_field, bad_value
+from turboroom.runtime.errors import Invalid, bad_field, bad_value
+from turboroom.runtime.times import parse_time_ns, zone_named
 
 DEFAULT_SINCE = "14d"  # Prometheus keeps 15 days unless it is told otherwise.
 MAX_DAYS = 400
@@ -37,12 +37,13 @@ def show_time(seconds: float) -> str:
 
 
 def read_range(since: str | None, until: str | None, zone: str | None, now: float) -> TimeRange:
+    zone = zone or ""
     try:
-        time_zone = ZoneInfo(zone) if zone else UTC
-    except (KeyError, ValueError, OSError):
+        zone_named(zone)
+    except Invalid:
         raise bad_value("--time-zone", zone, "a name such as Europe/Berlin") from None
-    end = min(now, _time("--until", until, now, time_zone)) if until else now
-    asked = TimeRange(int(_time("--since", since or DEFAULT_SINCE, end, time_zone)), int(end))
+    end = min(now, _time("--until", until, now, zone)) if until else now
+    asked = TimeRange(int(_time("--since", since or DEFAULT_SINCE, end, zone)), int(end))
     if asked.seconds <= 0:
         raise bad_value("--since", since, "before --until, and in the past")
     if asked.seconds > MAX_DAYS * DAY or asked.start <= 0:
@@ -52,19 +53,16 @@ def read_range(since: str | None, until: str | None, zone: str | None, now: floa
     return asked
 
 
-def _time(flag: str, text: str, back_from: float, zone: tzinfo) -> float:
+def _time(flag: str, text: str, back_from: float, zone: str) -> float:
     text = text.strip()
     if text == "now":
         return back_from
-    if re.fullmatch(r"[0-9]{10}(\.[0-9]+)?", text):
-        return float(text)
     if weeks := re.fullmatch(r"([0-9]{1,3})w", text):
         return back_from - int(weeks[1]) * 7 * DAY
     if re.fullmatch(r"([0-9.]+ ?[dhms] ?)+", text):
         return back_from - parse_ms(text, flag) / SECOND_MS
     try:
-        time = datetime.fromisoformat(re.sub(r" UTC$", "Z", text))
-        return time.replace(tzinfo=time.tzinfo or zone).timestamp()
-    except (ValueError, OverflowError):
+        return parse_time_ns(text, flag, zone) / 1e9
+    except Invalid:
         accepted = "a duration such as 14d or 36h, or a time such as 2026-12-01T08:00Z"
         raise bad_value(flag, text, accepted) from None

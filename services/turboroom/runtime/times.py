@@ -103,14 +103,14 @@ def _spelled_ns(day: datetime, parts: dict[str, str], zone: str) -> int | None:
     elif parts["sign"]:
         offset = timedelta(hours=hours, minutes=minutes) * (-1 if parts["sign"] == "-" else 1)
     else:  # Where summer time starts or ends, the later of two readings, as in a trace.
-        offsets = (_zone(zone).utcoffset(local.replace(fold=fold)) for fold in (0, 1))
+        offsets = (zone_named(zone).utcoffset(local.replace(fold=fold)) for fold in (0, 1))
         offset = min(each or timedelta() for each in offsets)
     seconds = (local.replace(tzinfo=UTC) - offset - _EPOCH) // timedelta(seconds=1)
     return seconds * 10**9 + int(parts["fraction"][:9].ljust(9, "0"))
 
 
 @functools.lru_cache(maxsize=8)
-def _zone(name: str) -> tzinfo:
+def zone_named(name: str) -> tzinfo:
     if not name:
         return UTC
     for known in available_timezones():

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import chardet
 import duckdb
 
+from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_COUNTS, TraceOptions
 from turboroom.notices import listed
 from turboroom.optimizer.domain.defaults import LEAST_PRICE, MAX_PRICE
 from turboroom.runtime.documents import naming_file
 from turboroom.runtime.errors import Invalid, show
+from turboroom.runtime.text import encoding_of
 from turboroom.traces.formats.text_head import read_head
 from turboroom.traces.inference.numbers import Numbers, is_number
 
@@ -40,15 +41,14 @@ def read_price_file(path: Path) -> dict[str, float]:
             content = file.read(_MAX_BYTES + 1)
         if len(content) > _MAX_BYTES:
             raise _invalid(f"it is over {_MAX_BYTES >> 20} MiB; keep the rows of your region")
-        found = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB)
-        text = content.decode(found["encoding"] or "utf-8", "replace")
+        text = content.decode(encoding_of(content), "replace")
         return _prices(_rows(io.StringIO(text, newline=None).read()))
 
 
 def _rows(text: str) -> list[_Row]:
     # Without its currency a price is a number, which tells a row from a header.
     text = _CURRENCY.sub("", text)
-    head = read_head(text)
+    head = read_head(text, TraceOptions(kind=ROW_KIND_COUNTS))  # A row is never one number.
     if title := next(filter(_NOT_HOURLY.search, head.titles), None):
         raise _invalid(f"the column {show(title)} is not for an hour")
     reader = csv.reader(io.StringIO(text), delimiter=head.separator, skipinitialspace=True)

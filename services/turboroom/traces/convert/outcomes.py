@@ -47,7 +47,8 @@ def outcomes_of(db: Database, limits: TableLimits, plan: ReadingPlan) -> Outcome
     table, layout = limits.table, plan.layout
     if table.census and table.pod_places is not None:
         return _of_pods(table.census, table.pod_places)
-    if layout.kind != ROW_KIND_ARRIVALS or layout.clock or layout.event or table.layout:
+    has_creations = layout.kind == ROW_KIND_ARRIVALS and not layout.time_is_end
+    if not has_creations or layout.clock or layout.event or table.layout:
         return None
     # They are read like the arrivals, so they must not name another unit.
     unit = names.split_unit(layout.time)[1]

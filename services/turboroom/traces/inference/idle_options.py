@@ -1,4 +1,4 @@
-"""Refuses the options that cannot change how a table is read. Nothing here has an effect."""
+"""Finds the options that cannot change how a table is read."""
 
 import re
 from collections.abc import Iterator
@@ -16,28 +16,35 @@ from turboroom.traces.problems import no_effect
 from turboroom.traces.table import Layout, Sample, Table
 
 _ORDERED = re.compile(r"(?<![0-9./-])[0-9]{1,2}([-/.])[0-9]{1,2}\1[0-9]{2}")
+# Where one of these is idle, the file is still read as its user means. So a script may pass them
+# for any file. Any other shows that the user expects another reading.
+_HARMLESS = {"all_pods", "interval", "time_unit", "duration_unit", "date_order", "decimal_mark"}
 
 
-def refuse(
+def check(
     options: pb.TraceOptions,
     table: Table,
     sample: Sample,
     layout: Layout,
     start: Times,
     end: Times | Durations | None,
-) -> None:
+) -> list[Notice]:
     stated = {field.name for field, _ in options.ListFields()}
     idle = [
         *_by_format(options, table),
         *_by_layout(options, layout),
         *_by_cells(options, sample, layout, start, end),
     ]
+    warnings = []
     for option, why in idle:
-        if option in stated:
+        if option in stated - _HARMLESS:
             raise no_effect(option, why)
+        if option in stated:
+            warnings.append(catalogue.IDLE_OPTION(option=f"options.{option}", why=why))
+    return warnings + _about_zone(options, sample, layout)
 
 
-def zone_warnings(options: pb.TraceOptions, sample: Sample, layout: Layout) -> list[Notice]:
+def _about_zone(options: pb.TraceOptions, sample: Sample, layout: Layout) -> list[Notice]:
     """It is no error, since the caller may need the zone for a schedule."""
     cells = [options.since, options.until, *_time_cells(sample, layout)]
     if not options.time_zone or any(map(_lacks_zone, cells)):

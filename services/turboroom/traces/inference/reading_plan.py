@@ -65,8 +65,7 @@ def plan_reading(
     elif found.duration:
         end, about_unit = formats.of_durations(found.duration, start)
         warnings += about_unit
-    idle_options.refuse(options, table, sample, found, start, end)
-    warnings += idle_options.zone_warnings(options, sample, found)
+    warnings += idle_options.check(options, table, sample, found, start, end)
     warnings += rounding_warnings(found.time, sample[found.time], start)
     shortened = (
         (name, cell) for name in found.values for cell in sample[name] if is_shortened(cell)

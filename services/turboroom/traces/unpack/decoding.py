@@ -24,7 +24,7 @@ class Decoder:
         for chunk in chain(chunks, [b""]):
             # A large file may be ASCII for gigabytes before its first name shows the encoding.
             if not self._encoding and (not chunk.isascii() or b"\0" in chunk):
-                self._encoding = encoding_of(chunk, "windows-1251")
+                self._encoding = encoding_of(chunk, "windows-1251", "cp932", "gb18030")
                 decoder = codecs.getincrementaldecoder(self._encoding)()
                 if not self._encoding.startswith("utf"):
                     self.warnings.append(catalogue.ENCODING_GUESSED(encoding=self._encoding))
