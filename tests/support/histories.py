@@ -3,6 +3,8 @@
 import functools
 from math import inf
 
+from msgspec.structs import replace
+
 from support.checks import ROOT
 from support.exports import read
 from support.recordings import rows, run_of
@@ -24,6 +26,19 @@ def saved(history):
 def real_export(name):
     """The reply for an audit log or a watch of a real API server, with 37 balloons."""
     return read((ROOT / "tests/cases/history/real-exports" / name).read_bytes())
+
+
+def in_pool(history, name, label="karpenter.sh/nodepool"):
+    """The same pods and nodes in a namespace and a node pool of that name."""
+    marks = {"pool": name, "pool_label": label} if label else {}
+    pods = [replace(pod, namespace=name, node=pod.node and name + pod.node) for pod in history.pods]
+    nodes = [replace(node, name=name + node.name, **marks) for node in history.nodes]
+    return History(history.source, pods, nodes, history.start)
+
+
+def joined(*histories):
+    pods = [pod for each in histories for pod in each.pods]
+    return History("test", pods, [node for each in histories for node in each.nodes], ZERO)
 
 
 def _at(seconds):

@@ -70,9 +70,8 @@ def _unschedulable(pod: PodRecord, coverage: Coverage) -> float | None:
     if pod.gate_last_seen:  # The flag is up behind a gate too.
         scheduled = pod.times.get(queries.SCHEDULED_TIME)
         if pod.unschedulable_last_seen <= pod.gate_last_seen:
-            return (
-                scheduled  # A wait of no length, so that the time before it is not taken for one.
-            )
+            # A wait of no length, so that the time before it is not taken for one.
+            return scheduled
         released = float(int(pod.gate_last_seen + coverage.interval_of(pod) / 2))
         return min(released, scheduled or released)
     # The scheduler tries a pod at once, so the earliest possible time is the likeliest.

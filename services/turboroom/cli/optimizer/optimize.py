@@ -214,6 +214,8 @@ def optimize(
         if connection.pct_node and not request.cluster.HasField("pct"):
             raise Invalid("INVALID_FIELD", "--pct-node needs --pct-class and --pct-cores")
         _refuse_both("--emit", export, "--group-by", workloads)
+        if request.cluster.dispatch:
+            pools = ()  # The pool model has no nodes.
         if pools and (export or request.HasField("current")):
             raise _for_one_pool("--emit" if export else "--current", pools)
         if workloads or pools:

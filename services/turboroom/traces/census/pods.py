@@ -33,10 +33,22 @@ class Pods:
         )
         finished = self.times("finished")
         ended = np.where(np.isnan(finished), self.times("deleted"), finished)
-        self.since: Times = np.where(np.isnan(self.scheduled), self.created, self.scheduled)
+        self.asked = self._first_need_of_room()
+        self.since: Times = np.where(np.isnan(self.scheduled), self.asked, self.scheduled)
         self.ended: Times = np.where(ended < self.since, self.since, ended)  # As in PodLife.
         # Unless it was already there.
-        self.arrival: Times = np.where(self.created >= (history.start or 0), self.created, np.nan)
+        self.arrival: Times = np.where(self.asked >= (history.start or 0), self.asked, np.nan)
+
+    def _first_need_of_room(self) -> Times:
+        """Its creation, unless something else held it back at first, such as a queue's gate."""
+        found_no_room = ~np.isnan(self.unschedulable)
+        if np.count_nonzero(found_no_room & ~np.isnan(self.scheduled)) < 3:
+            return self.created  # The source does not mark such pods.
+        unseen = self.created + NO_WAIT_SECONDS + 2 * self.history.scrape_seconds
+        # A busy scheduler takes a moment to try a pod.
+        was_held_back = self.unschedulable > unseen + HALF_A_LOOP_SECONDS
+        since = np.where(was_held_back, np.fmin(self.unschedulable, self.scheduled), self.created)
+        return np.where(~found_no_room & (self.scheduled > unseen), self.scheduled, since)
 
     def __len__(self) -> int:
         return len(self.lives)
@@ -92,18 +104,6 @@ class Pods:
     @cached_property
     def is_balloon(self) -> Mask:
         return np.asarray(self.shapes.each(attrgetter("is_placeholder")) & ~self.is_part_of_a_node)
-
-    @cached_property
-    def waiting_since(self) -> Times:
-        """Since when it needed room. NaN if it waited for something else, such as a queue."""
-        found_no_room = ~np.isnan(self.unschedulable)
-        if np.count_nonzero(found_no_room & ~np.isnan(self.scheduled)) < 3:
-            return self.created  # The source does not mark such pods.
-        unseen = self.created + NO_WAIT_SECONDS + 2 * self.history.scrape_seconds
-        # A busy scheduler takes a moment to try a pod.
-        was_held_back = self.unschedulable > unseen + HALF_A_LOOP_SECONDS
-        since = np.where(was_held_back, self.unschedulable, self.created)
-        return np.where(~found_no_room & (self.scheduled > unseen), np.nan, since)
 
     @cached_property
     def start_seconds(self) -> Times:

@@ -35,13 +35,13 @@ def requests_of(pods: Pods, nodes: Nodes) -> Requests:
     )
     # The last first, so that each has the sums of those that came after it.
     for old, new in reversed(list(_pairs(pods, evicted))):
-        wait = np.nan_to_num(pods.scheduled[new] - pods.created[new])
+        wait = np.nan_to_num(pods.scheduled[new] - pods.asked[new])
         found.is_replacement[new] = True
         found.later_wait_seconds[old] = wait + found.later_wait_seconds[new]
         # A Job's pod starts over, as the model has it do, so only its last run is its work.
         starts_over = pods.lives[old].owner_kind == "Job" and not np.isnan(pods.arrival[old])
         taken_over = pods.since[old] if starts_over else pods.created[new]
-        found.ended[old] = taken_over + found.ended[new] - pods.created[new]
+        found.ended[old] = taken_over + found.ended[new] - pods.asked[new]
     return found
 
 

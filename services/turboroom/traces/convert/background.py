@@ -24,8 +24,7 @@ def list_background(
     message: pb.Background, census: Census, places: Places, kinds: Places, origin: float
 ) -> None:
     pods, ended = census.pods, census.requests.ended[places]
-    # The time behind a gate takes no room.
-    asked = np.where(np.isnan(pods.waiting_since), pods.since, pods.waiting_since)[places]
+    asked = pods.asked[places]
     ready = pods.since[places] + np.nan_to_num(pods.start_seconds[places])
     served = ended - ready - census.requests.later_wait_seconds[places]
     is_running = ~(asked >= origin)

@@ -70,7 +70,7 @@ def _of_pods(census: Census, places: Places) -> Outcomes:
     history, pods = census.history, census.pods
     # A step can be missed in a short life, and in any life by some sources.
     long_seconds = _SURELY_SEEN_SECONDS + 2 * history.scrape_seconds
-    created, scheduled, ended = pods.created[places], pods.scheduled[places], pods.ended[places]
+    created, scheduled, ended = pods.asked[places], pods.scheduled[places], pods.ended[places]
     last_seen = np.where(np.isnan(ended), history.end or np.nan, ended)
     lived = np.where(np.isnan(last_seen), 0, last_seen - created)
     ran = np.where(np.isnan(created), 0, last_seen - scheduled)
@@ -87,7 +87,6 @@ def _of_pods(census: Census, places: Places) -> Outcomes:
 
     waits = np.where(had_no_room, lived, scheduled - created)
     waits += census.requests.later_wait_seconds[places]
-    waits[pods.waiting_since[places] != created] = np.nan
     starts = np.where(never_ready, ran, pods.start_seconds[places])
     never_ran = never_ready | (had_no_room & is_long)
     return Outcomes(_in_ms(waits), _in_ms(starts), census, places, never_ran=never_ran)

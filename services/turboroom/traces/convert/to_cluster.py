@@ -123,7 +123,7 @@ class ClusterFacts:
     def _add_nodes(
         self, found: pb.History, pool: Pool, requests: Places, background: Places
     ) -> None:
-        history, last = self._census.history, float(self._census.pods.created[requests].max())
+        history, last = self._census.history, float(self._census.pods.asked[requests].max())
         span = self._span[0], last
         if history.lacks_ends:
             return

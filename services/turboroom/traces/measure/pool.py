@@ -139,7 +139,7 @@ class Tenancies:
             shares[:, 1],
             is_chosen,
             is_balloon=pods.is_balloon[places] & ~is_chosen,
-            wait=np.nan_to_num(pods.scheduled[places] - pods.waiting_since[places]),
+            wait=np.nan_to_num(pods.scheduled[places] - pods.asked[places]),
         )
         rooms = [census.nodes.rooms[node] for node in nodes.tolist()]
         return Pool(census, stays, records, rooms, size, self._start, self._end)
