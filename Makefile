@@ -74,8 +74,8 @@ fuzz: | $(UV)
 	cd tests && $(RUN) $(CAPPED) python -m fuzz.small_inputs $(SEED)
 
 # Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces prometheus pages cluster_model cluster_search \
-	policies controller_weeks
+BENCHMARKS ?= pct optimizer traces histories prometheus pages cluster_model cluster_search \
+	size_classes policies controller_weeks
 bench: | $(UV)
 	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from turboroom.core.sharing import Sharer
 from turboroom.kube.history import Caveat, Gap, History, Recorded
-from turboroom.kube.lives import NodeLife, PodLife, PoolSettings, Time
+from turboroom.kube.lives import POD_COMMONS, NodeLife, PodLife, PoolSettings, Time
 from turboroom.kube.objects import dig
-from turboroom.kube.pod_specs import shared
 from turboroom.runtime.errors import Invalid, show
 
 FORMAT_VERSION = 2  # It only adds fields to version 1.
@@ -96,11 +96,10 @@ def from_lines(lines: Iterable[tuple[int, Any]]) -> History:
 def _history(header: _Header, lines: Iterable[_Line]) -> History:
     pods: list[PodLife] = []
     nodes: list[NodeLife] = []
+    sharer = Sharer(*POD_COMMONS)
     for line in lines:
-        if pod := line.pod:
-            pods.append(pod)
-            if pod.spec:
-                msgspec.structs.force_setattr(pod, "spec", shared(pod.spec))
+        if line.pod:
+            pods.append(sharer.share(line.pod))
         if line.node:
             nodes.append(line.node)
     if (count := len(pods) + len(nodes)) != header.line_count:

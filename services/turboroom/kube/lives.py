@@ -140,6 +140,10 @@ class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return bool(self.runs_only_pause or PLACEHOLDER_WORDS.search(marks))
 
 
+# The fields in which many pods are alike.
+POD_COMMONS = "namespace", "size", "owner_kind", "node", "priority_class", "labels", "spec"
+
+
 class NodeLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     name: str = ""
     cluster: str = ""

@@ -33,7 +33,7 @@ def pod_spec(body: Any) -> PodSpec:
     if _has_local_storage(spec, text_at(annotations, _SAFE_VOLUMES).split(",")):
         protections += (Protection.LOCAL_STORAGE,)
     containers = *list_at(spec, "initContainers"), *list_at(spec, "containers")
-    return shared(
+    return _shared(
         PodSpec(
             priority if type(priority) is int and abs(priority) < 2**31 else 0,
             tuple(sorted({text_at(each, "image") for each in containers})),
@@ -46,7 +46,7 @@ def pod_spec(body: Any) -> PodSpec:
 
 
 @functools.lru_cache(4096)
-def shared(spec: PodSpec) -> PodSpec:
+def _shared(spec: PodSpec) -> PodSpec:
     """An equal one that is in memory already, if there is any."""
     return spec
 

@@ -86,10 +86,11 @@ def test_dask_gives_the_same(file, side_by_side):
 
 
 def test_pods_that_are_left_out_hold_their_room_and_do_not_count(file, pools):
-    whole = planned(file, *TARGET, "--where", "pool=web")
     large = planned(file, *TARGET, "--where", "pool=web,cpu!=1")
     assert large.best.request_count == sum(pod.size["cpu"] != 1 for pod in pools[1].pods)
     assert "BACKGROUND_PODS" in reasons_of(large)
     assert large.trust.level == pb.TRUST_LEVEL_CHECKED
-    nodes = [plan.history_check.predicted.node_count for plan in (whole, large)]
-    assert nodes[1] == pytest.approx(nodes[0], rel=0.15)
+    check = large.history_check
+    assert check.predicted.mean_node_count == pytest.approx(
+        check.observed.mean_node_count, rel=0.15
+    )

@@ -1,6 +1,7 @@
 """The optimizer's calls, made in this process or on a server. Ctrl-C stops them either way."""
 
 import contextlib
+import gc
 import sys
 import time
 from collections.abc import Callable, Iterable
@@ -53,6 +54,7 @@ def read_traffic(
             if not connection or not connection.server:
                 from turboroom.traces.reader import read_trace
 
+                gc.set_threshold(100_000)  # A history is millions of objects, and no garbage.
                 return read_trace(stream, options, Interrupt(), scale=scale)
             content = stream.read(MAX_MESSAGE_BYTES)
         request = pb.ReadTrafficRequest(content=content, options=options, scale=scale)

@@ -50,5 +50,10 @@ def combined(first: NDArray[Any], *others: NDArray[Any]) -> Coded[int]:
         if int(codes.max(initial=0)) >= 2**31:
             codes = np.unique(codes, return_inverse=True)[1]
         codes = codes * (int(column.max(initial=0)) + 1) + column
-    _, firsts, codes = np.unique(codes, True, True)
-    return Coded(firsts.tolist(), codes)
+    if (count := int(codes.max(initial=0)) + 1) > len(codes):
+        _, firsts, codes = np.unique(codes, True, True)
+        return Coded(firsts.tolist(), codes)
+    firsts = np.full(count, len(codes))  # The same, with no sorting.
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    is_used = firsts < len(codes)
+    return Coded(firsts[is_used].tolist(), (np.cumsum(is_used) - 1)[codes])

@@ -1,13 +1,12 @@
 """The nodes that a history's pods ran on."""
 
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from turboroom.kube.lives import NodeLife, Role
 from turboroom.kube.sizes import Size, total
-from turboroom.traces.census.codes import Places, coded, combined
+from turboroom.traces.census.codes import Places, combined
 from turboroom.traces.census.pods import Pods
 
 NO_NODE = -1
@@ -25,24 +24,22 @@ def nodes_of(pods: Pods) -> Nodes:
     by_name: dict[tuple[str, str], list[NodeLife]] = {}
     for node in sorted(pods.history.nodes, key=lambda node: node.created or 0):
         by_name.setdefault((node.cluster, node.name), []).append(node)
-    names = coded(pods.field("node"))
-    placed = np.flatnonzero(names.each(bool))
-    clusters = pods.shapes.by(attrgetter("cluster"))
-    named = combined(clusters.codes[placed], names.codes[placed])
-    known = [by_name.get((pod.cluster, pod.node), []) for pod in pods.at(placed[named.values])]
+    placed = np.flatnonzero(pods.on_nodes.each(lambda pod: bool(pod.node)))
+    names = pods.on_nodes.codes[placed]
+    known = [by_name.get((pod.cluster, pod.node), []) for pod in pods.on_nodes.values]
 
     # Clouds use a node's name again.
     turns = np.zeros(len(placed), np.intp)
     times = np.nan_to_num(pods.since[placed]) + _CLOCK_SKEW_SECONDS
-    order = np.argsort(named.codes, kind="stable")
-    edges = np.searchsorted(named.codes[order], np.arange(len(known) + 1))
+    order = np.argsort(names, kind="stable")
+    edges = np.searchsorted(names[order], np.arange(len(known) + 1))
     for number in (number for number, records in enumerate(known) if records[1:]):
         rows = order[edges[number] : edges[number + 1]]
         later = [record.created or 0 for record in known[number][1:]]
         turns[rows] = np.searchsorted(later, times[rows], side="right")
 
-    lives = combined(named.codes, turns)
-    pairs = zip(named.codes[lives.values].tolist(), turns[lives.values].tolist(), strict=True)
+    lives = combined(names, turns)
+    pairs = zip(names[lives.values].tolist(), turns[lives.values].tolist(), strict=True)
     records = [known[number][turn] if known[number] else None for number, turn in pairs]
     of_pod = np.full(len(pods), NO_NODE)
     of_pod[placed] = lives.codes

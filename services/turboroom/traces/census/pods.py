@@ -1,16 +1,15 @@
 """The pods of a history, with a row for each."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from operator import attrgetter, methodcaller
-from typing import Any
 
 import numpy as np
 
+from turboroom.core.columns import columns_of
 from turboroom.kube.history import HALF_A_LOOP_SECONDS, NO_WAIT_SECONDS, History
 from turboroom.kube.lives import PLACEHOLDER_WORDS, PodLife, Role
 from turboroom.kube.sizes import Size
-from turboroom.traces.census.codes import Coded, Mask, Places, Times, coded, combined
+from turboroom.traces.census.codes import Coded, Mask, Places, Times, combined
 
 # A readiness that comes later is taken for a later flap.
 _LONGEST_START_SECONDS = 3600
@@ -23,16 +22,22 @@ _SHAPE = (
     "spec",
     "rejection",
 )
+_TIMES = "created", "scheduled", "ready", "unschedulable", "finished", "deleted", "evicted"
+_GROUPS = _SHAPE, ("size",), ("labels",), ("cluster", "node"), ("owner_name",)
 
 
 class Pods:
     def __init__(self, history: History) -> None:
         self.history, self.lives = history, history.pods
-        self.created, self.scheduled, self.ready, self.unschedulable = map(
-            self.times, ("created", "scheduled", "ready", "unschedulable")
+        times, groups = columns_of(self.lives, _TIMES, _GROUPS)
+        self.created, self.scheduled, self.ready, self.unschedulable = times[:4]
+        finished, deleted, self.evicted = times[4:]
+        self._keys, sizes, labels, self.on_nodes, self._owner_names = (
+            Coded([self.lives[first] for first in firsts], codes) for firsts, codes in groups
         )
-        finished = self.times("finished")
-        ended = np.where(np.isnan(finished), self.times("deleted"), finished)
+        self.sizes: Coded[Size] = Coded([pod.size for pod in sizes.values], sizes.codes)
+        self.labels = Coded([pod.labels for pod in labels.values], labels.codes)
+        ended = np.where(np.isnan(finished), deleted, finished)
         self.asked = self._first_need_of_room()
         self.since: Times = np.where(np.isnan(self.scheduled), self.asked, self.scheduled)
         self.ended: Times = np.where(ended < self.since, self.since, ended)  # As in PodLife.
@@ -53,31 +58,19 @@ class Pods:
     def __len__(self) -> int:
         return len(self.lives)
 
-    def field(self, *names: str) -> Iterator[Any]:
-        return map(attrgetter(*names), self.lives)
-
-    def times(self, name: str) -> Times:
-        return np.array(list(self.field(name)), float)
-
     def at(self, places: Places) -> list[PodLife]:
         return list(map(self.lives.__getitem__, places.tolist()))
 
     @cached_property
     def shapes(self) -> Coded[PodLife]:
         """A pod that stands for each, in its role and in the fields of _SHAPE."""
-        keys = coded(self.field(*_SHAPE))
-        components = coded(map(methodcaller("get", "component"), self.field("labels")))
-        goes_by_name = np.flatnonzero(keys.each(lambda key: key[0] is None))
+        keys, components = self._keys, self.labels.by(methodcaller("get", "component"))
+        goes_by_name = np.flatnonzero(keys.each(lambda pod: pod.runs_only_pause is None))
         names = map(attrgetter("name"), self.at(goes_by_name))
         is_named = np.zeros(len(self), bool)
         is_named[goes_by_name] = list(map(bool, map(PLACEHOLDER_WORDS.search, names)))
         found = combined(keys.codes, components.codes, is_named)
         return Coded([self.lives[first] for first in found.values], found.codes)
-
-    @cached_property
-    def sizes(self) -> Coded[Size]:
-        found = coded(map(tuple, map(dict.items, self.field("size"))))
-        return Coded(list(map(dict, found.values)), found.codes)
 
     @cached_property
     def has_size(self) -> Mask:
@@ -87,7 +80,7 @@ class Pods:
     def owners(self) -> Coded[int]:
         """The pods of a namespace that have no owner count as one's."""
         kinds = self.shapes.by(attrgetter("cluster", "namespace", "owner_kind"))
-        return combined(kinds.codes, coded(self.field("owner_name")).codes)
+        return combined(kinds.codes, self._owner_names.codes)
 
     @cached_property
     def roles(self) -> Coded[Role | None]:

@@ -47,7 +47,7 @@ def requests_of(pods: Pods, nodes: Nodes) -> Requests:
 
 def _evictions(pods: Pods, nodes: Nodes) -> Times:
     """If the source marks none, the pods that ended while their node was drained."""
-    evicted = pods.times("evicted")
+    evicted = pods.evicted.copy()
     if np.isnan(evicted).all():
         retired = np.array([*(each and each.retired for each in nodes.records), None], float)
         evicted = retired[nodes.of_pod]

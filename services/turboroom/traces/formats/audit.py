@@ -10,10 +10,11 @@ from typing import Any, Generic, NamedTuple
 
 from msgspec.structs import replace
 
+from turboroom.core.sharing import Sharer
 from turboroom.kube.gaps import about_holes
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.karpenter import KarpenterObjects
-from turboroom.kube.lives import Life, NodeLife, PodLife, merged
+from turboroom.kube.lives import POD_COMMONS, Life, NodeLife, PodLife, merged
 from turboroom.kube.objects import dig, list_at, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
 from turboroom.notices import catalogue
@@ -63,7 +64,7 @@ def read(records: Iterable[Record], source: Source) -> Table:
     notes = ReadingNotes(source.options.skip_bad_rows)
     pod_events: _Events[PodLife] = {}
     node_events: _Events[NodeLife] = {}
-    karpenter = KarpenterObjects()
+    karpenter, sharer = KarpenterObjects(), Sharer(*POD_COMMONS, "name", "uid", "owner_name")
     times: dict[str, list[float]] = {}  # By cluster.
     for line, time, entry in _entries(records, notes):
         key = entry.cluster, entry.namespace, entry.name
@@ -77,6 +78,7 @@ def read(records: Iterable[Record], source: Source) -> Table:
                 node_events.setdefault(key, []).append(node_event)
             else:
                 pod_event = _pod_event(time, entry)  # First, so that a bad one leaves no trace.
+                sharer.share(pod_event.sighting)
                 pod_events.setdefault(key, []).append(pod_event)
         except ValueError as error:
             notes.bad(line, error)

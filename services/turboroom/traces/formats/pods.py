@@ -113,13 +113,16 @@ def _column_makers(
 ) -> dict[str, Callable[[], Cells]]:
     pods = census.pods
     lives, own_cells = pods.at(places), [own[place] for place in places] if own else []
-    labels = list(map(attrgetter("labels"), lives))
+    labels = [pods.labels.values[code] for code in np.unique(pods.labels.codes[places]).tolist()]
 
     def of_field(name: str) -> Callable[[], Cells]:
         return lambda: _texts(map(attrgetter(name), lives))
 
     def of_key(key: str, holders: Sequence[Mapping[str, str]]) -> Callable[[], Cells]:
         return lambda: _texts(map(methodcaller("get", key, ""), holders))
+
+    def of_label(key: str) -> Callable[[], Cells]:
+        return lambda: of_key(key, pods.labels.values)()[pods.labels.codes[places]]
 
     def of_size(name: str) -> Callable[[], Cells]:
         return lambda: pods.sizes.each(lambda size: str(size.get(name, "")), object)[places]
@@ -139,7 +142,7 @@ def _column_makers(
     if any(pod.cluster for pod in pods.shapes.values):
         makers["cluster"] = of_field("cluster")
     for key in _keys(labels, options):
-        makers[f"label:{_valid(key)}"] = of_key(key, labels)
+        makers[f"label:{_valid(key)}"] = of_label(key)
     for key in _keys(own_cells, options):
         if key not in ("created", "ended", "namespace"):
             makers[_valid(key)] = of_key(key, own_cells)

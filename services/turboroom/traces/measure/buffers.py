@@ -1,7 +1,6 @@
 """The buffer that a history's balloons kept, as it changed over time."""
 
 import math
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -12,7 +11,7 @@ from turboroom.kube import gaps
 from turboroom.kube.history import NO_WAIT_SECONDS, Gap
 from turboroom.kube.lives import PodLife
 from turboroom.kube.sizes import Size
-from turboroom.traces.census.codes import Places, Times
+from turboroom.traces.census.codes import Places, Times, coded, combined
 from turboroom.traces.census.pods import Pods
 from turboroom.traces.measure.sizes import pods_held
 
@@ -45,17 +44,21 @@ class Balloons:
         self.partly_seen: set[Owner] = set()
 
         requests = {(pod.cluster, pod.workload) for pod in pods.at(chosen[pods.is_balloon[chosen]])}
-        alike = defaultdict[tuple[Owner, object], list[tuple[PodLife, Size | None]]](list)
-        for pod, owner, size in _balloons(pods.at(np.flatnonzero(pods.is_balloon))):
+        alike = defaultdict[tuple[Owner, object], list[tuple[Places, Size | None]]](list)
+        for pod, places, owner, size in _balloons(pods):
             if owner not in requests and (pod.cluster, pod.workload) not in requests:
-                alike[owner, None if size is None else frozenset(size.items())].append((pod, size))
-                self._owners_on[pod.cluster, pod.node].add(owner)
-                self._owners_on[pod.cluster, ""].add(owner)
-                if not pod.created and not history.start:
-                    self.partly_seen.add(owner)
+                key = owner, None if size is None else frozenset(size.items())
+                alike[key].append((places, size))
         blind = _Blind(*(gaps.within(each, 0, math.inf) for each in (history.gaps, history.holes)))
         for (owner, _), found in alike.items():
-            wanted = _wanted([pod for pod, _ in found], blind, history.scrape_seconds)
+            places = np.concatenate([each for each, _ in found])
+            for code in np.unique(pods.on_nodes.codes[places]).tolist():
+                self._owners_on[owner[0], pods.on_nodes.values[code].node].add(owner)
+            self._owners_on[owner[0], ""].add(owner)
+            created, ended = pods.created[places], pods.ended[places]
+            if np.isnan(created).any() and not history.start:
+                self.partly_seen.add(owner)
+            wanted = _wanted(created, ended, blind, history.scrape_seconds)
             self._steps[owner].append(_Steps(found[0][1], *wanted))
 
     def owners_around(self, on_each_node: Iterable[PodLife]) -> set[Owner]:
@@ -105,17 +108,27 @@ class Balloons:
         return list(pairs) if levels.any() else []
 
 
-def _balloons(found: Sequence[PodLife]) -> Iterator[tuple[PodLife, Owner, Size | None]]:
-    """Of some, a log shows only the name. They are taken to be like their namesakes."""
+def _balloons(pods: Pods) -> Iterator[tuple[PodLife, Places, Owner, Size | None]]:
+    """In groups that are alike, each with one of its pods.
+
+    Of some, a log shows only the name. They are taken to be like their namesakes.
+    """
+    places = np.flatnonzero(pods.is_balloon)
+    stems = coded(pod.name.rpartition("-")[0] for pod in pods.at(places))
+    columns = pods.shapes, pods.owners, pods.sizes, pods.labels
+    groups = combined(stems.codes, *(each.codes[places] for each in columns))
+    found = pods.at(places[groups.values])
+    ends = np.cumsum(np.bincount(groups.codes))
+    members = np.split(places[np.argsort(groups.codes, kind="stable")], ends)
 
     def stem(pod: PodLife) -> tuple[str, str]:
         return pod.cluster, f"{pod.namespace}/{pod.name.rpartition('-')[0]}"
 
     namesakes = {stem(pod): pod for pod in found if pod.size}
-    for pod in found:
+    for pod, its in zip(found, members, strict=False):
         like = pod if pod.size else namesakes.get(stem(pod), pod)
         owner = (pod.cluster, like.workload) if like.owner_name else stem(pod)
-        yield pod, owner, like.size if like.size or like.runs_only_pause is not None else None
+        yield pod, its, owner, like.size if like.size or like.runs_only_pause is not None else None
 
 
 class _Blind(NamedTuple):
@@ -123,16 +136,18 @@ class _Blind(NamedTuple):
     holes: Sequence[Gap]
 
 
-def _wanted(pods: Sequence[PodLife], blind: _Blind, scrape_seconds: float) -> tuple[Times, Times]:
+def _wanted(
+    created: Times, ended: Times, blind: _Blind, scrape_seconds: float
+) -> tuple[Times, Times]:
     """The creations and ends that are not those of a balloon and its successor."""
 
-    def noticed(time: float) -> float:
-        return gap.end if (gap := _gap_at(time, blind.gaps)) else time
+    def noticed(times: Times) -> list[float]:
+        return list(np.sort(np.fmax(times, _ends_of_gaps_at(times, blind.gaps))).tolist())
 
     # In a hole, the end of the predecessor was lost, and so that one still counts.
-    created = [pod.created or -math.inf for pod in pods]
-    starts = sorted(noticed(time) for time in created if not _gap_at(time, blind.holes))
-    ends = sorted(noticed(pod.ended) for pod in pods if pod.ended)
+    created = np.where(np.isnan(created), -math.inf, created)
+    starts = noticed(created[np.isnan(_ends_of_gaps_at(created, blind.holes))])
+    ends = noticed(ended[~np.isnan(ended)])
 
     prompt = NO_WAIT_SECONDS + scrape_seconds / 2
     slow = _OVERLAP_SECONDS + scrape_seconds, _LAG_SECONDS + scrape_seconds
@@ -144,10 +159,12 @@ def _wanted(pods: Sequence[PodLife], blind: _Blind, scrape_seconds: float) -> tu
     return np.array([*rises, *falls]), np.repeat([1.0, -1.0], [len(rises), len(falls)])
 
 
-def _gap_at(time: float, rising: Sequence[Gap]) -> Gap | None:
+def _ends_of_gaps_at(times: Times, rising: Sequence[Gap]) -> Times:
+    """NaN for a time that is in none."""
     # An object's time lacks its fraction.
-    after = bisect_right(rising, time, key=lambda gap: math.floor(gap.start))
-    return rising[after - 1] if after and time < rising[after - 1].end else None
+    after = np.searchsorted(np.floor([gap.start for gap in rising]), times, side="right")
+    ends = np.array([np.nan, *(gap.end for gap in rising)])[after]
+    return np.where(times < ends, ends, np.nan)
 
 
 def _unpaired(

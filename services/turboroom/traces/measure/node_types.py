@@ -4,6 +4,7 @@ import math
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from turboroom.kube.lives import NodeLife
@@ -65,12 +66,14 @@ def _suffix(record: NodeLife) -> str:
 
 
 def _type_of(group: _Group) -> SeenType:
+    names = dict.fromkeys(chain.from_iterable(room for _, room in group))
+
     def usual(sizes: Sequence[Size]) -> Size:
         # A log may lack the DaemonSet pods of an older node, so the lower of two is the likelier.
         # It may also show a node only before its devices were registered.
         return {
-            name: statistics.median_low(size[name] for size in sizes if name in size)
-            for name in dict.fromkeys(name for _, room in group for name in room)
+            name: statistics.median_low([size[name] for size in sizes if name in size])
+            for name in names
         }
 
     record, room = group[0][0], usual([room for _, room in group])

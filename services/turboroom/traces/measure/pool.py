@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from turboroom.core.columns import columns_of
 from turboroom.kube.history import NO_WAIT_SECONDS
 from turboroom.kube.lives import Autoscaler, NodeLife
 from turboroom.kube.sizes import Size, total
@@ -61,11 +62,13 @@ class Pool:
     def stays_on(self, node: int) -> Stays:
         return self.stays.only(slice(self.edges[node], self.edges[node + 1]))
 
-    def node_times(self, name: str) -> Times:
-        times = np.array([each and getattr(each, name) for each in self.records], float)
-        if name in ("retired", "deleted"):
-            times[times >= self.end] = np.nan
-        return times
+    @cached_property
+    def node_times(self) -> dict[str, Times]:
+        names = "ordered", "created", "ready", "retired", "deleted"
+        times, _ = columns_of([each or NodeLife() for each in self.records], names, ())
+        times[3:][times[3:] >= self.end] = np.nan
+        times.flags.writeable = False
+        return dict(zip(names, times, strict=True))
 
     @cached_property
     def has_record(self) -> Mask:
@@ -74,7 +77,7 @@ class Pool:
     @cached_property
     def gone(self) -> Times:
         """When each node took its last pod, at the latest."""
-        retired, deleted = self.node_times("retired"), self.node_times("deleted")
+        retired, deleted = self.node_times["retired"], self.node_times["deleted"]
         recorded = np.where(np.isnan(retired), np.nan_to_num(deleted, nan=math.inf), retired)
         last_end = np.maximum.reduceat(self.stays.until, self.edges[:-1])
         return np.where(self.has_record, recorded, last_end)
@@ -82,7 +85,7 @@ class Pool:
     @cached_property
     def is_new(self) -> Mask:
         """It joined within the history."""
-        created, firsts = self.node_times("created"), self.firsts
+        created, firsts = self.node_times["created"], self.firsts
         seems_new = self.census.pods.created[firsts.pod] >= self.start
         seems_new &= (firsts.wait > NO_WAIT_SECONDS) | (
             firsts.since > self.start + LONGEST_SCALE_UP_SECONDS

@@ -79,7 +79,7 @@ def _went_with_pods(pool: Pool) -> tuple[bool, int]:
 def scale_down_delay(pool: Pool) -> Spread:
     """Many things keep a node for longer than the delay, so its low end is the estimate."""
     removed = _removed(pool)
-    retired = pool.gone - _NOTICE_SECONDS * np.isnan(pool.node_times("retired"))
+    retired = pool.gone - _NOTICE_SECONDS * np.isnan(pool.node_times["retired"])
     if pool.autoscaler is Autoscaler.KARPENTER:
         return _after_the_last_event(pool, removed, retired)
     idle = retired[removed] - _last_needed(pool, removed) - HALF_A_LOOP_SECONDS
@@ -132,5 +132,5 @@ def _removed(pool: Pool) -> Places:
         raise Unknown("it does not show when nodes were removed")
     removed = np.flatnonzero(pool.has_record & (pool.gone > pool.start) & (pool.gone < math.inf))
     # Where the autoscaler's mark is usually seen, a node without it was lost in another way.
-    marked = removed[~np.isnan(pool.node_times("retired")[removed])]
+    marked = removed[~np.isnan(pool.node_times["retired"][removed])]
     return marked if 2 * len(marked) >= len(removed) else removed

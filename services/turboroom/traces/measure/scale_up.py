@@ -48,7 +48,7 @@ class _Arrivals(NamedTuple):
 
 def from_orders(pool: Pool) -> Spread | None:
     arrivals = _arrivals(pool, spreads=False)
-    seconds = arrivals.time - pool.node_times("ordered")[arrivals.node]
+    seconds = arrivals.time - pool.node_times["ordered"][arrivals.node]
     seconds = seconds[arrivals.is_timed & (seconds > 0)]
     return _as_seen(seconds) if len(seconds) >= _LEAST_SAMPLES else None
 
@@ -84,12 +84,12 @@ def scale_up_time(pool: Pool, slots: int | None, spreads: bool, interrupt: Inter
 
 
 def _arrivals(pool: Pool, spreads: bool) -> _Arrivals:
-    stays, firsts, created = pool.stays, pool.firsts, pool.node_times("created")
+    stays, firsts, created = pool.stays, pool.firsts, pool.node_times["created"]
     was_awaited = firsts.wait > NO_WAIT_SECONDS
     lags = (firsts.since - created)[pool.is_new & was_awaited & ~np.isnan(created)]
     # The lag comes first: a scrape sees readiness late, and a ready node may still be tainted.
     guesses = [created + np.median(lags)] if len(lags) else []
-    guesses.append(pool.node_times("ready"))
+    guesses.append(pool.node_times["ready"])
     if spreads:  # Then the scheduler takes an empty node at once, so none was there at these times.
         passed_over = np.sort(np.append(np.delete(stays.since, pool.edges[:-1]), -math.inf))
         before = passed_over[(np.searchsorted(passed_over, firsts.since) - 1).clip(min=0)]

@@ -23,14 +23,14 @@ def mean_node_count(pool: Pool, span: Span) -> float | None:
     """None unless every node's life is known."""
     if span[0] == span[1] or not pool.has_record.all():
         return None
-    ready = pool.node_times("ready")
-    joined = np.nan_to_num(np.where(np.isnan(ready), pool.node_times("created"), ready))
-    deleted = np.nan_to_num(pool.node_times("deleted"), nan=math.inf)
+    ready = pool.node_times["ready"]
+    joined = np.nan_to_num(np.where(np.isnan(ready), pool.node_times["created"], ready))
+    deleted = np.nan_to_num(pool.node_times["deleted"], nan=math.inf)
     return float(_within(span, joined, deleted).sum()) / (span[1] - span[0])
 
 
 def node_count_at(pool: Pool, time: float) -> int:
-    joined = np.fmin(pool.firsts.since, pool.node_times("created"))
+    joined = np.fmin(pool.firsts.since, pool.node_times["created"])
     return int(np.count_nonzero((joined < time) & (time < pool.gone)))
 
 
