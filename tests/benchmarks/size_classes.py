@@ -1,5 +1,6 @@
 """What it costs in accuracy to simulate a thousand sizes of pods as a few."""
 
+import re
 import tempfile
 from pathlib import Path
 from unittest import mock
@@ -8,7 +9,7 @@ import numpy as np
 from benchmarks.report import print_machine, row, timed
 
 from support.commands import planned
-from support.plans import figures_of, notices_of
+from support.plans import notices_of, rows_of
 from turboroom.traffic.kinds import MAX_KINDS
 
 POD_COUNT, SIZE_COUNT, SEEDS = 20_000, 1000, range(3)
@@ -33,11 +34,12 @@ def a_day(seed):
 
 def measure(path, autoscaler, class_count):
     with mock.patch("turboroom.traces.convert.pod_kinds.MOST_KINDS", class_count):
-        flags = "--p95", "30s", "--autoscaler", autoscaler, *CLUSTER, *BUFFER
+        flags = "--p99", "10s", "--autoscaler", autoscaler, *CLUSTER, *BUFFER
         seconds, plan = timed(lambda: planned(path, *flags))
-    today = next(each for each in plan.alternatives if each.name == "current")
-    error = figures_of(notices_of(plan)["SIZES_ROUNDED"])["error_share"]
-    return error, today.late_share, plan.best.buffers.active, plan.best.total_pods, seconds
+    today = rows_of(plan)["current"].outcome
+    error = float(re.search(r"([0-9.]+)%", notices_of(plan)["SIZES_ROUNDED"].message)[1]) / 100
+    waited = today.latency.mean_seconds
+    return error, waited, plan.best.buffers.active, plan.best.cost.total_pods, seconds
 
 
 if __name__ == "__main__":
@@ -49,5 +51,5 @@ if __name__ == "__main__":
         for autoscaler in ("cluster-autoscaler", "karpenter"):
             for count in (8, 16, 32, MAX_KINDS):
                 figures = np.mean([measure(path, autoscaler, count) for path in paths], axis=0)
-                text = "requests off by {:.1%}, {:.1%} late, buffer {:.1f}, cost {:.1f}, {:.1f} s"
+                text = "requests off by {:.1%}, mean {:.1f} s, buffer {:.1f}, cost {:.1f}, {:.1f} s"
                 row(f"{autoscaler}, {count} classes", text.format(*figures))

@@ -48,12 +48,12 @@ class Pods:
         """Its creation, unless something else held it back at first, such as a queue's gate."""
         found_no_room = ~np.isnan(self.unschedulable)
         if np.count_nonzero(found_no_room & ~np.isnan(self.scheduled)) < 3:
-            return self.created  # The source does not mark such pods.
+            return np.asarray(self.created)  # The source does not mark such pods.
         unseen = self.created + NO_WAIT_SECONDS + 2 * self.history.scrape_seconds
         # A busy scheduler takes a moment to try a pod.
         was_held_back = self.unschedulable > unseen + HALF_A_LOOP_SECONDS
         since = np.where(was_held_back, np.fmin(self.unschedulable, self.scheduled), self.created)
-        return np.where(~found_no_room & (self.scheduled > unseen), self.scheduled, since)
+        return np.asarray(np.where(~found_no_room & (self.scheduled > unseen), self.scheduled, since))
 
     def __len__(self) -> int:
         return len(self.lives)
