@@ -53,7 +53,9 @@ class Pods:
         # A busy scheduler takes a moment to try a pod.
         was_held_back = self.unschedulable > unseen + HALF_A_LOOP_SECONDS
         since = np.where(was_held_back, np.fmin(self.unschedulable, self.scheduled), self.created)
-        return np.asarray(np.where(~found_no_room & (self.scheduled > unseen), self.scheduled, since))
+        return np.asarray(
+            np.where(~found_no_room & (self.scheduled > unseen), self.scheduled, since)
+        )
 
     def __len__(self) -> int:
         return len(self.lives)
