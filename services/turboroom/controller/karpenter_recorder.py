@@ -39,7 +39,9 @@ class KarpenterRecorder:
         stored: dict[str, object] = {}
         path = f"/apis/{karpenter.API_GROUP}/v1/{self._kind}"
         try:
-            for _, body in self._api.watch(path, _WATCH_SECONDS):
+            # From the server's cache as it is. With an older etcd, the cache of a kind that seldom
+            # changes never catches up with the latest version, and a watch from there is refused.
+            for _, body in self._api.watch(path, _WATCH_SECONDS, resourceVersion="0"):
                 name, fact = text_at(body, "metadata", "name"), self._fact_in(body)
                 if fact and fact != stored.get(name):
                     self._store(fact)
