@@ -39,9 +39,7 @@ class KarpenterRecorder:
         stored: dict[str, object] = {}
         path = f"/apis/{karpenter.API_GROUP}/v1/{self._kind}"
         try:
-            # From the server's cache as it is. With an older etcd, the cache of a kind that seldom
-            # changes never catches up with the latest version, and a watch from there is refused.
-            for _, body in self._api.watch(path, _WATCH_SECONDS, resourceVersion="0"):
+            for _, body in self._api.watch(path, _WATCH_SECONDS):
                 name, fact = text_at(body, "metadata", "name"), self._fact_in(body)
                 if fact and fact != stored.get(name):
                     self._store(fact)

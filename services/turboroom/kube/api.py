@@ -63,7 +63,9 @@ class Api:
 
     def watch(self, path: str, seconds: int, **params: Any) -> Iterator[tuple[str, Object]]:
         """Each event's type and object. A version that has expired is an error of status 410."""
-        params |= {"watch": True, "timeoutSeconds": seconds}
+        # Version 0 begins with the server's cache as it is. With an older etcd, the cache of a kind
+        # that seldom changes never reaches the latest version, and a watch from there is refused.
+        params = {"resourceVersion": "0", **params, "watch": True, "timeoutSeconds": seconds}
         with (
             self._calling() as client,
             client.stream("GET", path, params=params, timeout=seconds + TIMEOUT_SECONDS) as reply,

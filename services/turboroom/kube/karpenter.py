@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from turboroom.kube.lives import NodeLife, PoolSettings
-from turboroom.kube.objects import list_at, mapping_at, text_at, time_at
+from turboroom.kube.objects import mapping_at, text_at, time_at
+from turboroom.kube.pod_specs import requirements_in
+from turboroom.kube.quantities import parse_quantity
 from turboroom.kube.sightings import INSTANCE_TYPE_LABEL
-from turboroom.kube.sizes import read_size
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, show
 
@@ -56,19 +57,21 @@ def pool_settings(pool: Any, cluster: str = "") -> PoolSettings | None:
     spec = mapping_at(pool, "spec")
     if not (name := text_at(pool, "metadata", "name")) or not mapping_at(spec, "template"):
         return None
-    types = [
-        str(value)
-        for each in list_at(spec, "template", "spec", "requirements")
-        if text_at(each, "key") == INSTANCE_TYPE_LABEL and text_at(each, "operator") == "In"
-        for value in list_at(each, "values")
-    ]
+    limits = {name: parse_quantity(str(its)) for name, its in mapping_at(spec, "limits").items()}
+    requirements = requirements_in(spec, "template", "spec", "requirements")
+
+    def types(operator: str) -> tuple[str, ...]:
+        wanted = INSTANCE_TYPE_LABEL, operator
+        return tuple(its for r in requirements if (r.key, r.operator) == wanted for its in r.values)
+
     return PoolSettings(
         name,
         cluster,
         _seconds(text_at(spec, "disruption", "consolidateAfter") or "0s"),
         text_at(spec, "disruption", "consolidationPolicy") == "WhenEmpty",
-        read_size(mapping_at(spec, "limits")),
-        tuple(types),
+        {name: most for name, most in limits.items() if most is not None},
+        types("In"),
+        types("NotIn"),
     )
 
 

@@ -67,6 +67,18 @@ class Toleration(msgspec.Struct, frozen=True, omit_defaults=True, order=True, gc
     effect: str = ""
 
 
+class Requirement(msgspec.Struct, frozen=True, omit_defaults=True, order=True, gc=False):
+    """On a node's label."""
+
+    key: str = ""
+    operator: str = ""
+    values: tuple[str, ...] = ()
+
+
+# A node must meet all requirements of one term. With no term, any node will do.
+Affinity = tuple[tuple[Requirement, ...], ...]
+
+
 class PodSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_hash=True):
     """What many pods have in common. It can be a key, so that they can share one."""
 
@@ -76,6 +88,8 @@ class PodSpec(msgspec.Struct, frozen=True, omit_defaults=True, gc=False, cache_h
     tolerations: tuple[Toleration, ...] = ()  # But for those that every pod is given.
     rules: tuple[Rule, ...] = ()
     protections: tuple[Protection, ...] | None = None  # None: the source does not show them.
+    node_affinity: Affinity = ()
+    never_preempts: bool = False
 
 
 class PodLife(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -169,8 +183,16 @@ class PoolSettings(msgspec.Struct, frozen=True, omit_defaults=True):
     # None: never.
     consolidate_after_seconds: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = 0
     only_when_empty: bool = False
-    limits: Amounts = {}
+    limits: dict[str, Annotated[float, msgspec.Meta(ge=0, lt=1e150)]] = {}
     instance_types: tuple[str, ...] = ()  # Empty: it does not name the ones that it allows.
+    excluded_types: tuple[str, ...] = ()
+
+    def allows(self, node: NodeLife) -> bool:
+        """Whether it may still order one like it."""
+        needs, type = {**node.allocatable, "nodes": 1}, node.instance_type
+        is_named = not (type and self.instance_types) or type in self.instance_types
+        fits = all(needs.get(name, 0) <= most for name, most in self.limits.items())
+        return is_named and fits and type not in self.excluded_types
 
 
 Life = TypeVar("Life", PodLife, NodeLife)

@@ -4,7 +4,16 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from turboroom.kube.lives import Autoscaler, PodLife, PodSpec, Protection, Rule, Toleration
+from turboroom.kube.lives import (
+    Affinity,
+    Autoscaler,
+    PodLife,
+    PodSpec,
+    Protection,
+    Requirement,
+    Rule,
+    Toleration,
+)
 from turboroom.kube.objects import dig, list_at, mapping_at, text_at
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
@@ -41,6 +50,8 @@ def pod_spec(body: Any) -> PodSpec:
             own_tolerations(tolerations),
             tuple(dict.fromkeys(_rules(spec))),
             protections,
+            _node_affinity(spec),
+            never_preempts=text_at(spec, "preemptionPolicy") == "Never",
         )
     )
 
@@ -49,6 +60,21 @@ def pod_spec(body: Any) -> PodSpec:
 def _shared(spec: PodSpec) -> PodSpec:
     """An equal one that is in memory already, if there is any."""
     return spec
+
+
+def requirements_in(holder: Any, *path: str) -> tuple[Requirement, ...]:
+    return tuple(
+        Requirement(
+            text_at(each, "key"), text_at(each, "operator"), (*map(str, list_at(each, "values")),)
+        )
+        for each in list_at(holder, *path)
+    )
+
+
+def _node_affinity(spec: Any) -> Affinity:
+    """One that names a node, as a DaemonSet's pod has, is of no use to any other pod."""
+    terms = list_at(spec, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms")
+    return tuple(filter(None, (requirements_in(term, "matchExpressions") for term in terms)))
 
 
 def own_tolerations(tolerations: Iterable[Toleration]) -> tuple[Toleration, ...]:

@@ -71,6 +71,9 @@ def format_share(share: float) -> str:
     return f"{share:.1%}".replace(".0%", "%") if share < 0.0995 else f"{share:.0%}"
 
 
-def listed(parts: Sequence[str]) -> str:
+def listed(parts: Sequence[str], most: int | None = None) -> str:
+    """Beyond `most` they are only counted, unless that is just one."""
+    if most and len(parts) > most + 1:
+        parts = [*parts[:most], f"{len(parts) - most:,} more"]
     *others, last = parts
     return f"{', '.join(others)} and {last}" if others else last

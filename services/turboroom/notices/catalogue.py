@@ -253,6 +253,16 @@ SEVERAL_POOLS = _doubt(
     "column 'pool'",
     "options.where",
 )
+PODS_NEED_OTHER_NODES = _doubt(
+    "PODS_NEED_OTHER_NODES",
+    "no node ran both the pods that need {one} and those that need {other}, so one buffer may not "
+    "serve them all; choose the one or the other",
+    "options.where",
+)
+NODES_NOT_ALLOWED = _doubt(
+    "NODES_NOT_ALLOWED",
+    "by its instance types and limits, the NodePool allows none of the nodes that the pods ran on",
+)
 SIZE_UNIT_UNKNOWN = _doubt(
     "SEVERAL_SIZES",
     "the pods differ in {column}, whose unit is not known, so the large ones may wait longer; put "
@@ -283,6 +293,11 @@ NEVER_HAD_ROOM = _doubt(
 )
 RULES_NOT_MODELLED = _note(
     "RULES_NOT_MODELLED", "{pod_share:share} of the pods have {rules}, which the model lacks"
+)
+HELD_BACK = _note(
+    "HELD_BACK",
+    "{pod_share:share} of the pods were held back before they needed room, as by a queue's gate; "
+    "the waits leave that time out",
 )
 SIZES_ROUNDED = _detail(
     "SIZES_ROUNDED",
@@ -338,6 +353,22 @@ OTHER_BALLOONS = _doubt(
 BALLOONS_ARE_NOT_PREEMPTED = _doubt(
     "BALLOONS_DO_NOT_FIT",
     "pods of priority {priority} cannot preempt balloons, whose priority is {balloon_priority}",
+)
+PODS_NEVER_PREEMPT = _doubt(
+    "BALLOONS_DO_NOT_FIT",
+    "pods whose preemptionPolicy is Never cannot take a balloon's room, as they can a "
+    "CapacityBuffer's",
+    "cluster.buffer_kind",
+)
+BUFFER_IN_SPARE_ROOM = _doubt(
+    "BUFFER_IN_SPARE_ROOM",
+    "nodes were full with {spare} to spare, so a buffer's pod that fits in that keeps no room "
+    "that a pod can use",
+    "cluster.buffer_pod",
+)
+BUFFER_POD_ENLARGED = _note(
+    "BUFFER_IN_SPARE_ROOM",
+    "nodes were full with {spare} to spare, so the buffer's pod is larger than that",
 )
 BALLOONS_LACK_PCT_CORES = _doubt(
     "PCT_CORES_NOT_REQUESTED",
@@ -652,7 +683,7 @@ BUFFER_POD_MUST_JOIN_POOL = _warning(
 )
 REQUESTS = Phrase("requests of {size}")
 A_SELECTOR = Phrase("the node selector {labels}")
-AN_AFFINITY = Phrase("a required node affinity for {label} in ({names})")
+AN_AFFINITY = Phrase("a required node affinity for {terms}")
 TOLERATIONS = Phrase("to tolerate {taints}")
 NEEDS_CAPACITY_BUFFERS = _note(
     "NEEDS_CAPACITY_BUFFERS",

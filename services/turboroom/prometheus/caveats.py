@@ -73,5 +73,4 @@ def requests_unseen(
 
 def selectors_unknown(keys: Sequence[str]) -> Iterator[Caveat]:
     if keys:
-        more = [f"{len(keys) - _KEYS_SHOWN:,} more"] if len(keys) > _KEYS_SHOWN else []
-        yield Caveat.of(catalogue.SELECTORS_UNKNOWN(keys=listed([*keys[:_KEYS_SHOWN], *more])))
+        yield Caveat.of(catalogue.SELECTORS_UNKNOWN(keys=listed(keys, _KEYS_SHOWN)))

@@ -30,6 +30,7 @@ def kind_message(kind: PodKind) -> pb.PodKind:
         evictable_by_cluster_autoscaler=kind.autoscaler_may_evict,
         evictable_by_karpenter=kind.karpenter_may_evict,
         pull_share=kind.pull_share if kind.pull_share < 1 else None,
+        never_preempts=kind.never_preempts,
     )
 
 
@@ -50,4 +51,5 @@ def _kind(message: pb.PodKind, path: str) -> PodKind:
         1 if share is None else in_range(share, f"{path}.pull_share", 0, 1),
         optional("evictable_by_cluster_autoscaler"),
         optional("evictable_by_karpenter"),
+        message.never_preempts,
     )

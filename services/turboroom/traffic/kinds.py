@@ -42,6 +42,7 @@ class PodKind:
     # By its own rules. None: they are not known.
     autoscaler_may_evict: bool | None = None
     karpenter_may_evict: bool | None = None
+    never_preempts: bool = False
 
 
 Kinds = tuple[PodKind, ...]

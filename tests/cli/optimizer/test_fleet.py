@@ -70,7 +70,7 @@ def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     flags = ("--group-by", "app", "--p99", "1s", "--max-active", 2)
     result = run("optimize", tmp_path / "t.csv", *flags)
     assert (result.status, "1 of 2 workloads, keep 1 active pod" in result.out) == (1, True)
-    assert "workload 'large', the shared buffer: no buffer reaches P99 <= 1s" in result.err
+    assert "workload 'large' and the shared buffer: no buffer reaches P99 <= 1s" in result.err
 
 
 @pytest.mark.slow

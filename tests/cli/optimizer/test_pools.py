@@ -66,7 +66,10 @@ def test_one_pool_is_planned_as_if_the_history_had_no_other(file, pools, tmp_pat
 def test_an_export_is_for_one_pool_and_runs_there(file, format):
     flags = "optimize", file, *TARGET, "--emit", format, "--accept-doubt"
     refusal = run(*flags)
-    assert (refusal.out, "'ci', 'web'; choose one with --where pool=" in refusal.err) == ("", True)
+    assert (refusal.out, "'ci' and 'web'; choose one with --where pool=" in refusal.err) == (
+        "",
+        True,
+    )
     objects = objects_in(run(*flags, "--where", "pool=ci").out)
     (template,) = filter(None, (each.get("spec", each).get("template") for each in objects))
     assert template["spec"]["nodeSelector"] == {"disk": "ssd", "karpenter.sh/nodepool": "ci"}
@@ -94,3 +97,28 @@ def test_pods_that_are_left_out_hold_their_room_and_do_not_count(file, pools):
     assert check.predicted.mean_node_count == pytest.approx(
         check.observed.mean_node_count, rel=0.15
     )
+
+
+@pytest.mark.parametrize(
+    "flag", [("--price", 1), ("--requests", "cpu=1"), ("--node-type", "m:cpu=8,memory=32Gi")]
+)
+def test_what_describes_one_pool_is_refused_for_several(file, flag):
+    assert f"{flag[0]} is for one node pool" in run("optimize", file, *TARGET, *flag).err
+
+
+def test_pods_that_never_preempt_need_a_capacity_buffer(pools, tmp_path):
+    pods = [replace(pod, spec=PodSpec(never_preempts=True)) for pod in pools[1].pods]
+    (path := tmp_path / "h.jsonl").write_bytes(saved(dataclasses.replace(pools[1], pods=pods)))
+    assert "BALLOONS_DO_NOT_FIT" in planned(path, *TARGET).trust.reasons
+    other = planned(path, *TARGET, "--buffer-kind", "capacity-buffer")
+    assert other.trust.level == pb.TRUST_LEVEL_CHECKED
+
+
+def test_a_buffer_must_not_fit_in_the_room_that_full_nodes_have_to_spare(tmp_path):
+    """These nodes took 8 pods of one CPU, and are given room for 20."""
+    history = simulated("karpenter-none")
+    nodes = [replace(node, allocatable={"cpu": 20, "memory": 2**40}) for node in history.nodes]
+    (path := tmp_path / "h.jsonl").write_bytes(saved(dataclasses.replace(history, nodes=nodes)))
+    plan = planned(path, *TARGET)
+    assert (plan.cluster.buffer_pod["cpu"], plan.trust.level) == ("13", pb.TRUST_LEVEL_CHECKED)
+    assert "BUFFER_IN_SPARE_ROOM" in planned(path, *TARGET, "--requests", "cpu=1").trust.reasons

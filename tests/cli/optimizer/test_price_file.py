@@ -33,6 +33,10 @@ def read(tmp_path):
         "$0.096, m5.large\n$1.536, Standard_D32s_v5\n",
         "m5.large   0.096\nStandard_D32s_v5   1.536\n",
         TABLE + "m5.large,0.096\n",
+        TABLE + "c5.large,N/A\nc6.large,\n",
+        "type,region,vCPUs,price,monthly price\n"
+        "m5.large,us-east-1,2,0.096 USD,70\nStandard_D32s_v5,us-east-1,32,1.536 USD,1121\n",
+        "Name,API Name,On Demand\nM5 Large,m5.large,$0.096 hourly\nD32,Standard_D32s_v5,$1.536\n",
     ],
 )
 def test_the_same_prices_however_they_are_saved(read, content):
@@ -46,6 +50,8 @@ def test_the_same_prices_however_they_are_saved(read, content):
         "m5.large,0.096,\nm5.large,0.03,spot\n",
         "m5.large,0.096\nm5.large,0.03,spot\n",
         "m5.large,0.096\nm5.large/spot,0.03\n",
+        "type,on-demand,spot price\nm5.large,0.096,0.03\n",
+        "type,on-demand,spot\nm5.large,,0.03\nm5.large,0.096,\n",
     ],
 )
 def test_capacity_types(read, content):
@@ -55,16 +61,16 @@ def test_capacity_types(read, content):
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (TABLE + "c5.large,n/a", "line 4 has 'c5.large' and 'n/a'"),
-        (TABLE.replace("0.096", "n/a"), "line 2 has 'm5.large' and 'n/a'"),
-        ("c5.large,?\nm5.large,0.096", "line 1 has"),
-        (TABLE + "c5.large,", "line 4 has 'c5.large'"),
-        (TABLE + "c5.large,0,085", "line 4 has 'c5.large', '0' and '085'"),
-        (TABLE + "c5.large,0.085,spott", "'spott'; a row must have"),
+        (TABLE + "c5.large,0.O85", "line 4: the price is '0.o85'"),
+        ("c5.large,?\nm5.large,0.096", "line 1: the price is '?'"),
+        (TABLE + "c5.large,0,085", "line 4 has more cells"),
+        ("m5.large,0.096,spot\nc5.large,0.085,spott", "'spott' is not on-demand"),
+        ("m5.large,2,0.096", "just one column of numbers"),
         (TABLE + "c5.large,0", "line 4: the price is '0'"),
         (TABLE + "c5.large,-1", "line 4: the price is '-1'"),
         (TABLE + "M5.large,0.1", "line 4: m5.large already has another price"),
-        ("type,vCPUs,price\nm5.large,2,0.096", "line 2 has"),
+        ("type,vCPUs\nm5.large,2", "no column of numbers has a title such as 'price'"),
+        ("type,price per second\nm5.large,0.0001", "is not for an hour"),
         ("type,monthly price\nm5.large,70", "'monthly price' is not for an hour"),
         ("m5.large;1,536", "line 1: '1,536' can be read two ways"),
         ("type,price\n", "no row"),

@@ -51,6 +51,16 @@ def test_several_pools_are_a_required_affinity(export):
     assert pod["nodeSelector"] == NODE_POOL["node_selector"]
 
 
+def test_the_pods_own_affinity_holds_in_each_of_the_pools(export):
+    arm = {"key": "arch", "operator": "In", "values": ["arm64"]}
+    local = {"key": "disk", "operator": "Exists"}
+    own = [{"match_expressions": [each]} for each in (arm, local)]
+    pod = pod_in(export(names=["a", "b"], affinity=own))
+    pools = {"key": "karpenter.sh/nodepool", "operator": "In", "values": ["a", "b"]}
+    required = pod["affinity"]["nodeAffinity"]["requiredDuringSchedulingIgnoredDuringExecution"]
+    assert required["nodeSelectorTerms"] == [{"matchExpressions": [pools, e]} for e in (arm, local)]
+
+
 @pytest.mark.parametrize("format", ["capacity_buffer", "cronjob"])
 @pytest.mark.parametrize("name", ["", "web"])
 def test_the_buffers_refer_to_their_own_template(export, format, name):

@@ -95,6 +95,7 @@ def test_a_pod_behind_a_gate_is_requested_when_the_gate_opens():
     reply = read_lives(*usual, fits, waits)
     assert lives(reply)[3:] == [(1_000_000, 100_000), (2_000_000, 100_000)]
     assert reply.traffic.history.wait_ms[3:] == [0, 60_000]
+    assert "40% of the pods were held back" in told(reply)
 
 
 def test_rules_that_the_model_lacks_are_named_and_are_no_doubt():

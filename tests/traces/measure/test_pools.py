@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.exports import at, audit_event, json_lines, pod, read
+from support.exports import at, audit_event, json_lines, notices, pod, read
 from support.histories import ZERO, in_pool, joined, saved
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.history import History
@@ -158,3 +158,60 @@ def test_karpenter_s_objects_give_the_settings_outright(content):
     assert (allowed.name, allowed.room["cpu"], allowed.allocatable["cpu"]) == ("m8/spot", "7", "8")
     assert found.limit == {"cpu": "70"}
     assert (history.pool.label, history.pool.names) == ("karpenter.sh/nodepool", ["ci"])
+
+
+def type_rule(operator, *values):
+    rule = {"key": "node.kubernetes.io/instance-type", "operator": operator, "values": values}
+    return {"template": {"spec": {"requirements": [rule]}}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "allows_none"),
+    [
+        (type_rule("NotIn", "x"), False),
+        (type_rule("NotIn", "x", "m8"), True),
+        (type_rule("In", "c4"), True),
+        ({"limits": {"cpu": 0}}, True),
+        ({"limits": {"cpu": 4}}, True),
+        ({"limits": {"nodes": 0}}, True),
+        ({"limits": {"nvidia.com/gpu": 0}}, False),
+    ],
+)
+def test_a_node_pool_that_allows_none_of_its_nodes_is_a_doubt(spec, allows_none):
+    changed = NODE_POOL | {"spec": NODE_POOL["spec"] | spec}
+    traffic = read({"kind": "List", "items": [changed, *(body for _, body in OBJECTS[1:])]}).traffic
+    assert (("NODES_NOT_ALLOWED", True) in notices(traffic)) == allows_none
+    assert len(traffic.history.measured.node_types.value) == 1 + allows_none
+
+
+def pool_for(*nodes_and_specs):
+    pods = [placed(f"p{at}", at, node, **spec) for at, (node, spec) in enumerate(nodes_and_specs)]
+    traffic = read([node("a", 0, "m8"), node("b", 0, "m8"), *pods]).traffic
+    return traffic.history.pool, ("PODS_NEED_OTHER_NODES", True) in notices(traffic)
+
+
+def selecting(**labels):
+    return {"nodeSelector": labels}
+
+
+def test_a_buffer_meets_the_needs_of_all_pods_if_a_node_did():
+    rule = {"key": "arch", "operator": "In", "values": ["arm64"]}
+    terms = {"nodeSelectorTerms": [{"matchExpressions": [rule]}]}
+    arm = {"affinity": {"nodeAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}}}
+    pool, is_doubted = pool_for(("a", selecting(disk="ssd")), ("a", arm), ("b", {}), ("b", {}))
+    assert (pool.node_selector, is_doubted) == ({"disk": "ssd"}, False)
+    assert [*pool.affinity] == [pb.NodeTerm(match_expressions=[rule])]
+
+
+def test_pods_whose_needs_no_node_met_together_are_a_doubt():
+    of_all = {"kubernetes.io/os": "linux"}, {"karpenter.sh/nodepool": "ci"}
+    assert not pool_for(("a", selecting(**of_all[0])), ("b", selecting(**of_all[1])))[1]
+    assert pool_for(("a", selecting(arch="amd64")), ("b", selecting(arch="arm64")))[1]
+
+
+def test_a_buffer_has_the_whole_tolerations_of_the_pods_that_tolerate_least():
+    ways = {"operator": "Exists"}, {"value": "yes"}, {"value": "yes", "effect": "NoSchedule"}
+    lists = [[{"key": "ci"} | way] for way in ways]
+    more = [*lists[0], {"key": "gpu", "operator": "Exists"}]
+    pool, _ = pool_for(*(("a", {"tolerations": each}) for each in (more, more, *lists)))
+    assert [each.key for each in pool.tolerations] == ["ci"]

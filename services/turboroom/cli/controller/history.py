@@ -31,9 +31,14 @@ def seed(
     *,
     state_dir: StateDir,
     since: Annotated[
-        str, flag("--since", "TIME", "With --prometheus: when to start, as a time or a duration.")
-    ] = "14d",
-    until: Annotated[str, flag("--until", "TIME", "With --prometheus: when to end.")] = "now",
+        str | None,
+        flag(
+            "--since", "TIME", "With --prometheus: a time or a duration to start at (default 14d)."
+        ),
+    ] = None,
+    until: Annotated[
+        str | None, flag("--until", "TIME", "With --prometheus: when to end (default now).")
+    ] = None,
     prometheus: PrometheusFlags,
 ) -> None:
     """Add earlier history, to get a plan on the first day.
@@ -50,12 +55,14 @@ def seed(
 
     if file and prometheus.prometheus is not None:
         raise bad_field("--prometheus", "give either this or a FILE, not both")
+    if file and (since or until):
+        raise bad_field("--since" if since else "--until", "it is for --prometheus, not a FILE")
     if file:
         history = _read(file)
     elif prometheus.prometheus is not None:
         if prometheus.save:
             _spare_the_store(prometheus.save, state_dir)
-        history = fetched_history(prometheus, prometheus.save, since, until)
+        history = fetched_history(prometheus, prometheus.save, since or "14d", until or "now")
     else:
         raise Invalid("INVALID_FIELD", "give a FILE, or --prometheus URL")
     start, end = seeds.check(history)

@@ -20,6 +20,7 @@ from turboroom.cli.optimizer.scenario_flags import (
     load_scenario,
 )
 from turboroom.cli.optimizer.trace_flags import GroupBy, TraceFlags
+from turboroom.notices import listed
 from turboroom.optimizer.domain import defaults
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, WrongState, bad_value
@@ -216,8 +217,15 @@ def optimize(
         _refuse_both("--emit", export, "--group-by", workloads)
         if request.cluster.dispatch:
             pools = ()  # The pool model has no nodes.
-        if pools and (export or request.HasField("current")):
-            raise _for_one_pool("--emit" if export else "--current", pools)
+        for name, is_given in (
+            ("--emit", export),
+            ("--current", request.HasField("current")),
+            ("--price", request.price_per_pod_hour),
+            ("--requests", request.cluster.buffer_pod),
+            ("--node-type", request.cluster.nodes.types),
+        ):
+            if pools and is_given:
+                raise _for_one_pool(name, pools)
         if workloads or pools:
             fleet_request = _fleet_request(request, workloads or pools, lists_requests, bool(pools))
             _show_fleet(client.optimize_fleet(fleet_request, connection, dask), show, as_json)
@@ -270,7 +278,7 @@ def _fleet_request(
 
 
 def _for_one_pool(flag: str, pools: "Sequence[pb.Workload]") -> Invalid:
-    names = ", ".join(repr(each.name) for each in pools[:8])
+    names = listed([repr(each.name) for each in pools], most=8)
     problem = f"{flag} is for one node pool, and the pods ran in {len(pools):,}: {names}"
     return Invalid("INVALID_FIELD", f"{problem}; choose one with --where pool=NAME")
 
@@ -313,8 +321,7 @@ def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
         if error:
             names.setdefault(error, []).append(name)
     for error, all_names in names.items():
-        more = f" and {len(all_names) - 3:,} more" if len(all_names) > 3 else ""
-        output.print_warnings([f"{', '.join(all_names[:3])}{more}: {error}"])
+        output.print_warnings([f"{listed(all_names, most=3)}: {error}"])
     if failed := sum(map(len, names.values())):
         count = len(fleet.workloads) + (0 if are_pools else 1)
         raise WrongState("INCOMPLETE", f"{failed:,} of {count:,} plans failed")

@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import duckdb
 
 from turboroom.api.optimizer.v1.trace_pb2 import ROW_KIND_COUNTS, TraceOptions
-from turboroom.notices import listed
 from turboroom.optimizer.domain.defaults import LEAST_PRICE, MAX_PRICE
 from turboroom.runtime.documents import naming_file
 from turboroom.runtime.errors import Invalid, show
@@ -20,12 +19,14 @@ from turboroom.traces.inference.numbers import Numbers, is_number
 
 _MAX_BYTES = 4 << 20
 # A spreadsheet saves a cell as it is shown.
-_CURRENCY = re.compile(r"[$€£¥₹] ?(?=[0-9.])|(?<=[0-9])[ \xa0]?[$€£¥₹]")
+_UNIT = re.compile(r"[$€£¥₹] ?(?=[0-9.])|(?<=[0-9])[ \xa0]?(?:[$€£¥₹]|USD|EUR|hourly)")
 _USUAL_NAME = re.compile(r"(?=.*[0-9])(?=.*[A-Za-z])[-\w./]+", re.ASCII)  # Such as m5.large.
+_NO_PRICE = ("", "-", "n/a", "unavailable")
 # By the letters of a capacity type: what follows the instance type in a node type's name.
-_SUFFIXES = {"": "", "ondemand": "", "regular": "", "standard": ""}
+_SUFFIXES = {"ondemand": "", "regular": "", "standard": ""}
 _SUFFIXES |= {"spot": "/spot", "preemptible": "/spot", "reserved": "/reserved"}
-_NOT_HOURLY = re.compile(r"month|year|annual|daily|\bday|/mo\b", re.IGNORECASE)
+_PRICE = re.compile(rf"price|preis|prix|cost|hour|usd|eur|[$€£¥₹]|{'|'.join(_SUFFIXES)}")
+_NOT_HOURLY = re.compile(r"second|minute|\bday|daily|week|month|/mo\b|year|annual|cpu|gpu|gi?b")
 
 
 class _Row(NamedTuple):
@@ -42,46 +43,78 @@ def read_price_file(path: Path) -> dict[str, float]:
         if len(content) > _MAX_BYTES:
             raise _invalid(f"it is over {_MAX_BYTES >> 20} MiB; keep the rows of your region")
         text = content.decode(encoding_of(content), "replace")
-        return _prices(_rows(io.StringIO(text, newline=None).read()))
+        if not (rows := [*_rows(*_table(io.StringIO(text, newline=None).read()))]):
+            raise _invalid("it has no row such as m5.large,0.096")
+        return _prices(rows)
 
 
-def _rows(text: str) -> list[_Row]:
-    # Without its currency a price is a number, which tells a row from a header.
-    text = _CURRENCY.sub("", text)
+def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
+    """The titles, and the cells of each line, all in lower case."""
+    text = _UNIT.sub("", text)  # A bare number tells a row from a header.
     head = read_head(text, TraceOptions(kind=ROW_KIND_COUNTS))  # A row is never one number.
-    if title := next(filter(_NOT_HOURLY.search, head.titles), None):
-        raise _invalid(f"the column {show(title)} is not for an hour")
-    reader = csv.reader(io.StringIO(text), delimiter=head.separator, skipinitialspace=True)
+    reader = csv.reader(io.StringIO(text.lower()), delimiter=head.separator, skipinitialspace=True)
+    # A first row with no price passes for a header.
+    has_header = any(head.titles) and not any(map(_USUAL_NAME.fullmatch, head.titles[:1]))
     try:
-        rows = [
-            _row(reader.line_num, filled)
-            for cells in reader
-            if (filled := [cell.strip() for cell in cells if cell.strip()])
-            if not filled[0].startswith("#")
-            # A first row with a bad price passes for a header.
-            if reader.line_num > head.skipped or _USUAL_NAME.fullmatch(filled[0])
-        ]
+        lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error:
         raise _invalid(f"line {reader.line_num} is no row of a table") from None
-    if not rows:
-        raise _invalid("it has no row such as m5.large,0.096")
-    return rows
+    rows = {
+        line: cells
+        for line, cells in lines
+        if any(cells) and not cells[0].startswith("#")
+        if line > head.skipped or _USUAL_NAME.fullmatch(cells[0])
+    }
+    titles = [title.lower() for title in head.titles] if has_header else []
+    width = len(titles) or max(map(len, rows.values()), default=0)
+    if line := next((line for line, cells in rows.items() if any(cells[width:])), None):
+        raise _invalid(f"line {line} has more cells than the header")
+    return titles, {line: (cells + [""] * width)[:width] for line, cells in rows.items()}
 
 
-def _row(line: int, cells: Sequence[str]) -> _Row:
-    """Its cells may be in any order, since no two look alike."""
-    prices = [cell for cell in cells if is_number(cell)]
-    kinds = [cell for cell in cells if re.sub(r"[-_ ]", "", cell.lower()) in _SUFFIXES]
-    others = [cell for cell in cells if cell not in (*prices, *kinds)]
-    name, _, kind = others[0].lower().partition("/") if others else ("", "", "")
-    kinds += [kind] if kind else []
-    suffix = _SUFFIXES.get(re.sub(r"[-_ ]", "", "".join(kinds).lower()))
-    if (len(prices), len(others)) != (1, 1) or suffix is None or not re.fullmatch(r"[-\w.]+", name):
-        raise _invalid(
-            f"line {line} has {listed([*map(show, cells[:5])])}; a row must have just an instance "
-            "type, its price for an hour, and perhaps on-demand, spot or reserved"
-        )
-    return _Row(line, name + suffix, prices[0])
+def _rows(titles: Sequence[str], rows: dict[int, list[str]]) -> Iterator[_Row]:
+    if not (columns := [*zip(*rows.values(), strict=True)]):
+        return
+    prices = _price_columns(titles, columns)
+    others = [cells for at, cells in enumerate(columns) if at not in prices]
+    kinds = next((c for c in others if any(_letters(cell) in _SUFFIXES for cell in c)), None)
+    names = max(
+        (cells for cells in others if cells is not kinds),
+        key=lambda cells: sum(bool(_USUAL_NAME.fullmatch(cell)) for cell in set(cells)),
+        default=[""] * len(rows),
+    )
+    for at, line in enumerate(rows):
+        name, _, kind = names[at].partition("/")
+        kind = _letters(kind or (kinds[at] if kinds else ""))
+        if not re.fullmatch(r"[-\w.]+", name):
+            raise _invalid(f"line {line}: {show(name)} is no instance type")
+        if kind and kind not in _SUFFIXES:
+            raise _invalid(f"line {line}: {show(kind)} is not on-demand, spot or reserved")
+        for column, suffix in prices.items():
+            if (cell := columns[column][at]) not in _NO_PRICE:
+                yield _Row(line, name + (suffix or _SUFFIXES.get(kind, "")), cell)
+
+
+def _price_columns(titles: Sequence[str], columns: Sequence[Sequence[str]]) -> dict[int, str]:
+    """Each with the suffix that its title names."""
+    found = [at for at, cells in enumerate(columns) if any(map(is_number, cells))]
+    if not titles:
+        if len(found) != 1:
+            raise _invalid("it needs a title for each column, or just one column of numbers")
+        return {found[0]: ""}
+    found = [at for at in found if _PRICE.search(_letters(titles[at]))]
+    if not (hourly := [at for at in found if not _NOT_HOURLY.search(titles[at])]):
+        if found:
+            raise _invalid(f"the column {show(titles[found[0]])} is not for an hour of a node")
+        raise _invalid("no column of numbers has a title such as 'price', 'on-demand' or 'spot'")
+    return {
+        at: next((its for kind, its in _SUFFIXES.items() if kind in _letters(titles[at])), "")
+        for at in hourly
+    }
+
+
+def _letters(cell: str) -> str:
+    return re.sub(r"[-_ ]", "", cell)
 
 
 def _prices(rows: Sequence[_Row]) -> dict[str, float]:
@@ -92,12 +125,13 @@ def _prices(rows: Sequence[_Row]) -> dict[str, float]:
         values = db.execute(query, [cells]).fetchall()
     prices: dict[str, float] = {}
     for (line, name, cell), (price,) in zip(rows, values, strict=True):
-        if price is None:
+        if price is None and is_number(cell):
             raise _invalid(f"line {line}: {show(cell)} can be read two ways; write 1.25 or 1250")
-        if not LEAST_PRICE <= price <= MAX_PRICE:
-            raise _invalid(f"line {line}: the price is {show(cell)}; it must be above 0")
+        if price is None or not LEAST_PRICE <= price <= MAX_PRICE:
+            must = f"a number above 0, and at most {MAX_PRICE:,.0f}"
+            raise _invalid(f"line {line}: the price is {show(cell)}; it must be {must}")
         if prices.setdefault(name, price) != price:
-            raise _invalid(f"line {line}: {name} already has another price; keep one row for it")
+            raise _invalid(f"line {line}: {name} already has another price; keep one for it")
     return prices
 
 

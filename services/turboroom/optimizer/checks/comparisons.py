@@ -1,5 +1,6 @@
 """What a plan is set beside: other buffers, and its own buffers under other conditions."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -49,7 +50,7 @@ def alternatives(runs: Runs, found: Searched, today: Trial | None) -> Iterator[T
         yield today
     if found.active_only and found.active_only.outcome.buffers != best:
         yield Trial("active_only", "Active alone", runs, found.active_only.outcome.buffers)
-    yield Trial("rule_of_thumb", "Rule of thumb", runs, _rule_of_thumb(scenario, found.peak))
+    yield Trial("rule_of_thumb", "Rule of thumb", runs, _rule_of_thumb(scenario, found))
     yield Trial("no_buffer", "No buffer", runs, NO_BUFFERS)
 
 
@@ -91,9 +92,10 @@ def with_bursts(scenario: Scenario) -> Scenario:
     return replace(scenario, arrivals=replace(arrivals, times_ms=times_ms), counted_over_ms=None)
 
 
-def _rule_of_thumb(scenario: Scenario, peak: int) -> Buffers:
+def _rule_of_thumb(scenario: Scenario, found: Searched) -> Buffers:
     """Google's, at the rate of the peak's requests in one scale-up latency."""
-    capacity, peak = scenario.capacity, min(peak, MAX_BUFFER_PODS)
+    capacity = scenario.capacity
+    peak = min(math.ceil(found.request_peak / (capacity.buffer_worth or 1) - 1e-9), MAX_BUFFER_PODS)
     if scenario.bounds.standby == 0:
         return Buffers(peak, 0)
     active = -(-peak * capacity.resume_range_ms[1] // capacity.scale_up_range_ms[1])

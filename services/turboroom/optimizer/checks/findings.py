@@ -52,6 +52,10 @@ def about_model(traffic: Traffic, scenario: Scenario, outcome: Outcome) -> Itera
         yield catalogue.BALLOONS_ARE_NOT_PREEMPTED(
             priority=lowest, balloon_priority=BALLOON_PRIORITY
         )
+    if capacity.has_balloons and any(
+        k.never_preempts for k in traffic.kinds if not k.is_background
+    ):
+        yield catalogue.PODS_NEVER_PREEMPT()
 
 
 def hidden_bursts(scenario: Scenario, for_bursts: Verdict | None) -> Notice:

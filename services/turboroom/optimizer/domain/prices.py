@@ -128,7 +128,4 @@ def _like(type: NodeType, known: Sequence[NodeType]) -> float:
 
 
 def _names(types: Iterable[NodeType]) -> str:
-    names = [*dict.fromkeys(each.name for each in types)]
-    if len(names) > _NAMES_SHOWN + 1:
-        names[_NAMES_SHOWN:] = [f"{len(names) - _NAMES_SHOWN} more"]
-    return listed(names)
+    return listed([*dict.fromkeys(each.name for each in types)], _NAMES_SHOWN)

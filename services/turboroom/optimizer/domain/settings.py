@@ -25,7 +25,7 @@ from turboroom.optimizer.domain.cluster import (
 )
 from turboroom.optimizer.domain.nodes import NODES, PODS, NodeType
 from turboroom.optimizer.domain.pod_size import size_in_words
-from turboroom.runtime.durations import format_ms, format_range
+from turboroom.runtime.durations import MAX_MS, format_ms, format_range
 
 # Times that differ by less than both of these are alike.
 _ALIKE_SHARE, _ALIKE_MS = 0.25, 15_000
@@ -268,8 +268,7 @@ def _types_in_words(cluster: Cluster) -> str:
     def one(each: NodeType) -> str:
         return each.name or size_in_words({k: its for k, its in each.room.items() if k != PODS})
 
-    names = [*map(one, cluster.types)]
-    return listed(names if len(names) <= 3 else [*names[:2], f"{len(names) - 2} more"])
+    return listed([*map(one, cluster.types)], most=2)
 
 
 def _placement(cluster: Cluster, found: Measurements) -> _Result:
@@ -371,7 +370,7 @@ _FIGURES = (
         SCALE_DOWN_DELAY,
         "Scale-down delay",
         "a scale-down delay of {}",
-        lambda cluster: format_ms(cluster.scale_down_delay_ms),
+        lambda c: format_ms(c.scale_down_delay_ms) if c.scale_down_delay_ms < MAX_MS else "forever",
         _scale_down_delay,
         lambda a, b: _times_differ(a.scale_down_delay_ms, b.scale_down_delay_ms),
     ),

@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from turboroom.kube.lives import Toleration
+from turboroom.kube.affinities import all_of, in_words, of_label
+from turboroom.kube.lives import Affinity, Requirement, Toleration
 from turboroom.notices import catalogue, listed
 from turboroom.optimizer.exports.objects import Object
 
@@ -16,12 +17,15 @@ class NodePool:
     names: Sequence[str] = ()
     node_selector: Mapping[str, str] = field(default_factory=dict)
     tolerations: Sequence[Toleration] = ()
+    affinity: Affinity = ()
 
     def pod_fields(self) -> Object:
         """Of a pod's spec."""
+        terms = [{"matchExpressions": [*map(_plain, term)]} for term in self._affinity]
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
         fields = {
             "nodeSelector": self._selector,
-            "affinity": self._affinity,
+            "affinity": terms and {"nodeAffinity": required},
             "tolerations": msgspec.to_builtins([*self.tolerations]),
         }
         return {name: value for name, value in fields.items() if value}
@@ -30,7 +34,7 @@ class NodePool:
         if selector := self._selector:
             yield catalogue.A_SELECTOR(labels=",".join(map("=".join, selector.items())))
         if self._affinity:
-            yield catalogue.AN_AFFINITY(label=self.label, names=", ".join(self.names))
+            yield catalogue.AN_AFFINITY(terms=in_words(self._affinity))
         if self.tolerations:
             yield catalogue.TOLERATIONS(taints=listed([*map(_taint, self.tolerations)]))
 
@@ -40,14 +44,14 @@ class NodePool:
         return dict(sorted({**self.node_selector, **of_pool}.items()))
 
     @property
-    def _affinity(self) -> Object:
-        if len(self.names) < 2:
-            return {}
-        term = {
-            "matchExpressions": [{"key": self.label, "operator": "In", "values": [*self.names]}]
-        }
-        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [term]}}
-        return {"nodeAffinity": required}
+    def _affinity(self) -> Affinity:
+        of_pools = of_label(self.label, *self.names) if len(self.names) > 1 else ()
+        return all_of([of_pools, self.affinity])
+
+
+def _plain(requirement: Requirement) -> Object:
+    values = {"values": [*requirement.values]} if requirement.values else {}
+    return {"key": requirement.key, "operator": requirement.operator, **values}
 
 
 def _taint(toleration: Toleration) -> str:

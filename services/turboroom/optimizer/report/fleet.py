@@ -125,8 +125,9 @@ def _cost(plans: Named, shared: Plan | None, unit: Unit) -> str:
     total = _total(unit, *(plan for _, plan in plans))
     cost = unit.in_words(total)
     requests = sum(plan.best.outcome.request_count for _, plan in plans)
-    # A sum that lacks a workload cannot be compared.
-    if not shared or not total or requests < 0.99 * shared.best.outcome.request_count:
+    # A sum that lacks a workload cannot be compared, and nor can a buffer that may not work.
+    is_whole = shared and requests >= 0.99 * shared.best.outcome.request_count
+    if not (shared and total and is_whole) or trust_in(shared.notices).doubt:
         return f"That costs {cost}."
     change = _total(unit, shared) / total - 1
     by = f"{abs(change):.0%} {'more' if change > 0 else 'less'}"
@@ -144,6 +145,8 @@ def verdict_of(plans: Sequence[Plan], whose: str, failed_count: int = 0) -> Sent
     if failed_count:
         worst, parts = Level.IN_DOUBT, [*parts, f"{failed_count:,} not found"]
     text = f"{worst.value}: of the {whose}' plans, {listed(parts or ['none was found'])}"
+    if worst is Level.CHECKED:
+        text = f"{worst.value}: the model reproduces each of the {whose}' histories"
     if worst is Level.UNCHECKED:  # Doubts are among the notes.
         text += f", since {next(t for t in trusts if t.level is worst).grounds[0].message}"
     return Sentence(f"{text}.", is_warning=worst is Level.IN_DOUBT)

@@ -44,7 +44,7 @@ def pools_report(fleet: FleetPlan) -> Report | None:
         table=Table(_TITLES, first),
         notes=sorted(_notes(plans), key=lambda each: not each.is_warning),
         details=[
-            Section("workloads", "Pools", Table(_TITLES, rows)),
+            *([Section("workloads", "Pools", Table(_TITLES, rows))] if first != rows else []),
             *fleets.policies_of(plans, None),
             *fleets.settings_of(plans, plans[0][1], "Pool"),
         ],

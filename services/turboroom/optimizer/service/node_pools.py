@@ -3,7 +3,7 @@
 import re
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.kube.lives import Toleration
+from turboroom.kube.lives import Requirement, Toleration
 from turboroom.optimizer.exports.node_pool import NodePool
 from turboroom.optimizer.exports.objects import SUBDOMAIN
 from turboroom.runtime.errors import bad_field, bad_value, over_limit, shorten
@@ -12,10 +12,16 @@ _NAME = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
 _OPERATORS = ("Equal", "Exists", "Lt", "Gt")  # The last two need a feature gate.
 _EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _MOST_ENTRIES = 1000
+_VALUE_COUNTS = {
+    **dict.fromkeys(("In", "NotIn"), range(1, _MOST_ENTRIES + 1)),
+    **dict.fromkeys(("Exists", "DoesNotExist"), range(1)),
+    **dict.fromkeys(("Lt", "Gt"), range(1, 2)),
+}
 
 
 def read_node_pool(message: pb.NodePool, path: str) -> NodePool:
-    if len(message.names) + len(message.node_selector) + len(message.tolerations) > _MOST_ENTRIES:
+    lists = message.names, message.node_selector, message.tolerations
+    if sum(map(len, (*lists, *(t.match_expressions for t in message.affinity)))) > _MOST_ENTRIES:
         raise over_limit(path, f"the limit is {_MOST_ENTRIES:,} names, labels and tolerations")
     if message.names and not message.label:
         raise bad_field(f"{path}.label", "give the key of the label that has these names")
@@ -28,7 +34,20 @@ def read_node_pool(message: pb.NodePool, path: str) -> NodePool:
             for key, value in message.node_selector.items()
         },
         [_toleration(t, f"{path}.tolerations[{at}]") for at, t in enumerate(message.tolerations)],
+        tuple(
+            tuple(_requirement(each, f"{path}.affinity[{at}]") for each in term.match_expressions)
+            for at, term in enumerate(message.affinity)
+        ),
     )
+
+
+def _requirement(message: pb.NodeRequirement, path: str) -> Requirement:
+    if (counts := _VALUE_COUNTS.get(message.operator)) is None:
+        raise bad_value(f"an operator of {path}", message.operator, " or ".join(_VALUE_COUNTS))
+    if len(message.values) not in counts:
+        raise bad_field(path, f"{message.operator} cannot have {len(message.values):,} values")
+    values = tuple(_value(each, f"a value of {path}") for each in message.values)
+    return Requirement(_key(message.key, f"a key of {path}"), message.operator, values)
 
 
 def _toleration(message: pb.Toleration, path: str) -> Toleration:

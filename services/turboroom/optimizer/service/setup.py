@@ -20,6 +20,7 @@ from turboroom.optimizer.domain.cluster import (
 from turboroom.optimizer.domain.nodes import Mix
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.settings import Measurements, Setting
+from turboroom.optimizer.domain.spare_room import beyond_spare_room
 from turboroom.optimizer.exports.interface import Traits
 from turboroom.optimizer.exports.tailoring import capacity_fitted_to
 from turboroom.optimizer.service import capacities, histories
@@ -114,7 +115,8 @@ def _cluster_setup(
     cluster, known = settings.settle(stated, given, found)
     check_that_pods_fit(cluster)
 
-    notices = [*settings.assumed_notices(cluster, known)]
+    cluster, notices = beyond_spare_room(cluster, found)
+    notices += settings.assumed_notices(cluster, known)
     if system is System.GKE and not cluster.has_standby_tier:
         notices.append(catalogue.NO_STANDBY_FOR_GPUS())
 

@@ -2,8 +2,10 @@
 
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from turboroom.kube.history import History
-from turboroom.kube.lives import Rule
+from turboroom.kube.lives import PodSpec, Rule
 from turboroom.traces.census.codes import Coded
 from turboroom.traces.census.nodes import Nodes, nodes_of
 from turboroom.traces.census.pods import Pods
@@ -36,6 +38,13 @@ class Census:
     @cached_property
     def rules(self) -> Coded[tuple[Rule, ...]]:
         return self.pods.shapes.by(lambda pod: pod.spec.rules if pod.spec else ())
+
+    @cached_property
+    def placements(self) -> Coded[PodSpec | None]:
+        """The parts of the specs that choose nodes."""
+        return self.pods.shapes.by(
+            lambda pod: pod.spec and replace(pod.spec, priority=0, images=(), protections=None)
+        )
 
     @cached_property
     def rejections(self) -> Coded[str]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from turboroom.kube.lives import PodLife, Rule
+from turboroom.kube.lives import PodLife
 from turboroom.kube.sizes import is_extended
 from turboroom.traces.census.codes import Coded, Places, coded, combined
 from turboroom.traces.census.nodes import NO_NODE, Nodes
@@ -110,7 +110,7 @@ def _families(pods: Pods) -> Coded[PodLife | str]:
 
     def where_it_may_run(pod: PodLife) -> Hashable:
         spec = pod.spec
-        limits = spec and (spec.node_selector, spec.tolerations, Rule.NODE_AFFINITY in spec.rules)
+        limits = spec and (spec.node_selector, spec.tolerations, spec.node_affinity)
         return pod.cluster, pod.namespace, limits if limits and any(limits) else None
 
     owners = pods.owners.codes

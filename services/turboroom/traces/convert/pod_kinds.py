@@ -69,6 +69,7 @@ def _traits_of(pod: PodLife, pull_shares: Mapping[Images, float]) -> PodKind:
         pull_share=pull_shares.get(images, 1),
         autoscaler_may_evict=may_evict(Autoscaler.CLUSTER_AUTOSCALER, pod),
         karpenter_may_evict=may_evict(Autoscaler.KARPENTER, pod),
+        never_preempts=bool(pod.spec and pod.spec.never_preempts),
     )
 
 

@@ -76,8 +76,10 @@ class ClusterFacts:
             found.measured.CopyFrom(measure(pool, starts, sizes, is_split, self._interrupt))
             self._add_nodes(found, pool, requests, background)
             pull_shares = starts.pull_shares
-            if not is_split and (message := node_pool(pool, requests)).ListFields():
+            if not is_split and (message := node_pool(pool, requests, part.notices)).ListFields():
                 found.pool.CopyFrom(message)
+            if not any(pool.may_be_ordered):
+                part.notices.append(catalogue.NODES_NOT_ALLOWED())
         kinds, numbers = kinds_of_pods(census, own, background, pull_shares, part.notices)
         if len(background):
             of_others = numbers[len(own) :]
@@ -101,9 +103,7 @@ class ClusterFacts:
         pools = np.unique(apart(census.pools, census.nodes, census.pods, requests))
         if len(pools) > 1 and len(census.clusters.counts(requests)) == 1:
             names = sorted(shorten(census.pools.names[each]) for each in pools)
-            if (more := len(names) - _POOLS_NAMED) > 1:
-                names[_POOLS_NAMED:] = [f"{more:,} more"]
-            part.notices.append(catalogue.SEVERAL_POOLS(pools=listed(names)))
+            part.notices.append(catalogue.SEVERAL_POOLS(pools=listed(names, _POOLS_NAMED)))
         return len(pools) > 1
 
     def _pool_of(self, found: pb.History, own: Places) -> Pool | None:

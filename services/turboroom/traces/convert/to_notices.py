@@ -52,6 +52,8 @@ def about_pods(rows: Rows, outcomes: Outcomes) -> Iterator[Notice]:
     for entry, is_so in (catalogue.NEVER_HAD_ROOM, ~had_room), (catalogue.NEVER_READY, had_room):
         if (count := int(np.sum(never_ran & is_so))) >= _NOTABLE_SHARE * len(places):
             yield entry(pod_count=count, pod_share=count / len(places))
+    if (share := float(np.mean(pods.asked[places] > pods.created[places]))) >= _NOTABLE_SHARE:
+        yield catalogue.HELD_BACK(pod_share=share)
     limited = [(rules, count) for rules, count in census.rules.counts(places) if rules]
     if (share := sum(count for _, count in limited) / len(places)) >= _NOTABLE_SHARE:
         names = dict.fromkeys(rule.value for rules, _ in limited for rule in rules)

@@ -46,10 +46,8 @@ def measure(
         return found
 
     stated = _stated_for(pool)
-    allowed = {name for each in stated for name in each.instance_types}
-    allowed = allowed if all(each.instance_types for each in stated) else set()
     slots = _attempt(lambda: pods_per_node(pool, not lacks_ends, interrupt))
-    types = _attempt(lambda: node_types(pool, sizes, allowed))
+    types = _attempt(lambda: node_types(pool, sizes))
     is_mixed = not isinstance(types, Unknown) and _differ(types)
     choice: Choice | Unknown
     scale_up: Spread | Unknown
@@ -108,7 +106,7 @@ def _add_stated(
         # A limit counts whole nodes, and the model counts their room.
         having = [each for each in types if name in each.room and name != "pods"]
         share = min((each.room[name] / each.allocatable[name] for each in having), default=0)
-        if name == "nodes":
+        if name == "nodes" and limits[name]:
             found.limit[name] = str(math.ceil(min(limits[name], 10**9)))
         elif having and share * limits[name] >= max(each.room[name] for each in having):
             found.limit.update(writable({name: share * limits[name]}, math.floor))

@@ -3,8 +3,8 @@
 import math
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from itertools import chain
+from collections.abc import Sequence
+from itertools import chain, compress, repeat
 from typing import NamedTuple
 
 from turboroom.kube.lives import NodeLife
@@ -27,16 +27,16 @@ class SeenType(NamedTuple):
     node_count: int
 
 
-def node_types(pool: Pool, sizes: Sequence[Size], allowed: Collection[str]) -> list[SeenType]:
-    """The commonest first. Pods of the sizes must fit. `allowed` may name the instance types."""
+def node_types(pool: Pool, sizes: Sequence[Size]) -> list[SeenType]:
+    """The commonest first. Pods of the sizes must fit."""
     asked = {name for size in sizes for name in size} | {"cpu", "memory", "pods"}
     alike = defaultdict[object, _Group](list)
-    for record, whole in zip(pool.records, pool.rooms, strict=True):
+    allowed = pool.may_be_ordered if any(pool.may_be_ordered) else repeat(True)
+    for record, whole in compress(zip(pool.records, pool.rooms, strict=True), allowed):
         room = {name: its for name, its in whole.items() if its and (name in asked or is_gpu(name))}
         if record and "cpu" in room and "memory" in room:
             alike[_key(record, room)].append((record, room))
     groups = sorted(alike.values(), key=len, reverse=True)
-    groups = [each for each in groups if each[0][0].instance_type in allowed] or groups
     types = list(map(_type_of, groups))
     if not types:
         raise Unknown("it has no node's size")

@@ -94,6 +94,13 @@ class Pool:
         return np.where(np.isnan(created), seems_new, created >= self.start)
 
     @cached_property
+    def may_be_ordered(self) -> list[bool]:
+        """For each node. Only its NodePool can say that it may not."""
+        stated = {(each.cluster, each.name): each for each in self.census.history.pools}
+        own = ((node, node and stated.get((node.cluster, node.pool))) for node in self.records)
+        return [not (node and settings) or settings.allows(node) for node, settings in own]
+
+    @cached_property
     def autoscaler(self) -> Autoscaler | None:
         marks = {each.autoscaler for each in self.records if each}
         return next((each for each in Autoscaler if each in marks), None)
