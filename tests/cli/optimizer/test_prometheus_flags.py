@@ -27,6 +27,7 @@ def server():
     ("flags", "words"),
     [
         ("traffic", "give a FILE, or --prometheus URL"),
+        ("controller seed a.csv --state-dir s --since 1h", "--since: it is for --prometheus"),
         ("traffic a.csv --save b", "--save: it needs --prometheus"),
         ("traffic a.csv --prometheus URL", "a.csv gives the traffic too"),
         ("simulate counts.yaml --prometheus URL", "counts.yaml gives the traffic too"),

@@ -155,6 +155,7 @@ def busy(seed, **settings):
     return of_sizes(case, kinds, random.integers(0, 4, len(times)), (*TYPES[:2], LARGEST), SIZES[3])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", BufferKind)
 @pytest.mark.parametrize("limit", [{}, {"cpu": 120}])
 @pytest.mark.parametrize("system", System)
