@@ -1,5 +1,6 @@
 """From the store to a plan, through a real optimizer."""
 
+import itertools
 import time
 
 import pytest
@@ -304,6 +305,19 @@ def test_an_object_that_fails_waits_and_keeps_its_advice(tmp_path):
     failed = planner.attempts["a"]
     assert (failed.advice, failed.failure.reason) == (old, "OptimizerUnavailable")
     assert planner.attempts["b"].advice.summary.trust == "TooLittleHistory"
+
+
+def test_plans_keep_to_a_share_of_a_core(tmp_path, monkeypatch):
+    db, attempted, now = store_of(tmp_path, agreeable_week(time.time())), [], [1000.0]
+    planner = Planner(db, None, 3600, attempted.append)
+    unused = spec(selector={"matchLabels": {"app": "none"}})
+    planner.jobs = {name: Job(name, unused, None) for name in "abc"}
+    monkeypatch.setattr(time, "thread_time", itertools.count(step=20).__next__)
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    for seconds, expected in (0, "a"), (60, "a"), (20, "ab"), (100, "abc"):
+        now[0] += seconds
+        planner.plan_those_due()
+        assert "".join(attempted) == expected
 
 
 @pytest.mark.slow

@@ -32,6 +32,8 @@ _DEADLINE_SECONDS = 3600
 _USUAL_LAG_SECONDS = 60  # Of the record, which is no gap.
 _SHORTER_DAYS = 15, 8
 _RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 15, 600
+# Each plan reads its whole node pool, so many objects in one pool could keep a core busy.
+_SHARE_OF_A_CORE, _BURST_SECONDS = 0.2, 30
 _PASSING_CODES = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED", "CANCELLED")
 
 _log = logging.getLogger(__name__)
@@ -62,12 +64,17 @@ class Planner:
         self.attempts: Mapping[str, Attempt] = {}
         self._db, self._connect = db, connect
         self._interval, self._on_attempt = interval, on_attempt
+        self._paid_off_at = 0.0  # By when the work so far is within its share.
 
     def plan_those_due(self) -> None:
         self.attempts = {uid: each for uid, each in self.attempts.items() if uid in self.jobs}
-        while due := self._most_due(time.time()):
-            uid, job = due
+        while self._paid_off_at < time.monotonic() + _BURST_SECONDS:
+            if not (due := self._most_due(time.time())):
+                return
+            (uid, job), began, worked = due, time.monotonic(), time.thread_time()
             self.attempts = {**self.attempts, uid: self._attempt(job, self.attempts.get(uid))}
+            worked = time.thread_time() - worked
+            self._paid_off_at = max(self._paid_off_at, began) + worked / _SHARE_OF_A_CORE
             self._on_attempt(uid)
 
     def _most_due(self, now: float) -> tuple[str, Job] | None:

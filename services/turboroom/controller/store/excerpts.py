@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -85,17 +85,27 @@ def for_planning(
         if (pod.created or 0) < until and (pod.ended or until) > since:
             own.add(_marked(pod, _OWN))
             node_names.add(pod.node)
-    caveats = []
-    for life in _neighbours(db, arrivals, node_names - {""}, since, until):
+    node_names.discard("")
+    fits = not _are_too_many(db, node_names, since, until)  # Counting is far quicker than reading.
+    for life in _neighbours(db, arrivals, node_names, since, until) if fits else ():
         others.add(life)
         if own.count + others.count > MOST_PODS or own.size + others.size > _MOST_BYTES:
-            caveats = [Caveat.of(catalogue.NEIGHBOURS_LEFT_OUT(pod_count=others.count - 1))]
-            others = _Part()
+            fits = False
             break
+    caveats = []
+    if not fits:
+        count = others.count - 1 if others.count else MOST_PODS - own.count
+        caveats, others = [Caveat.of(catalogue.NEIGHBOURS_LEFT_OUT(pod_count=count))], _Part()
     header = _header(db, coverage, since, until, caveats)
     first_line = history_file.header_of(header, own.count + others.count)
     content = b"".join([gzip.compress(first_line), own.packed(), others.packed()])
     return Excerpt(content, since, has_neighbours=not caveats)
+
+
+def _are_too_many(db: Database, nodes: set[str], since: float, until: float) -> bool:
+    query = f"SELECT count(*) FROM pods WHERE node = ? AND {_WAS_THERE}"
+    counts = (db.rows(query, name, until, since)[0][0] for name in nodes)
+    return any(total > MOST_PODS for total in accumulate(counts))
 
 
 class _Part:
