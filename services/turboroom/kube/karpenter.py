@@ -15,9 +15,9 @@ from turboroom.runtime.errors import Invalid, show
 
 API_GROUP = "karpenter.sh"
 KINDS = "NodePool", "NodeClaim"
+LONGEST_BOOT_SECONDS = 3600
 
 _LONGEST_SECONDS = 1e9
-_LONGEST_BOOT_SECONDS = 3600
 
 
 class Order(NamedTuple):
@@ -45,7 +45,7 @@ def with_orders(nodes: Iterable[NodeLife], orders: Iterable[Order]) -> list[Node
         own = [
             time
             for time in times.get((node.cluster, node.name), ())
-            if node.created and 0 <= node.created - time <= _LONGEST_BOOT_SECONDS
+            if node.created and 0 <= node.created - time <= LONGEST_BOOT_SECONDS
         ]
         return replace(node, ordered=max(own)) if own else node
 

@@ -62,7 +62,7 @@ def seed(
     elif prometheus.prometheus is not None:
         if prometheus.save:
             _spare_the_store(prometheus.save, state_dir)
-        history = fetched_history(prometheus, prometheus.save, since or "14d", until or "now")
+        history = fetched_history(prometheus, prometheus.save, since or "", until or "")
     else:
         raise Invalid("INVALID_FIELD", "give a FILE, or --prometheus URL")
     start, end = seeds.check(history)

@@ -54,7 +54,7 @@ def _table(text: str) -> tuple[list[str], dict[int, list[str]]]:
     head = read_head(text, TraceOptions(kind=ROW_KIND_COUNTS))  # A row is never one number.
     reader = csv.reader(io.StringIO(text.lower()), delimiter=head.separator, skipinitialspace=True)
     # A first row with no price passes for a header.
-    has_header = any(head.titles) and not any(map(_USUAL_NAME.fullmatch, head.titles[:1]))
+    has_header = any(head.titles) and not _USUAL_NAME.fullmatch(head.titles[0])
     try:
         lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error:

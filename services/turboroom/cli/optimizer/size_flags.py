@@ -56,12 +56,12 @@ def lay_prices_over(
     cluster: "pb.Cluster", table: Mapping[str, float] | None, price_per: str | None
 ) -> None:
     """Each replaces the whole of what a scenario has."""
-    from turboroom.optimizer.service.prices import read_price_per
-
     if table is not None:
         cluster.nodes.ClearField("prices")
         cluster.nodes.prices.update(table)
     if price_per is not None:
+        from turboroom.optimizer.service.prices import read_price_per
+
         accepted = "a list such as cpu=0.03,memory=0.004, with decimal points"
         try:
             texts = read_list(price_per, "--price-per", accepted)

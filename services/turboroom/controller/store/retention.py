@@ -3,6 +3,7 @@
 import time
 
 from turboroom.controller.store.database import Database
+from turboroom.kube.karpenter import LONGEST_BOOT_SECONDS
 
 # Few enough that the journal of a full disk has room for them.
 _ROWS_AT_ONCE = 200
@@ -25,8 +26,10 @@ def forget_before(db: Database, cutoff: float) -> None:
     _delete(db, "pods", "id", "deleted < ?", cutoff)
     _delete(db, "nodes", "id", "deleted < ?", cutoff)
     _delete(db, "specs", "id", "NOT EXISTS (SELECT 1 FROM pods WHERE pods.spec = specs.id)")
-    has_node = "EXISTS (SELECT 1 FROM nodes WHERE name = node AND created < time + 3600)"
-    _delete(db, "orders", "node, time", f"time < ? AND NOT {has_node}", cutoff)
+    has_node = "EXISTS (SELECT 1 FROM nodes WHERE name = node AND created < time + ?)"
+    _delete(
+        db, "orders", "node, time", f"time < ? AND NOT {has_node}", cutoff, LONGEST_BOOT_SECONDS
+    )
 
 
 def _delete(db: Database, table: str, key: str, condition: str, *values: object) -> None:

@@ -47,14 +47,13 @@ def about_model(traffic: Traffic, scenario: Scenario, outcome: Outcome) -> Itera
         causes = catalogue.PREEMPTED() if len(priorities) > 1 else ""
         how = "; ".join(filter(None, (causes, capacity.how_to_stop_evictions(traffic.kinds))))
         yield catalogue.EVICTIONS(eviction_count=count, how=how)
-    lowest = min((kind.priority for kind in traffic.kinds if not kind.is_background), default=0)
+    requests = [kind for kind in traffic.kinds if not kind.is_background]
+    lowest = min((kind.priority for kind in requests), default=0)
     if capacity.has_balloons and lowest <= BALLOON_PRIORITY:
         yield catalogue.BALLOONS_ARE_NOT_PREEMPTED(
             priority=lowest, balloon_priority=BALLOON_PRIORITY
         )
-    if capacity.has_balloons and any(
-        k.never_preempts for k in traffic.kinds if not k.is_background
-    ):
+    if capacity.has_balloons and any(kind.never_preempts for kind in requests):
         yield catalogue.PODS_NEVER_PREEMPT()
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from turboroom.kube.history import History
-from turboroom.kube.lives import PodSpec, Rule
+from turboroom.kube.lives import PodSpec, PoolSettings, Rule
 from turboroom.traces.census.codes import Coded
 from turboroom.traces.census.nodes import Nodes, nodes_of
 from turboroom.traces.census.pods import Pods
@@ -30,6 +30,11 @@ class Census:
     @cached_property
     def pools(self) -> Pools:
         return pools_of(self.pods, self.nodes)
+
+    @cached_property
+    def pool_settings(self) -> dict[tuple[str, str], PoolSettings]:
+        """By the NodePool's cluster and name."""
+        return {(each.cluster, each.name): each for each in self.history.pools}
 
     @cached_property
     def clusters(self) -> Coded[str]:

@@ -80,7 +80,7 @@ def _needs_of(spec: PodSpec | None) -> tuple[Affinity, ...]:
 
 
 def _fewest_tolerations(counts: Sequence[tuple[PodSpec | None, int]]) -> tuple[Toleration, ...]:
-    """A pod's work only as a whole. With more of them, a buffer could go where pods cannot."""
+    """Those of one real pod, unmixed. With more, a buffer could go where some pods cannot."""
     least = _NOTABLE_SHARE * max((count for _, count in counts), default=0)
     usual = (spec.tolerations for spec, count in counts if spec and count >= least)
     return min(usual, key=len, default=())

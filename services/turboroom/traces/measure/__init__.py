@@ -85,7 +85,7 @@ def measure(
 
 def _stated_for(pool: Pool) -> list[PoolSettings]:
     """Those of the nodes' NodePools, if the history has them all."""
-    known = {(each.cluster, each.name): each for each in pool.census.history.pools}
+    known = pool.census.pool_settings
     names = {(each.cluster, each.pool) for each in pool.records if each and each.pool}
     return [known[name] for name in sorted(names)] if names <= known.keys() else []
 

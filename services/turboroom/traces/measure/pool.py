@@ -96,7 +96,7 @@ class Pool:
     @cached_property
     def may_be_ordered(self) -> list[bool]:
         """For each node. Only its NodePool can say that it may not."""
-        stated = {(each.cluster, each.name): each for each in self.census.history.pools}
+        stated = self.census.pool_settings
         own = ((node, node and stated.get((node.cluster, node.pool))) for node in self.records)
         return [not (node and settings) or settings.allows(node) for node, settings in own]
 
