@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.checks import ROOT, refused
-from support.nodes import ASSOC, DGX_HP, HP, LP, node, small, warns
+from support.checks import refused
+from support.nodes import ASSOC, DGX_HP, HP, LP, case, node, small, warns
 from turboroom.pct.shares import divide_bucket
 from turboroom.runtime.cpuset import CpuSet
 
-THREE_DIES = str(ROOT / "tests/cases/node/three-dies.yaml")
+THREE_DIES = case("three-dies")
 # Both cores of the bucket are on the first of two punits.
 LOPSIDED = small(
     tf_enabled=True,
@@ -68,7 +68,7 @@ def test_shares_fit_the_bucket_and_stay_put_as_they_are_leased(size, punits):
     assert sum(shares) <= size
     assert divide_bucket(size, delivered, list(map(max, charged, shares))) == shares
     if max(delivered) <= size // len(punits):
-        assert set(shares) == {size // len(punits)}
+        assert (sum(shares), max(shares) - min(shares) <= 1) == (size, True)
 
 
 def test_a_lease_in_a_clos_that_is_capped_at_base_gets_a_warning():

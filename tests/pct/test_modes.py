@@ -71,10 +71,10 @@ def test_cp_goes_on_before_tf_and_off_after_it_on_every_punit(pct):
         return [kinds[request] for request, _ in pct.machine.writes() if request in kinds]
 
     pct.configure()
-    assert switches() == ["CP", "CP", "CP", "TF", "TF"]
+    assert switches() == ["CP"] * 3 + ["TF"] * 3
     pct.machine.requests.clear()
     pct.call("Shutdown")
-    assert switches() == ["TF", "TF", "CP", "CP", "CP"]
+    assert switches() == ["TF"] * 3 + ["CP"] * 3
 
 
 def test_a_punit_without_tf_or_bf_is_not_hp_eligible():

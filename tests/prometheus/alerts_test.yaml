@@ -55,6 +55,22 @@ tests:
               description: Their holders run slower and are not told. Run `turboroom pct status` there.
       - {alertname: TurboroomLeaseWithoutHpFrequency, eval_time: 8m}
 
+  - name: CPUs that stay held back, and not those that are freed at once
+    interval: 1m
+    input_series:
+      - {series: 'turboroom_pct_cpus_held_back{job="turboroom-pct", node="a", cause="clos_max"}', values: 0 112x5 0x5}
+      - {series: 'turboroom_pct_cpus_held_back{job="turboroom-pct", node="a", cause="no_turbo"}', values: 0 32 0x10}
+    alert_rule_test:
+      - {alertname: TurboroomCpusHeldBack, eval_time: 1m}
+      - alertname: TurboroomCpusHeldBack
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: {node: a, cause: clos_max, severity: critical}
+            exp_annotations:
+              summary: A setting of a (clos_max) keeps 112 CPUs from their speed.
+              description: Run `turboroom pct status` there, which names the CPUs and the cure.
+      - {alertname: TurboroomCpusHeldBack, eval_time: 8m}
+
   - name: one package without capacity, and not one that has it back soon
     interval: 1m
     input_series:

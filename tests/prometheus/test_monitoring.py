@@ -30,6 +30,7 @@ NODES = {
     "healthy": (small(), [HP, LP]),
     "drifted": (small(), [HP, LP]),
     "slow": (DELIVERED, ASSOC),
+    "clamped": (small(clos=[{"id": 0, "max_mhz": 0}]), []),
     "blocked": (small(write_blocked=True), [HP, LP]),
 }
 
@@ -121,6 +122,7 @@ def test_each_trouble_raises_its_alert_on_its_node_alone(query):
         ("drifted", "TurboroomDriftRepaired"),
         ("slow", "TurboroomLeaseWithoutHpFrequency"),
         ("slow", "TurboroomCapacityGone"),
+        ("clamped", "TurboroomCpusHeldBack"),
         ("blocked", "TurboroomFailing"),
     }
 

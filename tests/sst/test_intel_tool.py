@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 from support.checks import ROOT
-from support.nodes import ASSOC, Client, WatchedMachine
+from support.nodes import ASSOC, REAL_MACHINES, Client, WatchedMachine, case, platform
 from support.servers import Daemon, turboroom
 from support.shimmed import shimmed
+from turboroom.runtime.cpuset import CpuSet
 
 TOOLS = ROOT / ".tools/sst"
 CPU_MODEL = re.search(r"^model\s*: (\d+)", Path("/proc/cpuinfo").read_text(), re.M)[1]
@@ -48,30 +49,31 @@ def library(tmp_path_factory):
     return path
 
 
-@pytest.fixture(params=["xeon-6776p", MAILBOX], ids=["tpmi", "mailbox"])
-def env(request, library):
-    machine = WatchedMachine(request.param)
+@contextlib.contextmanager
+def emulating(description, library):
+    machine = WatchedMachine(description)
     machine.platform.spec.status_delay_reads = 0  # The tool does not wait.
     with tempfile.TemporaryDirectory() as root, shimmed(machine, Path(root), library) as variables:
         yield variables
 
 
+@pytest.fixture(params=["xeon-6776p", MAILBOX], ids=["tpmi", "mailbox"])
+def env(request, library):
+    with emulating(request.param, library) as variables:
+        yield variables
+
+
+def call_tool(env, *arguments):
+    libraries = ":".join(str(path.parent) for path in TOOLS.rglob("libnl-3.so.200"))
+    variables = os.environ | env | {"LD_LIBRARY_PATH": libraries}
+    command = [TOOLS / "usr/sbin/intel-speed-select", *arguments]
+    subprocess.run(command, env=variables, check=True, timeout=60)
+
+
 def tool(env, cpus, *arguments):
     """The result for each CPU or punit. The tool's exit status says little."""
     out = Path(env["SHIM_ROOT"], "out.json")
-    libraries = ":".join(str(path.parent) for path in TOOLS.rglob("libnl-3.so.200"))
-    command = [
-        TOOLS / "usr/sbin/intel-speed-select",
-        "-f",
-        "json",
-        "-o",
-        out,
-        "-c",
-        cpus,
-        *arguments,
-    ]
-    variables = os.environ | env | {"LD_LIBRARY_PATH": libraries}
-    subprocess.run(command, env=variables, check=True, timeout=60)
+    call_tool(env, "-f", "json", "-o", out, "-c", cpus, *arguments)
     return [next(iter(result.values())) for result in json.loads(out.read_text()).values()]
 
 
@@ -124,3 +126,39 @@ def test_the_doctor_on_the_real_path(env):
     lines = turboroom("pct", "doctor", env=env).stdout.split("\n")
     assert any(re.match(r"ok +driver +/dev/isst_interface answers", line) for line in lines)
     assert any("8 of its 64 CPUs can have 4600 MHz" in line for line in lines)
+
+
+@pytest.mark.parametrize("name", REAL_MACHINES)
+def test_the_tool_and_the_service_agree_on_a_real_machine_s_figures(name, library):
+    has_tf = bool(platform(case(name)).spec.punits[0].tf_buckets)
+    with emulating(case(name), library) as env, service(env) as pct:
+        trade = pct.configure().trade
+        cpu = str(min(CpuSet.parse(pct.lease("a", numaNode=1)))) if has_tf else "0"
+        (power,) = tool(env, cpu, "core-power", "info")
+        (profile,) = tool(env, cpu, "perf-profile", "info", "-l", "0")
+        assert (power["support-status"] == "unsupported") == (name == "xeon-6746e")
+        assert power["clos-enable-status"] == ("enabled" if has_tf else "disabled")
+        assert profile["speed-select-turbo-freq"] == ("enabled" if has_tf else "unsupported")
+        if has_tf:
+            assert [each["clos"] for each in tool(env, f"0,{cpu}", "core-power", "get-assoc")] == [
+                "3",
+                "0",
+            ]
+            bucket = profile["speed-select-turbo-freq-properties"]["bucket-0"]
+            ordinary = profile["turbo-ratio-limits-level-0"]["bucket-0"]
+            assert (trade[0].core_count, trade[0].before_mhz, trade[0].after_mhz) == (
+                2 * int(bucket["high-priority-cores-count"]),
+                int(ordinary["max-turbo-frequency(MHz)"]),
+                int(bucket["high-priority-max-level-0-frequency(MHz)"]),
+            )
+
+
+@pytest.mark.parametrize("name", ["lp-limit-zero", "all-limits-zero", "limits-zero-cp-off"])
+def test_the_doctor_s_cure_works(name, library):
+    with emulating(case(name), library) as env:
+        said = turboroom("pct", "doctor", env=env).stdout
+        cures = re.findall(r"run `intel-speed-select (.*)`", said)
+        assert cures
+        for cure in cures:
+            call_tool(env, *cure.split())
+        assert "Fault" not in turboroom("pct", "doctor", env=env).stdout

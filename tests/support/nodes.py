@@ -6,9 +6,11 @@ import json
 import struct
 import tempfile
 
+import grpc
 from google.protobuf.json_format import ParseDict
 
-from support.servers import channel_to
+from support.checks import ROOT
+from support.servers import listening
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
 from turboroom.emulator import mailbox, tpmi
@@ -30,6 +32,8 @@ ASSOC = [{"name": "hp", "sstClosID": 0}, {"name": "lp", "sstClosID": 3}]
 DGX_SOCKETS = [CpuSet.parse("0-63,128-191"), CpuSet.parse("64-127,192-255")]
 DGX_HP = CpuSet.of(cpu for cpu in range(256) if cpu % 16 < 2)
 
+REAL_MACHINES = ["xeon-6980p", "gnr-64c-snc2", "xeon-6990e", "xeon-6746e"]
+
 _BUCKETS = [{"cores": 2, "mhz": 4600}, {"cores": 4, "mhz": 4200}]
 
 
@@ -44,6 +48,10 @@ def small(tf_enabled=False, **changes):
             {"package": 0, "id": 3},
         ],
     } | changes
+
+
+def case(name):
+    return str(ROOT / f"tests/cases/node/{name}.yaml")
 
 
 def platform(description):
@@ -193,12 +201,18 @@ class Client:
 
 
 @contextlib.contextmanager
-def node(description=None, machine=None, store=None):
-    machine = machine or WatchedMachine(description or small())
+def served(machine, store=None):
+    """Yields the address too."""
     allocator = Allocator(Hardware(machine, confirm_pause_seconds=0), store or MemoryStore())
     allocator.start(None)
-    with channel_to(pct_service(allocator)) as channel:
-        yield Client(channel, machine, allocator)
+    with listening(pct_service(allocator)) as address, grpc.insecure_channel(address) as channel:
+        yield address, Client(channel, machine, allocator)
+
+
+@contextlib.contextmanager
+def node(description=None, machine=None, store=None):
+    with served(machine or WatchedMachine(description or small()), store) as (_, client):
+        yield client
 
 
 def warns(reply, *words):

@@ -18,11 +18,18 @@ TURBOROOM = [sys.executable, "-m", "turboroom.cli"]
 
 
 @contextlib.contextmanager
+def listening(service):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving(service, Listener(UnixAddress(Path(folder, "test.sock")))) as address,
+    ):
+        yield str(address)
+
+
+@contextlib.contextmanager
 def channel_to(service):
-    with tempfile.TemporaryDirectory() as folder:
-        listener = Listener(UnixAddress(Path(folder, "test.sock")))
-        with serving(service, listener) as address, grpc.insecure_channel(str(address)) as channel:
-            yield channel
+    with listening(service) as address, grpc.insecure_channel(address) as channel:
+        yield channel
 
 
 def turboroom(*arguments, env=None, **settings):

@@ -12,6 +12,7 @@ _CPU_FILES = (
     "topology/physical_package_id",
     "cpufreq/cpuinfo_min_freq",
     "cpufreq/cpuinfo_max_freq",
+    "cpufreq/scaling_max_freq",
     "cpufreq/base_frequency",
 )
 

@@ -15,8 +15,10 @@ from dataclasses import replace
 from support.nodes import (
     DELIVERED,
     INTERFACES,
+    REAL_MACHINES,
     MemoryStore,
     WatchedMachine,
+    case,
     is_write,
     small,
     two_packages,
@@ -49,23 +51,16 @@ class Crash(BaseException):
 
 
 class World:
-    def __init__(self, seed):
+    def __init__(self, seed, real_machine=None):
         self.random = rng = random.Random(seed)
-        delivered = rng.random() < 0.5
-        shapes = [two_packages(name, delivered) for name in INTERFACES]
-        shape = rng.choice([*shapes, DELIVERED if delivered else small()])
-        buckets = {"tf_buckets": [{"cores": rng.randint(2, 3), "mhz": 4600}]}
-        punits = [punit | buckets if "cpus" in punit else punit for punit in shape["punits"]]
-        self.bucket_cores = buckets["tf_buckets"][0]["cores"]
-        sharers = sum(punit["package"] == 0 and "cpus" in punit for punit in punits)
-        self.even_share = self.bucket_cores // sharers
         self.is_unusual = seed % 3 == 0  # In its split of the bucket, and in its requests.
-        self.is_uneven = self.is_unusual and shape is DELIVERED
-        uneven = {"clos": [{"id": 0, "max_mhz": 4600}, {"id": 3, "max_mhz": 2300, "cpus": "2-7"}]}
-        self.machine = WatchedMachine(
-            shape | {"punits": punits} | (uneven if self.is_uneven else {})
-        )
-        self.cores = {(c.package, c.punit, c.id): c for c in self.machine.platform.cores}
+        self.is_uneven = False
+        self.machine = WatchedMachine(case(real_machine) if real_machine else self.made_up())
+        spec, cores = self.machine.platform.spec, self.machine.platform.cores
+        self.cores = {(core.package, core.punit, core.id): core for core in cores}
+        self.cpu_count = sum(len(core.threads) for core in cores)
+        self.bucket_cores = next((bucket.cores for bucket in spec.punits[0].tf_buckets), 0)
+        self.even_share = self.bucket_cores // len({c.punit for c in cores if c.package == 0})
         self.store, self.running, self.struck = MemoryStore(), set(), Counter()
         self._ioctl, self._save = self.machine.ioctl, self.store.save
         self.machine.ioctl, self.store.save = self.ioctl, self.save
@@ -76,6 +71,17 @@ class World:
         # Each seed leaves some kinds out, so that the others come often enough to meet.
         self.faults = rng.sample(FAULTS, rng.randint(1, len(FAULTS)))
         self.events = rng.sample(EVENTS, rng.randint(1, len(EVENTS)))
+
+    def made_up(self):
+        rng = self.random
+        delivered = rng.random() < 0.5
+        shapes = [two_packages(name, delivered) for name in INTERFACES]
+        shape = rng.choice([*shapes, DELIVERED if delivered else small()])
+        buckets = {"tf_buckets": [{"cores": rng.randint(2, 3), "mhz": 4600}]}
+        punits = [punit | buckets if "cpus" in punit else punit for punit in shape["punits"]]
+        self.is_uneven = self.is_unusual and shape is DELIVERED
+        uneven = {"clos": [{"id": 0, "max_mhz": 4600}, {"id": 3, "max_mhz": 2300, "cpus": "2-7"}]}
+        return shape | {"punits": punits} | (uneven if self.is_uneven else {})
 
     # The edges, where faults strike and every write is watched.
 
@@ -157,7 +163,8 @@ class World:
         budgets, package = self.allocator.node.budgets, budget.punit.id.package
         shares = {b.punit.id: b.guaranteed // b.punit.threads_per_core for b in budgets}
         assert sum(n for id, n in shares.items() if id.package == package) <= self.bucket_cores
-        assert self.is_uneven or self.ever_meddled or shares[budget.punit.id] == self.even_share
+        is_even = shares[budget.punit.id] - self.even_share in (0, 1)
+        assert self.is_uneven or self.ever_meddled or is_even
         assert self.config.mode is not Mode.MANAGED or shares[budget.punit.id] >= self.even_share
         return shares[budget.punit.id]
 
@@ -215,7 +222,8 @@ class World:
             return
         if not any("HP" in warning for warning in warnings.about_lease(node, lease)):
             for core in lease.cores:
-                assert busy_mhz(machine.platform, machine.state.punits, self.cores[core]) > 3600
+                mhz = busy_mhz(machine.platform, machine.state.punits, self.cores[core])
+                assert mhz > machine.platform.spec.freq_mhz.all_core_turbo
 
     def check_calm(self):
         """With the faults over, the books, the disk and the hardware agree."""
@@ -223,7 +231,9 @@ class World:
         self.allocator.check()
         self.check_books()
         node, closes = self.allocator.node, self.closes()
-        books, managed = node.books, self.config.mode is Mode.MANAGED
+        books, managed = node.books, self.config.mode is Mode.MANAGED and bool(self.bucket_cores)
+        if self.config.mode is Mode.MANAGED and not managed:
+            assert self.meddled or self.machine.registers() == self.at_boot
         assert self.store.load() == books
         assert not books.owed
         assert all(process in self.running for _, process in self.promised.values() if process)
@@ -236,7 +246,7 @@ class World:
             expected |= dict.fromkeys(lease.previous, self.config.clos_of[lease.request.class_name])
         assert expected.items() <= closes.items()
         for punit in self.machine.state.punits.values() if managed else ():
-            assert (punit.core_power.settled, punit.features.settled) == (3, 2 * bool(punit.cores))
+            assert (punit.core_power.settled, punit.features.settled) == (3, FEATURE_TF)
         self.allocator.shutdown(force=True)
         assert self.meddled or self.machine.registers() == self.at_boot
 
@@ -264,7 +274,7 @@ class World:
             punit.features = Switches(punit.features.settled)
 
     def some_cpus(self, most):
-        return CpuSet.of(self.random.sample(range(16), self.random.randint(1, most)))
+        return CpuSet.of(self.random.sample(range(self.cpu_count), self.random.randint(1, most)))
 
     def some_call(self):
         """A function that makes the call, and records what its reply promises."""
@@ -275,9 +285,12 @@ class World:
         config = Config(rng.choices(CLASS_LISTS, [4, 2, 3, 2, 1])[0], allowed, rng.random() < 0.2)
         process = Process(rng.randrange(10**9), 1) if rng.random() < 0.3 else None
         exact = cpus if rng.random() < 0.2 else NO_CPUS
-        request = LeaseRequest(id, name, len(exact) or rng.randint(1, 3), exact, None, process)
+        most = max(3, self.bucket_cores)
+        request = LeaseRequest(id, name, len(exact) or rng.randint(1, most), exact, None, process)
         if self.is_unusual:
-            within = NO_CPUS if exact or rng.random() < 0.5 else self.some_cpus(12)
+            within = (
+                NO_CPUS if exact or rng.random() < 0.5 else self.some_cpus(self.cpu_count * 3 // 4)
+            )
             request = replace(request, within=within, span_packages=rng.random() < 0.5)
             config = replace(config, reserved=self.some_cpus(2) if rng.random() < 0.3 else NO_CPUS)
         force = rng.random() < 0.5
@@ -345,15 +358,16 @@ class World:
         self.struck[event] += 1
         if event == "hotplug":
             cpus = self.some_cpus(5)
-            siblings = CpuSet.of((cpu + 8) % 16 for cpu in cpus)
-            machine.set_offline(
-                rng.choice([NO_CPUS, cpus, cpus | siblings, CpuSet.parse("4-7,12-15")])
-            )
+            threads = {core: CpuSet.of(its.threads) for core, its in self.cores.items()}
+            whole = CpuSet.union(each for each in threads.values() if each & cpus)
+            last = max(threads)[:2]
+            punit = CpuSet.union(each for core, each in threads.items() if core[:2] == last)
+            machine.set_offline(rng.choice([NO_CPUS, cpus, whole, punit]))
         elif event == "exit":
             self.running.clear()
         elif event == "operator":
             self.meddled = self.ever_meddled = True
-            machine.move(rng.randrange(16), rng.randrange(4))
+            machine.move(rng.randrange(self.cpu_count), rng.randrange(4))
             for core, clos in self.closes().items():
                 self.had[core].add(clos)
             if rng.random() < 0.3:
@@ -384,15 +398,15 @@ class World:
         return None
 
 
-def run_seed(seed):
+def run_seed(seed, real_machine=None):
     """The count of each kind of fault that struck."""
     try:
-        world = World(seed)
+        world = World(seed, real_machine)
         for _ in range(STEPS):
             world.step()
         world.check_calm()
     except BaseException as error:
-        error.add_note(f"To replay: support.soak.run_seed({seed})")
+        error.add_note(f"To replay: support.soak.run_seed({seed}, {real_machine!r})")
         raise
     return world.struck
 
@@ -402,7 +416,9 @@ def main(wanted):
     struck, seeds = Counter(), itertools.count()
     with ProcessPoolExecutor() as pool:
         while (count := sum(struck[kind] for kind in FAULTS)) < wanted:
-            struck += sum(pool.map(run_seed, itertools.islice(seeds, 50)), Counter())
+            # A real machine takes as long as dozens of the small ones.
+            machines = [*REAL_MACHINES, *[None] * 196]
+            struck += sum(pool.map(run_seed, itertools.islice(seeds, 200), machines), Counter())
     print(f"{count:,} faults in {next(seeds):,} seeds, and every invariant held")
     print(*(f"{count:>8,} {kind}" for kind, count in struck.most_common()), sep="\n")
 

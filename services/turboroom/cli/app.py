@@ -9,7 +9,7 @@ from turboroom.cli.controller import history
 from turboroom.cli.controller import serve as controller_serve
 from turboroom.cli.optimizer import optimize, simulate, traffic
 from turboroom.cli.optimizer import serve as optimizer_serve
-from turboroom.cli.pct import capture, commands, doctor, emulator, run
+from turboroom.cli.pct import capture, commands, doctor, emulator, run, verify
 from turboroom.cli.pct import serve as pct_serve
 
 
@@ -56,7 +56,7 @@ app.command(cls=help_sections.Simulate)(simulate.simulate)
 app.command(cls=help_sections.Optimize)(optimize.optimize)
 app.command()(health.health)
 pct_app.command(cls=help_sections.PctServe)(pct_serve.serve)
-for command in (*commands.COMMANDS, doctor.doctor, capture.capture):
+for command in (*commands.COMMANDS, doctor.doctor, verify.verify, capture.capture):
     pct_app.command()(command)
 # What follows the command's name is the command's own.
 pct_app.command(context_settings={"allow_interspersed_args": False})(run.run)

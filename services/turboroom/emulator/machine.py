@@ -10,7 +10,7 @@ from turboroom.api.emulator.v1 import platform_pb2 as pb
 from turboroom.emulator.device import failure
 from turboroom.emulator.gpus import gpu_files
 from turboroom.emulator.mailbox import MailboxDevice
-from turboroom.emulator.platform import Core, Platform
+from turboroom.emulator.platform import Platform
 from turboroom.emulator.registers import busy_mhz, power_on
 from turboroom.emulator.state_file import StateFile
 from turboroom.emulator.tpmi import TpmiDevice
@@ -92,7 +92,7 @@ class EmulatedMachine:
         with self._reading():
             online = self._cpus - self.state.offline
             if (match := _CPU_FILE.fullmatch(path)) and int(match[1]) in online:
-                content = self._cpu_file(self._core_of[int(match[1])], match[2])
+                content = self._cpu_file(int(match[1]), match[2])
             elif match := _NODE_FILE.fullmatch(path):
                 node = int(match[1])
                 content = CpuSet.of(cpu for cpu in online if self._core_of[cpu].numa_node == node)
@@ -109,7 +109,9 @@ class EmulatedMachine:
             case "/sys/devices/system/cpu/present":
                 return self._cpus
             case "/sys/devices/system/cpu/intel_pstate/no_turbo":
-                return 0
+                return int(self.platform.spec.cpufreq.no_turbo)
+            case "/sys/devices/system/cpu/intel_pstate/max_perf_pct":
+                return self.platform.spec.cpufreq.max_perf_pct or 100
             case "/sys/devices/system/node/online":
                 return CpuSet.of(core.numa_node for core in self.platform.cores)
             case "/proc/sys/kernel/random/boot_id":
@@ -120,8 +122,8 @@ class EmulatedMachine:
                 return f"CapEff:\t{_CAP_SYS_ADMIN:016x}"
         return None
 
-    def _cpu_file(self, core: Core, name: str) -> object:
-        mhz = self.platform.spec.freq_mhz
+    def _cpu_file(self, cpu: int, name: str) -> object:
+        core, mhz = self._core_of[cpu], self.platform.spec.freq_mhz
         match name:
             case "topology/physical_package_id":
                 return core.package
@@ -131,6 +133,15 @@ class EmulatedMachine:
                 return mhz.base * 1000
             case "cpufreq/cpuinfo_max_freq":
                 return mhz.turbo * 1000
+            case "cpufreq/scaling_max_freq":
+                return self._scaling_max_mhz(cpu) * 1000
             case "cpufreq/scaling_cur_freq":
-                return busy_mhz(self.platform, self.state.punits, core) * 1000
+                by_percent = mhz.turbo * (self.platform.spec.cpufreq.max_perf_pct or 100) // 100
+                by_sst = busy_mhz(self.platform, self.state.punits, core)
+                return max(mhz.min, min(by_sst, by_percent, self._scaling_max_mhz(cpu))) * 1000
         return None
+
+    def _scaling_max_mhz(self, cpu: int) -> int:
+        cpufreq, mhz = self.platform.spec.cpufreq, self.platform.spec.freq_mhz
+        own = [limit.mhz for limit in cpufreq.scaling_max if cpu in CpuSet.parse(limit.cpus)]
+        return min([*own, mhz.base if cpufreq.no_turbo else mhz.turbo])

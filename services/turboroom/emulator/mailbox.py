@@ -86,7 +86,7 @@ class MailboxDevice(Device):
             if command == 0x95:
                 self._allow(True)
                 punit.pm_config = data >> 16 & 1
-            answer = punit.pm_config << 16 | 1
+            answer = punit.pm_config << 16 | (not punit.spec.no_cp)
         return cpu, parameter, data, answer, command, sub, zero
 
     def _allow(self, condition: object) -> None:
@@ -94,6 +94,7 @@ class MailboxDevice(Device):
         require(condition and not self._spec.write_blocked, errno.ENXIO)
 
     def _clos(self, punit: Punit, sub: int, index: int, word: int | None) -> int:
+        require(not punit.spec.no_cp, errno.ENXIO)
         if word is not None:
             self._allow(True)
         if sub == 0 and index < 64:

@@ -61,6 +61,8 @@ def parse_platform(name: str, document: dict[str, Any]) -> Platform:
     if spec.busy_every:
         in_range(spec.busy_every, "busy_every", 2, 1_000_000)
     _complete_frequencies(spec.freq_mhz)
+    if spec.no_cp and (spec.cp_enabled or spec.clos):
+        raise bad_field("no_cp", "it does not go with cp_enabled or clos")
 
     has_mailbox = spec.interface == pb.INTERFACE_MAILBOX
     cores: list[Core] = []
@@ -70,8 +72,8 @@ def parse_platform(name: str, document: dict[str, Any]) -> Platform:
         if (punit.package, punit.id) in seen_punits:
             raise bad_field(path, f"package {punit.package} has punit {punit.id} twice")
         seen_punits.add((punit.package, punit.id))
-        _check_buckets(punit, path)
-        _complete_core_power(punit, spec.cp_enabled, path)
+        _check_turbo(punit, spec, path)
+        _complete_core_power(punit, spec, path)
         if has_mailbox and (punit.id or not (punit.cpus or punit.cores)):
             raise bad_field(path, "with the mailbox, a package has one punit, with id 0 and CPUs")
         if has_mailbox and punit.tf_enabled and not punit.cp_enabled:
@@ -87,6 +89,7 @@ def parse_platform(name: str, document: dict[str, Any]) -> Platform:
         raise bad_field("punits", "at least one must have CPUs")
     _check_clos(spec, cores, seen_cpus)
     _check_gpus(spec)
+    _check_cpufreq(spec.cpufreq, seen_cpus)
     return Platform(name, spec, _in_numa_nodes(spec, cores, seen_cpus))
 
 
@@ -105,10 +108,18 @@ def _complete_frequencies(mhz: pb.Frequencies) -> None:
     _mhz(mhz.lp_clip, "freq_mhz.lp_clip", mhz.min, mhz.turbo)
 
 
-def _check_buckets(punit: pb.Punit, path: str) -> None:
+def has_tf_switch(punit: pb.Punit, spec: pb.Platform) -> bool:
+    if punit.tf_buckets or punit.cpus or punit.cores or punit.no_tf_switch:
+        return bool(punit.tf_buckets)
+    return any(other.tf_buckets for other in spec.punits if other.package == punit.package)
+
+
+def _check_turbo(punit: pb.Punit, spec: pb.Platform, path: str) -> None:
     if len(punit.tf_buckets) > 8:
         raise bad_field(f"{path}.tf_buckets", "a punit has at most 8")
-    if punit.tf_enabled and not punit.tf_buckets:
+    if punit.no_tf_switch and punit.tf_buckets:
+        raise bad_field(f"{path}.no_tf_switch", "a punit with tf_buckets has TF")
+    if punit.tf_enabled and not has_tf_switch(punit, spec):
         raise bad_field(f"{path}.tf_enabled", "a punit without tf_buckets has no TF")
     least = 1
     for index, bucket in enumerate(punit.tf_buckets):
@@ -116,9 +127,12 @@ def _check_buckets(punit: pb.Punit, path: str) -> None:
         _mhz(bucket.mhz, f"{path}.tf_buckets[{index}].mhz")
 
 
-def _complete_core_power(punit: pb.Punit, cp_enabled: bool, path: str) -> None:
+def _complete_core_power(punit: pb.Punit, spec: pb.Platform, path: str) -> None:
+    punit.no_cp |= spec.no_cp
     if not punit.HasField("cp_enabled"):
-        punit.cp_enabled = cp_enabled
+        punit.cp_enabled = spec.cp_enabled and not punit.no_cp
+    if punit.no_cp and (punit.cp_enabled or punit.clos):
+        raise bad_field(path, "with no_cp, there is no CP to switch on, and no CLOS")
     if not punit.HasField("cp_ordered"):
         punit.cp_ordered = punit.cp_enabled
     _complete_limits(punit.clos, f"{path}.clos")
@@ -224,3 +238,15 @@ def _check_gpus(spec: pb.Platform) -> None:
             raise bad_value(f"gpus[{index}].pci_address", gpu.pci_address, accepted)
         seen.add(gpu.pci_address)
         in_range(gpu.numa_node, f"gpus[{index}].numa_node", -1, 1023)
+
+
+def _check_cpufreq(cpufreq: pb.Cpufreq, all_cpus: CpuSet) -> None:
+    if cpufreq.HasField("max_perf_pct"):
+        in_range(cpufreq.max_perf_pct, "cpufreq.max_perf_pct", 1, 100)
+    for index, limit in enumerate(cpufreq.scaling_max):
+        path = f"cpufreq.scaling_max[{index}]"
+        in_range(limit.mhz, f"{path}.mhz", 1, MAX_MHZ)
+        cpus = CpuSet.parse(limit.cpus, f"{path}.cpus")
+        if not cpus or not cpus <= all_cpus:
+            raise bad_value(f"{path}.cpus", limit.cpus, "CPUs of this platform in no other entry")
+        all_cpus -= cpus

@@ -1,5 +1,6 @@
 """The state of an emulated machine's punits, and the frequencies that follow from it."""
 
+import math
 import uuid
 from dataclasses import dataclass, field
 
@@ -94,6 +95,9 @@ def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:
     clos = punit.clos[core.id]
     mhz = platform.spec.freq_mhz.all_core_turbo
 
+    # A real 6776P is reported to crawl under a maximum of 0, even with CP off.
+    if punit.limits[clos][1] < platform.spec.freq_mhz.min:
+        return platform.spec.freq_mhz.min
     # CP and its limits take effect only where the whole package has them, IO dies included.
     if not all(other.core_power.status & CP_ENABLED for other in package):
         return mhz
@@ -107,8 +111,13 @@ def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:
 
 
 def _fits(punit: Punit, package: list[Punit], bucket: pb.Bucket) -> bool:
-    """A punit has an even part of a bucket, or more if its firmware starts it with more."""
-    if punit.hp_cores <= bucket.cores // sum(bool(other.cores) for other in package):
+    """A punit has an even part of a bucket.
+
+    While the package keeps within the bucket, that part is rounded up, or is as many as the
+    firmware starts the punit with.
+    """
+    even_part = bucket.cores / sum(bool(other.cores) for other in package)
+    if punit.hp_cores <= even_part:
         return True
-    in_package = sum(other.hp_cores for other in package)
-    return punit.hp_cores <= punit.hp_cores_at_power_on and in_package <= bucket.cores
+    most = max(math.ceil(even_part), punit.hp_cores_at_power_on)
+    return punit.hp_cores <= most and sum(other.hp_cores for other in package) <= bucket.cores

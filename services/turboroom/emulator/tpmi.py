@@ -5,7 +5,7 @@ import struct
 from collections.abc import Callable
 
 from turboroom.emulator.device import MAX_BATCH, Device, failure, require
-from turboroom.emulator.platform import Core, Platform
+from turboroom.emulator.platform import Core, Platform, has_tf_switch
 from turboroom.emulator.registers import (
     CP_ENABLED,
     CP_ORDERED,
@@ -87,14 +87,15 @@ class TpmiDevice(Device):
 
     def _core_power_state(self, buffer: bytearray) -> None:
         write, socket, punit_id, enable, _, ordered = struct.unpack_from("<6B", buffer)
-        switches = self._punit(socket, punit_id).core_power
+        punit = self._punit(socket, punit_id)
+        switches, has_cp = punit.core_power, not punit.spec.no_cp
         if not write:
             state = switches.read()
-            struct.pack_into("<3B", buffer, 3, state & CP_ENABLED, 1, bool(state & CP_ORDERED))
+            struct.pack_into("<3B", buffer, 3, state & CP_ENABLED, has_cp, bool(state & CP_ORDERED))
             return
         self._allow_write(needs_hwp=True)
         require(enable <= 1 and ordered <= 1)
-        if not self._spec.ignores_switches:
+        if has_cp and not self._spec.ignores_switches:
             value = enable * CP_ENABLED | ordered * CP_ORDERED
             switches.write(value, self._spec.status_delay_reads)
 
@@ -130,7 +131,7 @@ class TpmiDevice(Device):
         level = self._spec.level
         # Version 2 describes level 0 only; version 3 has a bit for each level.
         support = 1 << level if self._spec.api_version == 3 or level == 0 else 0
-        has_tf, has_bf = bool(punit.spec.tf_buckets), bool(punit.spec.bf_cpus)
+        has_tf, has_bf = has_tf_switch(punit.spec, self._spec), bool(punit.spec.bf_cpus)
         state = (level, 1, (2 << level) - 1, level, punit.features.read(), 0, 1)
         struct.pack_into("<9B", buffer, 2, *state, support * has_tf, support * has_bf)
 
@@ -140,7 +141,8 @@ class TpmiDevice(Device):
         self._allow_write(needs_hwp=True)
         require(features <= FEATURE_BF | FEATURE_TF)
         if not self._spec.ignores_switches:
-            has = FEATURE_TF * bool(punit.spec.tf_buckets) | FEATURE_BF * bool(punit.spec.bf_cpus)
+            has = FEATURE_TF * has_tf_switch(punit.spec, self._spec)
+            has |= FEATURE_BF * bool(punit.spec.bf_cpus)
             punit.features.write(features & has, self._spec.status_delay_reads)
 
     def _level_info(self, buffer: bytearray) -> None:
@@ -174,7 +176,8 @@ class TpmiDevice(Device):
     def _turbo_freq_info(self, buffer: bytearray) -> None:
         punit, in_use = self._at_level(buffer, "<BBH")
         buckets = punit.spec.tf_buckets if in_use else []
-        clips = [self._spec.freq_mhz.lp_clip if buckets else 0] * 6
+        has_clip = in_use and has_tf_switch(punit.spec, self._spec)
+        clips = [self._spec.freq_mhz.lp_clip if has_clip else 0] * 6
         counts = _padded([bucket.cores for bucket in buckets], 8)
         rows = _padded([bucket.mhz for bucket in buckets], 8) * 6
         struct.pack_into("<65H", buffer, 4, 6, 8, 6, *clips, *counts, *rows)

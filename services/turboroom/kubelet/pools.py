@@ -2,14 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 
 from turboroom.core.sst.types import CoreId
 from turboroom.kubelet.grants import pod_leases
 from turboroom.pct import offers, placement
-from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.node import Node
-from turboroom.pct.settings import Settings
 from turboroom.runtime.cpuset import CpuSet
 
 Pools = dict[str, list[CoreId]]
@@ -30,7 +27,7 @@ def pools(node: Node, class_names: Iterable[str]) -> Pools:
         kind = [name for name in names if (name in node.hp_classes) == is_hp]
         for index, name in enumerate(kind):
             free = _share(trial, kind[index:], held)
-            trial = _as_if_leased(trial, name, free)
+            trial = offers.as_if_leased(trial, name, free)
             found[name] = sorted(core for core in held[name] + free if core in node.topology.cores)
     return found
 
@@ -49,15 +46,6 @@ def _share(node: Node, sharers: Sequence[str], held: Pools) -> list[CoreId]:
         quota = -(-(len(free) + sum(counts)) // len(sharers))
         share += free[: max(0, quota - counts[0])]
     return share
-
-
-def _as_if_leased(node: Node, name: str, cores: list[CoreId]) -> Node:
-    previous = {core: node.registers.clos[core] for core in cores}
-    lease = Lease(LeaseRequest("", name, 0), node.topology.cpus_of(cores), tuple(cores), previous)
-    # No real lease has a line break in its id.
-    books = replace(node.books, leases={**node.books.leases, f"\n{name}": lease})
-    moved = Settings(clos=dict.fromkeys(cores, node.clos_of[name]))
-    return Node(node.topology, node.registers | moved, books)
 
 
 def preferred(

@@ -7,7 +7,7 @@ from turboroom.core.sst.types import CoreId, PunitId
 from turboroom.kubelet.api_server import ApiServer, Object
 from turboroom.kubelet.grants import DOMAIN, device_id
 from turboroom.kubelet.pools import Pools, numa_node_of
-from turboroom.pct.node import Node
+from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
 from turboroom.runtime.errors import Unavailable
 from turboroom.runtime.worker import Worker
 
@@ -24,6 +24,8 @@ def _device(node: Node, name: str, core: CoreId) -> Object:
     punit = next(p for p in node.topology.punits if p.id == PunitId(core.package, core.punit))
     turbo_mhz = node.topology.frequencies.turbo_mhz
     top_mhz = max((b.mhz for b in punit.features.tf_buckets if is_hp), default=turbo_mhz)
+    if node.tf_enabled(punit) and node.clos_of[name] not in HARDWARE_HP_CLOSES:
+        top_mhz = punit.features.lp_clip_mhz or top_mhz
     limit_mhz = node.registers.limits[punit.id, node.clos_of[name]].max_mhz
     numa_node = numa_node_of(node, core)
     return {

@@ -4,13 +4,14 @@ import contextlib
 import logging
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from turboroom.core.sst.types import CoreId
-from turboroom.pct import changes, leases, warnings
+from turboroom.pct import changes, leases, trade, warnings
 from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.changes import Change
 from turboroom.pct.config import Config, Mode
+from turboroom.pct.cpufreq import read_cpufreq
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.ledger import Ledger
 from turboroom.pct.node import Node
@@ -28,6 +29,13 @@ class PodNotes:
 
     warnings: tuple[str, ...]
     holders: Mapping[str, str]  # By lease id.
+
+
+@dataclass(frozen=True)
+class Configured:
+    mode: Mode
+    warnings: list[str]
+    trade: list[trade.SpeedChange]
 
 
 @dataclass(frozen=True)
@@ -68,7 +76,7 @@ class Allocator:
         self._waiting_config = config
         taking_over = self.check()
         with self._lock:
-            return [*self._warnings(self.node), *taking_over]
+            return [*self._warnings(self._with_all_cpufreq(self.node)), *taking_over]
 
     def check(self, thorough: bool = True) -> list[str]:
         """The regular look. Unless `thorough`, only at what costs no request to the device.
@@ -91,17 +99,18 @@ class Allocator:
             self._check_warning = None
             return taking_over
 
-    def configure(self, config: Config, validate_only: bool = False) -> tuple[Node, list[str]]:
+    def configure(self, config: Config, validate_only: bool = False) -> Configured:
         with self._turn():
             if validate_only:
                 before = self._ledger.read()
                 after = changes.configure(before, config).applied_to(before)
             else:
                 before = self._ledger.settle()
-                after = self._ledger.commit(changes.configure(before, config))
+                after = self._commit_config(before, config)
                 self._waiting_config = self._config_warning = None
-            about_node = warnings.about_node(after, self._hardware.absent_reason)
-            return after, [*about_node, *warnings.demoted_by_takeover(before, after)]
+            found = warnings.about_node(self._with_all_cpufreq(after), self._hardware.absent_reason)
+            found += warnings.demoted_by_takeover(before, after)
+            return Configured(after.mode, found, trade.trade(before, after))
 
     def use_class(self, class_name: str, cpus: CpuSet) -> tuple[CpuSet, list[str]]:
         """The CPUs that were associated, and warnings."""
@@ -150,14 +159,14 @@ class Allocator:
                 self._ledger.commit(leases.release(self.node, lease_id))
 
     def shutdown(self, force: bool = False) -> list[str]:
-        """Returns warnings about what could not be put back yet."""
+        """Returns warnings about what could not be put back yet, or should not stay so."""
         with self._turn():
             node = self._ledger.settle()
             if (reason := self._hardware.absent_reason) and node.books.original:
                 raise Unavailable("HARDWARE_FAILURE", f"cannot restore the hardware: {reason}")
             node = self._ledger.commit(changes.shutdown(node, force))
             self._waiting_config = self._config_warning = None
-            return list(warnings.about_owed(node))
+            return list(warnings.about_shutdown(node))
 
     def status(self, read_device: bool = True) -> Status:
         with self._turn():
@@ -186,6 +195,10 @@ class Allocator:
         own += self.pod_notes.warnings if self.pod_notes else ()
         return [*warnings.about_node(node, self._hardware.absent_reason), *own]
 
+    def _with_all_cpufreq(self, node: Node) -> Node:
+        """To warn of cores that are not HP yet. That is too many files for each check."""
+        return replace(node, cpufreq=read_cpufreq(self.host, node.topology.cpus))
+
     def _is_due(self) -> bool:
         is_present = not self._hardware.absent_reason
         return bool(self._ended_leases()) or (is_present and not self._ledger.is_settled)
@@ -205,7 +218,9 @@ class Allocator:
     def _prepare_to_lease(self) -> dict[int, Unavailable]:
         broken = self._put_in_order()
         if self.node.mode is Mode.DISABLED:
-            raise WrongState("DISABLED", warnings.why_disabled(self._hardware.absent_reason))
+            raise WrongState(
+                "DISABLED", warnings.why_disabled(self.node, self._hardware.absent_reason)
+            )
         return broken
 
     def _apply_waiting_config(self) -> list[str]:
@@ -213,9 +228,16 @@ class Allocator:
         if config is None:
             return []
         try:
-            after = self._ledger.commit(changes.configure(before, config))
+            after = self._commit_config(before, config)
         except WrongState as error:
             self._config_warning = f"the saved configuration stays instead of --config: {error}"
             after = before
         self._waiting_config = None
         return list(warnings.demoted_by_takeover(before, after))
+
+    def _commit_config(self, before: Node, config: Config) -> Node:
+        after = self._ledger.commit(changes.configure(before, config))
+        if after.mode is Mode.MANAGED and before.mode is not Mode.MANAGED:
+            made = [change._asdict() for change in trade.trade(before, after)]
+            _log.info("managed mode is on", extra={"trade": made})
+        return after

@@ -18,21 +18,22 @@ class Change:
     writes: Settings
 
     def applied_to(self, node: Node) -> Node:
-        return Node(node.topology, node.registers | self.writes, self.books)
+        return replace(node, registers=node.registers | self.writes, books=self.books)
 
 
 def configure(node: Node, config: Config) -> Change:
     books, after = node.books, replace(node, books=replace(node.books, config=config))
     if config != books.config:
         _check_no_lease_is_stranded(node, after)
-    names = {each.name for each in config.classes} if config.mode is not Mode.DISABLED else set()
+    is_disabled = config.mode is Mode.DISABLED or after.has_nothing_to_manage
+    names = set() if is_disabled else {each.name for each in config.classes}
     class_of = {
         core: name
         for core, name in books.class_of.items()
         if name in names and (core in after.allowed_cores or core not in books.threads_of)
     }
     was_managed = books.config.mode is Mode.MANAGED
-    lets_go = config.mode is Mode.DISABLED or (was_managed and config.mode is not Mode.MANAGED)
+    lets_go = is_disabled or (was_managed and config.mode is not Mode.MANAGED)
     restored = books.original if lets_go else Settings()
     books = replace(
         books,
@@ -41,7 +42,7 @@ def configure(node: Node, config: Config) -> Change:
         original=books.original.without(restored),
         owed=books.owed | restored.without(node.registers),
     )
-    after = Node(node.topology, node.registers | restored.within(node.registers), books)
+    after = replace(node, registers=node.registers | restored.within(node.registers), books=books)
     wanted = claims(after)
     return Change(
         noting_originals(books, after.registers.within(wanted)),
@@ -109,7 +110,6 @@ def use_class(node: Node, class_name: str, cpus: CpuSet) -> Change:
 
 def claims(node: Node) -> Settings:
     """What the books say that the registers must hold. The others are not ours."""
-    topology = node.topology
     associations = {
         core: node.clos_of[name]
         for core, name in node.class_of.items()
@@ -125,7 +125,7 @@ def claims(node: Node) -> Settings:
     punits = list(node.registers.core_power)
     return Settings(
         core_power=dict.fromkeys(punits, CorePower(enabled=True, ordered=True)),
-        turbo={punit.id: True for punit in topology.punits if punit.has_tf},
+        turbo=dict.fromkeys(node.topology.tf_switches, True),
         limits={
             (punit, clos): _limits(node, clos, node.registers.limits[punit, clos].weight)
             for punit in punits

@@ -1,10 +1,10 @@
 """The cores that a request for a lease gets, or why it gets none."""
 
 from turboroom.core.sst.types import CoreId
-from turboroom.pct import offers
+from turboroom.pct import nearness, offers
 from turboroom.pct.books import LeaseRequest
 from turboroom.pct.devices import Device
-from turboroom.pct.nearness import gpus_beside, neighbourhood
+from turboroom.pct.nearness import neighbourhood
 from turboroom.pct.node import Node
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import Invalid, NoRoom, bad_field, bad_value, shorten, show
@@ -13,33 +13,54 @@ from turboroom.runtime.errors import Invalid, NoRoom, bad_field, bad_value, shor
 def choose_cores(node: Node, request: LeaseRequest, broken: CpuSet) -> list[CoreId]:
     """`broken` has the CPUs of the packages that are out of order."""
     usable = (request.within or node.topology.cpus) - broken
-    places = [place & usable for place in _places(node, request)]
+    among = _place(node, request) & usable
     if request.cpus & broken:
-        raise _no_room(node, request, places[-1], "their package is out of order")
+        raise _no_room(node, request, among, "their package is out of order")
     if request.cpus:
-        return _exact_cores(node, request, places[-1])
+        return _exact_cores(node, request, among)
     count = request.cpu_count
-    if request.near and not count:
-        count = _share_of_gpu(node, request, request.near)
-    for among in places:
+    if request.near:
+        share = [] if count else _share_of_gpu(node, request, request.near)
+        count = count or sum(cpu_count for _, cpu_count in share)
+        nearest_first = [
+            (place, count) for place in nearness.places_beside(node.topology, request.near)
+        ]
+        cores = _gather(node, request.class_name, share + nearest_first, usable, count)
+    else:
         found = offers.offers(node, request.class_name, among)
-        if cores := offers.choose(node, request.class_name, found, count, request.span_packages):
-            return cores
-    raise _no_room(
-        node, request, places[-1], f"no room for {count} CPUs in {_where(node, request)}"
-    )
+        cores = offers.choose(node, request.class_name, found, count, request.span_packages)
+    if not cores:
+        problem = f"no room for {count} CPUs in {_where(node, request)}"
+        raise _no_room(node, request, among, problem)
+    return cores
 
 
-def _places(node: Node, request: LeaseRequest) -> list[CpuSet]:
-    """Where to look, from the best to the widest."""
+def _place(node: Node, request: LeaseRequest) -> CpuSet:
     topology = node.topology
     if request.near:
-        return list(neighbourhood(topology, request.near))
+        return neighbourhood(topology, request.near).package
     if request.numa_node is None:
-        return [topology.cpus]
+        return topology.cpus
     if request.numa_node not in topology.numa_nodes:
         raise bad_value("numa_node", request.numa_node, f"one of {CpuSet.of(topology.numa_nodes)}")
-    return [topology.numa_nodes[request.numa_node]]
+    return topology.numa_nodes[request.numa_node]
+
+
+def _gather(
+    node: Node, class_name: str, places: list[tuple[CpuSet, int]], usable: CpuSet, count: int
+) -> list[CoreId] | None:
+    """Cores for `count` CPUs, from each place in turn, up to the CPU count that comes with it."""
+    taken: list[CoreId] = []
+    for place, most in places:
+        found = offers.offers(node, class_name, place & usable)
+        if part := min(count, most, sum(offer.cpu_count for offer in found)):
+            cores = offers.choose(node, class_name, found, part) or []
+            taken += cores
+            count -= len(node.topology.cpus_of(cores) & usable)
+            if count <= 0:
+                return taken
+            node = offers.as_if_leased(node, class_name, cores)
+    return None
 
 
 def _is_confined(node: Node, request: LeaseRequest) -> bool:
@@ -62,22 +83,26 @@ def _where(node: Node, request: LeaseRequest) -> str:
     return where
 
 
-def _share_of_gpu(node: Node, request: LeaseRequest, gpu: Device) -> int:
-    """In CPUs. It does not depend on what is leased, so that every rank gets the same."""
+def _share_of_gpu(node: Node, request: LeaseRequest, gpu: Device) -> list[tuple[CpuSet, int]]:
+    """The places that it comes from, each with its count of CPUs."""
     name, topology = request.class_name, node.topology
-    package, sharers = neighbourhood(topology, gpu).package, gpus_beside(topology, gpu)
+    package, sharers = (
+        neighbourhood(topology, gpu).package,
+        len(nearness.gpus_beside(topology, gpu)),
+    )
     if not sharers or name not in node.hp_classes:
         problem = "give a count of CPUs: only a GPU has a share, and only of HP cores"
         raise Invalid("INVALID_FIELD", problem, field="cpu_count")
-    found = [offer for offer in offers.offers(node, name) if offer.budget.punit.cpus & package]
-    cores = sum(offers.core_count_if_empty(node, name, offer) for offer in found)
+    cores = nearness.hp_cores_if_empty(node, name, package).total()
     if cores < sharers:
         problem = (
             f"the {sharers} GPUs of the package cannot share {cores} HP cores, so give a count"
         )
         raise _no_room(node, request, package, problem)
     usable = package & (request.within or package) or package
-    return cores // sharers * max(len(threads & usable) for threads in topology.cores.values())
+    threads = max(len(cpus & usable) for cpus in topology.cores.values())
+    share = nearness.share_of(node, name, gpu, cores // sharers)
+    return [(place, core_count * threads) for place, core_count in share.items()]
 
 
 def _exact_cores(node: Node, request: LeaseRequest, among: CpuSet) -> list[CoreId]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.core.sst.types import CLOS_COUNT
 from turboroom.pct.frequency import Frequency, is_above, parse_frequency
-from turboroom.pct.topology import Frequencies
+from turboroom.pct.topology import Frequencies, Topology
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 from turboroom.runtime.errors import bad_field, bad_value, over_limit, show
 from turboroom.runtime.fields import in_range, known_enum
@@ -56,14 +56,19 @@ class Config:
         return Mode.MANAGED if any(each.managed for each in self.classes) else Mode.ASSOC_ONLY
 
 
-def read_config(request: pb.ConfigureRequest, machine: Frequencies, key: str = "classes") -> Config:
+def read_config(request: pb.ConfigureRequest, machine: Topology, key: str = "classes") -> Config:
     """`key` is what the list of classes is called where the request came from."""
+    per_punit = known_enum(request, "bucket_scope") == pb.BUCKET_SCOPE_PUNIT
+    if per_punit and (why := machine.why_buckets_span_punits):
+        raise bad_field(
+            "bucketScope", f"a bucket counts for the package, since {why}; leave it out"
+        )
     if len(request.classes) > MAX_CLASSES:
         raise over_limit(key, f"{len(request.classes):,} classes; the limit is {MAX_CLASSES}")
     classes: list[CpuClass] = []
     for index, message in enumerate(request.classes):
         path = f"{key}[{index}]"
-        cpu_class = _read_class(message, path, machine)
+        cpu_class = _read_class(message, path, machine.frequencies)
         for earlier in classes:
             _check_pair(earlier, cpu_class, path)
         classes.append(cpu_class)
@@ -71,7 +76,7 @@ def read_config(request: pb.ConfigureRequest, machine: Frequencies, key: str = "
         classes=tuple(classes),
         allowed=CpuSet.parse(request.allowed, "allowed"),
         demote_outside_allowed=request.demote_outside_allowed,
-        buckets_per_punit=known_enum(request, "bucket_scope") == pb.BUCKET_SCOPE_PUNIT,
+        buckets_per_punit=per_punit,
         reserved=CpuSet.parse(request.reserved, "reserved"),
     )
 

@@ -46,7 +46,7 @@ def load_config(path: Path) -> tuple[pb.ConfigureRequest, list[str]]:
         if request.validate_only:
             raise bad_field("validateOnly", "a file cannot hold this; pass --validate-only")
         ignored += _add_classes(request, classes, is_policy)
-        read_config(request, NO_TOPOLOGY.frequencies, "cpuClasses")
+        read_config(request, NO_TOPOLOGY, "cpuClasses")
     if ignored:
         warnings.append(f"Turboroom does not act on {', '.join(ignored)}")
     return request, [f"{path}: {warning}" for warning in warnings]

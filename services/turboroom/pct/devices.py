@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from turboroom.pct.host import Host
@@ -21,11 +22,14 @@ class Gpu(NamedTuple):
     device_file: str
 
 
-class Device(NamedTuple):
+@dataclass(frozen=True)
+class Device:
     address: str
     numa_node: int | None  # None: the firmware does not tell.
     # For a GPU, the NUMA node of every GPU: those of one package share its HP cores.
     gpu_nodes: tuple[int | None, ...] = ()
+    # Its own place among them. Only the choice of cores needs it, so it is not saved.
+    gpu_index: int = field(default=0, compare=False)
 
 
 def list_gpus(host: Host) -> list[Gpu]:
@@ -67,7 +71,9 @@ def find_device(host: Host, name: str) -> Device:
         gpus = list_gpus(host)
         address = find_gpu(gpus, name).address
     if gpu := next((each for each in gpus if each.address == address), None):
-        return Device(address, gpu.numa_node, tuple(each.numa_node for each in gpus))
+        return Device(
+            address, gpu.numa_node, tuple(each.numa_node for each in gpus), gpus.index(gpu)
+        )
     try:
         return Device(address, _numa_node(host, address))
     except FileNotFoundError:

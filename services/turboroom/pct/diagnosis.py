@@ -4,7 +4,8 @@ import errno
 import re
 
 from turboroom.core.sst.types import SstError
-from turboroom.pct.host import CPU_DIR, DEVICE_PATH, Host
+from turboroom.pct.host import DEVICE_PATH, Host
+from turboroom.pct.topology import Topology
 
 _CAP_SYS_ADMIN = 21
 
@@ -23,6 +24,13 @@ def why_not_opened(error: OSError) -> str:
     if error.errno == errno.EACCES:
         return f"no permission to open {DEVICE_PATH}: run the service as root"
     return f"cannot open {DEVICE_PATH}: {error.strerror}"
+
+
+def why_no_clos(topology: Topology) -> str | None:
+    for punit in topology.compute_punits:
+        if not punit.features.core_power:
+            return f"{punit.id} has no SST core power (CP): the CPU lacks it, or the BIOS hides it"
+    return None
 
 
 def why_write_failed(host: Host, error: SstError, reads_work: bool) -> str:
@@ -49,11 +57,8 @@ def has_hwp(host: Host) -> bool | None:
     return "hwp" in flags.split() if flags else None
 
 
-def turbo_is_off(host: Host) -> bool:
-    try:
-        return host.read_text(f"{CPU_DIR}/intel_pstate/no_turbo").strip() == "1"
-    except OSError:
-        return False
+def cpu_model(host: Host) -> str | None:
+    return _line(host, "/proc/cpuinfo", "model name")
 
 
 def _line(host: Host, path: str, key: str) -> str | None:

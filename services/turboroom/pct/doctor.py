@@ -2,16 +2,23 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from turboroom.pct import diagnosis
+from turboroom.pct import changes, diagnosis
 from turboroom.pct.books import Books
+from turboroom.pct.config import Mode, read_config
+from turboroom.pct.cpufreq import read_cpufreq
 from turboroom.pct.devices import list_gpus
+from turboroom.pct.drift import noting_threads
+from turboroom.pct.faults import Fault, clos_faults, cpufreq_faults, faults
 from turboroom.pct.fitting_mode import Fit, fitting_mode
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.host import DEVICE_PATH, Host
 from turboroom.pct.node import Node
+from turboroom.pct.speed import top_mhz
+from turboroom.pct.trade import SpeedChange, trade
+from turboroom.pct.warnings import about_hp_limits
 from turboroom.runtime.errors import Unavailable
 
 
@@ -21,20 +28,40 @@ class Finding(NamedTuple):
     text: str
 
 
-def examine(host: Host) -> tuple[list[Finding], Fit | None]:
-    """The findings, and the mode that fits if the machine has PCT."""
-    with contextlib.closing(Hardware(host)) as hardware:
+class Examination(NamedTuple):
+    findings: list[Finding]
+    faults: Sequence[Fault] = ()
+    fit: Fit | None = None  # None: the machine has no PCT.
+    trade: list[SpeedChange] | None = None  # Where managed mode fits.
+
+    @property
+    def is_ready(self) -> bool:
+        return not self.faults and all(each.verdict != "missing" for each in self.findings)
+
+
+def examine(host: Host) -> Examination:
+    with contextlib.closing(Hardware(host, needs_cp=False)) as hardware:
         hardware.discover_if_changed()
-        findings = list(_about_access(host, hardware))
-        if hardware.absent_reason:
-            return findings, None
-        node = Node(hardware.topology, hardware.read(), Books())
+        findings, topology = list(_about_access(host, hardware)), hardware.topology
+        if reason := diagnosis.why_no_clos(topology):
+            findings.append(Finding("missing", "CP", reason))
+        if reason or hardware.absent_reason:
+            return Examination(findings)
+        books, cpufreq = noting_threads(Books(), topology), read_cpufreq(host, topology.cpus)
+        node = Node(topology, hardware.read(), books, cpufreq)
     findings += [*_about_punits(node), *_about_gpus(host)]
     findings.append(
         Finding("note", "BIOS", "whether the firmware blocks writes shows only on Configure")
     )
-    has_tf = any(punit.has_tf for punit in node.topology.punits)
-    return findings, fitting_mode(node) if has_tf else None
+    if not any(punit.has_tf for punit in topology.punits):
+        return Examination(findings, faults(node))
+    fit = fitting_mode(node)
+    after = changes.configure(node, read_config(fit.request, topology)).applied_to(node)
+    # Linux's limits count also on the cores that only a lease would make HP.
+    found = [*clos_faults(node), *(list(cpufreq_faults(after)) or cpufreq_faults(node))]
+    return Examination(
+        findings, found, fit, trade(node, after) if after.mode is Mode.MANAGED else None
+    )
 
 
 def _about_access(host: Host, hardware: Hardware) -> Iterator[Finding]:
@@ -52,10 +79,6 @@ def _about_access(host: Host, hardware: Hardware) -> Iterator[Finding]:
     else:
         advice = "hardware P-states are off or absent; enable them in the BIOS and in intel_pstate"
         yield Finding("missing", "HWP", advice)
-    if diagnosis.turbo_is_off(host):
-        yield Finding(
-            "missing", "turbo", "intel_pstate/no_turbo is 1; enable turbo, also in the BIOS"
-        )
 
 
 def _about_punits(node: Node) -> Iterator[Finding]:
@@ -68,16 +91,15 @@ def _about_punits(node: Node) -> Iterator[Finding]:
         return
     for budget in node.budgets:
         if budget.punit.has_tf:
-            top_mhz = budget.punit.features.tf_buckets[0].mhz
-            text = (
-                f"{budget.guaranteed} of its {len(budget.punit.cpus)} CPUs can have {top_mhz} MHz"
-            )
+            count, top = len(budget.punit.cpus), top_mhz(budget.punit)
+            text = f"{min(budget.guaranteed, count)} of its {count} CPUs can have {top} MHz"
             yield Finding("ok", str(budget.punit.id), text)
         else:
             yield Finding("note", str(budget.punit.id), "it has no TF")
     is_on = any(node.tf_enabled(budget.punit) for budget in with_tf)
     text = f"on, with the HP CPUs {node.fast_cpus or 'none'}" if is_on else "off"
     yield Finding("note", "PCT", text)
+    yield from (Finding("note", "PCT", limit) for limit in about_hp_limits(node))
 
 
 def _about_gpus(host: Host) -> Iterator[Finding]:

@@ -56,3 +56,8 @@ def after_reboot(node: Node, boot_id: str) -> Books:
     }
     books = Books(boot_id, node.topology.cores, node.books.config, node.books.class_of, leases)
     return enforce(replace(node, books=books)).books
+
+
+def letting_go(books: Books) -> Books:
+    """For a managed machine that turns out to have no HP cores, as after a change of its level."""
+    return replace(books, original=Settings(), owed=books.owed | books.original)

@@ -1,25 +1,37 @@
 """Which mode fits a machine as it is set up, and the node file for it."""
 
+import json
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from google.protobuf.json_format import ParseDict
+
+from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.core.sst.types import CLOS_COUNT
+from turboroom.pct.faults import clos_faults
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
 from turboroom.pct.speed import why_slow
 
+_PUBLISHED = {"publishExtendedResource": True}
 _MANAGED_CLASSES = (
-    "{name: hp, pctPriority: high, pctMinFreq: base, pctMaxFreq: turbo, "
-    "publishExtendedResource: true}",
-    "{name: lp, pctPriority: low, pctMinFreq: min, pctMaxFreq: base}",
+    {"name": "hp", "pctPriority": "high", "pctMinFreq": "base", "pctMaxFreq": "turbo"} | _PUBLISHED,
+    {"name": "lp", "pctPriority": "low", "pctMinFreq": "min", "pctMaxFreq": "base"},
 )
 
 
 class Fit(NamedTuple):
     reason: str
-    classes: tuple[str, ...]
+    classes: Sequence[Mapping[str, object]]
+
+    @property
+    def request(self) -> pb.ConfigureRequest:
+        return ParseDict({"classes": self.classes}, pb.ConfigureRequest())
 
     @property
     def node_file(self) -> str:
-        return "\n".join(["version: 1", "cpuClasses:", *(f"  - {each}" for each in self.classes)])
+        # None of these values needs quotes in YAML.
+        lines = [f"  - {json.dumps(each)}".replace('"', "") for each in self.classes]
+        return "\n".join(["version: 1", "cpuClasses:", *lines])
 
 
 def fitting_mode(node: Node) -> Fit:
@@ -30,15 +42,15 @@ def fitting_mode(node: Node) -> Fit:
     if flaw := _flaw_of_set_up(node, hp):
         return Fit(f"Managed mode fits, since {flaw}.", _MANAGED_CLASSES)
     lp = fullest([clos for clos in range(CLOS_COUNT) if clos not in HARDWARE_HP_CLOSES])
-    classes = [f"{{name: hp, sstClosID: {hp}, publishExtendedResource: true}}"]
+    classes = [{"name": "hp", "sstClosID": hp} | _PUBLISHED]
     # A class on a CLOS with a higher limit would be taken for the HP one.
     if node.limits(lp).max_mhz <= node.limits(hp).max_mhz:
-        classes.append(f"{{name: lp, sstClosID: {lp}}}")
+        classes.append({"name": "lp", "sstClosID": lp})
     reason = (
         "PCT is set up already. Unless Turboroom did that, association-only mode fits, since it "
         "keeps the set-up."
     )
-    return Fit(reason, tuple(classes))
+    return Fit(reason, classes)
 
 
 def _flaw_of_set_up(node: Node, hp_clos: int) -> str | None:
@@ -50,4 +62,6 @@ def _flaw_of_set_up(node: Node, hp_clos: int) -> str | None:
             return f"{budget.punit.id} has {count} HP CPUs, too many for the top frequency"
         if why := why_slow(node, budget, hp_clos):
             return f"PCT has no effect on {budget.punit.id}: {why}"
+    if any(clos_faults(node)):
+        return "it replaces the limits that hold CPUs back"
     return None if node.fast_cpus else "no CPU is HP"

@@ -35,8 +35,11 @@ class WriteFailed(Unavailable):
 class Hardware:
     """A machine without SST has no punits, and `absent_reason` says why. Calls must not overlap."""
 
-    def __init__(self, host: Host, confirm_pause_seconds: float = 0.002) -> None:
-        self.host = host
+    def __init__(
+        self, host: Host, confirm_pause_seconds: float = 0.002, needs_cp: bool = True
+    ) -> None:
+        """A part without CP counts as one without SST, except to those who only describe it."""
+        self.host, self._needs_cp = host, needs_cp
         self.topology = NO_TOPOLOGY
         self.absent_reason: str | None = "the device has not been looked for yet"
         self._pause_seconds = confirm_pause_seconds
@@ -104,13 +107,11 @@ class Hardware:
         if unknown := cores.keys() - set(ids):
             raise SstUnsupported(f"{min(unknown)} has CPUs, but SST is not available there")
         punits = tuple(Punit(id, self._driver.features(id), cores.get(id, {})) for id in ids)
-        if lacking := [
-            punit.id for punit in punits if punit.cores and not punit.features.core_power
-        ]:
-            raise SstUnsupported(f"{lacking[0]} does not support SST core power")
         frequencies = self._frequencies(next(punit for punit in punits if punit.cores))
-        self.topology = Topology(punits, frequencies, self._numa_nodes(online))
-        self._discovered_for = online
+        topology = Topology(punits, frequencies, self._numa_nodes(online))
+        if self._needs_cp and (reason := diagnosis.why_no_clos(topology)):
+            raise SstUnsupported(reason)
+        self.topology, self._discovered_for = topology, online
 
     def _numa_nodes(self, online: CpuSet) -> dict[int, CpuSet]:
         def read(name: str) -> CpuSet:
@@ -135,13 +136,13 @@ class Hardware:
         """An offline core keeps its CLOS, which can be read and set while its punit is there."""
         if self.absent_reason:
             return Settings()
-        driver, ids = self._driver, {punit.id for punit in self.topology.punits}
-        cores = {*self.topology.cores, *(core for core in offline_cores if core[:2] in ids)}
-        with_cp = [punit.id for punit in self.topology.punits if punit.features.core_power]
+        driver, topology = self._driver, self.topology
+        with_cp = [punit.id for punit in topology.punits if punit.features.core_power]
+        cores = {core for core in (*topology.cores, *offline_cores) if core[:2] in with_cp}
         with _tracer.start_as_current_span("hardware.read"), _as_unavailable():
             return Settings(
                 core_power={id: driver.core_power(id) for id in with_cp},
-                turbo={p.id: driver.turbo(p.id) for p in self.topology.punits if p.has_tf},
+                turbo={id: driver.turbo(id) for id in topology.tf_switches},
                 limits={(id, c): driver.limits(id, c) for id in with_cp for c in range(CLOS_COUNT)},
                 clos=driver.associations(sorted(cores)),
             )

@@ -35,9 +35,13 @@ class LinuxHost:
         return [entry.name for entry in Path(path).iterdir()]
 
 
-def read_mhz(host: Host, cpu: int, name: str) -> int:
-    """A frequency from cpufreq, or 0: some drivers lack some files, and there may be no driver."""
+def read_number(host: Host, path: str) -> int:
+    """0 if there is none: some drivers lack some files, and there may be no driver."""
     try:
-        return int(host.read_text(f"{CPU_DIR}/cpu{cpu}/cpufreq/{name}")) // 1000
+        return int(host.read_text(path))
     except (OSError, ValueError):
         return 0
+
+
+def read_mhz(host: Host, cpu: int, name: str) -> int:
+    return read_number(host, f"{CPU_DIR}/cpu{cpu}/cpufreq/{name}") // 1000

@@ -15,6 +15,7 @@ from turboroom.pct import drift
 from turboroom.pct.books import Books
 from turboroom.pct.changes import Change
 from turboroom.pct.config import Mode
+from turboroom.pct.cpufreq import read_cpufreq
 from turboroom.pct.hardware import Hardware, WriteFailed
 from turboroom.pct.node import Node
 from turboroom.pct.settings import Settings
@@ -87,6 +88,9 @@ class Ledger:
             # A core that comes online has not been the operator's to move.
             self._in_force = node.registers.clos.keys() <= before.registers.clos.keys()
             node = replace(node, books=drift.follow(node, before.registers))
+        if node.has_nothing_to_manage:
+            node = replace(node, books=drift.letting_go(node.books))
+        node = self._with_cpufreq(node)
         self._is_whole &= topology == before.topology
         if node != before:
             self.node = node
@@ -153,8 +157,12 @@ class Ledger:
             not_undone = self.hardware.undo(undo, node.registers | writes)
             self._give_up(not_undone)
             raise Unavailable(error.reason, f"{error}; {WriteFailed.outcome(not_undone)}") from None
-        self.node = change.applied_to(node)
+        after = change.applied_to(node)
+        self.node = self._with_cpufreq(after) if writes else after
         return self.node
+
+    def _with_cpufreq(self, node: Node) -> Node:
+        return replace(node, cpufreq=read_cpufreq(self.hardware.host, node.fast_cpus))
 
     def _give_up(self, not_undone: Settings) -> None:
         books = self.node.books

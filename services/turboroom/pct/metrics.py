@@ -8,6 +8,7 @@ from opentelemetry.metrics import Observation
 
 from turboroom.pct import offers
 from turboroom.pct.allocator import Allocator
+from turboroom.pct.faults import Cause, faults
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node, PunitBudget
 from turboroom.pct.speed import why_slow
 from turboroom.runtime.cpuset import CpuSet
@@ -54,6 +55,12 @@ def publish_gauges(allocator: Allocator) -> None:
         lambda node: [Observation(len(leases_without_hp_frequency(node)))],
     )
     gauge(
+        "turboroom.pct.cpus.held_back",
+        "{cpu}",
+        "CPUs that a setting of the machine keeps from their speed",
+        lambda node: [Observation(n, {"cause": c.value}) for c, n in held_back(node).items()],
+    )
+    gauge(
         "turboroom.pct.mode",
         "",
         "1 for the mode that the node is in",
@@ -87,11 +94,17 @@ def leases_without_hp_frequency(node: Node) -> list[str]:
         for clos in HARDWARE_HP_CLOSES
         if not why_slow(node, budget, clos)
     )
+    fast -= CpuSet.union(fault.cpus for fault in faults(node))
     return [
         id
         for id, lease in node.books.leases.items()
         if lease.request.class_name in hp_classes and not lease.cpus <= fast
     ]
+
+
+def held_back(node: Node) -> dict[Cause, int]:
+    found = faults(node)
+    return {cause: sum(len(each.cpus) for each in found if each.cause is cause) for cause in Cause}
 
 
 def _hp_classes(node: Node) -> frozenset[str]:

@@ -1,7 +1,13 @@
-"""Which CPUs lie beside a device."""
+"""Which CPUs lie beside a device, and how the GPUs of a package divide its HP cores."""
 
+from collections import Counter
+
+from turboroom.core.sst.types import PunitId
+from turboroom.pct import offers
 from turboroom.pct.devices import Device
+from turboroom.pct.node import Node
 from turboroom.pct.topology import Neighbourhood, Topology
+from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import WrongState
 
 
@@ -19,7 +25,59 @@ def neighbourhood(topology: Topology, device: Device) -> Neighbourhood:
     )
 
 
-def gpus_beside(topology: Topology, device: Device) -> int:
-    """How many GPUs its package has, or 0 if it is no GPU itself."""
+def gpus_beside(topology: Topology, device: Device) -> dict[int, CpuSet]:
+    """The NUMA node of each GPU of its package, by index. Empty if it is no GPU itself."""
     package, known = neighbourhood(topology, device).package, topology.neighbourhoods
-    return sum(node in known and known[node].package == package for node in device.gpu_nodes)
+    return {
+        index: known[numa_node].numa
+        for index, numa_node in enumerate(device.gpu_nodes)
+        if numa_node in known and known[numa_node].package == package
+    }
+
+
+def places_beside(topology: Topology, device: Device) -> list[CpuSet]:
+    """Its NUMA node, then its package's nodes without GPUs, then the rest of the package."""
+    own, package = neighbourhood(topology, device)
+    with_gpus = CpuSet.union(gpus_beside(topology, device).values())
+    return [place for place in (own, package - own - with_gpus, with_gpus - own) if place]
+
+
+def hp_cores_if_empty(node: Node, class_name: str, among: CpuSet) -> Counter[PunitId]:
+    """How many of these CPUs' cores each punit could give, with its HP leases released."""
+    found = offers.offers(node, class_name, among)
+    counts = {
+        o.budget.punit.id: offers.core_count_if_empty(node, class_name, o, among) for o in found
+    }
+    return Counter(counts)
+
+
+def share_of(node: Node, class_name: str, gpu: Device, size: int) -> dict[CpuSet, int]:
+    """How many of a GPU's `size` cores come from each place, its own NUMA node first.
+
+    It is worked out for all GPUs of the package at once, and as if nothing were leased. So the
+    order in which the ranks start has no effect.
+    """
+    topology = node.topology
+    package, homes = neighbourhood(topology, gpu).package, gpus_beside(topology, gpu)
+    numa_nodes = [cpus & package for cpus in topology.numa_nodes.values() if cpus & package]
+    numa_nodes.sort(key=lambda cpus: cpus in homes.values())
+    # A punit can hold several NUMA nodes, and a NUMA node several punits: each has its own limit.
+    in_punit = hp_cores_if_empty(node, class_name, package)
+    in_place = {cpus: hp_cores_if_empty(node, class_name, cpus) for cpus in {*numa_nodes, package}}
+    shares: dict[int, Counter[CpuSet]] = {index: Counter() for index in homes}
+
+    def take_a_core(index: int, place: CpuSet) -> None:
+        punit = min(in_place[place] & in_punit, default=None)
+        if punit and shares[index].total() < size:
+            in_punit[punit] -= 1
+            in_place[place][punit] -= 1
+            shares[index][place] += 1
+
+    for _ in range(size):
+        for index, home in homes.items():
+            take_a_core(index, home)
+    for place in numa_nodes:
+        for index in homes:
+            for _ in range(size):
+                take_a_core(index, place)
+    return shares[gpu.gpu_index]

@@ -2,14 +2,15 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from turboroom.core.sst.types import CLOS_COUNT, CoreId, Limits, PunitId
 from turboroom.pct.books import Books, Lease
 from turboroom.pct.config import FALLBACK_CLOS, HP_CLOS, Mode
+from turboroom.pct.cpufreq import Cpufreq
 from turboroom.pct.settings import Settings
-from turboroom.pct.shares import divide_bucket
+from turboroom.pct.shares import divide_bucket, even_split
 from turboroom.pct.topology import Punit, Topology
 from turboroom.runtime.cpuset import CpuSet
 
@@ -25,7 +26,7 @@ class PunitBudget:
     leasable: CpuSet
     eligible: bool
     guaranteed: int  # Sure of the top frequency. It follows the split that the machine came with.
-    even_share: int  # Of the smallest bucket.
+    even_share: int  # Of the smallest bucket, rounded down.
     maximum: int  # Its share of the largest.
 
 
@@ -34,10 +35,22 @@ class Node:
     topology: Topology
     registers: Settings
     books: Books
+    cpufreq: Cpufreq = field(default_factory=Cpufreq)  # It covers at least the HP CPUs.
 
     @cached_property
     def mode(self) -> Mode:
-        return self.books.config.mode if self.topology.punits else Mode.DISABLED
+        is_usable = self.topology.punits and not self.has_nothing_to_manage
+        return self.books.config.mode if is_usable else Mode.DISABLED
+
+    @cached_property
+    def has_nothing_to_manage(self) -> bool:
+        """Managed mode was asked for, but would slow every core down for no HP core."""
+        is_asked = self.books.config.mode is Mode.MANAGED
+        return is_asked and bool(self.topology.punits) and not self.topology.can_have_hp_cores
+
+    @cached_property
+    def buckets_per_punit(self) -> bool:
+        return self.books.config.buckets_per_punit and not self.topology.why_buckets_span_punits
 
     @cached_property
     def allowed_cores(self) -> frozenset[CoreId]:
@@ -117,6 +130,8 @@ class Node:
 
     def closes_after(self, lease: Lease) -> dict[CoreId, int]:
         """Where its cores go on release. A new configuration may have moved the class below."""
+        if self.has_nothing_to_manage:
+            return {}
         books, managed = self.books, self.books.config.mode is Mode.MANAGED
         return {
             core: books.config.clos_of.get(
@@ -173,15 +188,13 @@ class Node:
         return [self._budget(punit) for punit in self.topology.compute_punits]
 
     def _budget(self, punit: Punit) -> PunitBudget:
-        per_punit = self.books.config.buckets_per_punit
-        even_share, maximum = self.topology.hp_cpu_counts(punit, per_punit)
+        even_share, maximum = self.topology.hp_cpu_counts(punit, self.buckets_per_punit)
         guaranteed = even_share
-        if punit.has_tf and not per_punit:
-            shares = {id: n * punit.threads_per_core for id, n in self._shares(punit).items()}
-            if min(shares.values()) >= even_share:  # It only adds what rounding left over.
-                guaranteed, maximum = shares[punit.id], max(maximum, shares[punit.id])
-            elif self.mode is not Mode.MANAGED:  # That mode demotes the cores that it came with.
-                guaranteed = shares[punit.id]
+        if punit.has_tf and not self.buckets_per_punit:
+            shares = self._shares(punit)
+            guaranteed = shares[punit.id] * punit.threads_per_core
+            if min(shares.values()) * punit.threads_per_core >= even_share:
+                maximum = max(maximum, guaranteed)  # It only adds what rounding left over.
         leasable, eligible = punit.cpus & self.leasable, self._is_eligible(punit)
         return PunitBudget(punit, leasable, eligible, guaranteed, even_share, maximum)
 
@@ -194,6 +207,9 @@ class Node:
 
         delivered, charged = counts(self.delivered_hp), counts(self.charged_cores)
         shares = divide_bucket(punit.smallest_bucket, delivered, charged)
+        even = even_split(punit.smallest_bucket, len(sharers))
+        if self.mode is Mode.MANAGED and min(shares) < min(even):
+            shares = even  # That mode demotes the cores that the machine came with.
         return dict(zip(sharers, shares, strict=True))
 
     def _is_eligible(self, punit: Punit) -> bool:

@@ -1,12 +1,15 @@
 """Which cores a new lease could have, and which of them it gets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby, zip_longest
 from typing import NamedTuple
 
 from turboroom.core.sst.types import CoreId
+from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node, PunitBudget
-from turboroom.runtime.cpuset import CpuSet
+from turboroom.pct.settings import Settings
+from turboroom.runtime.cpuset import ALL_CPUS, CpuSet
 
 
 class Offer(NamedTuple):
@@ -82,15 +85,27 @@ def _within_budget(
     return affordable[: max(0, guaranteed - promised)]
 
 
-def core_count_if_empty(node: Node, class_name: str, offer: Offer) -> int:
+def core_count_if_empty(node: Node, class_name: str, offer: Offer, among: CpuSet = ALL_CPUS) -> int:
     """With the cores in use that it competes with: those of HP classes, or other leased ones."""
-    punit = offer.budget.punit
-    if class_name not in node.hp_classes:
-        return len(offer.cores) + sum(
-            c[:2] == punit.id for c in node.lease_of.keys() - node.hp_cores
-        )
-    count = len(offer.cores) + sum(core[:2] == punit.id for core in node.hp_cores)
+    punit, is_hp = offer.budget.punit, class_name in node.hp_classes
+    in_use = node.hp_cores if is_hp else node.lease_of.keys() - node.hp_cores
+    count = len(offer.cores) + sum(
+        core[:2] == punit.id and bool(node.books.threads_of.get(core, among) & among)
+        for core in in_use
+    )
+    if not is_hp:
+        return count
     return min(count, offer.budget.guaranteed // punit.threads_per_core) * offer.budget.eligible
+
+
+def as_if_leased(node: Node, class_name: str, cores: Sequence[CoreId]) -> Node:
+    previous = {core: node.registers.clos[core] for core in cores}
+    request = LeaseRequest("", class_name, 0)
+    lease = Lease(request, node.topology.cpus_of(cores), tuple(cores), previous)
+    # No real lease has a line break in its id.
+    leases = {**node.books.leases, f"\n{len(node.books.leases)}": lease}
+    moved = Settings(clos=dict.fromkeys(cores, node.clos_of[class_name]))
+    return replace(node, registers=node.registers | moved, books=replace(node.books, leases=leases))
 
 
 def choose(
@@ -144,9 +159,12 @@ def _first_cores(node: Node, cores: list[CoreId], usable: CpuSet, count: int) ->
     return taken
 
 
-def shared_cpus_near(node: Node, cpus: CpuSet) -> CpuSet:
-    """Ordinary CPUs in the same NUMA nodes, or else in the same package."""
+def shared_cpus_near(node: Node, lease: Lease) -> CpuSet:
+    """Ordinary CPUs in the NUMA node of its device or of its cores, or else in the same package."""
+    topology, device = node.topology, lease.request.near
     ordinary = node.unleased - node.hp_in_use - node.fast_cpus
-    numa = CpuSet.union(members for members in node.topology.numa_nodes.values() if members & cpus)
-    package = node.topology.packages_around(cpus)
+    numa = CpuSet.union(members for members in topology.numa_nodes.values() if members & lease.cpus)
+    if device and device.numa_node is not None:
+        numa = topology.numa_nodes.get(device.numa_node, numa)
+    package = topology.packages_around(lease.cpus)
     return ordinary & numa & package or ordinary & package

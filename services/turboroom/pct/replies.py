@@ -6,18 +6,25 @@ from collections.abc import Iterable, Iterator, Mapping
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.core.sst.types import CLOS_COUNT
 from turboroom.pct import offers, warnings
-from turboroom.pct.allocator import Status
+from turboroom.pct.allocator import Configured, Status
 from turboroom.pct.books import Lease
 from turboroom.pct.config import Mode
 from turboroom.pct.devices import Gpu
+from turboroom.pct.faults import faults
 from turboroom.pct.node import Node, PunitBudget
 from turboroom.pct.placement import Hints
+from turboroom.pct.speed import busy_mhz
 
 MODES = {
     Mode.DISABLED: pb.MODE_DISABLED,
     Mode.MANAGED: pb.MODE_MANAGED,
     Mode.ASSOC_ONLY: pb.MODE_ASSOC_ONLY,
 }
+
+
+def configure_response(result: Configured) -> pb.ConfigureResponse:
+    trade = [pb.SpeedChange(**change._asdict()) for change in result.trade]
+    return pb.ConfigureResponse(mode=MODES[result.mode], warnings=result.warnings, trade=trade)
 
 
 def hints_response(hints: Hints) -> pb.HintsResponse:
@@ -70,6 +77,10 @@ def status_response(status: Status, node_name: str = "") -> pb.GetStatusResponse
         leases=leases(node, status.holders),
         drift_repair_count=status.repair_count,
         cores=_cores(node),
+        faults=[
+            pb.Fault(cause=fault.cause, cpus=str(fault.cpus), message=str(fault))
+            for fault in faults(node)
+        ],
     )
 
 
@@ -81,7 +92,7 @@ def acquire_response(lease: Lease, node: Node, emulated: bool) -> pb.AcquireResp
     return pb.AcquireResponse(
         lease=_lease(lease),
         warnings=warnings.about_lease(node, lease),
-        shared_cpus=str(offers.shared_cpus_near(node, lease.cpus)),
+        shared_cpus=str(offers.shared_cpus_near(node, lease)),
         emulated=emulated,
     )
 
@@ -114,8 +125,8 @@ def _punit(node: Node, budget: PunitBudget, acquirable: int) -> pb.Punit:
         cpus=str(punit.cpus),
         tf_enabled=node.tf_enabled(punit),
         cp_enabled=node.registers.core_power[punit.id].enabled,
-        guaranteed_hp_cpus=budget.guaranteed,
-        max_hp_cpus=max(budget.maximum, budget.guaranteed),
+        guaranteed_hp_cpus=min(budget.guaranteed, len(punit.cpus)),
+        max_hp_cpus=min(max(budget.maximum, budget.guaranteed), len(punit.cpus)),
         hp_eligible=budget.eligible,
         hp_cpus_in_use=str(punit.cpus & node.hp_in_use),
         acquirable_hp_cpus=acquirable,
@@ -147,7 +158,8 @@ def _class(node: Node, name: str, offered: list[offers.Offer]) -> pb.ClassStatus
 
 def _core_groups(status: Status) -> Iterator[pb.CoreGroup]:
     topology = status.node.topology
-    for punit in topology.compute_punits:
+    for budget in status.node.budgets:
+        punit = budget.punit
         for clos, members in enumerate(status.node.clos_cpus):
             if cpus := punit.cpus & members:
                 yield pb.CoreGroup(
@@ -156,4 +168,5 @@ def _core_groups(status: Status) -> Iterator[pb.CoreGroup]:
                     clos_id=clos,
                     cpus=str(cpus),
                     frequency_mhz=max(status.core_mhz[core] for core in topology.cores_of(cpus)),
+                    promised_mhz=busy_mhz(status.node, budget, clos),
                 )

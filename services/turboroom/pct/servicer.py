@@ -95,9 +95,8 @@ def _refuse(method: str) -> NoReturn:
 
 class AllocatorServicer(ReadOnlyServicer):
     def Configure(self, request: pb.ConfigureRequest, _: ServicerContext) -> pb.ConfigureResponse:
-        config = read_config(request, self._allocator.node.topology.frequencies)
-        node, warnings = self._allocator.configure(config, request.validate_only)
-        return pb.ConfigureResponse(mode=replies.MODES[node.mode], warnings=warnings)
+        config = read_config(request, self._allocator.node.topology)
+        return replies.configure_response(self._allocator.configure(config, request.validate_only))
 
     def UseClass(self, request: pb.UseClassRequest, _: ServicerContext) -> pb.UseClassResponse:
         cpus = CpuSet.parse(request.cpus, "cpus")

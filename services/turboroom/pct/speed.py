@@ -1,6 +1,9 @@
-"""Whether cores really have HP frequencies. The registers tell, since idle cores read low."""
+"""How fast cores can run. The registers tell, since idle cores read low."""
+
+import math
 
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node, PunitBudget
+from turboroom.pct.topology import Punit
 
 
 def why_slow(node: Node, budget: PunitBudget, clos: int) -> str | None:
@@ -19,3 +22,34 @@ def why_slow(node: Node, budget: PunitBudget, clos: int) -> str | None:
     if len(punit.cpus & node.hardware_hp) > max(budget.maximum, budget.guaranteed):
         return f"{punit.id} has more HP cores than the last TF bucket allows"
     return None
+
+
+def top_mhz(punit: Punit) -> int:
+    return max(bucket.mhz for bucket in punit.features.tf_buckets)
+
+
+def busy_mhz(node: Node, budget: PunitBudget, clos: int) -> int:
+    """What the members of the CLOS get on this punit while every core is busy. 0: unknown."""
+    punit, machine = budget.punit, node.topology.frequencies
+    max_mhz = node.registers.limits[punit.id, clos].max_mhz
+    if max_mhz < machine.min_mhz:
+        return machine.min_mhz
+    if node.punit_without_cp(punit.id.package):
+        return punit.features.all_core_mhz
+    if not node.tf_enabled(punit):
+        return min(punit.features.all_core_mhz, max_mhz)
+    if clos in HARDWARE_HP_CLOSES:
+        return min(_bucket_mhz(node, budget), max_mhz)
+    return min(punit.features.lp_clip_mhz or machine.base_mhz, max_mhz)
+
+
+def _bucket_mhz(node: Node, budget: PunitBudget) -> int:
+    punit, topology = budget.punit, node.topology
+    own = len(topology.cores_of(punit.cpus & node.hardware_hp))
+    in_package = len(topology.cores_of(topology.packages[punit.id.package] & node.hardware_hp))
+    sharers = len(topology.bucket_sharers(punit))
+    for bucket in sorted(punit.features.tf_buckets):
+        most = max(math.ceil(bucket.cores / sharers), budget.guaranteed // punit.threads_per_core)
+        if own * sharers <= bucket.cores or (own <= most and in_package <= bucket.cores):
+            return bucket.mhz
+    return punit.features.all_core_mhz

@@ -97,9 +97,14 @@ def _by_core(pairs: list[Any]) -> dict[CoreId, Any]:
 
 
 def _encode_lease(lease: Lease) -> dict[str, Any]:
-    texts = {"cpus": str(lease.request.cpus), "within": str(lease.request.within)}
+    request, near = lease.request, lease.request.near
+    plain = {
+        "cpus": str(request.cpus),
+        "near": near and (near.address, near.numa_node, near.gpu_nodes),
+        "within": str(request.within),
+    }
     return {
-        "request": _without_unset(vars(lease.request) | texts),
+        "request": _without_unset(vars(request) | plain),
         "cpus": str(lease.cpus),
         "cores": lease.cores,
         "previous": list(lease.previous.items()),

@@ -101,6 +101,28 @@ class Topology:
         compute = [other.id for other in self.punits if other.cores or other.has_tf]
         return [other for other in compute if other.package == punit.id.package]
 
+    @cached_property
+    def tf_switches(self) -> tuple[PunitId, ...]:
+        """The punits with TF, and those IO dies of their packages that have its switch."""
+        packages = {punit.id.package for punit in self.punits if punit.has_tf}
+        io_dies = [p for p in self.punits if not p.cores and p.id.package in packages]
+        return tuple(
+            p.id for p in self.punits if p.has_tf or (p in io_dies and p.features.tf_switch)
+        )
+
+    @cached_property
+    def can_have_hp_cores(self) -> bool:
+        return any(punit.has_tf or punit.features.bf_cores for punit in self.punits)
+
+    @cached_property
+    def why_buckets_span_punits(self) -> str | None:
+        """The machine's own proof that a bucket counts for the package, if it has one."""
+        for punit in self.compute_punits:
+            most = max((bucket.cores for bucket in punit.features.tf_buckets), default=0)
+            if most > len(punit.cores) and len(self.bucket_sharers(punit)) > 1:
+                return f"{punit.id} has {len(punit.cores)} cores online, but a bucket of {most}"
+        return None
+
     def hp_cpu_counts(self, punit: Punit, per_punit: bool) -> tuple[int, int]:
         """The punit's even part of the smallest bucket and of the largest, in CPUs."""
         if not punit.has_tf:

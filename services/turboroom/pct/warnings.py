@@ -6,39 +6,52 @@ from turboroom.core.sst.types import STEP_MHZ
 from turboroom.pct.books import Lease
 from turboroom.pct.config import FALLBACK_CLOS, Mode
 from turboroom.pct.devices import Device
+from turboroom.pct.faults import clos_faults, faults, faults_of
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
-from turboroom.pct.speed import why_slow
-from turboroom.runtime.cpuset import MAX_CPUS, CpuSet
+from turboroom.pct.speed import top_mhz, why_slow
+from turboroom.runtime.cpuset import MAX_CPUS, NO_CPUS, CpuSet
 from turboroom.runtime.errors import show, suggestion
 
 
 def about_node(node: Node, absent_reason: str | None) -> list[str]:
     found = []
     if node.mode is Mode.DISABLED:
-        found.append(why_disabled(absent_reason))
+        found.append(why_disabled(node, absent_reason))
     else:
         found += _about_allowed(node)
         found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
         found += _overfull_punits(node, node.allowed)
         found += [w for lease in node.books.leases.values() for w in _troubles_of(node, lease)]
-    return [*found, *about_owed(node)]
+        found += _about_bucket_scope(node)
+    return [*found, *map(str, faults(node)), *_about_owed(node)]
 
 
-def about_owed(node: Node) -> Iterator[str]:
+def about_shutdown(node: Node) -> Iterator[str]:
+    for fault in faults(node):
+        yield f"the machine is back as it was found, with a fault: {fault}"
+    yield from _about_owed(node)
+
+
+def _about_owed(node: Node) -> Iterator[str]:
     if owed := node.books.owed.within(node.registers):
         yield f"a call that did not finish left {owed} to be put back"
     if owed := node.books.owed.without(node.registers):
         yield f"{owed} cannot be reached, and will be put back if the service runs when they can"
 
 
-def why_disabled(absent_reason: str | None) -> str:
+def why_disabled(node: Node, absent_reason: str | None) -> str:
     why = absent_reason or "no class with pctPriority or sstClosID is configured"
+    if node.has_nothing_to_manage and not absent_reason:
+        why = (
+            "no punit has TF or BF, so managed mode would slow every core down for no HP core; "
+            "the hardware is left alone"
+        )
     return f"PCT is disabled: {why}"
 
 
 def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) -> Iterator[str]:
     if node.mode is Mode.DISABLED:
-        yield why_disabled(absent_reason)
+        yield why_disabled(node, absent_reason)
         return
     names = [cpu_class.name for cpu_class in node.books.config.classes]
     if name and name not in names:
@@ -50,29 +63,29 @@ def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) ->
     yield from _split_cores(node, cpus)
     if name in node.hp_classes:
         yield from _overfull_punits(node, cpus & node.allowed)
+    yield from map(str, faults_of(node, cpus & node.allowed))
 
 
 def about_lease(node: Node, lease: Lease) -> Iterator[str]:
     request, given = lease.request, len(lease.cpus)
     if request.cpu_count not in (0, given):
         yield f"{request.cpu_count} CPUs were rounded up to {given}, to make whole cores"
-    if len({core[:2] for core in lease.cores}) > 1 and not request.span_packages:
+    if request.near and (farther := _outside_numa_node(node, lease.cpus, request.near)):
+        yield (
+            f"CPUs {farther} are in the package of {request.near.address}, but its NUMA node, "
+            f"{request.near.numa_node}, had no room"
+        )
+    elif len({core[:2] for core in lease.cores}) > 1 and not request.span_packages:
         yield "the lease spans more than one punit"
-    if request.near:
-        yield from _outside_numa_node(node, lease.cpus & node.topology.cpus, request.near)
     if request.class_name in node.hp_classes:
         yield from list(_overfull_punits(node, lease.cpus)) or _overfull_packages(node, lease.cpus)
     yield from _troubles_of(node, lease)
+    yield from map(str, faults_of(node, lease.cpus))
 
 
-def _outside_numa_node(node: Node, cpus: CpuSet, device: Device) -> Iterator[str]:
-    if device.numa_node is None:
-        return
-    if farther := cpus - node.topology.numa_nodes.get(device.numa_node, cpus):
-        yield (
-            f"CPUs {farther} are in the package of {device.address}, but its NUMA node, "
-            f"{device.numa_node}, had no room"
-        )
+def _outside_numa_node(node: Node, cpus: CpuSet, device: Device) -> CpuSet:
+    beside = node.topology.neighbourhoods.get(device.numa_node)
+    return (cpus & node.topology.cpus) - beside.numa if beside else NO_CPUS
 
 
 def _troubles_of(node: Node, lease: Lease) -> Iterator[str]:
@@ -108,7 +121,7 @@ def _overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
 
 def _overfull_packages(node: Node, touching: CpuSet) -> Iterator[str]:
     """One punit can keep to its share while another uses up the bucket of both."""
-    if node.books.config.buckets_per_punit:
+    if node.buckets_per_punit:
         return
     punits = [punit for punit in node.topology.punits if punit.has_tf and punit.cpus & touching]
     for package, size in {punit.id.package: punit.smallest_bucket for punit in punits}.items():
@@ -118,6 +131,18 @@ def _overfull_packages(node: Node, touching: CpuSet) -> Iterator[str]:
                 f"package {package} has {len(cores)} HP cores, but only {size} are guaranteed the "
                 "top frequency"
             )
+
+
+def _about_bucket_scope(node: Node) -> Iterator[str]:
+    if not node.books.config.buckets_per_punit:
+        return
+    if why := node.topology.why_buckets_span_punits:
+        yield f"bucketScope is ignored: a bucket counts for the package, since {why}"
+    elif len(node.topology.compute_punits) > len(node.topology.packages):
+        yield (
+            "real Xeons count a bucket for the package, so with bucketScope: punit expect HP cores "
+            "to miss the top frequency"
+        )
 
 
 def _split_cores(node: Node, among: CpuSet) -> Iterator[str]:
@@ -171,3 +196,18 @@ def _about_assoc_only(node: Node) -> Iterator[str]:
             yield f"CP is off on {punit.id}, so a core's CLOS has no effect there"
         elif other := node.punit_without_cp(punit.id.package):
             yield f"CP is off on {other}, so a core's CLOS has no effect on {punit.id} either"
+    yield from about_hp_limits(node)
+
+
+def about_hp_limits(node: Node) -> Iterator[str]:
+    """For a limit that someone else has set, and that is too mild to be a fault."""
+    mild = node.fast_cpus - CpuSet.union(fault.cpus for fault in clos_faults(node))
+    found = {
+        (clos, node.registers.limits[punit.id, clos].max_mhz, top_mhz(punit))
+        for punit in node.topology.compute_punits
+        for clos in HARDWARE_HP_CLOSES
+        if punit.cpus & mild & node.clos_cpus[clos]
+    }
+    for clos, max_mhz, top in sorted(found):
+        if max_mhz < top:
+            yield f"CLOS {clos} holds its HP cores to {max_mhz} MHz, where they could have {top}"

@@ -15,9 +15,8 @@ from turboroom.cli.pct.capture_file import platform_file
 from turboroom.cli.pct.capture_reading import read_machine
 from turboroom.emulator.device import failure
 from turboroom.emulator.machine import EmulatedMachine
-from turboroom.emulator.platform import parse_platform
+from turboroom.emulator.platform import has_tf_switch, parse_platform
 from turboroom.emulator.registers import CP_ENABLED, FEATURE_TF, Switches
-from turboroom.emulator.tpmi import CORE_POWER_STATE
 from turboroom.pct.allocator import Allocator
 from turboroom.pct.devices import list_gpus
 from turboroom.pct.hardware import Hardware
@@ -120,7 +119,9 @@ def machines(draw):
         if draw(st.booleans()):
             continue
         punit.core_power = Switches(draw(st.integers(0, 3)))
-        if punit.spec.tf_buckets and (punit.core_power.status & CP_ENABLED or not has_mailbox):
+        if has_tf_switch(punit.spec, machine.platform.spec) and (
+            punit.core_power.status & CP_ENABLED or not has_mailbox
+        ):
             punit.features = Switches(draw(st.sampled_from([FEATURE_TF, 0])))
         punit.limits[draw(st.integers(0, 3))] = draw(LIMITS)
         for core in punit.cores:
@@ -242,7 +243,6 @@ def test_warnings_also_go_to_standard_error():
         ("tpmi", {"base_frequency": "2301000"}, "has 2301 MHz, but the file gives 2300 MHz"),
         ("tpmi", {"base_frequency": "4700000"}, "has 4600 MHz, but the file gives 4700 MHz"),
         ("tpmi", {"cpuinfo_max_freq": "99000000"}, "but the file gives 25500 MHz"),
-        ("tpmi", {"no_turbo": "1"}, "turbo is off"),
         ("tpmi", {"node1/cpulist": ""}, "NUMA node 1: the machine has none"),
         ("tpmi", {"/information": None}, "the file has no GPUs"),
     ],
@@ -274,15 +274,22 @@ def test_odd_buckets_are_named():
     assert_loads_and_warns(machine, "the file gives 4 cores at 100 MHz, 6 cores at 4600")
 
 
-def test_an_io_die_without_cp_is_named():
-    class Machine(WatchedMachine):
-        def ioctl(self, request, buffer):
-            result = super().ioctl(request, buffer)
-            if request == CORE_POWER_STATE and buffer[2] == 3:
-                buffer[4] = 0
-            return result
-
-    assert_loads_and_warns(Machine(small()), "CP of package 0 punit 3: the machine has no")
+@pytest.mark.parametrize(
+    "description",
+    [
+        two_packages("mailbox", no_cp=True),
+        small(punits=[*small()["punits"][:2], {"id": 3, "no_cp": True, "no_tf_switch": True}]),
+        small(cpufreq={"max_perf_pct": 90, "scaling_max": [{"cpus": "1,9", "mhz": 3012}]}),
+        small(cpufreq={"no_turbo": True}),
+    ],
+)
+def test_what_a_part_lacks_and_what_linux_limits_are_recorded(description):
+    machine = WatchedMachine(description)
+    text, warnings = platform_file(read_machine(machine))
+    spec, copied = machine.platform.spec, emulate(text).platform.spec
+    assert (warnings, copied.no_cp, copied.cpufreq) == ([], spec.no_cp, spec.cpufreq)
+    lacks = [[(punit.no_cp, punit.no_tf_switch) for punit in s.punits] for s in (spec, copied)]
+    assert lacks[0] == lacks[1]
 
 
 def test_a_file_that_would_not_load_is_not_printed():

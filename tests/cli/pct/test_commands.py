@@ -5,7 +5,7 @@ import pytest
 
 from support.checks import ROOT
 from support.commands import run
-from support.nodes import DELIVERED, Client, WatchedMachine, node, small
+from support.nodes import DELIVERED, Client, WatchedMachine, case, node, served, small
 from support.servers import Daemon
 from turboroom.pct.config_file import load_config
 
@@ -19,6 +19,8 @@ def test_the_verbs_against_a_real_server():
             return result
 
         assert pct("active").out == "disabled\n"
+        trade = pct("configure", ROOT / "examples/node.yaml", "--validate-only").out
+        assert "16 gain 1000 MHz, from 3600 to 4600\n  112 lose 1300 MHz" in trade
         assert pct("configure", ROOT / "examples/node.yaml").out == "Mode: managed\n"
         assert pct("capacity", "--class", "hp").out == "32\n"
         assert "0-31,128-159" in pct("hints", "--class", "hp", "--count", 8).out
@@ -138,3 +140,16 @@ def test_the_verbs_about_gpus_and_packages():
         assert "--near-device is ''" in pct(*acquire, "a", "--cpus", 2, "--near-device", "").err
         assert pct(*acquire, "a", "--near-device", 7).out == "Leased CPUs: 64-65,192-193\n"
         assert pct(*acquire, "b", "--cpus", 28, "--span-packages").status == 0
+
+
+@pytest.mark.parametrize(
+    ("visible", "out", "err"),
+    [(None, "0 0 1 1 2 2 3 3\n", ""), ("7,2", "3 1\n", ""), ("", "", "would see no GPU")],
+)
+def test_the_numa_nodes_for_vllm_and_sglang(visible, out, err, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    if visible is not None:
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    with served(WatchedMachine(case("b300-four-numa-nodes"))) as (address, _):
+        result = run("pct", "gpus", "--numa-nodes", "--server", address)
+    assert (result.out, err in result.err, bool(result.status)) == (out, True, bool(err))

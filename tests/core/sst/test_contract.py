@@ -39,7 +39,9 @@ def test_topology_and_features(interface, level):
     _, driver = connected(description)
     assert driver.locate({3: 0, 11: 0, 5: 1}) == {3: (0, 0, 63), 11: (0, 0, 63), 5: (1, 0, 1)}
     assert driver.punits(1) == [PUNIT]
-    assert driver.features(OTHER)[:3] == (True, tuple(Bucket(**b) for b in buckets), {1, 63})
+    features = driver.features(OTHER)
+    assert features[:4] == (True, True, tuple(Bucket(**b) for b in buckets), {1, 63})
+    assert (features.all_core_mhz, features.lp_clip_mhz) == (3600, 2300)
 
 
 @each_interface

@@ -89,7 +89,8 @@ def test_reads_have_the_sizes_of_the_kernel_abi():
         0x8008FE0F: 24,
         0x8008FE10: 134,
     }
-    assert features == (True, (Bucket(2, 4600), Bucket(4, 4200)), {0, 2}, 800, 2300, 4600)
+    buckets = Bucket(2, 4600), Bucket(4, 4200)
+    assert features == (True, True, buckets, {0, 2}, 800, 2300, 4600, 3600, 2300)
 
 
 @pytest.mark.parametrize("api_version", [2, 3])

@@ -27,8 +27,10 @@ cdef enum:
     GET_LEVELS = 0x7F00
     GET_FEATURES = 0x7F01
     SET_FEATURES = 0x7F02
+    GET_TURBO_RATIOS = 0x7F07
     GET_TF_COUNTS = 0x7F10
     GET_TF_RATIOS = 0x7F11
+    GET_TF_CLIPS = 0x7F12
     GET_BF_CORES = 0x7F20
     GET_PM_CONFIG = 0x9403
     SET_PM_CONFIG = 0x9503
@@ -120,17 +122,32 @@ cdef class Mailbox(Driver):
     def features(self, punit):
         cdef int level = self.level(punit)
         supported = self.ask(punit, GET_FEATURES, level, "read the features of")
-        buckets, bf_cores = [], frozenset()
+        buckets, bf_cores, clip = [], frozenset(), 0
         if supported & HAS_TF:
             counts = self.both_halves(punit, GET_TF_COUNTS, level).to_bytes(8, "little")
             ratios = self.both_halves(punit, GET_TF_RATIOS, level).to_bytes(8, "little")
             for count, ratio in zip(counts.partition(b"\0")[0], ratios):
                 buckets.append(Bucket(count, ratio * STEP_MHZ))
+            clip = self.ask(punit, GET_TF_CLIPS, level, "read the features of") & 0xFF
         if supported & HAS_BF:
             mask = self.both_halves(punit, GET_BF_CORES, level)
             bf_cores = frozenset([core for core in range(64) if mask >> core & 1])
         has_cp = self.ask(punit, GET_PM_CONFIG, 0, "read CP of") & HAS_CP
-        return Features(bool(has_cp), tuple(buckets), bf_cores, min_mhz=0, base_mhz=0, max_mhz=0)
+        ordinary = b"".join([
+            self.ask(punit, GET_TURBO_RATIOS, word, "read the turbo of").to_bytes(4, "little")
+            for word in (level, level | 1 << 8)
+        ])
+        return Features(
+            core_power=bool(has_cp),
+            tf_switch=bool(buckets),
+            tf_buckets=tuple(buckets),
+            bf_cores=bf_cores,
+            min_mhz=0,
+            base_mhz=0,
+            max_mhz=0,
+            all_core_mhz=min(filter(None, ordinary), default=0) * STEP_MHZ,
+            lp_clip_mhz=clip * STEP_MHZ,
+        )
 
     cdef object both_halves(self, punit, int command, int level):
         halves = [(punit, 0, level), (punit, 0, level | 1 << 8)]

@@ -70,13 +70,18 @@ cdef class Tpmi(Driver):
         ask = self.api_version == 2 and level != 0
         has_tf = ask or levels.tf_support >> level & 1
         has_bf = ask or levels.bf_support >> level & 1
+        buckets, clip_mhz = self.tf_table(punit, level) if has_tf else ((), 0)
+        ordinary = [info.turbo_mhz[0][index] for index in range(abi.BUCKETS)]
         return Features(
             core_power=bool(self.core_power_state(punit).supported),
-            tf_buckets=self.tf_buckets(punit, level) if has_tf else (),
+            tf_switch=bool((buckets or clip_mhz) if ask else has_tf),
+            tf_buckets=buckets,
             bf_cores=self.bf_cores(punit, level) if has_bf else frozenset(),
             min_mhz=info.core_min_mhz,
             base_mhz=info.core_base_mhz,
             max_mhz=info.core_max_mhz,
+            all_core_mhz=min(filter(None, ordinary), default=0),
+            lp_clip_mhz=clip_mhz,
         )
 
     cdef abi.PerfLevels levels(self, punit) except *:
@@ -86,7 +91,8 @@ cdef class Tpmi(Driver):
         self.call(abi.ISST_PERF_LEVELS, &levels, sizeof(levels), f"read TF of {punit}")
         return levels
 
-    cdef tuple tf_buckets(self, punit, int level):
+    cdef tuple tf_table(self, punit, int level):
+        """The buckets and the low-priority clip, for the lightest instructions."""
         cdef abi.TurboFreqInfo info
         cdef int index
         memset(&info, 0, sizeof(info))
@@ -99,7 +105,7 @@ cdef class Tpmi(Driver):
             if info.core_counts[index] == 0:
                 break
             buckets.append(Bucket(info.core_counts[index], info.hp_mhz[0][index]))
-        return tuple(buckets)
+        return tuple(buckets), info.lp_clip_mhz[0]
 
     cdef frozenset bf_cores(self, punit, int level):
         cdef abi.CoreMask cores

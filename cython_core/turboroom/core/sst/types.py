@@ -65,8 +65,11 @@ class Features(NamedTuple):
     """What a punit can do at the performance level in use. A frequency of 0 is unknown."""
 
     core_power: bool
+    tf_switch: bool  # An IO die can have it too, without buckets.
     tf_buckets: tuple[Bucket, ...]
     bf_cores: frozenset[int]
     min_mhz: int
     base_mhz: int
     max_mhz: int
+    all_core_mhz: int  # What busy cores get without TF.
+    lp_clip_mhz: int  # What low-priority cores get under TF.

@@ -28,6 +28,14 @@ groups:
           summary: HP leases on {{ $labels.node }} lack their frequency ({{ $value }} in all).
           description: Their holders run slower and are not told. Run `turboroom pct status` there.
 
+      - alert: TurboroomCpusHeldBack
+        expr: max by (namespace, node, cause) (turboroom_pct_cpus_held_back{job="turboroom-pct"}) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: A setting of {{ $labels.node }} ({{ $labels.cause }}) keeps {{ $value }} CPUs from their speed.
+          description: Run `turboroom pct status` there, which names the CPUs and the cure.
+
       - alert: TurboroomCapacityGone
         expr: max by (namespace, node, package) (turboroom_pct_hp_cpus_capacity{job="turboroom-pct"}) == 0
         for: 5m

@@ -13,11 +13,17 @@ class OwnCpus(NamedTuple):
     is_bound: bool  # By taskset or a launcher, to fewer CPUs than its cpuset has.
 
 
+def cpuset_cpus(pid: int) -> CpuSet:
+    """All that it could move to."""
+    own = CpuSet.of(os.sched_getaffinity(pid))
+    widest = pin(pid, ALL_CPUS)
+    pin(pid, own)
+    return widest
+
+
 def own_cpus(pid: int) -> OwnCpus:
     own = CpuSet.of(os.sched_getaffinity(pid))
-    is_bound = pin(pid, ALL_CPUS) != own
-    pin(pid, own)
-    if is_bound:
+    if cpuset_cpus(pid) != own:
         return OwnCpus(own, True)
     # Only what its cpuset bars is left out, since an emulated node has more CPUs than this one.
     online = CpuSet.parse(Path("/sys/devices/system/cpu/online").read_text().strip())

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from turboroom.core.sst.driver import Driver
 from turboroom.pct import diagnosis
+from turboroom.pct.cpufreq import Cpufreq, read_cpufreq
 from turboroom.pct.devices import list_gpus
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.host import CPU_DIR, Host
@@ -25,6 +26,7 @@ class Reading:
     hwp_disabled: bool
     topology: Topology
     registers: Settings
+    cpufreq: Cpufreq
     gpu_nodes: dict[str, int | None]  # By PCI address.
     left_out: list[str]  # A sentence for each thing that could not be read or has no key.
 
@@ -34,7 +36,7 @@ class Reading:
 
 
 def read_machine(host: Host) -> Reading:
-    with contextlib.closing(Hardware(host)) as hardware:
+    with contextlib.closing(Hardware(host, needs_cp=False)) as hardware:
         hardware.discover_if_changed()
         if hardware.absent_reason:
             raise Unavailable("HARDWARE_FAILURE", hardware.absent_reason)
@@ -46,8 +48,6 @@ def read_machine(host: Host) -> Reading:
     # The device gives stale ids for offline CPUs, so their cores are not known.
     if offline := _present_cpus(host) - topology.cpus:
         left_out.append(f"the CPUs {offline} are offline, and the file leaves them out")
-    if diagnosis.turbo_is_off(host):
-        left_out.append("turbo is off (intel_pstate/no_turbo), but the emulator has it on")
     try:
         gpu_nodes = {gpu.address: gpu.numa_node for gpu in list_gpus(host)}
     except Unavailable as error:
@@ -60,6 +60,7 @@ def read_machine(host: Host) -> Reading:
         hwp_disabled=diagnosis.has_hwp(host) is False,
         topology=topology,
         registers=registers,
+        cpufreq=read_cpufreq(host, topology.cpus),
         gpu_nodes=gpu_nodes,
         left_out=left_out,
     )
@@ -90,8 +91,13 @@ def _facts(reading: Reading) -> Iterator[tuple[str, str]]:
         buckets = (f"{cores} cores at {top} MHz" for cores, top in punit.features.tf_buckets)
         yield f"the TF buckets of {punit.id}", ", ".join(buckets)
         yield f"the BF core ids of {punit.id}", str(CpuSet.of(punit.features.bf_cores))
+        if punit.cores and punit.features.all_core_mhz:
+            yield f"the all-core turbo of {punit.id}", f"{punit.features.all_core_mhz} MHz"
+        if punit.has_tf and punit.features.lp_clip_mhz:
+            yield f"the low-priority clip of {punit.id}", f"{punit.features.lp_clip_mhz} MHz"
         for core, cpus in punit.cores.items():
-            yield f"core {core.core} of {punit.id}", f"CPUs {cpus} in CLOS {registers.clos[core]}"
+            place = f" in CLOS {registers.clos[core]}" if core in registers.clos else ""
+            yield f"core {core.core} of {punit.id}", f"CPUs {cpus}{place}"
     for id, enabled in registers.turbo.items():
         yield f"TF of {id}", "it on" if enabled else "it off"
     for id, power in registers.core_power.items():

@@ -1,6 +1,8 @@
 """The client verbs of `turboroom pct`, one for each call."""
 
 import contextlib
+import json
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +15,8 @@ from turboroom.cli.common.tracing import traced
 from turboroom.runtime.errors import Invalid, NoRoom, TurboroomError, bad_value
 
 TIMEOUT_SECONDS = 30
+# For a lease that names a process. Not longer, since the service ends it by itself anyway.
+RELEASE_SECONDS = 3
 
 
 def not_empty(parameter: typer.CallbackParam, name: str | None) -> str | None:
@@ -42,10 +46,15 @@ SpanPackages = Annotated[
 ]
 
 
-def _call(connection: PctConnection, method: str, request: Any, as_json: bool) -> None:
-    with traced(f"pct {method}"), connection.stub() as stub:
-        reply = getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
+def _call(connection: PctConnection, method: str, request: Any, as_json: bool) -> Any:
+    reply = _ask(connection, method, request)
     _print(reply, as_json)
+    return reply
+
+
+def _ask(connection: PctConnection, method: str, request: Any) -> Any:
+    with traced(f"pct {method}"), connection.stub() as stub:
+        return getattr(stub, method)(request, timeout=TIMEOUT_SECONDS)
 
 
 @contextlib.contextmanager
@@ -103,7 +112,7 @@ def configure(
         str | None, flag("--allowed", "CPUS", "The CPUs to manage, in place of those in the file.")
     ] = None,
     validate_only: Annotated[
-        bool, flag("--validate-only", None, "Show the result, and change nothing.")
+        bool, flag("--validate-only", None, "Show who gains and who loses; change nothing.")
     ] = False,
     connection: PctConnection,
     as_json: AsJson = False,
@@ -117,7 +126,11 @@ def configure(
     if allowed is not None:
         request.allowed = allowed
     request.validate_only = validate_only
-    _call(connection, "Configure", request, as_json)
+    reply = _call(connection, "Configure", request, as_json)
+    if validate_only and not as_json:
+        from turboroom.cli.pct.views import show_trade
+
+        show_trade(reply)
 
 
 @with_flag_groups
@@ -230,11 +243,24 @@ def leases(*, connection: PctConnection, as_json: AsJson = False) -> None:
 
 
 @with_flag_groups
-def gpus(*, connection: PctConnection, as_json: AsJson = False) -> None:
+def gpus(
+    *,
+    numa_nodes: Annotated[
+        bool, flag("--numa-nodes", None, "Print only the node of each GPU that CUDA would see.")
+    ] = False,
+    connection: PctConnection,
+    as_json: AsJson = False,
+) -> None:
     """List the NVIDIA GPUs, with their NUMA nodes."""
     from turboroom.api.pct.v1.allocator_pb2 import ListGpusRequest
+    from turboroom.cli.pct import own_gpu
 
-    _call(connection, "ListGpus", ListGpusRequest(), as_json)
+    if not numa_nodes:
+        _call(connection, "ListGpus", ListGpusRequest(), as_json)
+        return
+    listed = own_gpu.from_reply(_ask(connection, "ListGpus", ListGpusRequest()))
+    nodes = own_gpu.visible_numa_nodes(listed, os.environ, own_gpu.can_open)
+    print(json.dumps(nodes) if as_json else " ".join(map(str, nodes)))
 
 
 @with_flag_groups

@@ -1,9 +1,11 @@
 """Which GPU a command will use, going by its launcher's variables and by CUDA's rules."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 
+from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.pct.devices import Gpu, find_gpu
-from turboroom.runtime.errors import Invalid, bad_field, bad_value, show
+from turboroom.runtime.errors import Invalid, WrongState, bad_field, bad_value, show
 
 LOCAL_RANK = "local-rank"
 
@@ -11,6 +13,34 @@ LOCAL_RANK = "local-rank"
 _RANK_VARIABLES = ("LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID")
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
 _UUID_PREFIXES = ("GPU-", "MIG-")
+
+
+def from_reply(reply: pb.ListGpusResponse) -> list[Gpu]:
+    return [
+        Gpu(g.pci_address, g.uuid, g.numa_node if g.HasField("numa_node") else None, g.device_file)
+        for g in reply.gpus
+    ]
+
+
+def can_open(device_file: str) -> bool:
+    # Unlike opening the file, this does not wake the GPU. It heeds a cgroup's rules all the same.
+    return os.access(device_file, os.R_OK | os.W_OK)
+
+
+def visible_numa_nodes(
+    gpus: Sequence[Gpu], variables: Mapping[str, str], can_open: Callable[[str], bool]
+) -> list[int]:
+    """One for each GPU that a command would see, in CUDA's order."""
+    reachable, nodes = _reachable(gpus, variables, can_open), []
+    for name in _visible_names(variables, len(reachable)):
+        gpu = find_gpu(reachable, name)
+        if gpu.numa_node is None:
+            raise WrongState("DEVICE_NOT_LOCATED", f"the firmware gives {gpu.address} no NUMA node")
+        nodes.append(gpu.numa_node)
+    if not nodes:
+        why = f"{_VISIBLE} is {show(variables[_VISIBLE])}" if gpus else "NVIDIA's driver lists none"
+        raise Invalid("UNKNOWN_DEVICE", f"a command would see no GPU: {why}")
+    return nodes
 
 
 def own_gpu(

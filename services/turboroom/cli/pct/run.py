@@ -12,6 +12,7 @@ from turboroom.cli.common.connection import PctConnection
 from turboroom.cli.common.options import flag, with_flag_groups
 from turboroom.cli.pct.affinity import own_cpus, pin
 from turboroom.cli.pct.commands import (
+    RELEASE_SECONDS,
     TIMEOUT_SECONDS,
     ClassName,
     CpuCount,
@@ -27,9 +28,6 @@ from turboroom.runtime.errors import NoRoom, TurboroomError, WrongState, bad_fie
 if TYPE_CHECKING:
     from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
     from turboroom.cli.pct.pinned_child import HeldChild
-
-# Not longer, since the service ends the lease by itself anyway.
-_RELEASE_SECONDS = 3
 
 
 @with_flag_groups
@@ -109,7 +107,7 @@ def run(
     finally:
         try:
             with connection.stub() as pct:
-                pct.Release(pb.ReleaseRequest(id=request.id), timeout=_RELEASE_SECONDS)
+                pct.Release(pb.ReleaseRequest(id=request.id), timeout=RELEASE_SECONDS)
         except TurboroomError as error:
             print_warnings([f"the service will have to end the lease by itself: {error}"])
     raise typer.Exit(status)
@@ -117,15 +115,11 @@ def run(
 
 def _address_of_gpu(pct: "AllocatorServiceStub", child: "HeldChild", name: str) -> str:
     from turboroom.api.pct.v1.allocator_pb2 import ListGpusRequest
-    from turboroom.cli.pct.own_gpu import own_gpu
-    from turboroom.pct.devices import Gpu
+    from turboroom.cli.pct.own_gpu import can_open, from_reply, own_gpu
 
     call = pct.ListGpus.future(ListGpusRequest(), timeout=TIMEOUT_SECONDS)
     child.wait_until(call.done)
-    listed = call.result().gpus
-    gpus = [Gpu(gpu.pci_address, gpu.uuid, gpu.numa_node, gpu.device_file) for gpu in listed]
-    # Unlike opening the file, this does not wake the GPU. It heeds a cgroup's rules all the same.
-    return own_gpu(name, gpus, os.environ, lambda path: os.access(path, os.R_OK | os.W_OK)).address
+    return own_gpu(name, from_reply(call.result()), os.environ, can_open).address
 
 
 @contextlib.contextmanager

@@ -121,11 +121,7 @@ def serve(
         store.load()  # Refuse a foreign folder before the emulator writes to it.
         hardware = Hardware(open_host(emulate, state_dir))
         hardware.discover_if_changed()
-        wanted = (
-            None
-            if request is None
-            else read_config(request, hardware.topology.frequencies, "cpuClasses")
-        )
+        wanted = None if request is None else read_config(request, hardware.topology, "cpuClasses")
         allocator = Allocator(hardware, store)
         hp_cpus = HpCpusFile(hp_cpus_file or state_dir / "hp-cpus", allocator)
         allocator.observers.append(hp_cpus.update)

@@ -10,7 +10,7 @@ from turboroom.cli.pct.core_map import draw_cores
 from turboroom.core.sst.types import NO_LIMIT_MHZ
 from turboroom.runtime.cpuset import CpuSet
 
-_MODES = {
+MODES = {
     pb.MODE_DISABLED: "disabled",
     pb.MODE_MANAGED: "managed",
     pb.MODE_ASSOC_ONLY: "association only",
@@ -24,7 +24,7 @@ def show(reply: Message) -> None:
         case pb.ActiveResponse():
             print_line("active" if reply.active else "disabled")
         case pb.ConfigureResponse():
-            print_line(f"Mode: {_MODES[reply.mode]}")
+            print_line(f"Mode: {MODES[reply.mode]}")
         case pb.UseClassResponse():
             print_line(f"Associated CPUs: {reply.associated_cpus or 'none'}")
         case pb.FreeClassCapacityResponse():
@@ -46,6 +46,13 @@ def show(reply: Message) -> None:
     print_warnings(getattr(reply, "warnings", ()))
 
 
+def show_trade(reply: pb.ConfigureResponse) -> None:
+    from turboroom.pct.trade import SpeedChange, describe
+
+    if reply.mode == pb.MODE_MANAGED:
+        print(describe([SpeedChange(c.core_count, c.before_mhz, c.after_mhz) for c in reply.trade]))
+
+
 def _show_hints(hints: pb.HintsResponse) -> None:
     rows = [
         (advice, hint.name, cpus)
@@ -60,7 +67,7 @@ def _show_hints(hints: pb.HintsResponse) -> None:
 
 
 def _show_status(status: pb.GetStatusResponse) -> None:
-    print_line(f"Mode: {_MODES[status.mode]}{' (emulated hardware)' if status.emulated else ''}")
+    print_line(f"Mode: {MODES[status.mode]}{' (emulated hardware)' if status.emulated else ''}")
     if not status.punits:
         return
     print_line(f"Allowed CPUs: {status.allowed or 'none'}")
