@@ -23,7 +23,12 @@ def test_each_package_gives_its_first_bucket_at_the_top_frequency(name, bucket):
 
 
 @pytest.mark.parametrize(
-    ("name", "why"), [("xeon-6746e", "no SST core power"), ("xeon-6990e", "no punit has TF or BF")]
+    ("name", "why"),
+    [
+        ("xeon-6746e", "no SST core power"),
+        ("xeon-6990e", "no SST core power"),
+        ("cp-without-tf", "no punit has TF or BF"),
+    ],
 )
 def test_without_hp_cores_managed_mode_writes_nothing_and_says_why(name, why):
     assert run("pct", "doctor", "--emulate", case(name)).status == 1
@@ -59,7 +64,7 @@ def test_a_capture_gives_the_same_machine(name, tmp_path):
     assert run("pct", "capture", "--emulate", tmp_path / "copy.yaml") == first
     real, copy = load_platform(case(name)), load_platform(str(tmp_path / "copy.yaml"))
     assert (copy.cores, copy.spec.freq_mhz) == (real.cores, real.spec.freq_mhz)
-    assert copy.spec.no_cp == (name == "xeon-6746e")
+    assert copy.spec.no_cp == (name in ("xeon-6746e", "xeon-6990e"))
     assert [p.tf_buckets for p in copy.spec.punits] == [p.tf_buckets for p in real.spec.punits]
     assert WatchedMachine(str(tmp_path / "copy.yaml")).registers() == (
         WatchedMachine(case(name)).registers()
@@ -67,6 +72,6 @@ def test_a_capture_gives_the_same_machine(name, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", REAL_MACHINES)
+@pytest.mark.parametrize("name", [*REAL_MACHINES, "cp-without-tf"])
 def test_the_soak_s_invariants_hold(name):
     assert all(run_seed(seed, name).total() for seed in range(3))

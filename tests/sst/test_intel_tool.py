@@ -136,7 +136,7 @@ def test_the_tool_and_the_service_agree_on_a_real_machine_s_figures(name, librar
         cpu = str(min(CpuSet.parse(pct.lease("a", numaNode=1)))) if has_tf else "0"
         (power,) = tool(env, cpu, "core-power", "info")
         (profile,) = tool(env, cpu, "perf-profile", "info", "-l", "0")
-        assert (power["support-status"] == "unsupported") == (name == "xeon-6746e")
+        assert power["support-status"] == ("supported" if has_tf else "unsupported")
         assert power["clos-enable-status"] == ("enabled" if has_tf else "disabled")
         assert profile["speed-select-turbo-freq"] == ("enabled" if has_tf else "unsupported")
         if has_tf:

@@ -51,11 +51,11 @@ class Crash(BaseException):
 
 
 class World:
-    def __init__(self, seed, real_machine=None):
+    def __init__(self, seed, case_name=None):
         self.random = rng = random.Random(seed)
         self.is_unusual = seed % 3 == 0  # In its split of the bucket, and in its requests.
         self.is_uneven = False
-        self.machine = WatchedMachine(case(real_machine) if real_machine else self.made_up())
+        self.machine = WatchedMachine(case(case_name) if case_name else self.made_up())
         spec, cores = self.machine.platform.spec, self.machine.platform.cores
         self.cores = {(core.package, core.punit, core.id): core for core in cores}
         self.cpu_count = sum(len(core.threads) for core in cores)
@@ -398,15 +398,15 @@ class World:
         return None
 
 
-def run_seed(seed, real_machine=None):
+def run_seed(seed, case_name=None):
     """The count of each kind of fault that struck."""
     try:
-        world = World(seed, real_machine)
+        world = World(seed, case_name)
         for _ in range(STEPS):
             world.step()
         world.check_calm()
     except BaseException as error:
-        error.add_note(f"To replay: support.soak.run_seed({seed}, {real_machine!r})")
+        error.add_note(f"To replay: support.soak.run_seed({seed}, {case_name!r})")
         raise
     return world.struck
 
@@ -417,7 +417,7 @@ def main(wanted):
     with ProcessPoolExecutor() as pool:
         while (count := sum(struck[kind] for kind in FAULTS)) < wanted:
             # A real machine takes as long as dozens of the small ones.
-            machines = [*REAL_MACHINES, *[None] * 196]
+            machines = [*REAL_MACHINES, "cp-without-tf", *[None] * 195]
             struck += sum(pool.map(run_seed, itertools.islice(seeds, 200), machines), Counter())
     print(f"{count:,} faults in {next(seeds):,} seeds, and every invariant held")
     print(*(f"{count:>8,} {kind}" for kind, count in struck.most_common()), sep="\n")

@@ -115,7 +115,7 @@ def test_a_package_without_a_free_hp_core_is_not_called_verified():
 
 
 def test_a_disabled_service_says_why():
-    with as_if_real(case("xeon-6990e")) as (command, _):
+    with as_if_real(case("cp-without-tf")) as (command, _):
         result, calls = verify_with(command)
     assert (result.status, calls, "no punit has TF" in result.err) == (1, [], True)
 
