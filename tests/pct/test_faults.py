@@ -22,6 +22,7 @@ from support.nodes import (
 )
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.pct.metrics import held_back, leases_without_hp_frequency
+from turboroom.runtime.cpuset import CpuSet
 
 CURE = "intel-speed-select core-power config --clos {} --max 25500"
 
@@ -75,7 +76,11 @@ def test_a_limit_at_the_lowest_frequency_or_on_an_empty_clos_is_no_fault():
     description["clos"].append({"id": 2, "max_mhz": 0})
     assert doctor(description).status == 0
     with node(description) as pct:
-        assert not pct.configure([*ASSOC, {"name": "dead", "sstClosID": 2}]).warnings
+        reply = pct.configure([*ASSOC, {"name": "dead", "sstClosID": 2}])
+        assert (faults(pct), warns(reply, "CLOS 3", "cannot reach the base frequency")) == (
+            [],
+            True,
+        )
         assert warns(pct.use("dead", "1"), CURE.format(2))
         assert warns(pct.acquire("a", 0, "dead", cpus="2"), CURE.format(2))
         assert not pct.acquire("b").warnings
@@ -91,9 +96,9 @@ def test_a_limit_on_one_punit_names_its_cpus_alone():
 
 def test_a_mild_limit_on_hp_cores_is_named_but_may_be_meant():
     result = doctor(with_limits(4000, 2300))
-    assert (result.status, "holds its HP cores to 4000 MHz" in result.out) == (0, True)
+    assert (result.status, "cannot reach the 4600 MHz" in result.out) == (0, True)
     with node(with_limits(4000, 2300)) as pct:
-        assert warns(pct.configure(ASSOC), "4000 MHz", "could have 4600")
+        assert warns(pct.configure(ASSOC), "4000 MHz", "cannot reach the 4600")
         assert not warns(pct.configure([HP | {"pctMaxFreq": "3GHz"}, LP]), "MHz")
         assert not pct.acquire("a").warnings
 
@@ -153,7 +158,7 @@ def test_a_maximum_that_linux_will_raise_counts_only_once_the_core_is_hp():
     machine.read_text = lambda path: "3900000" if path.endswith("_max_freq") else read(path)
     with node(machine=machine) as pct:
         assert not pct.configure().warnings
-        assert warns(pct.acquire("a"), "scaling_max_freq is 3900 MHz")
+        assert warns(pct.acquire("a"), "scaling_max_freq is 3900 MHz", "has not noticed")
 
 
 def test_managed_mode_lets_go_of_a_machine_that_has_lost_its_tf():
@@ -170,6 +175,35 @@ def test_managed_mode_lets_go_of_a_machine_that_has_lost_its_tf():
         assert (machine.registers(), list(pct.leases())) == (found, ["a"])
         pct.call("Release", id="a")
         assert (machine.registers(), pct.status().mode) == (found, pb.MODE_DISABLED)
+
+
+@pytest.mark.parametrize(
+    ("description", "settings", "why"),
+    [
+        (small(), {"classes": [LP]}, "no class has pctPriority: high"),
+        (small(), {"reserved": "0-7"}, "all reserved"),
+        (small(punits=[{"cpus": "0-3", "bf_cpus": "0"}]), {}, "no punit has TF"),
+    ],
+)
+def test_a_managed_mode_in_which_no_core_gains_keeps_saying_so(description, settings, why):
+    with node(description) as pct:
+        pct.configure(**settings)
+        assert warns(pct.status(), "makes no core faster", why)
+
+
+@pytest.mark.parametrize("interface", ["tpmi", "mailbox"])
+@pytest.mark.parametrize(("settings", "count"), [({}, 1), ({"allowed": "0-2,4-10,12-15"}, 0)])
+def test_a_core_that_has_never_been_online_does_not_overfill_the_bucket(interface, settings, count):
+    machine = WatchedMachine(two_packages(interface))
+    found = machine.registers()
+    machine.set_offline(CpuSet.parse("3,11"))
+    with node(machine=machine) as pct:
+        pct.configure(**settings)
+        assert [room.core_count for room in pct.status().classes[0].packages] == [count, 1]
+        cpus = pct.lease("a")
+        assert pct.frequencies()[cpus] == 4600
+        pct.call("Shutdown", force=True)
+        assert machine.registers() == found
 
 
 def traded(reply):
@@ -227,7 +261,7 @@ def test_an_unknown_all_core_turbo_is_not_guessed():
 
 def test_a_bucket_is_not_counted_for_each_punit_where_the_machine_disproves_that():
     with node(case("xeon-6980p")) as pct:
-        with refused("INVALID_ARGUMENT", "INVALID_FIELD", "43 cores online, but a bucket of 96"):
+        with refused("INVALID_ARGUMENT", "INVALID_FIELD", "43 cores, but a bucket of 96"):
             pct.configure(bucketScope="BUCKET_SCOPE_PUNIT")
         assert pct.machine.writes() == []
     with node() as pct:

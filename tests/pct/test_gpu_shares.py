@@ -58,6 +58,16 @@ def test_a_share_whose_cores_others_hold_comes_from_the_rest_of_the_package():
         assert by_numa_node(pct.machine, cpus) == {0: 3}
 
 
+@pytest.mark.parametrize(("name", "cores"), [("snc3-gpus-8", 1), ("snc3-gpus-12", 2)])
+@pytest.mark.parametrize("order", ["01", "10"])
+def test_ranks_that_are_confined_to_their_numa_node_divide_that(name, cores, order):
+    with node(case(name)) as pct:
+        pct.configure()
+        for gpu in order:
+            cpus = CpuSet.parse(pct.lease(gpu, 0, nearDevice=gpu, within="0-23,144-167"))
+            assert by_numa_node(pct.machine, cpus) == {0: cores}
+
+
 @st.composite
 def sockets(draw):
     """Its NUMA nodes are one for each punit, or several in each, or each has two punits."""
@@ -91,6 +101,8 @@ def sockets(draw):
 @given(sockets(), st.data())
 def test_each_gpu_gets_the_same_share_in_any_order(socket, data):
     machine = WatchedMachine(socket)
+    if siblings := [cpu for core in machine.platform.cores for cpu in core.threads[1:]]:
+        machine.set_offline(CpuSet.of(data.draw(st.sets(st.sampled_from(siblings), max_size=3))))
     allocator = Allocator(Hardware(machine, confirm_pause_seconds=0), MemoryStore())
     allocator.start(MANAGED)
     homes = [gpu["numa_node"] for gpu in socket["gpus"]]

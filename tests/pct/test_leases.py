@@ -230,7 +230,7 @@ def test_validate_only_gives_the_reply_and_changes_nothing():
     with node(DELIVERED) as pct:
         before, preview = pct.status(), pct.configure(validateOnly=True)
         assert (pct.status(), pct.machine.writes()) == (before, [])
-        assert warns(preview, "demoted")
+        assert warns(preview, "demotes")
         assert pct.configure() == preview
 
 

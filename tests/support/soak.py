@@ -217,8 +217,8 @@ class World:
     def check_speed(self, lease, node):
         """An HP lease that comes with no warning runs above the all-core turbo on the device."""
         machine = self.machine
-        # The emulator counts offline cores too, and is stricter with an operator's uneven split.
-        if lease.request.class_name not in node.hp_classes or machine.state.offline or self.meddled:
+        # The emulator is stricter with an operator's uneven split.
+        if lease.request.class_name not in node.hp_classes or self.meddled:
             return
         if not any("HP" in warning for warning in warnings.about_lease(node, lease)):
             for core in lease.cores:

@@ -42,6 +42,7 @@ class Books:
 
     boot_id: str = ""
     # Every core and thread that has been online since the boot. Offline ones will be back.
+    # A core that has not been is here too, without threads, since it may count against the bucket.
     threads_of: Mapping[CoreId, CpuSet] = field(default_factory=dict)
     config: Config = field(default_factory=Config)
     class_of: Mapping[CoreId, str] = field(default_factory=dict)  # A lease lies on top of this.

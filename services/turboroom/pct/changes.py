@@ -30,7 +30,7 @@ def configure(node: Node, config: Config) -> Change:
     class_of = {
         core: name
         for core, name in books.class_of.items()
-        if name in names and (core in after.allowed_cores or core not in books.threads_of)
+        if name in names and (core in after.allowed_cores or not books.threads_of.get(core))
     }
     was_managed = books.config.mode is Mode.MANAGED
     lets_go = is_disabled or (was_managed and config.mode is not Mode.MANAGED)

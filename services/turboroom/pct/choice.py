@@ -4,7 +4,7 @@ from turboroom.core.sst.types import CoreId
 from turboroom.pct import nearness, offers
 from turboroom.pct.books import LeaseRequest
 from turboroom.pct.devices import Device
-from turboroom.pct.nearness import neighbourhood
+from turboroom.pct.nearness import neighbourhood, places_beside
 from turboroom.pct.node import Node
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import Invalid, NoRoom, bad_field, bad_value, shorten, show
@@ -18,20 +18,27 @@ def choose_cores(node: Node, request: LeaseRequest, broken: CpuSet) -> list[Core
         raise _no_room(node, request, among, "their package is out of order")
     if request.cpus:
         return _exact_cores(node, request, among)
-    count = request.cpu_count
-    if request.near:
-        share = [] if count else _share_of_gpu(node, request, request.near)
-        count = count or sum(cpu_count for _, cpu_count in share)
-        nearest_first = [
-            (place, count) for place in nearness.places_beside(node.topology, request.near)
+    name, count = request.class_name, request.cpu_count
+    if request.near and not count:
+        share = _share_of_gpu(node, request, request.near)
+        count = sum(share.values())
+        wanted = f"{count} cores"
+        places = [
+            *share.items(),
+            *((place, count) for place in places_beside(node.topology, request.near)),
         ]
-        cores = _gather(node, request.class_name, share + nearest_first, usable, count)
+        cores = _gather(node, name, places, usable, count, in_cores=True)
+    elif request.near:
+        wanted, places = (
+            f"{count} CPUs",
+            [(place, count) for place in places_beside(node.topology, request.near)],
+        )
+        cores = _gather(node, name, places, usable, count)
     else:
-        found = offers.offers(node, request.class_name, among)
-        cores = offers.choose(node, request.class_name, found, count, request.span_packages)
+        wanted, found = f"{count} CPUs", offers.offers(node, name, among)
+        cores = offers.choose(node, name, found, count, request.span_packages)
     if not cores:
-        problem = f"no room for {count} CPUs in {_where(node, request)}"
-        raise _no_room(node, request, among, problem)
+        raise _no_room(node, request, among, f"no room for {wanted} in {_where(node, request)}")
     return cores
 
 
@@ -47,16 +54,24 @@ def _place(node: Node, request: LeaseRequest) -> CpuSet:
 
 
 def _gather(
-    node: Node, class_name: str, places: list[tuple[CpuSet, int]], usable: CpuSet, count: int
+    node: Node,
+    class_name: str,
+    places: list[tuple[CpuSet, int]],
+    usable: CpuSet,
+    count: int,
+    in_cores: bool = False,
 ) -> list[CoreId] | None:
-    """Cores for `count` CPUs, from each place in turn, up to the CPU count that comes with it."""
+    """`count` CPUs or cores, from each place in turn, up to the count that comes with it."""
     taken: list[CoreId] = []
     for place, most in places:
         found = offers.offers(node, class_name, place & usable)
-        if part := min(count, most, sum(offer.cpu_count for offer in found)):
+        if in_cores:
+            found = [offers.counting_cores(node, class_name, offer) for offer in found]
+        counted = CpuSet.union(offer.usable for offer in found)
+        if part := min(count, most, len(counted)):
             cores = offers.choose(node, class_name, found, part) or []
             taken += cores
-            count -= len(node.topology.cpus_of(cores) & usable)
+            count -= len(node.topology.cpus_of(cores) & counted)
             if count <= 0:
                 return taken
             node = offers.as_if_leased(node, class_name, cores)
@@ -83,26 +98,30 @@ def _where(node: Node, request: LeaseRequest) -> str:
     return where
 
 
-def _share_of_gpu(node: Node, request: LeaseRequest, gpu: Device) -> list[tuple[CpuSet, int]]:
-    """The places that it comes from, each with its count of CPUs."""
+def _share_of_gpu(node: Node, request: LeaseRequest, gpu: Device) -> dict[CpuSet, int]:
+    """The places that it comes from, each with its count of cores."""
     name, topology = request.class_name, node.topology
-    package, sharers = (
-        neighbourhood(topology, gpu).package,
-        len(nearness.gpus_beside(topology, gpu)),
-    )
-    if not sharers or name not in node.hp_classes:
+    (own, package), homes = neighbourhood(topology, gpu), nearness.gpus_beside(topology, gpu)
+    if not homes or name not in node.hp_classes:
         problem = "give a count of CPUs: only a GPU has a share, and only of HP cores"
         raise Invalid("INVALID_FIELD", problem, field="cpu_count")
-    cores = nearness.hp_cores_if_empty(node, name, package).total()
-    if cores < sharers:
-        problem = (
-            f"the {sharers} GPUs of the package cannot share {cores} HP cores, so give a count"
-        )
-        raise _no_room(node, request, package, problem)
-    usable = package & (request.within or package) or package
-    threads = max(len(cpus & usable) for cpus in topology.cores.values())
-    share = nearness.share_of(node, name, gpu, cores // sharers)
-    return [(place, core_count * threads) for place, core_count in share.items()]
+    # A rank that cannot reach some NUMA nodes must not make up for them from its neighbours' part.
+    reach = (request.within or package) | own
+    area = package & CpuSet.union(cpus for cpus in topology.numa_nodes.values() if cpus & reach)
+    neighbours = {index: home for index, home in homes.items() if home <= area}
+
+    def even_part(where: str, cpus: CpuSet, gpu_count: int) -> int:
+        cores = nearness.hp_cores_if_empty(node, name, cpus).total()
+        if cores < gpu_count:
+            problem = f"the {gpu_count} GPUs of {where} cannot share {cores} HP cores"
+            raise _no_room(node, request, cpus, f"{problem}, so give a count")
+        return cores // gpu_count
+
+    size = min(
+        even_part("the package", package, len(homes)),
+        even_part("the caller's NUMA nodes", area, len(neighbours)),
+    )
+    return nearness.shares_of(node, name, area, neighbours, size)[gpu.gpu_index]
 
 
 def _exact_cores(node: Node, request: LeaseRequest, among: CpuSet) -> list[CoreId]:

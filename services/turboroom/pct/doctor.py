@@ -11,14 +11,13 @@ from turboroom.pct.config import Mode, read_config
 from turboroom.pct.cpufreq import read_cpufreq
 from turboroom.pct.devices import list_gpus
 from turboroom.pct.drift import noting_threads
-from turboroom.pct.faults import Fault, clos_faults, cpufreq_faults, faults
+from turboroom.pct.faults import Fault, clos_faults, cpufreq_faults, faults, mild_limits
 from turboroom.pct.fitting_mode import Fit, fitting_mode
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.host import DEVICE_PATH, Host
 from turboroom.pct.node import Node
 from turboroom.pct.speed import top_mhz
 from turboroom.pct.trade import SpeedChange, trade
-from turboroom.pct.warnings import about_hp_limits
 from turboroom.runtime.errors import Unavailable
 
 
@@ -99,7 +98,7 @@ def _about_punits(node: Node) -> Iterator[Finding]:
     is_on = any(node.tf_enabled(budget.punit) for budget in with_tf)
     text = f"on, with the HP CPUs {node.fast_cpus or 'none'}" if is_on else "off"
     yield Finding("note", "PCT", text)
-    yield from (Finding("note", "PCT", limit) for limit in about_hp_limits(node))
+    yield from (Finding("note", "CLOS", limit) for limit in mild_limits(node))
 
 
 def _about_gpus(host: Host) -> Iterator[Finding]:

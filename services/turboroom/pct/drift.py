@@ -23,7 +23,7 @@ def enforce(node: Node) -> Change:
 
 def noting_threads(books: Books, topology: Topology) -> Books:
     known = books.threads_of
-    online = {core: cpus | known.get(core, cpus) for core, cpus in topology.cores.items()}
+    online = {core: cpus | known.get(core, cpus) for core, cpus in topology.all_cores.items()}
     return replace(books, threads_of={**known, **online})
 
 
@@ -54,7 +54,7 @@ def after_reboot(node: Node, boot_id: str) -> Books:
         for id, lease in node.books.leases.items()
         if not lease.request.process
     }
-    books = Books(boot_id, node.topology.cores, node.books.config, node.books.class_of, leases)
+    books = Books(boot_id, node.topology.all_cores, node.books.config, node.books.class_of, leases)
     return enforce(replace(node, books=books)).books
 
 

@@ -138,7 +138,7 @@ class Hardware:
             return Settings()
         driver, topology = self._driver, self.topology
         with_cp = [punit.id for punit in topology.punits if punit.features.core_power]
-        cores = {core for core in (*topology.cores, *offline_cores) if core[:2] in with_cp}
+        cores = {core for core in (*topology.all_cores, *offline_cores) if core[:2] in with_cp}
         with _tracer.start_as_current_span("hardware.read"), _as_unavailable():
             return Settings(
                 core_power={id: driver.core_power(id) for id in with_cp},

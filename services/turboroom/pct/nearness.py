@@ -1,6 +1,7 @@
 """Which CPUs lie beside a device, and how the GPUs of a package divide its HP cores."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from turboroom.core.sst.types import PunitId
 from turboroom.pct import offers
@@ -51,19 +52,21 @@ def hp_cores_if_empty(node: Node, class_name: str, among: CpuSet) -> Counter[Pun
     return Counter(counts)
 
 
-def share_of(node: Node, class_name: str, gpu: Device, size: int) -> dict[CpuSet, int]:
-    """How many of a GPU's `size` cores come from each place, its own NUMA node first.
+def shares_of(
+    node: Node, class_name: str, area: CpuSet, homes: Mapping[int, CpuSet], size: int
+) -> dict[int, Counter[CpuSet]]:
+    """For each GPU, how many of its `size` cores come from each place, its own NUMA node first.
 
-    It is worked out for all GPUs of the package at once, and as if nothing were leased. So the
-    order in which the ranks start has no effect.
+    It is worked out for all GPUs of the area at once, and as if nothing were leased. So the order
+    in which the ranks start has no effect.
     """
-    topology = node.topology
-    package, homes = neighbourhood(topology, gpu).package, gpus_beside(topology, gpu)
-    numa_nodes = [cpus & package for cpus in topology.numa_nodes.values() if cpus & package]
+    numa_nodes = [cpus & area for cpus in node.topology.numa_nodes.values() if cpus & area]
     numa_nodes.sort(key=lambda cpus: cpus in homes.values())
     # A punit can hold several NUMA nodes, and a NUMA node several punits: each has its own limit.
-    in_punit = hp_cores_if_empty(node, class_name, package)
-    in_place = {cpus: hp_cores_if_empty(node, class_name, cpus) for cpus in {*numa_nodes, package}}
+    in_punit = hp_cores_if_empty(node, class_name, area)
+    in_place = {
+        cpus: hp_cores_if_empty(node, class_name, cpus) for cpus in {*numa_nodes, *homes.values()}
+    }
     shares: dict[int, Counter[CpuSet]] = {index: Counter() for index in homes}
 
     def take_a_core(index: int, place: CpuSet) -> None:
@@ -80,4 +83,4 @@ def share_of(node: Node, class_name: str, gpu: Device, size: int) -> dict[CpuSet
         for index in homes:
             for _ in range(size):
                 take_a_core(index, place)
-    return shares[gpu.gpu_index]
+    return shares

@@ -56,7 +56,9 @@ class Node:
     def allowed_cores(self) -> frozenset[CoreId]:
         """Those with all of their threads allowed, online or not."""
         allowed, known = self.books.config.allowed, self.books.threads_of.items()
-        return frozenset(core for core, threads in known if not allowed or threads <= allowed)
+        return frozenset(
+            core for core, threads in known if not allowed or (threads and threads <= allowed)
+        )
 
     @cached_property
     def allowed(self) -> CpuSet:

@@ -65,6 +65,13 @@ def _offer(
     return Offer(budget, cores, usable, len(in_place & among), len(cpus_of(free) & among))
 
 
+def counting_cores(node: Node, class_name: str, offer: Offer) -> Offer:
+    """One thread stands for each core, however many it has online."""
+    threads = {core: min(node.topology.cores[core] & offer.usable) for core in offer.cores}
+    in_place = sum(node.registers.clos[core] == node.clos_of[class_name] for core in offer.cores)
+    return offer._replace(usable=CpuSet.of(threads.values()), in_place_cpu_count=in_place)
+
+
 def _within_budget(
     node: Node, budget: PunitBudget, cores: list[CoreId], is_hp: bool
 ) -> list[CoreId]:

@@ -18,7 +18,7 @@ def why_slow(node: Node, budget: PunitBudget, clos: int) -> str | None:
     if not punit.has_tf:
         return None
     if node.registers.limits[punit.id, clos].max_mhz <= node.topology.frequencies.base_mhz:
-        return f"CLOS {clos} is capped at base"
+        return f"CLOS {clos} is capped at base or below"
     if len(punit.cpus & node.hardware_hp) > max(budget.maximum, budget.guaranteed):
         return f"{punit.id} has more HP cores than the last TF bucket allows"
     return None
@@ -45,8 +45,9 @@ def busy_mhz(node: Node, budget: PunitBudget, clos: int) -> int:
 
 def _bucket_mhz(node: Node, budget: PunitBudget) -> int:
     punit, topology = budget.punit, node.topology
-    own = len(topology.cores_of(punit.cpus & node.hardware_hp))
-    in_package = len(topology.cores_of(topology.packages[punit.id.package] & node.hardware_hp))
+    hp_cores = [core for core, clos in node.registers.clos.items() if clos in HARDWARE_HP_CLOSES]
+    own = sum(core[:2] == punit.id for core in hp_cores)
+    in_package = sum(core.package == punit.id.package for core in hp_cores)
     sharers = len(topology.bucket_sharers(punit))
     for bucket in sorted(punit.features.tf_buckets):
         most = max(math.ceil(bucket.cores / sharers), budget.guaranteed // punit.threads_per_core)

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from turboroom.core.sst.types import CoreId, Features, PunitId
-from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,13 @@ class Topology:
     @cached_property
     def cores(self) -> dict[CoreId, CpuSet]:
         return {core: cpus for punit in self.punits for core, cpus in punit.cores.items()}
+
+    @cached_property
+    def all_cores(self) -> dict[CoreId, CpuSet]:
+        """With the offline ones that could be HP, which have no CPUs here."""
+        with_tf = [punit for punit in self.punits if punit.has_tf]
+        listed = [CoreId(*punit.id, id) for punit in with_tf for id in punit.features.core_ids]
+        return self.cores | {core: NO_CPUS for core in sorted(listed) if core not in self.cores}
 
     @cached_property
     def cpus(self) -> CpuSet:
@@ -119,8 +126,11 @@ class Topology:
         """The machine's own proof that a bucket counts for the package, if it has one."""
         for punit in self.compute_punits:
             most = max((bucket.cores for bucket in punit.features.tf_buckets), default=0)
-            if most > len(punit.cores) and len(self.bucket_sharers(punit)) > 1:
-                return f"{punit.id} has {len(punit.cores)} cores online, but a bucket of {most}"
+            if (
+                most > (count := len(punit.features.core_ids)) > 0
+                and len(self.bucket_sharers(punit)) > 1
+            ):
+                return f"{punit.id} has {count} cores, but a bucket of {most}"
         return None
 
     def hp_cpu_counts(self, punit: Punit, per_punit: bool) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """What a change of configuration gives to some cores, and takes from the others."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from turboroom.core.sst.types import CoreId
@@ -40,18 +39,3 @@ def _speeds(node: Node) -> dict[CoreId, int]:
         by_clos = {clos: busy_mhz(node, budget, clos) for clos in set(closes.values())}
         speeds |= {core: by_clos[clos] for core, clos in closes.items()}
     return speeds
-
-
-def describe(changes: Sequence[SpeedChange]) -> str:
-    if not changes:
-        return "The machine does not tell its all-core turbo, so the trade is not known."
-    total = sum(change.core_count for change in changes)
-    lines = [f"The trade for the {total} cores, while all are busy and every HP core is leased:"]
-    for count, before, after in changes:
-        ending = "s" if count == 1 else ""
-        if after == before:
-            lines.append(f"  {count} stay{ending} at {before} MHz")
-        else:
-            verb, step = "gain" if after > before else "lose", abs(after - before)
-            lines.append(f"  {count} {verb}{ending} {step} MHz, from {before} to {after}")
-    return "\n".join(lines)

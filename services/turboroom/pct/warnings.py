@@ -6,9 +6,9 @@ from turboroom.core.sst.types import STEP_MHZ
 from turboroom.pct.books import Lease
 from turboroom.pct.config import FALLBACK_CLOS, Mode
 from turboroom.pct.devices import Device
-from turboroom.pct.faults import clos_faults, faults, faults_of
+from turboroom.pct.faults import faults, faults_of, mild_limits
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
-from turboroom.pct.speed import top_mhz, why_slow
+from turboroom.pct.speed import why_slow
 from turboroom.runtime.cpuset import MAX_CPUS, NO_CPUS, CpuSet
 from turboroom.runtime.errors import show, suggestion
 
@@ -71,9 +71,10 @@ def about_lease(node: Node, lease: Lease) -> Iterator[str]:
     if request.cpu_count not in (0, given):
         yield f"{request.cpu_count} CPUs were rounded up to {given}, to make whole cores"
     if request.near and (farther := _outside_numa_node(node, lease.cpus, request.near)):
+        for_what = "" if request.cpu_count else " for the whole share of each of its GPUs"
         yield (
             f"CPUs {farther} are in the package of {request.near.address}, but its NUMA node, "
-            f"{request.near.numa_node}, had no room"
+            f"{request.near.numa_node}, had no room{for_what}"
         )
     elif len({core[:2] for core in lease.cores}) > 1 and not request.span_packages:
         yield "the lease spans more than one punit"
@@ -106,7 +107,7 @@ def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
     if after.mode is Mode.MANAGED and before.mode is not Mode.MANAGED:
         under_tf = CpuSet.union(p.cpus for p in before.topology.punits if before.tf_enabled(p))
         if demoted := (before.hardware_hp & under_tf) - after.hardware_hp:
-            yield f"PCT was already on: the HP CPUs {demoted} were demoted; Shutdown restores them"
+            yield f"PCT was already on: managed mode demotes its HP CPUs, {demoted}, until Shutdown"
 
 
 def _overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
@@ -173,6 +174,8 @@ def _about_managed(node: Node) -> Iterator[str]:
             f"CPUs {outside} are outside allowed but high-priority, so they use up HP cores; "
             "set demoteOutsideAllowed to move them too"
         )
+    if why := _why_no_core_gains(node):
+        yield f"managed mode makes no core faster, and only slows cores down, since {why}"
     for budget in node.budgets:
         if not budget.eligible:
             yield f"{budget.punit.id} has neither TF nor BF, so it has no HP cores"
@@ -180,6 +183,17 @@ def _about_managed(node: Node) -> Iterator[str]:
         for khz in dict.fromkeys((cpu_class.min_freq, cpu_class.max_freq)):
             if cpu_class.managed and isinstance(khz, int) and khz % (STEP_MHZ * 1000):
                 yield f"class {cpu_class.name}: {khz / 1000:g} MHz is rounded down to a step of 100"
+
+
+def _why_no_core_gains(node: Node) -> str | None:
+    with_tf = [budget for budget in node.budgets if budget.punit.has_tf]
+    if not node.hp_classes:
+        return "no class has pctPriority: high"
+    if not with_tf:
+        return "no punit has TF"
+    if not any(budget.guaranteed and budget.leasable for budget in with_tf):
+        return "the cores that could be HP are all reserved or not allowed"
+    return None
 
 
 def _about_assoc_only(node: Node) -> Iterator[str]:
@@ -196,18 +210,4 @@ def _about_assoc_only(node: Node) -> Iterator[str]:
             yield f"CP is off on {punit.id}, so a core's CLOS has no effect there"
         elif other := node.punit_without_cp(punit.id.package):
             yield f"CP is off on {other}, so a core's CLOS has no effect on {punit.id} either"
-    yield from about_hp_limits(node)
-
-
-def about_hp_limits(node: Node) -> Iterator[str]:
-    """For a limit that someone else has set, and that is too mild to be a fault."""
-    mild = node.fast_cpus - CpuSet.union(fault.cpus for fault in clos_faults(node))
-    found = {
-        (clos, node.registers.limits[punit.id, clos].max_mhz, top_mhz(punit))
-        for punit in node.topology.compute_punits
-        for clos in HARDWARE_HP_CLOSES
-        if punit.cpus & mild & node.clos_cpus[clos]
-    }
-    for clos, max_mhz, top in sorted(found):
-        if max_mhz < top:
-            yield f"CLOS {clos} holds its HP cores to {max_mhz} MHz, where they could have {top}"
+    yield from mild_limits(node)

@@ -23,6 +23,9 @@ from turboroom.runtime.cpuset import ALL_CPUS, CpuSet
 REAL = sorted(os.sched_getaffinity(0))[:2]
 needs_two_cpus = pytest.mark.skipif(len(REAL) < 2, reason="a comparison needs two CPUs")
 PROMISED = Speeds(4600, 2300)
+CLAMPED_ELSEWHERE = DELIVERED | {
+    "clos": [{"id": 2, "max_mhz": 0, "cpus": "1"}, {"id": 3, "cpus": "2-3,5-7"}]
+}
 
 
 @pytest.mark.parametrize(
@@ -41,9 +44,8 @@ PROMISED = Speeds(4600, 2300)
     ],
 )
 def test_the_judgement(measured, failure, cause):
-    found = judgement.failure(PROMISED, measured)
-    assert (found and failure in found) if failure else found is None
-    assert not cause or cause in judgement.likely_cause(PROMISED, measured)
+    found = judgement.judge(PROMISED, measured)
+    assert (failure in found.finding and cause in found.likely_cause) if failure else found is None
 
 
 @contextlib.contextmanager
@@ -99,6 +101,7 @@ def test_speeds_as_promised_pass():
         ),
         (DELIVERED | {"cp_enabled": False}, [3600, 3600], "CP is off"),
         (case("lp-limit-zero"), [4600, 800], "--clos 3 --max 25500"),
+        (CLAMPED_ELSEWHERE, [4600, 2300], "--clos 2 --max 25500"),
     ],
 )
 def test_a_cause_that_the_service_knows_is_named(description, mhz, cause):
@@ -112,6 +115,14 @@ def test_a_package_without_a_free_hp_core_is_not_called_verified():
         result, calls = verify_with(command)
     assert (result.status, calls) == (1, [])
     assert re.search("Package 0 was not verified: .* TF is not on", result.out)
+
+
+def test_a_package_whose_hp_cores_are_taken_says_so():
+    with as_if_real(small()) as (command, pct):
+        pct.lease("all", 4)
+        result, calls = verify_with(command)
+        pct.call("Release", id="all")
+    assert (result.status, calls, "all its HP cores are in use" in result.out) == (1, [], True)
 
 
 def test_a_disabled_service_says_why():

@@ -42,6 +42,7 @@ def test_topology_and_features(interface, level):
     features = driver.features(OTHER)
     assert features[:4] == (True, True, tuple(Bucket(**b) for b in buckets), {1, 63})
     assert (features.all_core_mhz, features.lp_clip_mhz) == (3600, 2300)
+    assert features.core_ids == {1, 5, 9, 63}
 
 
 @each_interface

@@ -86,11 +86,12 @@ def test_reads_have_the_sizes_of_the_kernel_abi():
         0xC008FE06: 6,
         0xC008FE09: 11,
         0x8008FE0C: 154,
+        0x8008FE0D: 24,
         0x8008FE0F: 24,
         0x8008FE10: 134,
     }
     buckets = Bucket(2, 4600), Bucket(4, 4200)
-    assert features == (True, True, buckets, {0, 2}, 800, 2300, 4600, 3600, 2300)
+    assert features == (True, True, buckets, {0, 2}, 800, 2300, 4600, 3600, 2300, {0, 1, 2, 3})
 
 
 @pytest.mark.parametrize("api_version", [2, 3])

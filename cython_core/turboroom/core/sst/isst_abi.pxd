@@ -17,6 +17,7 @@ cdef extern from *:
     #define ISST_PERF_LEVELS             0xC008FE09u
     #define ISST_PERF_SET_FEATURE        0x4008FE0Bu
     #define ISST_GET_PERF_LEVEL_INFO     0x8008FE0Cu
+    #define ISST_GET_PERF_LEVEL_CPU_MASK 0x8008FE0Du
     #define ISST_GET_BASE_FREQ_CPU_MASK  0x8008FE0Fu
     #define ISST_GET_TURBO_FREQ_INFO     0x8008FE10u
     """
@@ -31,6 +32,7 @@ cdef extern from *:
     const uint32_t ISST_PERF_LEVELS
     const uint32_t ISST_PERF_SET_FEATURE
     const uint32_t ISST_GET_PERF_LEVEL_INFO
+    const uint32_t ISST_GET_PERF_LEVEL_CPU_MASK
     const uint32_t ISST_GET_BASE_FREQ_CPU_MASK
     const uint32_t ISST_GET_TURBO_FREQ_INFO
 

@@ -27,6 +27,7 @@ cdef enum:
     GET_LEVELS = 0x7F00
     GET_FEATURES = 0x7F01
     SET_FEATURES = 0x7F02
+    GET_CORES = 0x7F06
     GET_TURBO_RATIOS = 0x7F07
     GET_TF_COUNTS = 0x7F10
     GET_TF_RATIOS = 0x7F11
@@ -133,10 +134,8 @@ cdef class Mailbox(Driver):
             mask = self.both_halves(punit, GET_BF_CORES, level)
             bf_cores = frozenset([core for core in range(64) if mask >> core & 1])
         has_cp = self.ask(punit, GET_PM_CONFIG, 0, "read CP of") & HAS_CP
-        ordinary = b"".join([
-            self.ask(punit, GET_TURBO_RATIOS, word, "read the turbo of").to_bytes(4, "little")
-            for word in (level, level | 1 << 8)
-        ])
+        ordinary = self.halves_if_known(punit, GET_TURBO_RATIOS, level).to_bytes(8, "little")
+        cores = self.halves_if_known(punit, GET_CORES, level)
         return Features(
             core_power=bool(has_cp),
             tf_switch=bool(buckets),
@@ -147,12 +146,18 @@ cdef class Mailbox(Driver):
             max_mhz=0,
             all_core_mhz=min(filter(None, ordinary), default=0) * STEP_MHZ,
             lp_clip_mhz=clip * STEP_MHZ,
+            core_ids=frozenset([core for core in range(64) if cores >> core & 1]),
         )
 
     cdef object both_halves(self, punit, int command, int level):
         halves = [(punit, 0, level), (punit, 0, level | 1 << 8)]
         low, high = self.send_all(command, halves, f"read the features of {punit}")
         return low | high << 32
+
+    cdef object halves_if_known(self, punit, int command, int level):
+        action = "read the features of"
+        low = self.ask(punit, command, level, action)
+        return low | self.ask(punit, command, level | 1 << 8, action) << 32
 
     def core_power(self, punit):
         word = self.send(punit, CLOS_CONFIG, 0, "read CP of")

@@ -1,5 +1,6 @@
 """The TPMI interface of Granite Rapids and later."""
 
+from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
 cimport turboroom.core.sst.isst_abi as abi
@@ -71,17 +72,21 @@ cdef class Tpmi(Driver):
         has_tf = ask or levels.tf_support >> level & 1
         has_bf = ask or levels.bf_support >> level & 1
         buckets, clip_mhz = self.tf_table(punit, level) if has_tf else ((), 0)
+        bf_cores = frozenset()
+        if has_bf:
+            bf_cores = self.cores_in_mask(abi.ISST_GET_BASE_FREQ_CPU_MASK, punit, level)
         ordinary = [info.turbo_mhz[0][index] for index in range(abi.BUCKETS)]
         return Features(
             core_power=bool(self.core_power_state(punit).supported),
             tf_switch=bool((buckets or clip_mhz) if ask else has_tf),
             tf_buckets=buckets,
-            bf_cores=self.bf_cores(punit, level) if has_bf else frozenset(),
+            bf_cores=bf_cores,
             min_mhz=info.core_min_mhz,
             base_mhz=info.core_base_mhz,
             max_mhz=info.core_max_mhz,
             all_core_mhz=min(filter(None, ordinary), default=0),
             lp_clip_mhz=clip_mhz,
+            core_ids=self.cores_in_mask(abi.ISST_GET_PERF_LEVEL_CPU_MASK, punit, level),
         )
 
     cdef abi.PerfLevels levels(self, punit) except *:
@@ -107,13 +112,12 @@ cdef class Tpmi(Driver):
             buckets.append(Bucket(info.core_counts[index], info.hp_mhz[0][index]))
         return tuple(buckets), info.lp_clip_mhz[0]
 
-    cdef frozenset bf_cores(self, punit, int level):
+    cdef frozenset cores_in_mask(self, uint32_t request, punit, int level):
         cdef abi.CoreMask cores
         memset(&cores, 0, sizeof(cores))
         self.address(punit, &cores.socket, &cores.punit)
         cores.level, cores.punit_cpu_map = level, 1
-        action = f"read the BF cores of {punit}"
-        self.call(abi.ISST_GET_BASE_FREQ_CPU_MASK, &cores, sizeof(cores), action)
+        self.call(request, &cores, sizeof(cores), f"list the cores of {punit}")
         return frozenset([core for core in range(64) if cores.mask >> core & 1])
 
     cdef abi.CorePowerState core_power_state(self, punit) except *:

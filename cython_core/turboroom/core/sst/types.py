@@ -73,3 +73,4 @@ class Features(NamedTuple):
     max_mhz: int
     all_core_mhz: int  # What busy cores get without TF.
     lp_clip_mhz: int  # What low-priority cores get under TF.
+    core_ids: frozenset[int]  # Online or not. Empty: unknown.

@@ -118,7 +118,9 @@ def configure(
     as_json: AsJson = False,
 ) -> None:
     """Replace the node's classes with those of a file."""
+    from turboroom.api.pct.v1.allocator_pb2 import MODE_MANAGED
     from turboroom.cli.common.output import print_warnings
+    from turboroom.cli.pct.views import show_trade
     from turboroom.pct.config_file import load_config
 
     request, warnings = load_config(file)
@@ -127,10 +129,8 @@ def configure(
         request.allowed = allowed
     request.validate_only = validate_only
     reply = _call(connection, "Configure", request, as_json)
-    if validate_only and not as_json:
-        from turboroom.cli.pct.views import show_trade
-
-        show_trade(reply)
+    if validate_only and not as_json and reply.mode == MODE_MANAGED:
+        show_trade(reply.trade)
 
 
 @with_flag_groups

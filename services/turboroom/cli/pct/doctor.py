@@ -12,8 +12,9 @@ def doctor(*, emulate: Emulate = None) -> None:
     and writes nothing. The exit status is 1 if something is missing, or holds CPUs back.
     """
     from turboroom.cli.common.output import print_line, print_table
+    from turboroom.cli.pct.views import show_trade
     from turboroom.pct.doctor import examine
-    from turboroom.pct.trade import describe
+    from turboroom.pct.faults import Cause
 
     result = examine(open_host(emulate, None))
     machine = "This emulated machine" if emulate else "This machine"
@@ -26,6 +27,8 @@ def doctor(*, emulate: Emulate = None) -> None:
     if result.fit:
         print(f"\n{result.fit.reason}")
         if result.trade is not None:
-            print(describe(result.trade))
+            show_trade(result.trade)
+            if any(fault.cause is not Cause.CLOS_MAX for fault in result.faults):
+                print("These figures hold only once Linux's limits, above, are lifted.")
         print(f"This is the node file for it:\n\n{result.fit.node_file}")
     raise typer.Exit(int(not result.is_ready))

@@ -16,27 +16,31 @@ class Speeds(NamedTuple):
     ordinary: int
 
 
-def failure(promised: Speeds, measured: Speeds) -> str | None:
+class Failure(NamedTuple):
+    finding: str
+    likely_cause: str  # As far as the speeds tell. A warning of the service tells more.
+
+
+def judge(promised: Speeds, measured: Speeds) -> Failure | None:
     if measured.hp <= measured.ordinary * (1 + _NOISE):
-        return "the HP core is not faster"
+        return Failure("the HP core is not faster", _why_not_faster(promised, measured))
     if measured.hp < promised.hp * (1 - _HP_SHORTFALL):
-        return "the HP core is faster, but slower than promised"
+        return Failure(
+            "the HP core is faster, but slower than promised",
+            "a power or heat limit, an energy preference that saves power, or a turbo ratio "
+            "limit (MSR 0x1AD) below the bucket; turbostat shows which",
+        )
     if measured.ordinary < promised.ordinary * (1 - _ORDINARY_SHORTFALL):
-        return "the ordinary core is slower than promised"
+        return Failure(
+            "the ordinary core is slower than promised",
+            "a power or heat limit, or a cpufreq limit on the ordinary core",
+        )
     return None
 
 
-def likely_cause(promised: Speeds, measured: Speeds) -> str:
-    """For a failure that the service has no warning about."""
-    if promised.hp <= promised.ordinary:
+def _why_not_faster(promised: Speeds, measured: Speeds) -> str:
+    if 0 < promised.hp <= promised.ordinary:
         return "the CLOS limits give HP cores no more than the others"
-    if measured.hp > measured.ordinary * (1 + _NOISE):
-        if measured.hp >= promised.hp * (1 - _HP_SHORTFALL):
-            return "a power or heat limit, or a cpufreq limit on the ordinary core"
-        return (
-            "a power or heat limit, an energy preference that saves power, or a turbo ratio "
-            "limit (MSR 0x1AD) below the bucket; turbostat shows which"
-        )
     if measured.ordinary > promised.ordinary * (1 + _NOISE):
         return (
             "the firmware does not act on TF, since the ordinary core is not held down; "

@@ -23,7 +23,7 @@ class Trial(NamedTuple):
     promised: Speeds
     to_load: CpuSet  # A CPU of each other core that we may use.
     other_core_count: int
-    warnings: list[str]  # What the service knows against these two cores' speeds.
+    warnings: list[str]  # What the service knows against the speeds in this package.
 
 
 def packages(status: pb.GetStatusResponse) -> dict[int, CpuSet]:
@@ -58,7 +58,9 @@ def leased_trial(
         yield _trial(reply, status, package, usable)
     except grpc.RpcError as error:
         if error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED:
-            raise NoRoom("NO_ROOM", error.details() or "") from None
+            in_use = any(CpuSet.parse(punit.hp_cpus_in_use) & package for punit in before.punits)
+            why = "all its HP cores are in use" if in_use else error.details()
+            raise NoRoom("NO_ROOM", why or "") from None
         raise
     finally:
         with contextlib.suppress(grpc.RpcError):
@@ -79,7 +81,7 @@ def _trial(
     # The cores of other leases are their holders' alone.
     to_load = [min(cpus & usable) for cpus, lease_id in others if cpus & usable and not lease_id]
     promised = {cpu: g.promised_mhz for g in status.core_groups for cpu in CpuSet.parse(g.cpus)}
-    faults = [fault.message for fault in status.faults if CpuSet.parse(fault.cpus) & measured]
+    faults = [fault.message for fault in status.faults if CpuSet.parse(fault.cpus) & package]
     return Trial(
         hp_cpu=hp_cpu,
         ordinary_cpu=ordinary_cpu,

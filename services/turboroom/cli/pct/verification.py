@@ -74,13 +74,13 @@ def _report(package: int, trial: Trial, result: measurement.Measurement | None) 
             (package, "ordinary", trial.ordinary_cpu, trial.promised.ordinary or "?", shown[1]),
         ],
     )
-    failure = judgement.failure(trial.promised, speeds)
+    failure, failed = judgement.judge(trial.promised, speeds), "failed" if result else "would fail"
     if failure:
-        print_line(f"Package {package} {'failed' if result else 'would fail'}: {failure}.", "bold")
-        for cause in trial.warnings or [judgement.likely_cause(trial.promised, speeds)]:
+        print_line(f"Package {package} {failed}: {failure.finding}.", "bold")
+        for cause in trial.warnings or [failure.likely_cause]:
             print_line(f"Likely cause: {cause}.")
     elif trial.warnings:
-        print_line(f"Package {package} failed: its settings hold cores back.", "bold")
+        print_line(f"Package {package} {failed}: its settings hold cores back.", "bold")
         for warning in trial.warnings:
             print_line(f"Cause: {warning}.")
     elif result:

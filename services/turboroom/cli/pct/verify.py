@@ -1,6 +1,7 @@
 """turboroom pct verify"""
 
 import contextlib
+import os
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -33,7 +34,7 @@ def verify(
     """
     from turboroom.cli.pct import verification
 
-    if emulate and connection.server:
+    if emulate and connection.server not in (None, os.environ.get("TURBOROOM_PCT_SERVER")):
         raise bad_field("--emulate", "it starts a service of its own, so it takes no --server")
     with _own_service(emulate) if emulate else connection.stub() as pct:
         has_passed = verification.run(pct, lambda question: yes or _confirm(question))

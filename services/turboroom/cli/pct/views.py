@@ -1,6 +1,7 @@
 """The allocator's replies, for people."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from google.protobuf.message import Message
 
@@ -9,6 +10,9 @@ from turboroom.cli.common.output import print_line, print_table, print_warnings
 from turboroom.cli.pct.core_map import draw_cores
 from turboroom.core.sst.types import NO_LIMIT_MHZ
 from turboroom.runtime.cpuset import CpuSet
+
+if TYPE_CHECKING:
+    from turboroom.pct.trade import SpeedChange
 
 MODES = {
     pb.MODE_DISABLED: "disabled",
@@ -46,11 +50,20 @@ def show(reply: Message) -> None:
     print_warnings(getattr(reply, "warnings", ()))
 
 
-def show_trade(reply: pb.ConfigureResponse) -> None:
-    from turboroom.pct.trade import SpeedChange, describe
-
-    if reply.mode == pb.MODE_MANAGED:
-        print(describe([SpeedChange(c.core_count, c.before_mhz, c.after_mhz) for c in reply.trade]))
+def show_trade(changes: Sequence["pb.SpeedChange | SpeedChange"]) -> None:
+    if not changes:
+        print_line("The machine does not tell its all-core turbo, so the trade is not known.")
+        return
+    total = sum(change.core_count for change in changes)
+    print_line(f"The trade for the {total} cores, while all are busy and every HP core is leased:")
+    for change in changes:
+        count, before, after = change.core_count, change.before_mhz, change.after_mhz
+        ending = "s" if count == 1 else ""
+        if after == before:
+            print_line(f"  {count} stay{ending} at {before} MHz")
+        else:
+            verb, step = "gain" if after > before else "lose", abs(after - before)
+            print_line(f"  {count} {verb}{ending} {step} MHz, from {before} to {after}")
 
 
 def _show_hints(hints: pb.HintsResponse) -> None:
