@@ -1,5 +1,6 @@
 """How the GPUs of a socket with several NUMA nodes divide its HP cores."""
 
+import contextlib
 from collections import Counter
 
 import pytest
@@ -15,8 +16,15 @@ from turboroom.pct.devices import find_device
 from turboroom.pct.hardware import Hardware
 from turboroom.pct.offers import offers
 from turboroom.runtime.cpuset import CpuSet
+from turboroom.runtime.errors import NoRoom
 
 MANAGED = Config((CpuClass("hp", 0, True), CpuClass("lp", 3, True)))
+
+
+def started(machine):
+    allocator = Allocator(Hardware(machine, confirm_pause_seconds=0), MemoryStore())
+    allocator.start(MANAGED)
+    return allocator
 
 
 def by_numa_node(machine, cpus):
@@ -103,8 +111,7 @@ def test_each_gpu_gets_the_same_share_in_any_order(socket, data):
     machine = WatchedMachine(socket)
     if siblings := [cpu for core in machine.platform.cores for cpu in core.threads[1:]]:
         machine.set_offline(CpuSet.of(data.draw(st.sets(st.sampled_from(siblings), max_size=3))))
-    allocator = Allocator(Hardware(machine, confirm_pause_seconds=0), MemoryStore())
-    allocator.start(MANAGED)
+    allocator = started(machine)
     homes = [gpu["numa_node"] for gpu in socket["gpus"]]
     gpus, bucket = range(len(homes)), socket["punits"][0]["tf_buckets"][0]["cores"]
 
@@ -132,6 +139,26 @@ def test_each_gpu_gets_the_same_share_in_any_order(socket, data):
     for gpu in restarted:
         allocator.release(str(gpu))
     assert start(restarted) == shares
+
+
+@pytest.mark.slow
+@given(sockets(), st.data())
+def test_confined_ranks_fare_the_same_in_any_order(socket, data):
+    def start(order):
+        machine, got = WatchedMachine(socket), {}
+        allocator = started(machine)
+        for gpu in order:
+            device = find_device(machine, str(gpu))
+            own = allocator.node.topology.numa_nodes[device.numa_node]
+            with contextlib.suppress(NoRoom):
+                lease, _ = allocator.acquire(
+                    LeaseRequest(str(gpu), "hp", 0, near=device, within=own)
+                )
+                got[gpu] = len(lease.cores)
+        return got
+
+    gpus = range(len(socket["gpus"]))
+    assert start(data.draw(st.permutations(gpus))) == start(gpus)
 
 
 def _on_offer(node):

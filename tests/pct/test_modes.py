@@ -99,7 +99,7 @@ def test_passing_the_guaranteed_count_warns_and_leaves_the_capacity(pct):
     pct.configure()
     assert not pct.use("hp", "0").warnings
     assert warns(pct.use("hp", "1"), "punit 0 has 4 HP CPUs", "only 2")
-    assert not pct.use("hp", "4").warnings
+    assert warns(pct.use("hp", "4"), "package 0 has 3 HP cores", "only 2")
     assert pct.capacity("hp") == 4
 
 

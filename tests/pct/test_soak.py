@@ -20,3 +20,7 @@ def test_use_class_after_a_repair_that_could_not_be_undone():
 
 def test_a_package_that_missed_a_configure_is_not_taken_for_the_operator_s_work():
     assert run_seed(3236)["hotplug"]
+
+
+def test_offline_cores_that_overfill_the_package_give_a_lease_a_warning():
+    assert run_seed(1649)["hotplug"]

@@ -4,7 +4,7 @@ from turboroom.core.sst.types import CoreId
 from turboroom.pct import nearness, offers
 from turboroom.pct.books import LeaseRequest
 from turboroom.pct.devices import Device
-from turboroom.pct.nearness import neighbourhood, places_beside
+from turboroom.pct.nearness import Shares, neighbourhood, places_beside
 from turboroom.pct.node import Node
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import Invalid, NoRoom, bad_field, bad_value, shorten, show
@@ -105,23 +105,23 @@ def _share_of_gpu(node: Node, request: LeaseRequest, gpu: Device) -> dict[CpuSet
     if not homes or name not in node.hp_classes:
         problem = "give a count of CPUs: only a GPU has a share, and only of HP cores"
         raise Invalid("INVALID_FIELD", problem, field="cpu_count")
-    # A rank that cannot reach some NUMA nodes must not make up for them from its neighbours' part.
+
+    def divide(where: str, area: CpuSet, gpus: dict[int, CpuSet], cores: int) -> Shares:
+        if cores < len(gpus):
+            problem = f"the {len(gpus)} GPUs of {where} cannot share {cores} HP cores"
+            raise _no_room(node, request, area, f"{problem}, so give a count")
+        return nearness.shares_of(node, name, area, gpus, cores // len(gpus))
+
+    in_package = nearness.hp_cores_if_empty(node, name, package).total()
+    shares = divide("the package", package, homes, in_package)
     reach = (request.within or package) | own
     area = package & CpuSet.union(cpus for cpus in topology.numa_nodes.values() if cpus & reach)
-    neighbours = {index: home for index, home in homes.items() if home <= area}
-
-    def even_part(where: str, cpus: CpuSet, gpu_count: int) -> int:
-        cores = nearness.hp_cores_if_empty(node, name, cpus).total()
-        if cores < gpu_count:
-            problem = f"the {gpu_count} GPUs of {where} cannot share {cores} HP cores"
-            raise _no_room(node, request, cpus, f"{problem}, so give a count")
-        return cores // gpu_count
-
-    size = min(
-        even_part("the package", package, len(homes)),
-        even_part("the caller's NUMA nodes", area, len(neighbours)),
-    )
-    return nearness.shares_of(node, name, area, neighbours, size)[gpu.gpu_index]
+    if area != package:
+        # It must not make up for the nodes that it cannot reach from its neighbours' part.
+        neighbours = {index: home for index, home in homes.items() if home <= area}
+        theirs = sum(n for i in neighbours for place, n in shares[i].items() if place <= area)
+        shares = divide("the caller's NUMA nodes", area, neighbours, theirs)
+    return shares[gpu.gpu_index]
 
 
 def _exact_cores(node: Node, request: LeaseRequest, among: CpuSet) -> list[CoreId]:

@@ -11,6 +11,8 @@ from turboroom.pct.topology import Neighbourhood, Topology
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import WrongState
 
+Shares = dict[int, Counter[CpuSet]]  # By the GPU's index, its cores in each place.
+
 
 def neighbourhood(topology: Topology, device: Device) -> Neighbourhood:
     if found := topology.neighbourhoods.get(device.numa_node):
@@ -54,8 +56,8 @@ def hp_cores_if_empty(node: Node, class_name: str, among: CpuSet) -> Counter[Pun
 
 def shares_of(
     node: Node, class_name: str, area: CpuSet, homes: Mapping[int, CpuSet], size: int
-) -> dict[int, Counter[CpuSet]]:
-    """For each GPU, how many of its `size` cores come from each place, its own NUMA node first.
+) -> Shares:
+    """Where each GPU gets its `size` cores, its own NUMA node first.
 
     It is worked out for all GPUs of the area at once, and as if nothing were leased. So the order
     in which the ranks start has no effect.
@@ -67,7 +69,7 @@ def shares_of(
     in_place = {
         cpus: hp_cores_if_empty(node, class_name, cpus) for cpus in {*numa_nodes, *homes.values()}
     }
-    shares: dict[int, Counter[CpuSet]] = {index: Counter() for index in homes}
+    shares: Shares = {index: Counter() for index in homes}
 
     def take_a_core(index: int, place: CpuSet) -> None:
         punit = min(in_place[place] & in_punit, default=None)

@@ -177,6 +177,11 @@ class Node:
         """The CPUs that count against the TF buckets, whoever put them there."""
         return CpuSet.union(self.clos_cpus[clos] for clos in HARDWARE_HP_CLOSES)
 
+    @cached_property
+    def hardware_hp_cores(self) -> list[CoreId]:
+        """Their cores, and those that are offline."""
+        return [core for core, clos in self.registers.clos.items() if clos in HARDWARE_HP_CLOSES]
+
     def punit_without_cp(self, package: int) -> PunitId | None:
         """CP takes effect only where the whole package has it, IO dies included."""
         powers = self.registers.core_power.items()

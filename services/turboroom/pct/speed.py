@@ -45,9 +45,8 @@ def busy_mhz(node: Node, budget: PunitBudget, clos: int) -> int:
 
 def _bucket_mhz(node: Node, budget: PunitBudget) -> int:
     punit, topology = budget.punit, node.topology
-    hp_cores = [core for core, clos in node.registers.clos.items() if clos in HARDWARE_HP_CLOSES]
-    own = sum(core[:2] == punit.id for core in hp_cores)
-    in_package = sum(core.package == punit.id.package for core in hp_cores)
+    own = sum(core[:2] == punit.id for core in node.hardware_hp_cores)
+    in_package = sum(core.package == punit.id.package for core in node.hardware_hp_cores)
     sharers = len(topology.bucket_sharers(punit))
     for bucket in sorted(punit.features.tf_buckets):
         most = max(math.ceil(bucket.cores / sharers), budget.guaranteed // punit.threads_per_core)

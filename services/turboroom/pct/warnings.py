@@ -20,7 +20,7 @@ def about_node(node: Node, absent_reason: str | None) -> list[str]:
     else:
         found += _about_allowed(node)
         found += _about_managed(node) if node.mode is Mode.MANAGED else _about_assoc_only(node)
-        found += _overfull_punits(node, node.allowed)
+        found += _overfull(node, node.allowed)
         found += [w for lease in node.books.leases.values() for w in _troubles_of(node, lease)]
         found += _about_bucket_scope(node)
     return [*found, *map(str, faults(node)), *_about_owed(node)]
@@ -62,7 +62,7 @@ def about_use(node: Node, absent_reason: str | None, name: str, cpus: CpuSet) ->
         yield f"CPUs {missing} are offline or do not exist"
     yield from _split_cores(node, cpus)
     if name in node.hp_classes:
-        yield from _overfull_punits(node, cpus & node.allowed)
+        yield from _overfull(node, cpus & node.allowed)
     yield from map(str, faults_of(node, cpus & node.allowed))
 
 
@@ -79,7 +79,7 @@ def about_lease(node: Node, lease: Lease) -> Iterator[str]:
     elif len({core[:2] for core in lease.cores}) > 1 and not request.span_packages:
         yield "the lease spans more than one punit"
     if request.class_name in node.hp_classes:
-        yield from list(_overfull_punits(node, lease.cpus)) or _overfull_packages(node, lease.cpus)
+        yield from _overfull(node, lease.cpus)
     yield from _troubles_of(node, lease)
     yield from map(str, faults_of(node, lease.cpus))
 
@@ -110,6 +110,10 @@ def demoted_by_takeover(before: Node, after: Node) -> Iterator[str]:
             yield f"PCT was already on: managed mode demotes its HP CPUs, {demoted}, until Shutdown"
 
 
+def _overfull(node: Node, touching: CpuSet) -> list[str]:
+    return list(_overfull_punits(node, touching)) or list(_overfull_packages(node, touching))
+
+
 def _overfull_punits(node: Node, touching: CpuSet) -> Iterator[str]:
     for budget in node.budgets:
         count = len(budget.punit.cpus & (node.hp_in_use | node.hardware_hp))
@@ -124,9 +128,9 @@ def _overfull_packages(node: Node, touching: CpuSet) -> Iterator[str]:
     """One punit can keep to its share while another uses up the bucket of both."""
     if node.buckets_per_punit:
         return
-    punits = [punit for punit in node.topology.punits if punit.has_tf and punit.cpus & touching]
+    punits = [punit for punit in node.topology.punits if punit.cpus & touching & node.fast_cpus]
     for package, size in {punit.id.package: punit.smallest_bucket for punit in punits}.items():
-        cores = node.topology.cores_of(node.topology.packages[package] & node.fast_cpus)
+        cores = [core for core in node.hardware_hp_cores if core.package == package]
         if len(cores) > size:
             yield (
                 f"package {package} has {len(cores)} HP cores, but only {size} are guaranteed the "
