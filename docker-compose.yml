@@ -12,6 +12,7 @@ x-turboroom: &turboroom
     TURBOROOM_PCT_SERVER: pct:50051  # For `docker compose exec pct turboroom pct status`.
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+  ulimits: {nofile: 16384}  # What the caps on connections are sized for.
   restart: unless-stopped
 
 services:

@@ -12,6 +12,8 @@ from typing import NamedTuple
 
 import duckdb
 
+from support.wire import OPTIMIZER, field
+
 EPOCH = 1768298400
 TRAFFIC = ("traffic", "FILE")
 COUNTS = (*TRAFFIC, "--kind", "counts")
@@ -88,6 +90,11 @@ def aliases(levels):
 def pod(spec):
     metadata = {"creationTimestamp": "2026-01-13T10:00:00Z"}
     return json.dumps({"kind": "Pod", "metadata": metadata, "spec": spec})
+
+
+def request(method, make, most):
+    """Gzipped, for the optimizer's server. Its command is the method's path."""
+    return Expansion(lambda n: gzip.compress(make(n)), most, (method, "FILE"))
 
 
 _BY_WORKLOAD = (*TRAFFIC, "--group-by", "workload")
@@ -275,6 +282,24 @@ DOCUMENTS = {
         ("pct", "doctor", "--emulate", "FILE"),
     ),
 }
+_SIMULATE, _OPTIMIZE = f"{OPTIMIZER}/Simulate", f"{OPTIMIZER}/Optimize"
+REQUESTS = {
+    "empty messages": request(_OPTIMIZE, lambda n: field(3) * n, 20_000_000),
+    "nested messages": request(
+        f"{OPTIMIZER}/OptimizeFleet", lambda n: field(1, 2, 15, 5) * n, 5_000_000
+    ),
+    "one message again and again": request(
+        _SIMULATE, lambda n: field(1, content=(field(1) + field(3)) * n), 10_000_000
+    ),
+    "maps": request(_SIMULATE, lambda n: field(1, content=field(16, 1) * n), 5_000_000),
+    "empty texts": request(
+        f"{OPTIMIZER}/ReadTraffic", lambda n: field(2, content=field(12) * n), 20_000_000
+    ),
+    "unknown fields": request(_SIMULATE, lambda n: (field(99) + b"\x20\0") * n, 8_000_000),
+    "packed numbers": request(_SIMULATE, lambda n: field(1, 1, 1, content=bytes(n)), 40_000_000),
+    "single numbers": request(_SIMULATE, lambda n: field(1, 1, content=b"\x08\0" * n), 20_000_000),
+    "a long text": request(_SIMULATE, lambda n: field(8, content=b"a" * n), 40_000_000),
+}
 
 _KINDS = {
     "series": SERIES,
@@ -283,6 +308,7 @@ _KINDS = {
     "table": TABLES,
     "JSON": JSON,
     "YAML": DOCUMENTS,
+    "gRPC": REQUESTS,
 }
 EXPANSIONS = {
     f"{kind}: {name}": expansion

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from fuzz.expansions import EXPANSIONS
+from fuzz.expansions import EXPANSIONS, REQUESTS
 
 MAX_INPUT_BYTES = 1 << 20
 MAX_SECONDS = 10
@@ -32,6 +32,21 @@ except TurboroomError as error:
     print(error.reason, file=sys.stderr)
 else:
     print("OK", file=sys.stderr)
+"""
+# The same for a call, to a server in the same process.
+_CALL = """
+import grpc, pathlib, sys
+from support.servers import channel_to
+from turboroom.optimizer.service.servicer import optimizer_service
+from turboroom.runtime.client import explain
+with channel_to(optimizer_service(1)) as channel:
+    try:
+        list(channel.unary_stream(sys.argv[1])(pathlib.Path(sys.argv[2]).read_bytes()))
+    except grpc.RpcError as error:
+        ending = explain(error, None).reason
+    else:
+        ending = "OK"
+print(ending, file=sys.stderr)
 """
 
 
@@ -63,12 +78,13 @@ def run(expansion, count):
         path.write_bytes(expansion.content(count))
         assert path.stat().st_size <= MAX_INPUT_BYTES
         arguments = [path if each == "FILE" else each for each in expansion.command]
+        program = _CALL if expansion in REQUESTS.values() else _COMMAND
         # A child's ru_maxrss starts at its parent's, so it reports its own peak.
         report = f"open({str(peak)!r}, 'w').write(open('/proc/self/status').read())"
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
         with log.open("w") as errors:
             status = subprocess.call(
-                [sys.executable, "-c", _COMMAND + report, *arguments],
+                [sys.executable, "-c", program + report, *arguments],
                 stdout=subprocess.DEVNULL,
                 stderr=errors,
                 env=os.environ | {"TMPDIR": folder},

@@ -6,6 +6,7 @@
 import contextlib
 import csv
 import fnmatch
+import gzip
 import io
 import json
 import math
@@ -18,6 +19,7 @@ from pathlib import Path
 import duckdb
 import pytest
 import yaml
+from google.protobuf.message import DecodeError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -37,6 +39,7 @@ from turboroom.runtime.addresses import parse_address
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.durations import MAX_MS, format_ms, parse_ms
 from turboroom.runtime.errors import Invalid, WrongState
+from turboroom.runtime.expansion import RequestLimits, read_request
 from turboroom.runtime.terminal import printable
 from turboroom.runtime.yaml_reader import read_yaml
 from turboroom.traces.formats.json_records import Walker
@@ -367,3 +370,21 @@ def test_a_damaged_state_of_the_emulator(emulated, data):
         machine.set_offline(CpuSet())
     except WrongState as error:
         assert error.reason == "BAD_STATE_FILE"  # noqa: PT017
+
+
+REQUEST = pb.OptimizeRequest(
+    traffic={"arrivals": {"time_ms": range(120, 136)}, "kinds": [{"requests": {"cpu": "1"}}]},
+    targets=[{"percentile": 99, "max_latency": {"seconds": 1}}],
+    export_format="keda",
+).SerializeToString()
+
+
+@given(spliced(st.just(REQUEST), least=0))
+def test_counting_a_request_changes_nothing_of_how_it_is_parsed(content):
+    def outcome(read, *arguments):
+        with contextlib.suppress(DecodeError):
+            return read(*arguments).SerializeToString(deterministic=True)
+
+    parse = pb.OptimizeRequest.FromString
+    counted = outcome(read_request, gzip.compress(content), parse, RequestLimits(1 << 20))
+    assert counted == outcome(parse, content)

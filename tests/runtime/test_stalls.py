@@ -10,15 +10,13 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from support.checks import refused
 from support.scenarios import ENDLESS_SEARCH, optimize_request
 from support.servers import eventually
+from support.wire import HEALTH, OPTIMIZER, REFLECTION
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.runtime import server, stalls
 from turboroom.runtime.addresses import UnixAddress
 
-OPTIMIZER = "/turboroom.api.optimizer.v1.OptimizerService"
-REFLECTION = "/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo"
-HEALTH = "/grpc.health.v1.Health"
 # Such a client gives the server no room for a reply until it asks for one.
 NO_WINDOW = [("grpc.http2.lookahead_bytes", 0), ("grpc.http2.bdp_probe", 0)]
 SERVING, NOT_SERVING = (
@@ -31,6 +29,7 @@ SERVING, NOT_SERVING = (
 def impatient(monkeypatch):
     monkeypatch.setattr(stalls, "_CHECK_SECONDS", 0.02)
     monkeypatch.setattr(stalls, "CROWDED_SECONDS", 0.1)
+    monkeypatch.setattr(server, "MAX_STREAMS", 1000)  # So that one channel can be a crowd.
     monkeypatch.setattr(server, "GRACE_SECONDS", 0.05)
 
 
@@ -70,6 +69,12 @@ def test_more_silent_calls_than_threads_starve_nobody(address):
         request = pb.SimulateRequest(traffic={"arrivals": {"time_ms": [0]}})
         assert OptimizerServiceStub(channel).Simulate(request, timeout=30).outcome.request_count
         assert calls[0].code() == grpc.StatusCode.CANCELLED
+
+
+def test_silent_calls_get_less_time_once_they_hold_every_thread(address, monkeypatch):
+    monkeypatch.setattr(stalls, "CROWDED_SECONDS", 600)
+    with silent_calls(address, [REFLECTION] * (stalls.WAITING_THREADS + 30)) as (channel, _):
+        assert health(channel).status == SERVING
 
 
 def test_a_few_idle_streams_are_left_alone(address):

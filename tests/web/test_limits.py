@@ -1,6 +1,8 @@
 """Bodies that stall or expand, and a server that stops during a search."""
 
+import base64
 import contextlib
+import gzip
 import http.client
 import json
 import select
@@ -10,6 +12,7 @@ import pytest
 
 from support.scenarios import ENDLESS_SEARCH
 from support.servers import eventually
+from support.wire import field
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.core.interrupt import Interrupt, Interrupted
 from turboroom.optimizer.service.servicer import optimizer_service
@@ -102,6 +105,21 @@ def test_values_are_counted_but_for_lists_of_numbers(site, monkeypatch):
         request = {"traffic": {"arrivals": {"time_ms": list(times)}}}
         with post(site, "simulate", json.dumps(request)) as connection:
             assert json.load(connection.getresponse())["outcome"]["requestCount"] == "10000"
+
+
+def test_packed_traffic_is_counted_over_all_workloads(site):
+    workload = {"packedTraffic": base64.b64encode(field(16) * 700_000).decode()}
+    with post(site, "optimize-fleet", json.dumps({"workloads": [workload] * 2})) as connection:
+        error = json.load(connection.getresponse())["error"]
+    assert error["reason"] == "LIMIT_EXCEEDED"
+    assert error["metadata"] == {"field": "workloads[1].packedTraffic.kinds"}
+
+
+def test_a_content_encoding_is_not_unpacked(site):
+    with contextlib.closing(http.client.HTTPConnection(str(site))) as connection:
+        body = gzip.compress(SMALL.encode())
+        connection.request("POST", "/api/v1/simulate", body, {"Content-Encoding": "gzip"})
+        assert ending(connection) == (400, "INVALID_FIELD")
 
 
 def test_a_long_list_is_never_in_memory_as_objects():

@@ -59,7 +59,8 @@ pct:
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     # No CPU limit: a throttled NRI plugin is dropped by the runtime.
-    limits: {memory: 256Mi}
+    # The memory is for the most idle calls that the read-only port lets in.
+    limits: {memory: 512Mi}
 
 optimizer:
   enabled: true

@@ -47,11 +47,12 @@ class PluginSocket:
         """True if it was opened just now."""
         if self._stack and self.path.is_socket():
             return False
-        self.close()  # First, because a server that stops removes its path.
+        self.close()
         if not self.path.parent.is_dir():
             raise WrongState("CANNOT_LISTEN", f"the kubelet's folder {self.path.parent} is missing")
         stack = contextlib.ExitStack()
-        stack.enter_context(serving(self._service, Listener(UnixAddress(self.path))))
+        listener = Listener(UnixAddress(self.path), is_for_kubelet=True)
+        stack.enter_context(serving(self._service, listener))
         self._stack = stack
         return True
 

@@ -12,6 +12,9 @@ from grpc_health.v1.health_pb2_grpc import HealthServicer
 
 SERVICE_NAME = DESCRIPTOR.services_by_name["Health"].full_name
 
+# Each takes memory, though no thread. One more ends the oldest.
+MAX_WATCHERS = 512
+
 Checks = Mapping[str, Callable[[], bool]]  # By the name that a client asks for.
 Send = Callable[[HealthCheckResponse | None], None]  # None ends the stream.
 
@@ -20,7 +23,7 @@ class Health(HealthServicer):
     def __init__(self, service_name: str, checks: Checks | None = None) -> None:
         self._checks = {"": lambda: True, service_name: lambda: True, **(checks or {})}
         self._is_stopping = False
-        self._farewells: set[Callable[[], None]] = set()
+        self._farewells: dict[grpc.ServicerContext, Callable[[], None]] = {}  # Oldest first.
 
     def _status(self, name: str) -> int:
         is_serving = not self._is_stopping and self._checks[name]()
@@ -44,16 +47,22 @@ class Health(HealthServicer):
 
         status = self._status(request.service) if is_known else HealthCheckResponse.SERVICE_UNKNOWN
         send(HealthCheckResponse(status=status))
-        self._farewells.add(farewell)
-        if not context.add_callback(lambda: self._farewells.discard(farewell)):
-            self._farewells.discard(farewell)
+        self._farewells[context] = farewell
+
+        def forget() -> None:
+            self._farewells.pop(context, None)
+
+        if not context.add_callback(forget):
+            forget()
+        for oldest in list(self._farewells)[:-MAX_WATCHERS]:
+            oldest.cancel()
 
     # The stream stays open after Watch has returned, and so holds no thread.
     Watch.experimental_non_blocking = True  # type: ignore[attr-defined]
 
     def stop(self) -> None:
         def tell_watchers() -> None:
-            for farewell in list(self._farewells):
+            for farewell in list(self._farewells.values()):
                 farewell()
 
         self._is_stopping = True

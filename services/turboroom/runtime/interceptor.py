@@ -14,7 +14,7 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from opentelemetry import metrics, trace
 
-from turboroom.runtime import propagation
+from turboroom.runtime import memory, propagation
 from turboroom.runtime.errors import (
     ERROR_DOMAIN,
     Cancelled,
@@ -82,7 +82,7 @@ class Observer(grpc.ServerInterceptor):
         handler = continuation(handler_call_details)
         method = handler_call_details.method.lstrip("/")
         # Health checks and reflection would drown the calls that matter.
-        if handler is None or method.startswith("grpc."):
+        if handler is None or is_standard(method):
             return handler
 
         def unary(request: Any, context: grpc.ServicerContext) -> Any:
@@ -106,6 +106,16 @@ class Observer(grpc.ServerInterceptor):
             self._calls.discard(call)
 
 
+def is_standard(method: str) -> bool:
+    return method.startswith("grpc.")
+
+
+def refuse(method: str, context: grpc.ServicerContext, error: TurboroomError) -> None:
+    """Ends a call that never reached its handler, as if the handler had raised the error."""
+    with _observed(method, _Call(context)):
+        raise error
+
+
 @contextlib.contextmanager
 def _observed(method: str, context: _Call) -> Iterator[None]:
     started = time.perf_counter()
@@ -120,12 +130,15 @@ def _observed(method: str, context: _Call) -> Iterator[None]:
             closed = isinstance(error, GeneratorExit)
             failure = _why_abandoned(context)
         except TurboroomError as error:
-            failure = error
+            # Its traceback would keep the request in memory.
+            failure = error.with_traceback(None)
         except Exception as error:
             _log.exception("unexpected error")
             span.record_exception(error)
             failure = _Bug("INTERNAL", f"unexpected {type(error).__name__}; see the server's log")
         _record(method, span, failure, time.perf_counter() - started)
+    if failure:
+        memory.release_soon()
     if failure and not closed:
         _abort(context, failure)
 

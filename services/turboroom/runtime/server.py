@@ -2,27 +2,36 @@
 
 import contextlib
 import logging
-import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Any
 
 import grpc
+from google.protobuf.message import DecodeError
 from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from turboroom.runtime import health
-from turboroom.runtime.addresses import Address, TcpAddress, UnixAddress
-from turboroom.runtime.errors import Invalid, WrongState
-from turboroom.runtime.interceptor import Observer
+from turboroom.runtime import connections, health, sockets
+from turboroom.runtime.addresses import Address, TcpAddress
+from turboroom.runtime.errors import Invalid
+from turboroom.runtime.expansion import RequestLimits, read_request
+from turboroom.runtime.interceptor import Observer, is_standard, refuse
 from turboroom.runtime.signals import stop_signal as stop_signal
-from turboroom.runtime.stalls import WAITING_THREADS, StallGuard
+from turboroom.runtime.stalls import WAITING_THREADS, Read, StallGuard
 from turboroom.runtime.tls import Tls
 
 GRACE_SECONDS = 3.0
 # After that, for the calls to notice that they were stopped, and to say so.
 FAREWELL_SECONDS = 2.0
+HANDSHAKE_SECONDS = 20.0
+# At once on a connection, unless the service has more workers. Further calls wait in the client.
+MAX_STREAMS = 32
+
+_STANDARD_LIMITS = RequestLimits(1 << 16)  # For health checks and reflection.
+_KUBELET_CONNECTIONS = 32
 
 _log = logging.getLogger(__name__)
 
@@ -35,11 +44,14 @@ class Service:
     max_request_bytes: int
     end_streams: Callable[[], None] = lambda: None  # Those that would never end on their own.
     checks: health.Checks | None = None  # Unset: it is healthy until it stops.
+    max_list_length: int = sys.maxsize  # Of numbers, in a request.
 
 
 def health_service(checks: health.Checks) -> Service:
     """For a process that has no calls of its own."""
-    return Service(health.SERVICE_NAME, lambda _: None, 2, 1 << 16, checks=checks)
+    return Service(
+        health.SERVICE_NAME, lambda _: None, 2, _STANDARD_LIMITS.max_bytes, checks=checks
+    )
 
 
 @dataclass(frozen=True)
@@ -48,6 +60,7 @@ class Listener:
     insecure: bool = False
     tls: Tls | None = None  # For TCP.
     group_id: int | None = None  # For a unix socket.
+    is_for_kubelet: bool = False  # It takes a closed connection for a plugin that has gone.
 
     def __post_init__(self) -> None:
         if isinstance(self.address, TcpAddress) and not self.tls:
@@ -67,15 +80,15 @@ def serving(
 
     `prepare` runs once the address is ours, and before the first call is answered.
     """
-    stalls, observer = StallGuard(), Observer()
+    if listener.is_for_kubelet:
+        callers = connections.Connections(_KUBELET_CONNECTIONS, kept_count=8)
+    else:
+        callers = connections.Connections(connections.MAX_CONNECTIONS + service.workers)
+    stalls, observer = StallGuard(_reader(service), callers.working), Observer()
     server = grpc.server(
         ThreadPoolExecutor(service.workers + WAITING_THREADS, thread_name_prefix="rpc"),
         interceptors=[stalls, observer],
-        options=[
-            ("grpc.max_receive_message_length", service.max_request_bytes),
-            # Otherwise a second server would share the port in silence.
-            ("grpc.so_reuseport", 0),
-        ],
+        options=_options(service, listener),
     )
     service.register(server)
     checker = health.Health(service.name, service.checks)
@@ -83,11 +96,14 @@ def serving(
     names = {service.name, health.SERVICE_NAME, reflection.SERVICE_NAME}
     reflection.enable_server_reflection(names, server)
 
-    address = _bind(server, listener)
-    prepare()
-    server.start()
-    _log.info("listening", extra={"address": str(address)})
-    with stalls.watching():
+    with contextlib.ExitStack() as stack:
+        address, listeners = _listen(listener, stack)
+        path = stack.enter_context(sockets.private_socket(lambda at: _bind(server, at, listener)))
+        prepare()
+        server.start()
+        stack.enter_context(callers.accepting(listeners, callers.relay_to(path)))
+        stack.enter_context(stalls.watching())
+        _log.info("listening", extra={"address": str(address)})
         try:
             yield address
         finally:
@@ -101,46 +117,51 @@ def serving(
             _log.info("stopped", extra={"address": str(address)})
 
 
-def _bind(server: grpc.Server, listener: Listener) -> Address:
+def _options(service: Service, listener: Listener) -> list[tuple[str, int]]:
+    options = {
+        "grpc.max_receive_message_length": service.max_request_bytes,
+        # gRPC would unpack every call's request to that length, all at once.
+        "grpc.per_message_decompression": 0,
+        "grpc.server_handshake_timeout_ms": int(HANDSHAKE_SECONDS * 1000),
+        "grpc.max_concurrent_streams": max(MAX_STREAMS, service.workers),
+        # It counts calls that have ended until they are freed, and refuses honest ones for them.
+        "grpc.http.overload_protection": 0,
+    }
+    if not listener.is_for_kubelet:
+        # gRPC closes with a notice, so that a call which begins just then is not lost.
+        options["grpc.max_connection_idle_ms"] = int(connections.IDLE_SECONDS * 1000)
+    return list(options.items())
+
+
+def _reader(service: Service) -> Read:
+    limits = RequestLimits(service.max_request_bytes, service.max_list_length)
+
+    def read(
+        method: str, sent: bytes, parse: Callable[[bytes], Any], context: grpc.ServicerContext
+    ) -> Any:
+        try:
+            return read_request(sent, parse, _STANDARD_LIMITS if is_standard(method) else limits)
+        except DecodeError:
+            context.abort(grpc.StatusCode.INTERNAL, "the request is not a valid message")
+        except Invalid as error:
+            refuse(method, context, error)
+
+    return read
+
+
+def _listen(listener: Listener, stack: contextlib.ExitStack) -> tuple[Address, list[socket.socket]]:
     address = listener.address
-    try:
-        if isinstance(address, UnixAddress):
-            _bind_unix(server, address, listener.group_id)
-            return address
-        return _bind_tcp(server, address, listener)
-    except (OSError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or "the address cannot be bound"
-        raise WrongState("CANNOT_LISTEN", f"cannot listen on {address}: {cause}") from None
+    if not isinstance(address, TcpAddress):
+        return address, stack.enter_context(sockets.listening(address, listener.group_id))
+    # As with any gRPC server, it stands for IPv6 too, which a cluster's probes may use.
+    is_wildcard = address.host == "0.0.0.0" and socket.has_dualstack_ipv6()
+    bound = TcpAddress("::", address.port) if is_wildcard else address
+    listeners = stack.enter_context(sockets.listening(bound))
+    return sockets.with_chosen_port(address, listeners), listeners
 
 
-def _bind_tcp(server: grpc.Server, address: TcpAddress, listener: Listener) -> TcpAddress:
-    # gRPC does not say why a bind failed; a plain socket does.
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    with socket.socket(family) as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        probe.bind((address.host, address.port))
-    if listener.tls:
-        port = server.add_secure_port(str(address), listener.tls.for_server())
+def _bind(server: grpc.Server, path: str, listener: Listener) -> None:
+    if listener.tls and isinstance(listener.address, TcpAddress):
+        server.add_secure_port(f"unix:{path}", listener.tls.for_server())
     else:
-        port = server.add_insecure_port(str(address))
-    return TcpAddress(address.host, port)
-
-
-def _bind_unix(server: grpc.Server, address: UnixAddress, group_id: int | None) -> None:
-    address.path.parent.mkdir(parents=True, exist_ok=True)
-    # gRPC replaces whatever socket is there, even a live one.
-    if address.path.is_socket():
-        with socket.socket(socket.AF_UNIX) as probe, contextlib.suppress(ConnectionRefusedError):
-            probe.connect(str(address.path))
-            raise OSError(0, "another server is listening there")
-    elif address.path.exists():
-        raise OSError(0, "a file that is not a socket is there")
-    # The socket must never exist with wider rights, so a later chmod would not do.
-    previous = os.umask(0o177)
-    try:
-        server.add_insecure_port(str(address))
-    finally:
-        os.umask(previous)
-    if group_id is not None:
-        os.chown(address.path, -1, group_id)
-        address.path.chmod(0o660)
+        server.add_insecure_port(f"unix:{path}")

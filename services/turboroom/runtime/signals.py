@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
+from turboroom.runtime import memory
+
 T = TypeVar("T")
 
 # Python runs a handler only when the main thread wakes. A signal does not wake it if another thread
@@ -36,6 +38,7 @@ def stop_signal() -> threading.Event:
         os.read(heard, 1)
         stop.set()
 
+    memory.use_one_heap()  # Here, since this is a server's first thread.
     threading.Thread(target=listen, name="signals", daemon=True).start()
     return stop
 

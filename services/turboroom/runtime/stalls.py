@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import grpc
-from google.protobuf.message import DecodeError
 
 # Beyond a service's own, so that calls are answered while others wait for their callers.
 WAITING_THREADS = 256
@@ -22,8 +21,16 @@ STREAM_SECONDS = 30.0
 # With this many waiting, the threads could run out, so all get less time.
 CROWD = 64
 CROWDED_SECONDS = 1.0
+# Once they have run out, calls queue for them, and the longest queue must take about 10 s.
+FULL_SECONDS = 0.2
 
 _CHECK_SECONDS = 0.25
+_CROWDED_CHECK_SECONDS = 0.05
+
+# From a method's name, the bytes that were sent and their parser to the request. It may abort.
+Read = Callable[[str, bytes, Callable[[bytes], Any], grpc.ServicerContext], Any]
+# Entered with the peer's name, while a call waits for the server rather than for its caller.
+Working = Callable[[str], contextlib.AbstractContextManager[None]]
 
 
 class _Wait(NamedTuple):
@@ -34,12 +41,14 @@ class _Wait(NamedTuple):
 
 def _overdue(waits: list[_Wait], now: float) -> list[_Wait]:
     if len(waits) >= CROWD:
-        return [wait for wait in waits if now - wait.since > CROWDED_SECONDS]
+        seconds = FULL_SECONDS if len(waits) >= WAITING_THREADS else CROWDED_SECONDS
+        return [wait for wait in waits if now - wait.since > seconds]
     return [wait for wait in waits if now - wait.since > wait.seconds]
 
 
 class StallGuard(grpc.ServerInterceptor):
-    def __init__(self) -> None:
+    def __init__(self, read: Read, working: Working) -> None:
+        self._read, self._working = read, working
         self._waits: set[_Wait] = set()
 
     @contextlib.contextmanager
@@ -47,7 +56,7 @@ class StallGuard(grpc.ServerInterceptor):
         done = threading.Event()
 
         def watch() -> None:
-            while not done.wait(_CHECK_SECONDS):
+            while not done.wait(_CROWDED_CHECK_SECONDS if self._waits else _CHECK_SECONDS):
                 for wait in _overdue(list(self._waits), time.monotonic()):
                     wait.context.cancel()
 
@@ -75,13 +84,27 @@ class StallGuard(grpc.ServerInterceptor):
             or handler.stream_stream
         )
 
-        def call(contents: Iterator[bytes], context: grpc.ServicerContext, *more: Any) -> Any:
-            requests = self._requests(contents, handler.request_deserializer, context)
-            argument = requests if handler.request_streaming else _only(requests, context)
-            return behavior(argument, context, *more)
+        method = handler_call_details.method.lstrip("/")
+
+        def read(sent: bytes, context: grpc.ServicerContext) -> Any:
+            # Parsed here, since after a failure of its own gRPC would let the call be ended twice.
+            return self._read(method, sent, handler.request_deserializer, context)
+
+        @contextlib.contextmanager
+        def received(contents: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
+            arriving = self._arriving(contents, context)
+            if handler.request_streaming:
+                yield (read(sent, context) for sent in arriving)
+                return
+            sent = _only(arriving, context)
+            with self._working(context.peer()):
+                request = read(sent, context)
+                del sent
+                yield request
 
         def unary(contents: Iterator[bytes], context: grpc.ServicerContext) -> Any:
-            reply = call(contents, context)
+            with received(contents, context) as request:
+                reply = behavior(request, context)
             wait = _Wait(context, time.monotonic(), MESSAGE_SECONDS)
             self._waits.add(wait)
             if not context.add_callback(lambda: self._waits.discard(wait)):
@@ -89,9 +112,10 @@ class StallGuard(grpc.ServerInterceptor):
             return reply
 
         def streaming(contents: Iterator[bytes], context: grpc.ServicerContext) -> Iterator[Any]:
-            for reply in call(contents, context):
-                with self._waiting(context, STREAM_SECONDS):
-                    yield reply
+            with received(contents, context) as request:
+                for reply in behavior(request, context):
+                    with self._waiting(context, STREAM_SECONDS):
+                        yield reply
 
         def pushing(
             contents: Iterator[bytes], context: grpc.ServicerContext, send: Callable[[Any], None]
@@ -100,7 +124,8 @@ class StallGuard(grpc.ServerInterceptor):
                 with self._waiting(context, STREAM_SECONDS):
                     send(reply)
 
-            call(contents, context, send_in_time)
+            request = read(_only(self._arriving(contents, context), context), context)
+            behavior(request, context, send_in_time)
 
         if not handler.response_streaming:
             return grpc.stream_unary_rpc_method_handler(unary, None, handler.response_serializer)
@@ -108,20 +133,12 @@ class StallGuard(grpc.ServerInterceptor):
         chosen = pushing if getattr(behavior, "experimental_non_blocking", False) else streaming
         return grpc.stream_stream_rpc_method_handler(chosen, None, handler.response_serializer)
 
-    def _requests(
-        self,
-        contents: Iterator[bytes],
-        decode: Callable[[bytes], Any],
-        context: grpc.ServicerContext,
-    ) -> Iterator[Any]:
-        # Decoded here, since after a failure of its own gRPC would let the call be ended twice.
-        def receive() -> Any:
+    def _arriving(
+        self, contents: Iterator[bytes], context: grpc.ServicerContext
+    ) -> Iterator[bytes]:
+        def receive() -> bytes | None:
             with self._waiting(context, MESSAGE_SECONDS):
-                content = next(contents, None)
-            try:
-                return None if content is None else decode(content)
-            except DecodeError:
-                context.abort(grpc.StatusCode.INTERNAL, "the request is not a valid message")
+                return next(contents, None)
 
         return iter(receive, None)
 

@@ -16,11 +16,13 @@ from opentelemetry.sdk.resources import OTELResourceDetector, Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
+from turboroom.runtime import connections, sockets
 from turboroom.runtime.addresses import TcpAddress
-from turboroom.runtime.errors import Invalid, TurboroomError, WrongState, bad_value
+from turboroom.runtime.errors import Invalid, TurboroomError, bad_value
 
 FLUSH_SECONDS = 0.7
 
+_MAX_SCRAPERS = 64
 _PROTOCOL_PACKAGES = {"grpc": "grpc", "http/protobuf": "http"}
 _EXPORTERS = {
     "TRACES": ("trace_exporter", "OTLPSpanExporter"),
@@ -31,20 +33,19 @@ _EXPORTERS = {
 @contextlib.contextmanager
 def telemetry(service: str, prometheus: TcpAddress | None = None) -> Iterator[TcpAddress | None]:
     """Install this process's providers and flush them on exit. Yields the metrics address."""
-    readers: list[MetricReader] = []
-    if prometheus:
-        reader, prometheus = _serve_prometheus(prometheus)
-        readers.append(reader)
-    try:
-        shutdowns = _install_providers(service, readers)
-    except TurboroomError:
-        raise
-    except Exception as error:  # The SDK has no one type for a bad setting.
-        raise Invalid("INVALID_FIELD", f"cannot use the OTEL_* variables: {error}") from None
-    try:
+    with contextlib.ExitStack() as stack:
+        readers: list[MetricReader] = []
+        if prometheus:
+            reader, prometheus = stack.enter_context(_serving_prometheus(prometheus))
+            readers.append(reader)
+        try:
+            shutdowns = _install_providers(service, readers)
+        except TurboroomError:
+            raise
+        except Exception as error:  # The SDK has no one type for a bad setting.
+            raise Invalid("INVALID_FIELD", f"cannot use the OTEL_* variables: {error}") from None
+        stack.callback(_run_briefly, shutdowns)
         yield prometheus
-    finally:
-        _run_briefly(shutdowns)
 
 
 def _install_providers(service: str, readers: list[MetricReader]) -> list[Callable[[], object]]:
@@ -90,16 +91,17 @@ def _otlp_exporter(signal: str) -> Any:
     return getattr(importlib.import_module(f"{package}.{module}"), name)()
 
 
-def _serve_prometheus(address: TcpAddress) -> tuple[MetricReader, TcpAddress]:
+@contextlib.contextmanager
+def _serving_prometheus(address: TcpAddress) -> Iterator[tuple[MetricReader, TcpAddress]]:
     from opentelemetry.exporter.prometheus import PrometheusMetricReader
-    from prometheus_client import start_http_server
+    from prometheus_client import MetricsHandler
 
-    try:
-        server, _ = start_http_server(address.port, address.host)
-    except OSError as error:
-        message = f"cannot serve metrics on {address}: {error.strerror}"
-        raise WrongState("CANNOT_LISTEN", message) from None
-    return PrometheusMetricReader(), TcpAddress(address.host, server.server_port)
+    def answer(connection: connections.Connection) -> None:
+        MetricsHandler(connection.caller, ("", 0), None)  # type: ignore[arg-type]
+
+    callers = connections.Connections(_MAX_SCRAPERS, connections.IDLE_SECONDS)
+    with sockets.listening(address) as listeners, callers.accepting(listeners, answer):
+        yield PrometheusMetricReader(), sockets.with_chosen_port(address, listeners)
 
 
 def _run_briefly(jobs: list[Callable[[], object]]) -> None:

@@ -17,17 +17,21 @@ from starlette.types import Receive, Scope, Send
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
-from turboroom.runtime import propagation
+from turboroom.runtime import memory, propagation
 from turboroom.runtime.addresses import Address
 from turboroom.runtime.client import MAX_MESSAGE_BYTES, explain
 from turboroom.runtime.errors import TurboroomError, stopping
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.proto_json import to_dict
 from turboroom.runtime.server import GRACE_SECONDS
+from turboroom.runtime.stalls import Working
 from turboroom.web import messages, uploads
 
 # A reply goes out in pieces, each of which the caller must take in time.
 _PIECE_BYTES = 1 << 16
+# A body's values take many times its size, so only a few larger ones are read at once.
+_SMALL_JSON_BYTES = 1 << 14
+_JSON_READERS = 4
 _HTTP_STATUS = {
     "INVALID_ARGUMENT": 400,
     "FAILED_PRECONDITION": 400,
@@ -45,11 +49,12 @@ Handler = Callable[[Request, bytes], AsyncIterator[str]]
 
 
 class Gateway:
-    def __init__(self, optimizer: Address, nodes: PctNodes) -> None:
-        self._address, self._nodes = optimizer, nodes
+    def __init__(self, optimizer: Address, nodes: PctNodes, working: Working) -> None:
+        self._address, self._nodes, self.working = optimizer, nodes, working
         self._node_names: dict[str, str] = {}  # By address, so that a stopped node keeps its name.
         self.uploads = uploads.Uploads()
         self.stopped = asyncio.Event()
+        self._json_readers = asyncio.Semaphore(_JSON_READERS)
 
     @contextlib.asynccontextmanager
     async def connected(self, _: object) -> AsyncIterator[None]:
@@ -65,11 +70,13 @@ class Gateway:
 
     def routes(self) -> list[Route]:
         posts = {
-            "simulate": self._unary("Simulate", _json_of(pb.SimulateRequest)),
-            "export": self._unary("Export", _json_of(pb.ExportRequest)),
+            "simulate": self._unary("Simulate", self._json_of(pb.SimulateRequest)),
+            "export": self._unary("Export", self._json_of(pb.ExportRequest)),
             "traffic": self._unary("ReadTraffic", _upload),
-            "optimize": self._streaming("Optimize", _json_of(pb.OptimizeRequest)),
-            "optimize-fleet": self._streaming("OptimizeFleet", _json_of(pb.OptimizeFleetRequest)),
+            "optimize": self._streaming("Optimize", self._json_of(pb.OptimizeRequest)),
+            "optimize-fleet": self._streaming(
+                "OptimizeFleet", self._json_of(pb.OptimizeFleetRequest)
+            ),
         }
         return [
             *(
@@ -78,6 +85,19 @@ class Gateway:
             ),
             Route("/api/v1/nodes", _Endpoint(self, self._node_statuses), methods=["GET"]),
         ]
+
+    def _json_of(self, kind: type[Message]) -> Reader:
+        async def read(_: Request, body: bytes) -> Message:
+            interrupt, is_small = Interrupt(), len(body) <= _SMALL_JSON_BYTES
+            try:
+                async with contextlib.nullcontext() if is_small else self._json_readers:
+                    return await run_in_threadpool(
+                        messages.from_json, body, kind(), check=interrupt.check
+                    )
+            finally:
+                interrupt.set()  # The thread would outlive a request that is given up.
+
+        return read
 
     def _unary(self, method: str, read: Reader) -> Handler:
         async def run(request: Request, body: bytes) -> AsyncIterator[str]:
@@ -127,17 +147,6 @@ class Gateway:
             call.cancel()
 
 
-def _json_of(kind: type[Message]) -> Reader:
-    async def read(_: Request, body: bytes) -> Message:
-        interrupt = Interrupt()
-        try:
-            return await run_in_threadpool(messages.from_json, body, kind(), check=interrupt.check)
-        finally:
-            interrupt.set()  # The thread would outlive a request that is given up.
-
-    return read
-
-
 async def _upload(request: Request, body: bytes) -> pb.ReadTrafficRequest:
     message = pb.ReadTrafficRequest(content=body)
     options = request.query_params.get("options", "{}")
@@ -161,6 +170,7 @@ class _Endpoint:
         with _tracer.start_as_current_span(name, parent, trace.SpanKind.SERVER) as span:
             try:
                 if failure := await self._answer(request, reply):
+                    memory.release_soon()
                     span.set_status(trace.StatusCode.ERROR, str(failure))
                     status = _HTTP_STATUS.get(failure.code, 500)
                     await reply.send_line(messages.error_json(failure), status)
@@ -172,7 +182,7 @@ class _Endpoint:
         async def work() -> None:
             async with self._gateway.uploads.body_of(request) as body:
                 # Once the body has been read, all that can still come from the caller is the end.
-                lines = self._handler(request, body)
+                lines = self._lines(request, body)
                 if not await _finishes_before(reply.send_all(lines), request.receive()):
                     raise ClientDisconnect
 
@@ -182,6 +192,17 @@ class _Endpoint:
             # Its traceback would keep the body in memory.
             return error.with_traceback(None)
         return None if is_done else stopping()
+
+    async def _lines(self, request: Request, body: bytes) -> AsyncIterator[str]:
+        """The caller counts as idle while a line waits for it, but not while it waits for one."""
+        lines: Any = self._handler(request, body)
+        async with contextlib.aclosing(lines):
+            while True:
+                with self._gateway.working(request.scope["client"][0]):
+                    line = await anext(lines, None)
+                if line is None:
+                    return
+                yield line
 
 
 class _Reply:

@@ -13,8 +13,11 @@ from google.protobuf.message import DecodeError, Message
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.runtime import documents
+from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.errors import Invalid, TurboroomError, bad_field
+from turboroom.runtime.expansion import Allowance, RequestLimits
 from turboroom.runtime.proto_json import to_dict
+from turboroom.traffic.arrivals import MAX_REQUESTS
 from turboroom.web.json_reader import Check, read_json
 
 _PACKED = "packedTraffic"
@@ -29,38 +32,43 @@ def from_json(content: bytes | str, message: M, path: str = "", check: Check = l
         raise Invalid("INVALID_FIELD", f"{path or 'the request'} is not JSON") from None
     if not isinstance(document, dict):
         raise Invalid("INVALID_FIELD", f"{path or 'the request'} must be a JSON object")
+    allowance = Allowance(RequestLimits(MAX_MESSAGE_BYTES, MAX_REQUESTS), len(content))
     try:
         if isinstance(message, pb.OptimizeFleetRequest):
-            _fill_fleet(message, document)
+            _fill_fleet(message, document, allowance)
         else:
-            _fill(message, document, path)
+            _fill(message, document, path, allowance)
     except UnicodeError:
         raise Invalid("INVALID_FIELD", "the request holds text that is not Unicode") from None
     return message
 
 
-def _fill(message: Message, document: Any, path: str) -> None:
+def _fill(message: Message, document: Any, path: str, allowance: Allowance) -> None:
     holder: Any = message.scenario if isinstance(message, pb.ExportRequest) else message
     if hasattr(holder, "traffic") and isinstance(document, dict):
-        _unpack(document.pop(_PACKED, None), holder.traffic, path)
+        _unpack(document.pop(_PACKED, None), holder.traffic, path, allowance)
     documents.fill(message, document, path)
 
 
-def _fill_fleet(request: pb.OptimizeFleetRequest, document: dict[str, Any]) -> None:
+def _fill_fleet(
+    request: pb.OptimizeFleetRequest, document: dict[str, Any], allowance: Allowance
+) -> None:
     """It takes `packedTraffic` and `workloads` as the traffic route gives them."""
-    _unpack(document.pop(_PACKED, None), request.shared_traffic, "")
+    _unpack(document.pop(_PACKED, None), request.shared_traffic, "", allowance)
     if isinstance(document.get("workloads"), list):
         for index, workload in enumerate(document.pop("workloads")):
-            _fill(request.workloads.add(), workload, f"workloads[{index}]")
+            _fill(request.workloads.add(), workload, f"workloads[{index}]", allowance)
     documents.fill(request, document, "")
 
 
-def _unpack(packed: Any, traffic: pb.Traffic, parent: str) -> None:
+def _unpack(packed: Any, traffic: pb.Traffic, parent: str, allowance: Allowance) -> None:
+    field = f"{parent}.{_PACKED}" if parent else _PACKED
     try:
         if packed:
-            traffic.MergeFromString(base64.b64decode(packed, validate=True))
+            content = base64.b64decode(packed, validate=True)
+            allowance.spend(content, traffic.DESCRIPTOR, field)
+            traffic.MergeFromString(content)
     except (ValueError, TypeError, DecodeError):
-        field = f"{parent}.{_PACKED}" if parent else _PACKED
         raise bad_field(field, "the traffic is damaged; read the file again") from None
 
 

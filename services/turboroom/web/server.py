@@ -8,12 +8,15 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.routing import Mount
 from starlette.staticfiles import StaticFiles
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from turboroom.runtime import connections, sockets
 from turboroom.runtime.addresses import Address, TcpAddress
 from turboroom.runtime.errors import WrongState
 from turboroom.runtime.pct_nodes import PctNodes
@@ -31,7 +34,8 @@ def serving_pages(
     address: TcpAddress, added_names: set[str], optimizer: Address, nodes: PctNodes
 ) -> Iterator[TcpAddress]:
     """Until the block ends. Yields the address, with the port that was chosen."""
-    gateway = Gateway(optimizer, nodes)
+    callers = connections.Connections(connections.MAX_CONNECTIONS, connections.IDLE_SECONDS)
+    gateway = Gateway(optimizer, nodes, callers.working)
     routes = [
         *gateway.routes(),
         Mount("/plotly", StaticFiles(directory=_plotly_folder())),
@@ -44,20 +48,27 @@ def serving_pages(
             access_log=False,
             server_header=False,
             proxy_headers=False,
+            http=_NamingPeers,
             ws="none",
             lifespan="on",
             timeout_graceful_shutdown=int(GRACE_SECONDS + FAREWELL_SECONDS),
         )
     )
-    with _listen(address) as listener:
-        thread = threading.Thread(target=server.run, args=[[listener]], name="pages")
+    with (
+        sockets.listening(address) as listeners,
+        socket.socket(socket.AF_UNIX) as private,
+        sockets.private_socket(private.bind) as path,
+        contextlib.ExitStack() as stack,
+    ):
+        thread = threading.Thread(target=server.run, args=[[private]], name="pages")
         thread.start()
         try:
             while not server.started:
                 if not thread.is_alive():
                     raise WrongState("CANNOT_LISTEN", "the pages' server did not start")
                 time.sleep(0.01)
-            chosen = TcpAddress(address.host, listener.getsockname()[1])
+            stack.enter_context(callers.accepting(listeners, callers.relay_to(path)))
+            chosen = sockets.with_chosen_port(address, listeners)
             _log.info("serving pages", extra={"address": str(chosen)})
             yield chosen
         finally:
@@ -67,15 +78,12 @@ def serving_pages(
             thread.join()
 
 
-def _listen(address: TcpAddress) -> socket.socket:
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    try:
-        listener = socket.create_server((address.host, address.port), family=family)
-    except OSError as error:
-        cause = (error.strerror or "").partition(" (while")[0]
-        raise WrongState("CANNOT_LISTEN", f"cannot listen on {address}: {cause}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
+class _NamingPeers(H11Protocol):
+    """Gives a request the name of its connection, which uvicorn leaves out on a unix socket."""
+
+    def connection_made(self, transport: Any) -> None:
+        super().connection_made(transport)
+        self.client = connections.peer_name(transport.get_extra_info("peername") or b""), 0
 
 
 def _plotly_folder() -> Path:

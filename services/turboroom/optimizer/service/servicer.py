@@ -17,6 +17,7 @@ from turboroom.runtime.errors import Cancelled, NoRoom, over_limit
 from turboroom.runtime.executors import thread_workers
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.server import Service
+from turboroom.traffic.arrivals import MAX_REQUESTS
 
 # Threads beyond the jobs, for health checks and refusals.
 _SPARE_WORKERS = 8
@@ -92,4 +93,5 @@ def optimizer_service(max_jobs: int, nodes: PctNodes = calls.NO_NODES) -> Servic
         register=lambda server: rpc.add_OptimizerServiceServicer_to_server(servicer, server),
         workers=3 * max_jobs + _SPARE_WORKERS,
         max_request_bytes=MAX_MESSAGE_BYTES,
+        max_list_length=MAX_REQUESTS,
     )
