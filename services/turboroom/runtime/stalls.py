@@ -17,7 +17,7 @@ WAITING_THREADS = 256
 # For a request, or a reply that is the only one: these can be large, and their progress is hidden.
 MESSAGE_SECONDS = 600.0
 # For each reply of a stream, which holds a job's place meanwhile.
-STREAM_SECONDS = 30.0
+STREAM_SECONDS = 15.0
 # With this many waiting, the threads could run out, so all get less time.
 CROWD = 64
 CROWDED_SECONDS = 1.0
