@@ -51,6 +51,11 @@ def short_timeouts(monkeypatch):
     monkeypatch.setattr(server, "HANDSHAKE_SECONDS", 0.5)
 
 
+@pytest.fixture
+def quiet_searches(monkeypatch):
+    monkeypatch.setattr("turboroom.optimizer.service.calls.PROGRESS_SECONDS", 1.5)
+
+
 def optimizer(address=LOOPBACK, **more):
     return serving(optimizer_service(1), Listener(address, **more))
 
@@ -109,8 +114,7 @@ def test_idle_callers_keep_nobody_from_the_pages(small_cap, kind, tmp_path, capl
 
 
 @pytest.mark.slow
-def test_a_search_is_not_cut_for_a_crowd(small_cap, monkeypatch):
-    monkeypatch.setattr("turboroom.optimizer.service.calls.PROGRESS_SECONDS", 1.5)
+def test_a_search_is_not_cut_for_a_crowd(small_cap, quiet_searches):
     with optimizer() as address, grpc.insecure_channel(str(address)) as channel:
         search = OptimizerServiceStub(channel).Optimize(optimize_request(**ENDLESS_SEARCH))
         next(search)
@@ -121,7 +125,7 @@ def test_a_search_is_not_cut_for_a_crowd(small_cap, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_search_of_the_pages_is_not_cut_for_a_crowd(small_cap, tmp_path):
+def test_a_search_of_the_pages_is_not_cut_for_a_crowd(small_cap, quiet_searches, tmp_path):
     with pages(tmp_path) as site, contextlib.closing(http.client.HTTPConnection(str(site))) as web:
         web.request("POST", "/api/v1/optimize", json.dumps(ENDLESS_SEARCH))
         assert web.getresponse().status == 200

@@ -80,7 +80,7 @@ def test_a_list_beyond_the_limit_is_not_parsed():
 def test_lists_that_fit_one_by_one_are_counted_together():
     noise = field(8, content=random.Random(0).randbytes(2000).hex().encode())
     content = gzip.compress(noise + field(1, 1, 1, content=bytes(1000)) * 70)
-    with pytest.raises(Invalid, match="may expand to 65,536 numbers"):
+    with pytest.raises(Invalid, match="may expand to 41,943 numbers"):
         read_request(content, pb.SimulateRequest.FromString, RequestLimits(1 << 20))
 
 

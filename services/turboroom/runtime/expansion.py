@@ -53,7 +53,7 @@ class Allowance:
         most = limits.max_bytes
         self.max_bytes = min(most, max(most // 16, 100 * sent_bytes))
         self._max_entries = most // 256 + sent_bytes // 16
-        self._max_numbers = max(most // 16, 8 * sent_bytes)
+        self._max_numbers = max(most // 25, 8 * sent_bytes)
         self._limits, self._sent_bytes = limits, sent_bytes
         self._tally = Tally(self._max_entries, self._max_numbers, limits.max_list_length)
 
