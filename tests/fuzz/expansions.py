@@ -298,6 +298,9 @@ REQUESTS = {
     "unknown fields": request(_SIMULATE, lambda n: (field(99) + b"\x20\0") * n, 8_000_000),
     "packed numbers": request(_SIMULATE, lambda n: field(1, 1, 1, content=bytes(n)), 40_000_000),
     "single numbers": request(_SIMULATE, lambda n: field(1, 1, content=b"\x08\0" * n), 20_000_000),
+    "a trace": request(
+        f"{OPTIMIZER}/ReadTraffic", lambda n: field(1, content=b"time\n" + b"1\n" * n), 50_000_000
+    ),
     "a long text": request(_SIMULATE, lambda n: field(8, content=b"a" * n), 40_000_000),
 }
 

@@ -59,6 +59,14 @@ def test_empty_messages_are_counted_before_they_are_parsed(optimizer, compressio
     assert (line.method, line.reason) == (f"{OPTIMIZER[1:]}/Optimize", "LIMIT_EXCEEDED")
 
 
+def test_a_trace_in_a_compressed_request_has_the_limits_of_what_was_sent(optimizer):
+    read = OptimizerServiceStub(optimizer).ReadTraffic
+    with too_large("8,000,000 lines"):
+        read(pb.ReadTrafficRequest(content=b"time\n1" + b"\n" * 9_000_000), compression=GZIP)
+    honest = pb.ReadTrafficRequest(content="\n".join(map(str, ["time", *range(9000)])).encode())
+    assert read(honest, compression=GZIP) == read(honest)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REQUESTS)
 def test_each_kind_of_expansion_is_refused(optimizer, name):

@@ -10,6 +10,7 @@ import zlib
 from array import array
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from google.protobuf.descriptor import FieldDescriptor
@@ -39,6 +40,9 @@ _KINDS = {
 # One at a time, so that many at once take no more than one. No caller can hold the thread up, since
 # its whole request has come by then.
 _large_requests = ThreadPoolExecutor(1, thread_name_prefix="unpack")
+
+# The size of the running call's request as it was sent, for a handler that unpacks a part further.
+SENT_BYTES: ContextVar[int] = ContextVar("sent_bytes")
 
 
 class RequestLimits(NamedTuple):
@@ -85,6 +89,7 @@ class Allowance:
 
 def read_request(sent: bytes, parse: Callable[[bytes], Any], limits: RequestLimits) -> Any:
     """Raises LIMIT_EXCEEDED, or DecodeError."""
+    SENT_BYTES.set(len(sent))
     if len(sent) <= _TINY_BYTES and not sent.startswith(_COMPRESSED):
         return parse(sent)
     if len(_unpack(sent, _SMALL_BYTES)) <= _SMALL_BYTES:

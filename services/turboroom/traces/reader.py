@@ -65,13 +65,14 @@ def read_trace(
     *,
     scale: float | None = None,
     max_bytes: int | None = None,
+    sent_bytes: int | None = None,
 ) -> pb.ReadTrafficResponse:
     _check_options(options)
     decoder = Decoder(options.encoding)
     with tempfile.TemporaryDirectory(prefix="turboroom-") as folder:
         path = Path(folder, "trace")
         # On this thread, so that Ctrl-C also ends a wait for input.
-        allowance = unpack(stream, path, decoder, max_bytes, interrupt)
+        allowance = unpack(stream, path, decoder, max_bytes, interrupt, sent_bytes)
 
         def read_file() -> pb.ReadTrafficResponse:
             with database(Path(folder), allowance, interrupt) as db:

@@ -102,14 +102,21 @@ def optimize_fleet(
     return _progress_then_plan(job, pb.OptimizeFleetResponse, interrupt)
 
 
-def read_traffic(request: pb.ReadTrafficRequest, interrupt: Interrupt) -> pb.ReadTrafficResponse:
+def read_traffic(
+    request: pb.ReadTrafficRequest, interrupt: Interrupt, sent_bytes: int
+) -> pb.ReadTrafficResponse:
     from turboroom.traces.reader import read_trace  # DuckDB takes a while to load.
 
     scale = request.scale if request.HasField("scale") else None
     with _tracer.start_as_current_span("traffic.read"):
         content = io.BytesIO(request.content)
         return read_trace(
-            content, request.options, interrupt, scale=scale, max_bytes=MAX_MESSAGE_BYTES
+            content,
+            request.options,
+            interrupt,
+            scale=scale,
+            max_bytes=MAX_MESSAGE_BYTES,
+            sent_bytes=sent_bytes,
         )
 
 

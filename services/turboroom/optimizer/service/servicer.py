@@ -15,6 +15,7 @@ from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.cores import usable_cores
 from turboroom.runtime.errors import Cancelled, NoRoom, over_limit
 from turboroom.runtime.executors import thread_workers
+from turboroom.runtime.expansion import SENT_BYTES
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.server import Service
 from turboroom.traffic.arrivals import MAX_REQUESTS
@@ -73,7 +74,7 @@ class OptimizerServicer(rpc.OptimizerServiceServicer):
         self, request: pb.ReadTrafficRequest, context: grpc.ServicerContext
     ) -> pb.ReadTrafficResponse:
         with self._files.admit(context) as interrupt:
-            return _sendable(calls.read_traffic(request, interrupt))
+            return _sendable(calls.read_traffic(request, interrupt, SENT_BYTES.get()))
 
     def Export(self, request: pb.ExportRequest, context: grpc.ServicerContext) -> pb.ExportResponse:
         with self._files.admit(context):

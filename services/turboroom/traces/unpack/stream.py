@@ -31,7 +31,8 @@ _OTHER_FORMATS = {
 class _Counted:
     """A stream that knows how much of it was read, since a pipe has no size."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: IO[bytes], sent_bytes: int | None) -> None:
+        self._sent_bytes = sent_bytes
         self._stream, self._size = io.BufferedReader(stream), 0  # type: ignore[type-var]
         self.is_gzip = self._stream.peek(2).startswith(_GZIP_MARK)
 
@@ -42,13 +43,19 @@ class _Counted:
 
     @property
     def allowance(self) -> Allowance:
-        return Allowance(self._size)
+        return Allowance(min(self._size, self._sent_bytes or self._size))
 
 
 def unpack(
-    stream: IO[bytes], target: Path, decoder: Decoder, max_bytes: int | None, interrupt: Interrupt
+    stream: IO[bytes],
+    target: Path,
+    decoder: Decoder,
+    max_bytes: int | None,
+    interrupt: Interrupt,
+    sent_bytes: int | None = None,
 ) -> Allowance:
-    given = _Counted(stream)
+    """`sent_bytes` is for a stream that came in a compressed request, and was unpacked once."""
+    given = _Counted(stream, sent_bytes)
     chunks = _chunks(given, max_bytes, interrupt)
     head = next(chunks, b"")
     if other := _OTHER_FORMATS.get(head[:4]):
