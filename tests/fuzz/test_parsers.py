@@ -372,14 +372,14 @@ def test_a_damaged_state_of_the_emulator(emulated, data):
         assert error.reason == "BAD_STATE_FILE"  # noqa: PT017
 
 
-REQUEST = pb.OptimizeRequest(
+WIRE_REQUEST = pb.OptimizeRequest(
     traffic={"arrivals": {"time_ms": range(120, 136)}, "kinds": [{"requests": {"cpu": "1"}}]},
     targets=[{"percentile": 99, "max_latency": {"seconds": 1}}],
     export_format="keda",
 ).SerializeToString()
 
 
-@given(spliced(st.just(REQUEST), least=0))
+@given(spliced(st.just(WIRE_REQUEST), least=0))
 def test_counting_a_request_changes_nothing_of_how_it_is_parsed(content):
     def outcome(read, *arguments):
         with contextlib.suppress(DecodeError):

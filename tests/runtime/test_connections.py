@@ -5,6 +5,7 @@ import http.client
 import json
 import resource
 import urllib.request
+from dataclasses import replace
 
 import grpc
 import pytest
@@ -40,7 +41,7 @@ OWN_CONNECTION = [("grpc.use_local_subchannel_pool", 1)]
 def small_cap(monkeypatch):
     monkeypatch.setattr(connections, "_raise_file_limit", lambda: 16 * CAP)
     monkeypatch.setattr(connections, "PATIENT_SECONDS", 0.5)
-    monkeypatch.setattr(connections, "HURRIED_SECONDS", 0.5)
+    monkeypatch.setattr(connections, "SILENT_SECONDS", 0.5)
     monkeypatch.setattr(connections, "LEAST_ADMISSIONS_A_SECOND", 1)
 
 
@@ -111,6 +112,28 @@ def test_idle_callers_keep_nobody_from_the_pages(small_cap, kind, tmp_path, capl
             assert reply.status == 200
         assert "closing idle connections" in caplog.text
     assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+@pytest.mark.slow
+def test_callers_that_have_sent_nothing_make_room_before_one_that_is_slow(monkeypatch, tmp_path):
+    monkeypatch.setattr(connections, "_raise_file_limit", lambda: 16 * CAP)
+    with pages(tmp_path) as site, Crowd(site, [b""] * (4 * CAP)) as crowd:
+        eventually(lambda: crowd.drop_count > 4 * CAP)
+        with connect(site, HTTP_IDLERS["half the headers"]) as slow:
+            goal = crowd.drop_count + 8 * CAP
+            eventually(lambda: crowd.drop_count > goal)
+            slow.sendall(b"\r\n")
+            assert slow.recv(12) == b"HTTP/1.1 200"
+
+
+def test_a_server_that_is_stopping_takes_no_new_caller():
+    def while_stopping():
+        with pytest.raises(ConnectionRefusedError):
+            connect(address)
+
+    service = replace(optimizer_service(1), end_streams=while_stopping)
+    with serving(service, Listener(LOOPBACK)) as address:
+        assert answers(address)
 
 
 @pytest.mark.slow

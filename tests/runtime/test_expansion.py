@@ -1,5 +1,6 @@
 """Requests that stand for much more than was sent."""
 
+import contextlib
 import gzip
 import random
 import zlib
@@ -14,7 +15,7 @@ from grpc_reflection.v1alpha import reflection_pb2
 
 from support.checks import refused
 from support.nodes import node
-from support.servers import Daemon, channel_to, eventually
+from support.servers import Daemon, channel_to, eventually, listening
 from support.wire import HEALTH, OPTIMIZER, PCT, REFLECTION, field
 from turboroom.api.kubelet import device_plugin_pb2, dra_pb2, registration_pb2
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
@@ -22,6 +23,7 @@ from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.api.pct.v1 import allocator_pb2
 from turboroom.optimizer.service.servicer import optimizer_service
 from turboroom.pct.servicer import pct_service
+from turboroom.runtime import expansion
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
 from turboroom.runtime.errors import Invalid
 from turboroom.runtime.expansion import RequestLimits, read_request
@@ -70,9 +72,9 @@ def test_a_trace_in_a_compressed_request_has_the_limits_of_what_was_sent(optimiz
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REQUESTS)
 def test_each_kind_of_expansion_is_refused(optimizer, name):
-    expansion = REQUESTS[name]
+    kind = REQUESTS[name]
     with too_large("may expand to"):
-        send(optimizer, expansion.command[0], expansion.content(expansion.most))
+        send(optimizer, kind.command[0], kind.content(kind.most))
 
 
 def test_a_list_beyond_the_limit_is_not_parsed():
@@ -111,6 +113,36 @@ def test_the_pct_service_allows_less_than_the_optimizer():
 def test_damaged_compressed_data(optimizer, damage):
     with pytest.raises(grpc.RpcError, match="not a valid message"):
         send(optimizer, f"{HEALTH}/Check", damage(zlib.compress(b"")))
+
+
+def test_a_request_that_waits_its_turn_ends_with_its_call_or_its_server(monkeypatch):
+    monkeypatch.setattr("turboroom.runtime.server.GRACE_SECONDS", 0.1)
+    turns, request = expansion._large_requests, field(8, content=bytes(1 << 20))
+    with turns.take(0, lambda: None), contextlib.ExitStack() as server, grpc.insecure_channel(
+        server.enter_context(listening(optimizer_service(1)))
+    ) as channel:
+        gone, waiting = (
+            channel.unary_unary(f"{OPTIMIZER}/Simulate").future(request) for _ in "12"
+        )
+        eventually(lambda: len(turns._waiting) == 2)
+        gone.cancel()
+        eventually(lambda: len(turns._waiting) == 1)
+        server.close()
+        with refused("UNAVAILABLE", "STOPPING"):
+            waiting.result()
+
+
+def test_the_cheapest_request_goes_first():
+    turns, order = expansion._Turns(), []
+
+    def wait(cost):
+        with turns.take(cost, lambda: None):
+            order.append(cost)
+
+    with ThreadPoolExecutor(3) as pool, turns.take(0, lambda: None):
+        pool.map(wait, [3, 1, 2])
+        eventually(lambda: len(turns._waiting) == 3)
+    assert order == [1, 2, 3]
 
 
 def test_no_request_can_be_taken_for_compressed_data():

@@ -26,7 +26,7 @@ cdef extern from "<sys/socket.h>" nogil:
 
 cdef enum:
     BUFFER_BYTES = 1 << 16
-    PROGRESS_BYTES = 1 << 14
+    PROGRESS_BYTES = 1 << 12
 
 
 cdef struct Flow:
@@ -39,6 +39,7 @@ cdef struct Flow:
 @cython.final
 cdef class Relay:
     cdef readonly double progressed_at
+    cdef readonly bint has_heard
 
     def run(self, int caller, int server, double stall_seconds):
         with nogil:
@@ -60,6 +61,7 @@ cdef class Relay:
                 continue
             if ready <= 0 or ends[0].revents & (POLLERR | POLLHUP):
                 return
+            self.has_heard |= (ends[0].revents & POLLIN) != 0
             moved += advance(&up, ends[0].revents) + advance(&down, ends[1].revents)
             if moved >= PROGRESS_BYTES:
                 moved, self.progressed_at = 0, now()

@@ -15,6 +15,11 @@ from turboroom.runtime.errors import TurboroomError
 from turboroom.runtime.tls import Tls
 
 MAX_MESSAGE_BYTES = 256 << 20
+CHANNEL_OPTIONS = (
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    # Before a server closes the connection as idle, which could lose a call that begins just then.
+    ("grpc.client_idle_timeout_ms", 20_000),
+)
 
 
 class RemoteError(TurboroomError):
@@ -47,7 +52,7 @@ def connect(address: Address, tls: Tls | None = None) -> Iterator[grpc.Channel]:
 
 def open_channel(address: Address, tls: Tls | None, server_name: str = "") -> grpc.Channel:
     """`server_name` is the name in the server's certificate, if the address has another."""
-    options: list[tuple[str, Any]] = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
+    options: list[tuple[str, Any]] = [*CHANNEL_OPTIONS]
     if tls and isinstance(address, TcpAddress):
         options.append(("grpc.ssl_target_name_override", server_name or address.host))
         channel = grpc.secure_channel(str(address), tls.for_client(), options)

@@ -25,10 +25,10 @@ IDLE_SECONDS = 60.0
 UNREAD_SECONDS = 600.0
 # A connection may always be idle for this long, unless callers have been queueing for as long.
 PATIENT_SECONDS = 2.0
-# Then it gets only the time to begin a call. With a low cap that is cut further, so that this many
-# are let in, and a full queue takes about 10 s.
-HURRIED_SECONDS = 0.25
+# Then it gets what lets this many in, so that a full queue takes about 10 s.
 LEAST_ADMISSIONS_A_SECOND = 400
+# One that has sent nothing gets no more than this. A caller speaks first, however far away it is.
+SILENT_SECONDS = 0.25
 
 # A connection takes three files, so four full listeners leave a quarter for all else.
 _LIMIT_FOR_A_CONNECTION = 16
@@ -69,6 +69,7 @@ class Connections:
         self._open: list[Connection] = []  # Oldest first.
         self._by_peer: dict[str, Connection] = {}
         self._changed = threading.Condition()
+        self._listeners: list[socket.socket] = []
         self._is_closing = False
         self._warn_at = 0.0
 
@@ -101,6 +102,7 @@ class Connections:
 
     @contextlib.contextmanager
     def accepting(self, listeners: list[socket.socket], serve: Serve) -> Iterator[None]:
+        self._listeners = listeners
         thread = threading.Thread(
             target=self._accept, args=[listeners, serve], name="accept", daemon=True
         )
@@ -108,14 +110,19 @@ class Connections:
         try:
             yield
         finally:
-            self._is_closing = True
-            for listener in listeners:
-                listener.shutdown(socket.SHUT_RDWR)
+            self.stop_accepting()
             thread.join()
             with self._changed:
                 self._changed.wait_for(lambda: not self._open, _FLUSH_SECONDS)
                 for connection in self._open:
                     connection.cut()
+
+    def stop_accepting(self) -> None:
+        """New callers are refused, and the open connections go on."""
+        self._is_closing = True
+        for listener in self._listeners:
+            listener.shutdown(socket.SHUT_RDWR)
+        self._listeners = []
 
     def _accept(self, listeners: list[socket.socket], serve: Serve) -> None:
         queues, by_number = select.poll(), {each.fileno(): each for each in listeners}
@@ -140,23 +147,27 @@ class Connections:
     def _make_room(self, queued_since: float) -> None:
         with self._changed:
             while len(self._open) >= self._most and not self._is_closing:
-                idlest = self._idlest()
-                left = idlest.idle_since + self._grace(queued_since) - time.monotonic()
-                if left <= 0:
+                idlest, due_at = self._first_due(queued_since)
+                if (left := due_at - time.monotonic()) <= 0:
                     idlest.cut()
                     self._warn()
-                self._changed.wait(left if 0 < left < HURRIED_SECONDS else HURRIED_SECONDS)
+                self._changed.wait(left if 0 < left < SILENT_SECONDS else SILENT_SECONDS)
 
-    def _grace(self, queued_since: float) -> float:
+    def _first_due(self, queued_since: float) -> tuple[Connection, float]:
+        silent_grace, grace = self._graces(queued_since)
+        others = sorted(self._open, key=lambda each: not each.has_called)[self._kept_count :]
+        due = [(c, c.idle_since + (grace if c.relay.has_heard else silent_grace)) for c in others]
+        return min(due, key=lambda each: each[1])
+
+    def _graces(self, queued_since: float) -> tuple[float, float]:
+        """How long a connection may be idle, if it has sent nothing and if it has."""
         # Where most are at work, the quiet ones are likely between two calls, and only slow.
         is_overworked = 2 * sum(bool(each.calls) for each in self._open) > self._most
         if is_overworked or time.monotonic() - queued_since < PATIENT_SECONDS:
-            return PATIENT_SECONDS
-        return min(HURRIED_SECONDS, self._most / LEAST_ADMISSIONS_A_SECOND)
-
-    def _idlest(self) -> Connection:
-        others = sorted(self._open, key=lambda each: not each.has_called)[self._kept_count :]
-        return min(others, key=lambda each: each.idle_since)
+            return PATIENT_SECONDS, PATIENT_SECONDS
+        hurried = min(PATIENT_SECONDS, self._most / LEAST_ADMISSIONS_A_SECOND)
+        silent_make_room = 2 * sum(not each.relay.has_heard for each in self._open) > self._most
+        return min(SILENT_SECONDS, hurried), PATIENT_SECONDS if silent_make_room else hurried
 
     def _warn(self) -> None:
         if time.monotonic() >= self._warn_at:

@@ -4,12 +4,14 @@ Gzip makes a thousand bytes of one, and the parser makes some fifty of an empty 
 are bounded by the size that was sent, before the memory is taken.
 """
 
+import contextlib
 import functools
 import sys
+import threading
+import time
 import zlib
 from array import array
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -37,12 +39,11 @@ _KINDS = {
     FieldDescriptor.TYPE_SFIXED32: (Kind.FIXED32, Kind.FIXED32_LIST),
 }
 
-# One at a time, so that many at once take no more than one. No caller can hold the thread up, since
-# its whole request has come by then.
-_large_requests = ThreadPoolExecutor(1, thread_name_prefix="unpack")
+_MOST_GROWTH = 100  # In unpacking, beyond what even the least request may take.
+_CHECK_SECONDS = 0.2
 
 # The size of the running call's request as it was sent, for a handler that unpacks a part further.
-SENT_BYTES: ContextVar[int] = ContextVar("sent_bytes")
+SENT_BYTES: ContextVar[int] = ContextVar("sent_bytes", default=0)
 
 
 class RequestLimits(NamedTuple):
@@ -55,7 +56,7 @@ class Allowance:
 
     def __init__(self, limits: RequestLimits, sent_bytes: int) -> None:
         most = limits.max_bytes
-        self.max_bytes = min(most, max(most // 16, 100 * sent_bytes))
+        self.max_bytes = min(most, max(most // 16, _MOST_GROWTH * sent_bytes))
         self._max_entries = most // 256 + sent_bytes // 16
         self._max_numbers = max(most // 25, 8 * sent_bytes)
         self._limits, self._sent_bytes = limits, sent_bytes
@@ -83,18 +84,55 @@ class Allowance:
             return DecodeError(field)
         problem = f"a request of {self._sent_bytes:,} bytes may expand to {limit} at most"
         if size > self._sent_bytes:
-            problem += "; send it uncompressed"
+            problem += "; uncompressed, it may hold more"
         return over_limit(field, problem)
 
 
-def read_request(sent: bytes, parse: Callable[[bytes], Any], limits: RequestLimits) -> Any:
-    """Raises LIMIT_EXCEEDED, or DecodeError."""
+class _Turns:
+    """One at a time, so that many at once take no more memory than one. The cheapest goes first."""
+
+    def __init__(self) -> None:
+        self._changed, self._is_taken = threading.Condition(), False
+        self._waiting: list[tuple[int, float]] = []
+
+    @contextlib.contextmanager
+    def take(self, cost: int, check: Callable[[], None]) -> Iterator[None]:
+        with self._changed:
+            self._waiting.append(ticket := (cost, time.monotonic()))
+            try:
+                while self._is_taken or ticket != min(self._waiting):
+                    self._changed.wait(_CHECK_SECONDS)
+                    check()
+            finally:
+                self._waiting.remove(ticket)
+            self._is_taken = True
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._is_taken = False
+                self._changed.notify_all()
+
+
+_large_requests = _Turns()
+
+
+def read_request(
+    sent: bytes,
+    parse: Callable[[bytes], Any],
+    limits: RequestLimits,
+    check: Callable[[], None] = lambda: None,
+) -> Any:
+    """Raises LIMIT_EXCEEDED, or DecodeError. While it waits, `check` may raise to give it up."""
     SENT_BYTES.set(len(sent))
     if len(sent) <= _TINY_BYTES and not sent.startswith(_COMPRESSED):
         return parse(sent)
     if len(_unpack(sent, _SMALL_BYTES)) <= _SMALL_BYTES:
         return _read(sent, parse, limits)
-    return _large_requests.submit(_read, sent, parse, limits).result()
+    with _large_requests.take(
+        len(sent) * (_MOST_GROWTH if sent.startswith(_COMPRESSED) else 1), check
+    ):
+        return _read(sent, parse, limits)
 
 
 def _read(sent: bytes, parse: Callable[[bytes], Any], limits: RequestLimits) -> Any:

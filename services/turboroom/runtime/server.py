@@ -4,6 +4,7 @@ import contextlib
 import logging
 import socket
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,9 +15,9 @@ from google.protobuf.message import DecodeError
 from grpc_health.v1 import health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from turboroom.runtime import connections, health, sockets
+from turboroom.runtime import connections, health, memory, sockets
 from turboroom.runtime.addresses import Address, TcpAddress
-from turboroom.runtime.errors import Invalid
+from turboroom.runtime.errors import Cancelled, Invalid, TurboroomError, stopping
 from turboroom.runtime.expansion import RequestLimits, read_request
 from turboroom.runtime.interceptor import Observer, is_standard, refuse
 from turboroom.runtime.signals import stop_signal as stop_signal
@@ -84,7 +85,8 @@ def serving(
         callers = connections.Connections(_KUBELET_CONNECTIONS, kept_count=8)
     else:
         callers = connections.Connections(connections.MAX_CONNECTIONS + service.workers)
-    stalls, observer = StallGuard(_reader(service), callers.working), Observer()
+    is_past_grace = threading.Event()
+    stalls, observer = StallGuard(_reader(service, is_past_grace), callers.working), Observer()
     server = grpc.server(
         ThreadPoolExecutor(service.workers + WAITING_THREADS, thread_name_prefix="rpc"),
         interceptors=[stalls, observer],
@@ -107,10 +109,12 @@ def serving(
         try:
             yield address
         finally:
+            callers.stop_accepting()
             checker.stop()
             service.end_streams()
             stopped = server.stop(GRACE_SECONDS + FAREWELL_SECONDS)
             if not stopped.wait(GRACE_SECONDS):
+                is_past_grace.set()
                 stalls.cancel_all()
                 observer.stop_calls()
                 stopped.wait()
@@ -128,22 +132,30 @@ def _options(service: Service, listener: Listener) -> list[tuple[str, int]]:
         "grpc.http.overload_protection": 0,
     }
     if not listener.is_for_kubelet:
-        # gRPC closes with a notice, so that a call which begins just then is not lost.
         options["grpc.max_connection_idle_ms"] = int(connections.IDLE_SECONDS * 1000)
     return list(options.items())
 
 
-def _reader(service: Service) -> Read:
+def _reader(service: Service, is_past_grace: threading.Event) -> Read:
     limits = RequestLimits(service.max_request_bytes, service.max_list_length)
 
     def read(
         method: str, sent: bytes, parse: Callable[[bytes], Any], context: grpc.ServicerContext
     ) -> Any:
+        def check() -> None:
+            if is_past_grace.is_set():
+                raise stopping()
+            if not context.is_active():
+                raise Cancelled("CANCELLED", "the call was cancelled")
+
         try:
-            return read_request(sent, parse, _STANDARD_LIMITS if is_standard(method) else limits)
+            return read_request(
+                sent, parse, _STANDARD_LIMITS if is_standard(method) else limits, check
+            )
         except DecodeError:
+            memory.release_soon()
             context.abort(grpc.StatusCode.INTERNAL, "the request is not a valid message")
-        except Invalid as error:
+        except TurboroomError as error:
             refuse(method, context, error)
 
     return read

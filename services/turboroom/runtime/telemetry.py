@@ -97,7 +97,8 @@ def _serving_prometheus(address: TcpAddress) -> Iterator[tuple[MetricReader, Tcp
     from prometheus_client import MetricsHandler
 
     def answer(connection: connections.Connection) -> None:
-        MetricsHandler(connection.caller, ("", 0), None)  # type: ignore[arg-type]
+        with contextlib.suppress(ValueError):  # A path that is no URL.
+            MetricsHandler(connection.caller, ("", 0), None)  # type: ignore[arg-type]
 
     callers = connections.Connections(_MAX_SCRAPERS, connections.IDLE_SECONDS)
     with sockets.listening(address) as listeners, callers.accepting(listeners, answer):

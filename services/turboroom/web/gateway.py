@@ -19,7 +19,7 @@ from turboroom.api.optimizer.v1.optimizer_pb2_grpc import OptimizerServiceStub
 from turboroom.core.interrupt import Interrupt
 from turboroom.runtime import memory, propagation
 from turboroom.runtime.addresses import Address
-from turboroom.runtime.client import MAX_MESSAGE_BYTES, explain
+from turboroom.runtime.client import CHANNEL_OPTIONS, explain
 from turboroom.runtime.errors import TurboroomError, stopping
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.runtime.proto_json import to_dict
@@ -58,8 +58,7 @@ class Gateway:
 
     @contextlib.asynccontextmanager
     async def connected(self, _: object) -> AsyncIterator[None]:
-        options = [("grpc.max_receive_message_length", MAX_MESSAGE_BYTES)]
-        async with grpc.aio.insecure_channel(str(self._address), options) as channel:
+        async with grpc.aio.insecure_channel(str(self._address), CHANNEL_OPTIONS) as channel:
             self._stub: Any = OptimizerServiceStub(channel)
             self._loop = asyncio.get_running_loop()
             yield

@@ -72,6 +72,7 @@ def serving_pages(
             _log.info("serving pages", extra={"address": str(chosen)})
             yield chosen
         finally:
+            callers.stop_accepting()
             if server.started:
                 gateway.stop()
             server.should_exit = True
