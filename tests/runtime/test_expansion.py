@@ -118,12 +118,12 @@ def test_damaged_compressed_data(optimizer, damage):
 def test_a_request_that_waits_its_turn_ends_with_its_call_or_its_server(monkeypatch):
     monkeypatch.setattr("turboroom.runtime.server.GRACE_SECONDS", 0.1)
     turns, request = expansion._large_requests, field(8, content=bytes(1 << 20))
-    with turns.take(0, lambda: None), contextlib.ExitStack() as server, grpc.insecure_channel(
-        server.enter_context(listening(optimizer_service(1)))
-    ) as channel:
-        gone, waiting = (
-            channel.unary_unary(f"{OPTIMIZER}/Simulate").future(request) for _ in "12"
-        )
+    with (
+        turns.take(0, lambda: None),
+        contextlib.ExitStack() as server,
+        grpc.insecure_channel(server.enter_context(listening(optimizer_service(1)))) as channel,
+    ):
+        gone, waiting = (channel.unary_unary(f"{OPTIMIZER}/Simulate").future(request) for _ in "12")
         eventually(lambda: len(turns._waiting) == 2)
         gone.cancel()
         eventually(lambda: len(turns._waiting) == 1)

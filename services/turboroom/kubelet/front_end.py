@@ -51,7 +51,7 @@ class PluginSocket:
         if not self.path.parent.is_dir():
             raise WrongState("CANNOT_LISTEN", f"the kubelet's folder {self.path.parent} is missing")
         stack = contextlib.ExitStack()
-        listener = Listener(UnixAddress(self.path), is_for_kubelet=True)
+        listener = Listener(UnixAddress(self.path), has_one_caller=True)
         stack.enter_context(serving(self._service, listener))
         self._stack = stack
         return True

@@ -32,7 +32,7 @@ HANDSHAKE_SECONDS = 20.0
 MAX_STREAMS = 32
 
 _STANDARD_LIMITS = RequestLimits(1 << 16)  # For health checks and reflection.
-_KUBELET_CONNECTIONS = 32
+_ONE_CALLER_CONNECTIONS = 32
 
 _log = logging.getLogger(__name__)
 
@@ -61,7 +61,9 @@ class Listener:
     insecure: bool = False
     tls: Tls | None = None  # For TCP.
     group_id: int | None = None  # For a unix socket.
-    is_for_kubelet: bool = False  # It takes a closed connection for a plugin that has gone.
+    # The kubelet or our gateway, whose connection stays open. The kubelet takes a closed one for a
+    # plugin that has gone.
+    has_one_caller: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.address, TcpAddress) and not self.tls:
@@ -81,8 +83,8 @@ def serving(
 
     `prepare` runs once the address is ours, and before the first call is answered.
     """
-    if listener.is_for_kubelet:
-        callers = connections.Connections(_KUBELET_CONNECTIONS, kept_count=8)
+    if listener.has_one_caller:
+        callers = connections.Connections(_ONE_CALLER_CONNECTIONS, kept_count=8)
     else:
         callers = connections.Connections(connections.MAX_CONNECTIONS + service.workers)
     is_past_grace = threading.Event()
@@ -131,7 +133,7 @@ def _options(service: Service, listener: Listener) -> list[tuple[str, int]]:
         # It counts calls that have ended until they are freed, and refuses honest ones for them.
         "grpc.http.overload_protection": 0,
     }
-    if not listener.is_for_kubelet:
+    if not listener.has_one_caller:
         options["grpc.max_connection_idle_ms"] = int(connections.IDLE_SECONDS * 1000)
     return list(options.items())
 

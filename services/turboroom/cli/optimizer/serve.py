@@ -79,7 +79,7 @@ def serve(
             # A listener of its own, so that the gateway needs no certificate.
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="turboroom-"))
             private = stack.enter_context(
-                serving(service, Listener(UnixAddress(Path(folder, "s"))))
+                serving(service, Listener(UnixAddress(Path(folder, "s")), has_one_caller=True))
             )
             stack.enter_context(serving_pages(pages, names, private, nodes))
         stop.wait()
