@@ -59,8 +59,7 @@ pct:
   resources:
     requests: {cpu: 50m, memory: 128Mi}
     # No CPU limit: a throttled NRI plugin is dropped by the runtime.
-    # The service needs about 90 MB, and up to 280 MB while idle callers fill its read-only port.
-    limits: {memory: 512Mi}
+    limits: {memory: 256Mi}
 
 optimizer:
   enabled: true
