@@ -8,6 +8,7 @@ from turboroom.kubelet.api_server import ApiServer, Object
 from turboroom.kubelet.grants import DOMAIN, device_id
 from turboroom.kubelet.pools import Pools, numa_node_of
 from turboroom.pct.node import HARDWARE_HP_CLOSES, Node
+from turboroom.pct.speed import top_mhz
 from turboroom.runtime.errors import Unavailable
 from turboroom.runtime.worker import Worker
 
@@ -22,10 +23,9 @@ def devices(node: Node, offer: Pools) -> list[Object]:
 def _device(node: Node, name: str, core: CoreId) -> Object:
     is_hp = name in node.hp_classes
     punit = next(p for p in node.topology.punits if p.id == PunitId(core.package, core.punit))
-    turbo_mhz = node.topology.frequencies.turbo_mhz
-    top_mhz = max((b.mhz for b in punit.features.tf_buckets if is_hp), default=turbo_mhz)
+    mhz = top_mhz(punit) if is_hp and punit.has_tf else node.topology.frequencies.turbo_mhz
     if node.tf_enabled(punit) and node.clos_of[name] not in HARDWARE_HP_CLOSES:
-        top_mhz = punit.features.lp_clip_mhz or top_mhz
+        mhz = punit.features.lp_clip_mhz or mhz
     limit_mhz = node.registers.limits[punit.id, node.clos_of[name]].max_mhz
     numa_node = numa_node_of(node, core)
     return {
@@ -39,7 +39,7 @@ def _device(node: Node, name: str, core: CoreId) -> Object:
             "numaNode": {"int": numa_node},
             # The name that drivers share, so that one claim can match a core with a GPU.
             "resource.kubernetes.io/numaNode": {"int": numa_node},
-            "frequencyMhz": {"int": min(top_mhz, limit_mhz)},
+            "frequencyMhz": {"int": min(mhz, limit_mhz)},
         },
     }
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from turboroom.core.sst.types import CoreId
-from turboroom.pct import changes, leases, trade, warnings
+from turboroom.pct import changes, leases, warnings
 from turboroom.pct.books import Lease, LeaseRequest
 from turboroom.pct.changes import Change
 from turboroom.pct.config import Config, Mode
@@ -17,6 +17,7 @@ from turboroom.pct.ledger import Ledger
 from turboroom.pct.node import Node
 from turboroom.pct.processes import Process, is_running
 from turboroom.pct.store import Store
+from turboroom.pct.trade import SpeedChange, trade
 from turboroom.runtime.cpuset import CpuSet
 from turboroom.runtime.errors import NoRoom, Unavailable, WrongState
 
@@ -35,7 +36,7 @@ class PodNotes:
 class Configured:
     mode: Mode
     warnings: list[str]
-    trade: list[trade.SpeedChange]
+    trade: list[SpeedChange]
 
 
 @dataclass(frozen=True)
@@ -104,13 +105,14 @@ class Allocator:
             if validate_only:
                 before = self._ledger.read()
                 after = changes.configure(before, config).applied_to(before)
+                made = trade(before, after)
             else:
                 before = self._ledger.settle()
-                after = self._commit_config(before, config)
+                after, made = self._commit_config(before, config)
                 self._waiting_config = self._config_warning = None
             found = warnings.about_node(self._with_all_cpufreq(after), self._hardware.absent_reason)
             found += warnings.demoted_by_takeover(before, after)
-            return Configured(after.mode, found, trade.trade(before, after))
+            return Configured(after.mode, found, made)
 
     def use_class(self, class_name: str, cpus: CpuSet) -> tuple[CpuSet, list[str]]:
         """The CPUs that were associated, and warnings."""
@@ -228,16 +230,16 @@ class Allocator:
         if config is None:
             return []
         try:
-            after = self._commit_config(before, config)
+            after, _ = self._commit_config(before, config)
         except WrongState as error:
             self._config_warning = f"the saved configuration stays instead of --config: {error}"
             after = before
         self._waiting_config = None
         return list(warnings.demoted_by_takeover(before, after))
 
-    def _commit_config(self, before: Node, config: Config) -> Node:
+    def _commit_config(self, before: Node, config: Config) -> tuple[Node, list[SpeedChange]]:
         after = self._ledger.commit(changes.configure(before, config))
+        made = trade(before, after)
         if after.mode is Mode.MANAGED and before.mode is not Mode.MANAGED:
-            made = [change._asdict() for change in trade.trade(before, after)]
-            _log.info("managed mode is on", extra={"trade": made})
-        return after
+            _log.info("managed mode is on", extra={"trade": [each._asdict() for each in made]})
+        return after, made

@@ -18,26 +18,17 @@ def choose_cores(node: Node, request: LeaseRequest, broken: CpuSet) -> list[Core
         raise _no_room(node, request, among, "their package is out of order")
     if request.cpus:
         return _exact_cores(node, request, among)
-    name, count = request.class_name, request.cpu_count
-    if request.near and not count:
-        share = _share_of_gpu(node, request, request.near)
-        count = sum(share.values())
-        wanted = f"{count} cores"
-        places = [
-            *share.items(),
-            *((place, count) for place in places_beside(node.topology, request.near)),
-        ]
-        cores = _gather(node, name, places, usable, count, in_cores=True)
-    elif request.near:
-        wanted, places = (
-            f"{count} CPUs",
-            [(place, count) for place in places_beside(node.topology, request.near)],
-        )
-        cores = _gather(node, name, places, usable, count)
+    name, count, share = request.class_name, request.cpu_count, {}
+    if request.near:
+        share = {} if count else _share_of_gpu(node, request, request.near)
+        count = count or sum(share.values())
+        rest = [(place, count) for place in places_beside(node.topology, request.near)]
+        cores = _gather(node, name, [*share.items(), *rest], usable, count, in_cores=bool(share))
     else:
-        wanted, found = f"{count} CPUs", offers.offers(node, name, among)
+        found = offers.offers(node, name, among)
         cores = offers.choose(node, name, found, count, request.span_packages)
     if not cores:
+        wanted = f"{count} {'cores' if share else 'CPUs'}"
         raise _no_room(node, request, among, f"no room for {wanted} in {_where(node, request)}")
     return cores
 
@@ -59,7 +50,7 @@ def _gather(
     places: list[tuple[CpuSet, int]],
     usable: CpuSet,
     count: int,
-    in_cores: bool = False,
+    in_cores: bool,
 ) -> list[CoreId] | None:
     """`count` CPUs or cores, from each place in turn, up to the count that comes with it."""
     taken: list[CoreId] = []

@@ -15,8 +15,6 @@ from turboroom.cli.common.tracing import traced
 from turboroom.runtime.errors import Invalid, NoRoom, TurboroomError, bad_value
 
 TIMEOUT_SECONDS = 30
-# For a lease that names a process. Not longer, since the service ends it by itself anyway.
-RELEASE_SECONDS = 3
 
 
 def not_empty(parameter: typer.CallbackParam, name: str | None) -> str | None:

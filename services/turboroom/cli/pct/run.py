@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import uuid
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +11,6 @@ from turboroom.cli.common.connection import PctConnection
 from turboroom.cli.common.options import flag, with_flag_groups
 from turboroom.cli.pct.affinity import own_cpus, pin
 from turboroom.cli.pct.commands import (
-    RELEASE_SECONDS,
     TIMEOUT_SECONDS,
     ClassName,
     CpuCount,
@@ -70,20 +68,17 @@ def run(
 
     from turboroom.api.pct.v1 import allocator_pb2 as pb
     from turboroom.cli.common.output import print_warnings
-    from turboroom.pct.processes import find_process
+    from turboroom.cli.pct.own_lease import RELEASE_SECONDS, tie_to_process
 
-    process = find_process(child.pid)
     request = pb.AcquireRequest(
-        id=f"run-{child.pid}-{uuid.uuid4().hex[:8]}",
         class_name=class_name,
         cpu_count=count or 0,
         near_device=near_device or "",
         span_packages=span_packages,
         within="" if own.cpus == ALL_CPUS else str(own.cpus),
         numa_node=numa_node,
-        pid=child.pid,
-        process_start_ticks=process.start_ticks if process else 0,
     )
+    tie_to_process(request, "run", child.pid)
     # Not held open meanwhile: the server may well be upgraded while the command runs.
     with _suggesting_to_unbind(own.is_bound), suggesting_to_span(count), connection.stub() as pct:
         if near_gpu:

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import uuid
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -10,9 +9,9 @@ import grpc
 
 from turboroom.api.pct.v1 import allocator_pb2 as pb
 from turboroom.api.pct.v1.allocator_pb2_grpc import AllocatorServiceStub
-from turboroom.cli.pct.commands import RELEASE_SECONDS, TIMEOUT_SECONDS
+from turboroom.cli.pct.commands import TIMEOUT_SECONDS
 from turboroom.cli.pct.judgement import Speeds
-from turboroom.pct.processes import find_process
+from turboroom.cli.pct.own_lease import RELEASE_SECONDS, tie_to_process
 from turboroom.runtime.cpuset import NO_CPUS, CpuSet
 from turboroom.runtime.errors import NoRoom
 
@@ -43,15 +42,12 @@ def leased_trial(
     threads = max(len(CpuSet.parse(core.cpus) & package & usable) for core in before.cores)
     if not threads:
         raise NoRoom("NO_ROOM", "this process's cpuset has none of its CPUs")
-    process = find_process(os.getpid())
     request = pb.AcquireRequest(
-        id=f"verify-{os.getpid()}-{uuid.uuid4().hex[:8]}",
         class_name=next(each.name for each in before.classes if each.high_priority),
         cpu_count=threads,
         within=str(package & usable),
-        pid=os.getpid(),
-        process_start_ticks=process.start_ticks if process else 0,
     )
+    tie_to_process(request, "verify", os.getpid())
     try:
         reply = pct.Acquire(request, timeout=TIMEOUT_SECONDS)
         status = pct.GetStatus(pb.GetStatusRequest(), timeout=TIMEOUT_SECONDS)
