@@ -11,6 +11,19 @@ import typer
 AsJson = Annotated[bool, typer.Option("--json", help="Print the reply as proto3 JSON.")]
 
 
+def _print_all_help(context: typer.Context, is_given: bool) -> None:
+    if is_given:
+        context.meta["help_all"] = True  # For `help_sections`.
+        print(context.get_help())
+        raise typer.Exit
+
+
+HelpAll = Annotated[
+    bool,
+    typer.Option("--help-all", is_eager=True, callback=_print_all_help, help="Show all the flags."),
+]
+
+
 def flag(name: str, metavar: str | None, help: str, **settings: Any) -> Any:
     return typer.Option(name, metavar=metavar, help=help, **settings)
 

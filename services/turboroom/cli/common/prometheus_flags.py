@@ -22,20 +22,28 @@ class PrometheusFlags:
         flag(
             "--prometheus",
             "URL",
-            "Read the history from kube-state-metrics' series on this server. --since may then be "
-            "a duration, such as 14d.",
+            "Read the history from this Prometheus in place of FILE.",
         ),
     ] = None
     selector: Annotated[
         str | None,
-        flag("--selector", "LABELS", "Read only these series, such as cluster=prod,namespace=ci."),
+        flag(
+            "--selector",
+            "LABELS",
+            "Read only Prometheus' series with these labels, such as cluster=prod,namespace=ci.",
+        ),
     ] = None
     save: Annotated[
         Path | None,
-        flag("--save", "FILE", "Save the history, so that it can be given as FILE later."),
+        flag(
+            "--save",
+            "FILE",
+            "Save the history that is read from Prometheus, so that it can be given as FILE later.",
+        ),
     ] = None
     prometheus_token_file: Annotated[
-        Path | None, flag("--prometheus-token-file", "FILE", "A file with a bearer token.")
+        Path | None,
+        flag("--prometheus-token-file", "FILE", "A file with a bearer token for Prometheus."),
     ] = None
     prometheus_auth_file: Annotated[
         Path | None,
@@ -46,7 +54,7 @@ class PrometheusFlags:
         flag(
             "--prometheus-header",
             "HEADER",
-            "Send 'NAME: VALUE', or each such line of @FILE. Repeatable.",
+            "A header to send, as 'NAME: VALUE', or @FILE for a file of such lines. Repeatable.",
         ),
     ] = None
     prometheus_ca: Annotated[

@@ -65,9 +65,11 @@ class EmitFlags:
         ),
     ] = None
     name: Annotated[
-        str | None, flag("--name", "NAME", "The objects' name; for agones, the Fleet's.")
+        str | None, flag("--name", "NAME", "The exported objects' name; for agones, the Fleet's.")
     ] = None
-    namespace: Annotated[str | None, flag("--namespace", "NAME", "The objects' namespace.")] = None
+    namespace: Annotated[
+        str | None, flag("--namespace", "NAME", "The exported objects' namespace.")
+    ] = None
     image: Annotated[
         str | None,
         flag("--image", "IMAGE", "A balloon pod's pause image, or the CronJob's Python image."),
@@ -95,12 +97,19 @@ class EmitFlags:
         flag(
             "--dedicated-nodes",
             None,
-            "No other pods use the nodes, so the buffer need not be whole nodes.",
+            "Say that no other pods use the nodes, so that an exported buffer need not be whole "
+            "nodes.",
         ),
     ] = None
 
     accept_doubt: Annotated[
-        bool, flag("--accept-doubt", None, "Print the objects even if the plan is in doubt.")
+        bool,
+        flag(
+            "--accept-doubt",
+            None,
+            "Print the objects even if the plan is in doubt. Without this, --emit then prints none "
+            "and exits with 3.",
+        ),
     ] = False
 
     @property

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from turboroom.cli.common.connection import PlanningConnection
-from turboroom.cli.common.options import AsJson, flag, with_flag_groups
+from turboroom.cli.common.options import AsJson, HelpAll, flag, with_flag_groups
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.emit import EmitFlags, emit
@@ -37,16 +37,16 @@ _ABOUT_ONE_POOL = "To see or apply one plan, add --where pool=NAME."
 @dataclass(frozen=True)
 class TargetFlags:
     p50: Annotated[
-        str | None, flag("--p50", "D", "Target: half of the requests are ready within D.")
+        str | None, flag("--p50", "D", "Target: half of the pods are ready within D.")
     ] = None
     p90: Annotated[
-        str | None, flag("--p90", "D", "Target: 90% of the requests are ready within D.")
+        str | None, flag("--p90", "D", "Target: 90% of the pods are ready within D.")
     ] = None
     p95: Annotated[
-        str | None, flag("--p95", "D", "Target: 95% of the requests are ready within D.")
+        str | None, flag("--p95", "D", "Target: 95% of the pods are ready within D.")
     ] = None
     p99: Annotated[
-        str | None, flag("--p99", "D", "Target: 99% of the requests are ready within D.")
+        str | None, flag("--p99", "D", "Target: 99% of the pods are ready within D.")
     ] = None
     target: Annotated[
         list[str] | None,
@@ -81,7 +81,7 @@ class QuestionFlags:
         flag(
             "--current",
             "ACTIVE[,STANDBY]",
-            "The buffers that you have today, such as 20 (default: the history's balloons).",
+            "Today's buffers, to compare the plan with (default: the history's balloon pods).",
         ),
     ] = None
     price: Annotated[
@@ -89,18 +89,25 @@ class QuestionFlags:
         flag("--price", "X", "What a pod costs an hour, in place of the nodes' prices.", min=0),
     ] = None
     max_active: Annotated[
-        int | None, flag("--max-active", "N", "The most active pods to consider.", **POD_COUNT)
+        int | None,
+        flag("--max-active", "N", "The largest active buffer to consider, in pods.", **POD_COUNT),
     ] = None
     max_standby: Annotated[
         int | None,
-        flag("--max-standby", "N", "The most standby pods to consider; 0 for none.", **POD_COUNT),
+        flag(
+            "--max-standby",
+            "N",
+            "The largest standby buffer to consider, in pods; 0 for none.",
+            **POD_COUNT,
+        ),
     ] = None
     replicates: Annotated[
         int | None,
         flag(
             "--replicates",
             "N",
-            "Plan over N runs with different seeds. For a cluster, a number is chosen if unset.",
+            "Plan over N runs with different seeds (default: one for a pool, and as many as are "
+            "needed for a cluster).",
             min=2,
             max=defaults.MAX_REPLICATES,
         ),
@@ -175,7 +182,10 @@ def optimize(
     dask: Annotated[
         str | None,
         flag(
-            "--dask", "ADDRESS", "A Dask scheduler for the node pools, the workloads or the tuning."
+            "--dask",
+            "ADDRESS",
+            "A Dask scheduler, such as tcp://127.0.0.1:8786, whose workers share the node pools, "
+            "the workloads or the tuning.",
         ),
     ] = None,
     connection: PlanningConnection,
@@ -183,15 +193,17 @@ def optimize(
         bool, flag("--details", None, "Also show the checks, other plans and the settings.")
     ] = False,
     as_json: AsJson = False,
+    help_all: HelpAll = False,
 ) -> None:
     """Find the cheapest buffers that meet latency targets.
 
     Give your past traffic as FILE, and at least one target. A duration D is written as 500ms, 30s,
-    5m, 1h30m or plain seconds. With --emit, a plan in doubt prints nothing and exits with 3.
+    5m, 1h30m or plain seconds.
 
     \b
-    Example:
+    Examples:
       turboroom optimize examples/history.jsonl.gz --p99 60s
+      turboroom optimize examples/history.jsonl.gz --p99 60s --emit balloon
     """
     from turboroom.api.optimizer.v1.optimizer_pb2 import OptimizeRequest, Scenario, Tuning
     from turboroom.cli.common import output

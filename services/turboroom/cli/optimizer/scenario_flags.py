@@ -44,25 +44,34 @@ class ScenarioFlags:
         flag(
             "--node-type",
             "NAME:LIST",
-            "A node's room for pods and its price an hour, such as "
-            "m8:cpu=8,memory=32Gi,price=0.384. Repeatable.",
+            "A node type's room for pods, after its DaemonSets, and optionally its price an hour, "
+            "such as m8:cpu=8,memory=32Gi,price=0.384. Repeatable.",
         ),
     ] = None
     node_limit: Annotated[
         str | None,
-        flag("--node-limit", "LIST", "The most that all nodes may have, as cpu=1000 or nodes=50."),
+        flag(
+            "--node-limit",
+            "LIST",
+            "The most room that all nodes may have together, such as cpu=1000, or their number, "
+            "such as nodes=50.",
+        ),
     ] = None
     prices: Annotated[
         Path | None,
-        flag("--prices", "FILE", "A table of instance types and their prices an hour, as CSV."),
+        flag(
+            "--prices",
+            "FILE",
+            "A CSV table of instance types and their prices an hour, in any currency.",
+        ),
     ] = None
     price_per: Annotated[
         str | None,
         flag(
             "--price-per",
             "LIST",
-            "For types with no other price: an hour of a CPU, a GiB or a GPU, such as "
-            "cpu=0.03,memory=0.004.",
+            "The price an hour of a CPU, a GiB or a GPU, such as cpu=0.03,memory=0.004, for nodes "
+            "with no other price.",
         ),
     ] = None
     requests: Annotated[
@@ -70,7 +79,8 @@ class ScenarioFlags:
         flag(
             "--requests",
             "LIST",
-            "The buffer's pod, such as cpu=2,memory=4Gi (default: a plan chooses it).",
+            "The size of a buffer's pod, such as cpu=2,memory=4Gi (default: chosen to suit the "
+            "traffic).",
         ),
     ] = None
     consolidation: Annotated[
@@ -78,7 +88,8 @@ class ScenarioFlags:
         flag(
             "--consolidation",
             "RULE",
-            "Karpenter's, when-empty-or-underutilized (default) or when-empty.",
+            "Which nodes Karpenter removes: when-empty-or-underutilized or when-empty (default: "
+            "the history's, or else the first).",
         ),
     ] = None
     pull_time: Annotated[
@@ -97,7 +108,7 @@ class ScenarioFlags:
         flag(
             "--placement",
             "RULE",
-            "How the scheduler places pods, spread (default) or pack.",
+            "How the scheduler places pods: spread or pack (default: as measured, or else spread).",
         ),
     ] = None
     buffer_kind: Annotated[
@@ -105,7 +116,8 @@ class ScenarioFlags:
         flag(
             "--buffer-kind",
             "KIND",
-            "What holds the room, balloon or capacity-buffer (the default on gke).",
+            "What holds the buffer's room: balloon, which is pods of low priority, or "
+            "capacity-buffer (the default on gke).",
         ),
     ] = None
     evictable: Annotated[
@@ -114,7 +126,7 @@ class ScenarioFlags:
             "--evictable/--not-evictable",
             None,
             "Whether the autoscaler may evict the pods to empty a node (default: as measured, or "
-            "else as it does by default).",
+            "else the autoscaler's default).",
         ),
     ] = None
     frequent_loops: Annotated[
@@ -130,7 +142,9 @@ class ScenarioFlags:
         flag(
             "--dispatch",
             "RULE",
-            "Plan for a pool of pods, which serves requests tiered (default) or first-ready.",
+            "Model a pool of single-use pods, with no nodes. With tiered (the default), a request "
+            "takes an active pod, or else a standby one, or else a new one. With first-ready, it "
+            "takes the pod that is ready first.",
         ),
     ] = None
     active_latency: Annotated[
@@ -187,7 +201,12 @@ class ScenarioFlags:
         ),
     ] = None
     window: Annotated[
-        str | None, flag("--window", "D", "The length of time that the cost is averaged over.")
+        str | None,
+        flag(
+            "--window",
+            "D",
+            "The length of time that the cost is averaged over (default: that of the traffic).",
+        ),
     ] = None
     start_time: Annotated[
         str | None,
@@ -198,7 +217,7 @@ class ScenarioFlags:
         flag(
             "--preset",
             "NAME",
-            "The only NAME is gke, which is the same as --autoscaler gke.",
+            "An older way to write --autoscaler gke. NAME must be gke.",
         ),
     ] = None
     pods_per_node: Annotated[
@@ -206,7 +225,7 @@ class ScenarioFlags:
         flag(
             "--pods-per-node",
             "N",
-            "How many pods fit on a node; with --node-type, at most.",
+            "How many pods fit on a node. With --node-type, this is an upper limit.",
             min=1,
         ),
     ] = None
@@ -215,7 +234,8 @@ class ScenarioFlags:
         flag(
             "--scale-down-delay",
             "D",
-            "How long an unneeded node stays.",
+            "How long an unneeded node stays (default: as measured, or else the autoscaler's "
+            "default).",
         ),
     ] = None
     resume_latency_max: Annotated[
@@ -230,10 +250,15 @@ class ScenarioFlags:
         int | None, flag("--seed", "N", "The seed for random times and random traffic.")
     ] = None
     pct_class: Annotated[
-        str | None, flag("--pct-class", "NAME", "Each pod needs cores of this PCT class.")
+        str | None,
+        flag(
+            "--pct-class",
+            "NAME",
+            "The class of Priority Core Turbo (PCT) cores that each pod needs, such as hp.",
+        ),
     ] = None
     pct_cores: Annotated[
-        int | None, flag("--pct-cores", "N", "How many whole cores each pod needs.")
+        int | None, flag("--pct-cores", "N", "How many whole cores of --pct-class each pod needs.")
     ] = None
 
     @cached_property  # It may be a pipe, which can be read only once.

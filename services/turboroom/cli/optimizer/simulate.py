@@ -1,7 +1,7 @@
 """turboroom simulate"""
 
 from turboroom.cli.common.connection import PlanningConnection
-from turboroom.cli.common.options import AsJson, with_flag_groups
+from turboroom.cli.common.options import AsJson, HelpAll, with_flag_groups
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.scenario_flags import File, ScenarioFlags, load_scenario
@@ -19,6 +19,7 @@ def simulate(
     prometheus: PrometheusFlags,
     connection: PlanningConnection,
     as_json: AsJson = False,
+    help_all: HelpAll = False,
 ) -> None:
     """Show the latency and cost of the buffers that you give.
 

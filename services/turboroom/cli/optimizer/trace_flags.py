@@ -28,10 +28,16 @@ class TraceFlags:
     kind: Annotated[
         str | None,
         flag(
-            "--kind", "KIND", "What a row is: arrivals, counts, level, counter, rate or increase."
+            "--kind",
+            "KIND",
+            "What each row of the table is: arrivals (one request), counts (the requests of an "
+            "interval), level (the pods that run), counter (the requests so far), rate (requests a "
+            "second) or increase (the requests since the row before).",
         ),
     ] = None
-    time_column: Annotated[str | None, flag("--time-column", "NAME", "The column of times.")] = None
+    time_column: Annotated[
+        str | None, flag("--time-column", "NAME", "The column that says when a request came.")
+    ] = None
     end_column: Annotated[
         str | None, flag("--end-column", "NAME", "The column of the pods' end times, or none.")
     ] = None
@@ -91,10 +97,17 @@ class TraceFlags:
         ),
     ] = None
     since: Annotated[
-        str | None, flag("--since", "TIME", "Leave out requests before this time.")
+        str | None,
+        flag(
+            "--since",
+            "TIME",
+            "Leave out requests before this time, such as 2026-12-01T08:00Z. With --prometheus, a "
+            "duration such as 36h works too (default 14d).",
+        ),
     ] = None
     until: Annotated[
-        str | None, flag("--until", "TIME", "Leave out requests from this time on.")
+        str | None,
+        flag("--until", "TIME", "Leave out requests from this time on, such as 2026-12-15T08:00Z."),
     ] = None
     all_pods: Annotated[
         bool, flag("--all-pods", None, "Keep DaemonSet, static, kube-system and balloon pods.")

@@ -1,7 +1,7 @@
 """turboroom traffic"""
 
 from turboroom.cli.common.connection import OptimizerConnection
-from turboroom.cli.common.options import AsJson, with_flag_groups
+from turboroom.cli.common.options import AsJson, HelpAll, with_flag_groups
 from turboroom.cli.common.prometheus_flags import PrometheusFlags
 from turboroom.cli.common.tracing import traced
 from turboroom.cli.optimizer.scenario_flags import File
@@ -18,6 +18,7 @@ def traffic(
     prometheus: PrometheusFlags,
     connection: OptimizerConnection,
     as_json: AsJson = False,
+    help_all: HelpAll = False,
 ) -> None:
     """Show how a history or a trace is read.
 

@@ -34,12 +34,19 @@ class TuningFlags:
         flag(
             "--max-evictions",
             "N",
-            "The most in all of the traffic (default: as many as with the best buffer alone).",
+            "With --tune: the most pods that the plan may evict over all of the traffic (default: "
+            "as many as the best buffer alone does).",
             **_COUNT,
         ),
     ] = None
     max_node_starts: Annotated[
-        int | None, flag("--max-node-starts", "N", "The most in all of the traffic.", **_COUNT)
+        int | None,
+        flag(
+            "--max-node-starts",
+            "N",
+            "With --tune: the most nodes that the plan may start over all of the traffic.",
+            **_COUNT,
+        ),
     ] = None
 
     def lay_over(self, request: "pb.OptimizeRequest") -> None:

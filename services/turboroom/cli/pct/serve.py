@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from turboroom.cli.common.options import server_flag, with_flag_groups
+from turboroom.cli.common.options import HelpAll, server_flag, with_flag_groups
 from turboroom.cli.common.server_flags import ServerFlags
 from turboroom.cli.pct.kubelet_flags import KubeletFlags
 from turboroom.runtime.addresses import default_pct_listener, default_state_dir, parse_address
@@ -82,6 +82,7 @@ def serve(
     ] = False,
     kubernetes: KubeletFlags,
     flags: ServerFlags,
+    help_all: HelpAll = False,
 ) -> None:
     """Run the PCT service, which hands out this node's cores.
 
