@@ -21,7 +21,7 @@ def commands(group, path=()):
 
 COMMANDS = dict(commands(typer.main.get_command(app)))
 GROUPED = [name for name, command in COMMANDS.items() if hasattr(command, "sections")]
-SHORTENED = ["traffic", "simulate", "optimize", "pct serve"]
+SHORTENED = ["traffic", "simulate", "optimize", "pct serve", "controller serve"]
 
 
 def flags_of(name):
@@ -56,7 +56,7 @@ def test_the_headings_name_only_real_flags():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_the_help_fits_on_a_screen(name, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    assert len(run(*name.split(), "--help").out.splitlines()) <= 45
+    assert len(run(*name.split(), "--help").out.splitlines()) <= 42
 
 
 @pytest.mark.parametrize("name", SHORTENED)

@@ -129,6 +129,7 @@ class OptimizerServe(_Sectioned):
 
 
 class ControllerServe(_Sectioned):
+    most_used = "--state-dir --optimizer --retention --plan-interval --listen --metrics-listen"
     sections = {
         "The controller": """
             --state-dir --optimizer --retention --plan-interval --lease-namespace --listen"""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from turboroom.cli.common.options import server_flag, with_flag_groups
+from turboroom.cli.common.options import HelpAll, server_flag, with_flag_groups
 from turboroom.cli.common.server_flags import ServerFlags
 from turboroom.runtime.addresses import DEFAULT_OPTIMIZER_ADDRESS, parse_address
 from turboroom.runtime.durations import format_ms, parse_ms
@@ -39,6 +39,7 @@ def serve(
         str | None, server_flag("--listen", "ADDR", "Serve gRPC health checks here.")
     ] = None,
     flags: ServerFlags,
+    help_all: HelpAll = False,
 ) -> None:
     """Run the controller, until SIGTERM.
 
