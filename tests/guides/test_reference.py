@@ -57,7 +57,7 @@ def test_the_platform_file(tmp_path):
 
 
 def test_the_policy(tmp_path):
-    policy = ["--policy", first_yaml("policies.md", "Simulating your own policy", tmp_path)]
+    policy = ["--policy", first_yaml("policies.md", "What a policy means", tmp_path)]
     assert "Never more than 200" in run("simulate", ROOT / "examples/classes.yaml", *policy).out
 
 

@@ -1,4 +1,8 @@
-"""When the cluster was scraped, and what that says about when a thing was gone."""
+"""When the cluster was scraped, and what that says about when a thing was gone.
+
+A pod that was last seen just before a gap lasts until the gap ends, unless its real end is known. A
+state that began and ended between two scrapes is not known at all.
+"""
 
 import bisect
 import statistics

@@ -9,6 +9,10 @@ short it is, so the youngest pods are a fair sample of all:
 
 About half of the second kind are seen once. The rest of the pods that were seen once are of the
 first kind, and what remains of that kind was missed.
+
+With thousands of pods, the estimate is good to a few percentage points. It is too low if pods last
+only a few seconds, too high if replicas scrape at different moments, and unreliable if pods start
+in step with the scrapes.
 """
 
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,9 @@
-"""Further runs of a scenario, with other seeds."""
+"""Further runs of a scenario, with other seeds.
+
+The cheapest buffers that pass have usually been lucky, so a promise of 9 runs in 10 takes 94 of
+100, or 20 of 20. If they then miss in as many further runs, those join the search's runs, and the
+search is repeated. A plan that still misses when the runs reach their limit is in doubt.
+"""
 
 import contextlib
 import math

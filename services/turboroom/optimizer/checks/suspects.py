@@ -1,4 +1,7 @@
-"""Which setting best explains why the model disagrees with the history."""
+"""Which setting best explains why the model disagrees with the history.
+
+It changes one setting at a time, and names the change that brings the model nearest.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a pool and a cluster have in common. docs/model.md explains each setting."""
+"""What a pool and a cluster have in common. optimizer.proto explains each setting."""
 
 import abc
 import enum

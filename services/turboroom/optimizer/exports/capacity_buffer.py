@@ -1,4 +1,7 @@
-"""CapacityBuffer objects, one for each tier, and their PodTemplate."""
+"""CapacityBuffer objects, one for each tier, and their PodTemplate.
+
+An empty buffer is written with 0 replicas, so that it replaces the size of an earlier plan.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

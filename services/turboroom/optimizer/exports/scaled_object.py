@@ -1,4 +1,9 @@
-"""A KEDA ScaledObject whose cron triggers carry out a schedule."""
+"""A KEDA ScaledObject whose cron triggers carry out a schedule.
+
+KEDA takes the largest of the triggers that apply, whereas a policy takes its first period, so
+overlapping periods are rewritten. No size changes at a time that the clock skips or repeats, since
+a trigger could then be wrong for days.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple

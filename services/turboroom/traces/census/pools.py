@@ -1,6 +1,12 @@
-"""Which nodes make a pool. docs/history.md gives the rules.
+"""Which nodes make a pool.
 
 A *family* is the pods that can be expected to run on the same nodes.
+
+- A node's pool is its label from Karpenter, or else that of GKE, EKS or AKS.
+- Two labels make one pool if a notable share of one's pods are of families that run on the other,
+  as with spot and on-demand nodes.
+- Nodes with no label make one pool, unless different families kept to different nodes at the same
+  time. Each such set is named after a workload.
 """
 
 from collections import Counter

@@ -1,4 +1,8 @@
-"""A pod that was made in place of an evicted one goes on with that one's request."""
+"""A pod that was made in place of an evicted one goes on with that one's request.
+
+It is the first pod that the same owner made soon after the other's end, and for a StatefulSet it
+has the same name.
+"""
 
 import math
 from bisect import bisect_left

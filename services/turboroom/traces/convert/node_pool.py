@@ -1,4 +1,8 @@
-"""What a buffer's pod needs, to keep room that every request can use."""
+"""What a buffer's pod needs, to keep room that every request can use.
+
+That is their pool, every node selector and required affinity that a notable share of them have, and
+the tolerations of the pod that tolerates least.
+"""
 
 from collections import Counter
 from collections.abc import Collection, Sequence

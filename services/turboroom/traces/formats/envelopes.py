@@ -2,6 +2,9 @@
 
 An event may be a nested object, JSON within a text, or a row whose columns are its fields. The
 record formats say what an event is, so no service's layout has to be known.
+
+The tests have made-up exports of CloudWatch (filter-log-events, Logs Insights and S3), Azure
+(diagnostic records, log_s, and AKSAudit with ISO 8601 times), Loki and Elasticsearch.
 """
 
 import json

@@ -1,4 +1,9 @@
-"""Finds where a log lacks entries, from the pods that appear in it with no creation."""
+"""Finds where a log lacks entries, from the pods that appear in it with no creation.
+
+If such a pod's creationTimestamp is later than the log's start, the silence around that time is a
+hole, and the pod counts as a request. Without bodies, a silence is a hole if pods appear after it
+that are too old for their kind, and others from before it never end.
+"""
 
 import re
 from bisect import bisect_left, bisect_right

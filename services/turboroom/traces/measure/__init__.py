@@ -1,4 +1,4 @@
-"""Estimates a cluster's settings from its history. docs/history.md explains each method."""
+"""Estimates a cluster's settings from its history. Each module explains its method."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -1,4 +1,8 @@
-"""Which autoscaler the nodes had."""
+"""Which autoscaler the nodes had.
+
+It goes by their marks: Karpenter's label or taints, then GKE's label for the pool, and then the
+Cluster Autoscaler's taints, which show only once a node was unneeded.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

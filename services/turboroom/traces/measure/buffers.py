@@ -1,4 +1,9 @@
-"""The buffer that a history's balloons kept, as it changed over time."""
+"""The buffer that a history's balloons kept, as it changed over time.
+
+It is the number that were wanted, pending ones included, by each workload that had one on the
+chosen pods' nodes. It is counted in the commonest balloon, and others count by their room. A
+balloon that is replaced is no change, so a resize that is undone as quickly does not show.
+"""
 
 import math
 from collections import defaultdict

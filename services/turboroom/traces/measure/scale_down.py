@@ -1,4 +1,9 @@
-"""How long an unneeded node stays, and whether its pods are evicted."""
+"""How long an unneeded node stays, and whether its pods are evicted.
+
+Under the Cluster Autoscaler, the delay is the 5th percentile of how long removed nodes had been
+unneeded. Under Karpenter, it is the likeliest time since a removed node's last pod came or went,
+less the time that validation takes.
+"""
 
 import math
 

@@ -1,4 +1,9 @@
-"""How many of the pods a node holds, and which node the scheduler takes."""
+"""How many of the pods a node holds, and which node the scheduler takes.
+
+The first is a node's room divided by the pods' mean size, unless nodes held fewer while other pods
+found no room. The second goes by whether pods that had a choice went to the fuller or the emptier
+node.
+"""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,8 @@
-"""How long a pod takes from its scheduling until it is ready, with its image and without."""
+"""How long a pod takes from its scheduling until it is ready, with its image and without.
+
+The pull is the median start of the first pod with an image on each new node, less the median start
+on a warm node.
+"""
 
 from typing import NamedTuple
 
