@@ -4,10 +4,10 @@ import pytest
 import yaml
 from playwright.sync_api import expect
 
-from support.commands import run
 from support.pages import (
     HISTORY,
     LAUNCH,
+    by_command,
     control,
     drop_history,
     figures,
@@ -25,12 +25,6 @@ BUFFERS = ("--active", 30, "--standby", 90)
 
 def simulator(visit, **given):
     return settled(visit(link_to("index", **{"cluster": SLOWER} | given)))
-
-
-def by_command(path, *flags):
-    rows = [line.split() for line in run("simulate", path, *flags).out.splitlines()]
-    latencies = next(row for row in rows if row[:1] == ["Latency"])[1:5]
-    return latencies + [row[-1] for row in rows if row[:1] == ["="]]
 
 
 @pytest.fixture

@@ -101,6 +101,12 @@ def figures(page):
     return page.locator(".figure").all_inner_texts()
 
 
+def by_command(path, *flags):
+    rows = [line.split() for line in run("simulate", path, *flags).out.splitlines()]
+    latencies = next(row for row in rows if row[:1] == ["Latency"])[1:5]
+    return latencies + [row[-1] for row in rows if row[:1] == ["="]]
+
+
 def rows_of(page, selector):
     """Each row of the tables there, as its words."""
     return [text.split() for text in page.locator(f"{selector} tbody tr").all_inner_texts()]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 from turboroom.kube.quantities import is_in_bytes, parse_quantity, quantities
 from turboroom.kube.sizes import GPU, FrozenSize, Size
-from turboroom.runtime.errors import bad_field, bad_value, over_limit, shorten
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit, shorten, show
 
 MAX_RESOURCES = 16
 
@@ -21,6 +21,10 @@ _LEAST_BYTES, _MOST_BYTES, _MOST_UNITS = 2**16, 2**50, 10**9
 
 def is_resource(name: str) -> bool:
     return len(name) <= 316 and bool(_RESOURCE.fullmatch(name))
+
+
+def bad_resource(path: str, name: str, accepted: str) -> Invalid:
+    return bad_field(path, f"a resource is {show(name)}; it must be {accepted}")
 
 
 def _most_of(resource: str) -> int:
@@ -43,7 +47,7 @@ def read_quantities(given: Mapping[str, str], path: str, also: str = "") -> Froz
         name, where = GPU if short_name == "gpu" else short_name, f"{path}[{shorten(short_name)}]"
         if not is_resource(name) and not (also and name == also):
             accepted = f"cpu, memory, gpu{also and ', ' + also} or DOMAIN/NAME"
-            raise bad_value(f"a resource of {path}", short_name, accepted)
+            raise bad_resource(path, short_name, accepted)
         amount, parts = parse_quantity(text) or 0, 1000 if name == "cpu" else 1
         if is_in_bytes(name) and amount and not is_amount(name, amount):
             # Kubernetes accepts 512m, and reads it as half a byte.

@@ -92,6 +92,7 @@ def to_json(message: Message) -> str:
         reply["summary"] = to_dict(message.summary) | {"notices": [*map(to_dict, notices)]}
         if message.traffic.HasField("start_time"):
             reply["summary"]["startTime"] = message.traffic.start_time.ToJsonString()
+        reply["summary"]["hasKinds"] = bool(message.traffic.kinds)
         reply["workloads"] = [
             {"name": each.name, _PACKED: _pack(each.traffic)} for each in message.workloads
         ]

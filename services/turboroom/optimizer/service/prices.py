@@ -6,9 +6,9 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.sizes import GPU
 from turboroom.optimizer.domain.defaults import LEAST_PRICE, MAX_PRICE, MAX_PRICES
 from turboroom.optimizer.domain.prices import PRICE_PER, PRICES, Prices
-from turboroom.runtime.errors import bad_field, bad_value, over_limit, shorten
+from turboroom.runtime.errors import bad_field, over_limit, shorten
 from turboroom.runtime.fields import in_range
-from turboroom.traffic.sizes import MAX_RESOURCES, is_resource
+from turboroom.traffic.sizes import MAX_RESOURCES, bad_resource, is_resource
 
 
 def read_prices(nodes: pb.Nodes, measured: pb.Measurements, has_pod_price: bool) -> Prices:
@@ -32,7 +32,7 @@ def read_price_per(given: Mapping[str, float], path: str) -> dict[str, float]:
         raise bad_field(path, f"give either gpu or {GPU}, not both")
     for name, price in sorted(given.items()):
         if name != "gpu" and not is_resource(name):
-            raise bad_value(f"a resource of {path}", name, "cpu, memory, gpu or DOMAIN/NAME")
+            raise bad_resource(path, name, "cpu, memory, gpu or DOMAIN/NAME")
         if price:
             _check(price, f"{path}[{shorten(name)}]")
     if given and not any(given.values()):

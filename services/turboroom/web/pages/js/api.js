@@ -16,6 +16,8 @@ export class Problem extends Error {
 /** It asks for something that is still missing, and is not shown as a fault. */
 export class Prompt extends Problem {}
 
+export const badField = (field, message) => new Problem({ message, metadata: { field } });
+
 export const RETRY_MS = 3000;
 
 const noAnswer = (detail = "") =>

@@ -53,7 +53,8 @@ function factOf(path, reply, run) {
     };
   const isTodayGiven = textOf(run, "current.active") || textOf(run, "current.standby");
   if (path.startsWith("current.") && !isTodayGiven) return todayIn(reply, path.split(".")[1]);
-  if (!path.startsWith("cluster.")) return {};
+  if (!path.startsWith("cluster.") || path === "cluster.pre_pulled") return {};
+  if (SETTINGS[path]?.form) return writtenOut(path, reply);
   const isSlowest = path === `${SCALE_UP}_max`;
   const setting = reply.settings.find(({ field }) => field === (isSlowest ? SCALE_UP : path));
   if (!setting) {
@@ -69,11 +70,21 @@ function factOf(path, reply, run) {
   return { value, origin: isFromPctNodes ? "measured" : "assumed" };
 }
 
-function assumedValue(path, reply) {
-  const value = at(
+const valueIn = (reply, path) =>
+  at(
     reply,
     path.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
   );
+
+/** Node types that were not given are always the history's. */
+function writtenOut(path, reply) {
+  const found = valueIn(reply, path);
+  const value = found && SETTINGS[path].form.write(found);
+  return value ? { value, origin: path === "cluster.nodes.types" ? "measured" : "assumed" } : {};
+}
+
+function assumedValue(path, reply) {
+  const value = valueIn(reply, path);
   if (value === undefined || /UNSPECIFIED$/.test(value)) return "";
   if (/^[\d.]+s$/.test(value)) return time(value);
   return /^[A-Z_]+$/.test(value) ? shortEnum(value, path.split(".").at(-1)) : String(value);

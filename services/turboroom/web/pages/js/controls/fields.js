@@ -86,9 +86,10 @@ export function field(path, spec, binding = asSetting(path)) {
   });
 }
 
-function inputFor({ choices, groupOf }, attributes) {
-  if (!choices)
-    return h("input", { ...attributes, type: "text", autocomplete: "off", spellcheck: "false" });
+function inputFor({ choices, groupOf, hasLines }, attributes) {
+  const ofText = { ...attributes, autocomplete: "off", spellcheck: "false" };
+  if (hasLines) return h("textarea", ofText);
+  if (!choices) return h("input", { ...ofText, type: "text" });
   const option = (value) => h("option", { value }, choices[value]);
   const groups = Map.groupBy(Object.keys(choices), (value) => groupOf?.(value));
   const options = [...groups].map(([label, values]) =>

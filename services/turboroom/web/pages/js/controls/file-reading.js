@@ -140,6 +140,7 @@ async function readFile({ name, content }, options, signal) {
     // It stays the same when a later release reads more from the file.
     requestsId: checksum(reply.packedRequests ?? reply.packedTraffic),
     dates: reply.summary.startTime ?? "none",
+    sizes: reply.summary.hasKinds || reply.workloads.length ? "its own" : "none",
     about: describe(reply),
     warnings: reply.summary.notices.filter(isWarning).map((each) => noticeInWords(each, state)),
     values: { policy_search: { time_zone: options.time_zone || undefined } },

@@ -35,6 +35,7 @@ export const systemPanel = (...more) => panel("System", ["system", ...more], { o
 
 export const modelPanels = () => [
   panel("Cluster", ["cluster"], { open: !isPhone() }),
+  panel("Sizes and images", ["sizes"]),
   panel("Standby", ["standby"]),
   panel("Traffic", ["traffic"], { after: patternEditor() }),
   panel("More about the cluster", ["rules"]),

@@ -1,6 +1,7 @@
 // The patterns of an example. Edits belong to that example, and go when it goes.
 
 import { button, fill, h } from "../dom.js";
+import { hasNodes } from "../question/settings.js";
 import { NEW_PARTS } from "../state/examples.js";
 import { change, state } from "../state/store.js";
 import { at, put } from "../state/values.js";
@@ -106,6 +107,14 @@ function partEditor(shape, index, nextFocus) {
       "div",
       { class: "fields" },
       SHAPES[shape].fields.map(([key, ...rest]) => text(`${shape}.${key}`, ...rest)),
+      patternField(`parts[${index}].size`, {
+        label: "Its pods' size",
+        half: false,
+        placeholder: "like the others",
+        lazy: true,
+        help: "Such as cpu=8,memory=32Gi.",
+        applies: hasNodes,
+      }),
       text("start", "Start", "time", "0s"),
       text("end", "End", "time", "the run's"),
       patternField(`parts[${index}].spacing`, {

@@ -9,6 +9,8 @@ const culprits = new WeakMap(); // By the banner.
 const findField = (path) =>
   [...document.querySelectorAll(".field:not([hidden])")].find((each) => each.dataset.path === path);
 
+const inputIn = (field) => field.querySelector("[id^=field]:is(input, select, textarea)");
+
 function unfold(element) {
   let around = element.closest("details");
   for (; around; around = around.parentElement.closest("details")) around.open = true;
@@ -21,7 +23,7 @@ export function buttonToField(path, text) {
     const element = findField(path);
     if (!element) return;
     unfold(element);
-    element.querySelector("[id^=field]:is(input, select)").focus({ preventScroll: true });
+    inputIn(element).focus({ preventScroll: true });
     element.scrollIntoView({ block: "center" });
   };
   return label ? button(text ?? `Go to “${label}”`, go, { class: "link" }) : null;
@@ -29,7 +31,7 @@ export function buttonToField(path, text) {
 
 function markField(element, message) {
   say(element.querySelector(".error"), message);
-  element.querySelector("[id^=field]:is(input, select)").ariaInvalid = String(Boolean(message));
+  inputIn(element).ariaInvalid = String(Boolean(message));
   if (message) unfold(element);
 }
 

@@ -2,6 +2,7 @@
 
 import { typedBuffers, typedPolicy } from "../controls/policy-editor.js";
 import { amount, counted, duration, shortEnum } from "../format.js";
+import { SIZE } from "../question/sizes.js";
 import { systemKeyIn, systemOf } from "../question/systems.js";
 import { open, state } from "../state/store.js";
 import { copyOfRun } from "../state/values.js";
@@ -13,20 +14,26 @@ export const outcomeOf = ({ best, alternatives }, name) =>
 /** Returns the function that takes an outcome, and its policy if it has one. */
 export const toSimulator = (plan, isCurrent) => (outcome, policy) => {
   const given = { ...state.given, ...(isCurrent() && modelOf(plan)) };
-  const constant = ({ buffers }) => ({
-    ...given,
+  const constant = (of) => ({
+    ...withPod(given, of, plan),
     sizing: "constant",
-    buffers: typedBuffers(buffers),
+    buffers: typedBuffers(of.buffers),
   });
   const view = { note: isCurrent() ? noteOn(outcome, plan) : undefined };
   if (!policy) return open("index.html", { given: constant(outcome), view });
   const rival = outcomeOf(plan, "constant");
   return open("index.html", {
-    given: { ...given, sizing: "policy", policy: typedPolicy(policy) },
+    given: { ...withPod(given, outcome, plan), sizing: "policy", policy: typedPolicy(policy) },
     pinned: rival ? { ...copyOfRun(state), given: constant(rival) } : state.pinned,
     view,
   });
 };
+
+/** Today's buffers count the history's balloons, as a simulation does unless it is given a pod. */
+function withPod(given, outcome, plan) {
+  const pod = outcome !== outcomeOf(plan, "current") && SIZE.write(plan.cluster.bufferPod ?? {});
+  return { ...given, cluster: { ...given.cluster, buffer_pod: pod || undefined } };
+}
 
 /** A search for standby pods or a policy decides the model, which one run of it might not. */
 function modelOf(plan) {

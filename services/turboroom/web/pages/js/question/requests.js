@@ -1,10 +1,11 @@
 // From a run's values to the gateway's requests.
 
-import { Problem, Prompt } from "../api.js";
+import { badField, Prompt } from "../api.js";
 import { traceOf } from "../state/traces.js";
 import { put, textOf } from "../state/values.js";
 import {
   applies,
+  hasNodes,
   hasStandby,
   PERCENTILES,
   SETTINGS,
@@ -12,19 +13,18 @@ import {
   usesPolicy,
   valuesIn,
 } from "./settings.js";
+import { SIZE, withKinds } from "./sizes.js";
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
-export const MODEL_GROUPS = ["traffic", "cluster", "standby", "rules", "scaleTarget"];
+export const MODEL_GROUPS = ["traffic", "cluster", "sizes", "standby", "rules", "scaleTarget"];
 const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"];
-
-const badField = (field, message) => new Problem({ message, metadata: { field } });
 
 function fieldsOf(run, groups, request = {}) {
   for (const { path, text } of valuesIn(run, groups)) {
     // The server would read 0 as no value.
     if (SETTINGS[path].isAboveZero && Number(text) === 0)
       throw badField(path, `${path} is 0; it must be more`);
-    put(request, path, text);
+    put(request, path, SETTINGS[path].form?.read(text, path) ?? text);
   }
   return request;
 }
@@ -40,6 +40,8 @@ function requestOf(run, groups, hasPolicy) {
       export_format: formatKeyOf(run),
     }),
   );
+  request.traffic = withKinds(request.traffic, hasNodes(run));
+  if (request.traffic.kinds) request.cluster.nodes ??= {}; // A pool would ignore the sizes.
   // Without a rule, a history or an export would select the cluster model.
   if (applies(run, "cluster.dispatch")) {
     const { cluster, scale_target } = request;
@@ -90,14 +92,7 @@ export function optimizeRequest(run) {
 
 function balloonRequests(run) {
   const [size] = valuesIn(run, ["balloon"]);
-  if (!size) return undefined;
-  const pairs = size.text
-    .split(",")
-    .filter((part) => part.trim())
-    .map((part) => part.split("=").map((each) => each.trim()));
-  if (pairs.some((pair) => pair.length !== 2 || pair.includes("")))
-    throw badField(size.path, "Write a size such as cpu=2,memory=4Gi.");
-  return Object.fromEntries(pairs);
+  return size && SIZE.read(size.text, size.path);
 }
 
 export const isFleet = (run) => Boolean(traceOf(run.input.id)?.workloads.length);

@@ -1,16 +1,17 @@
 // Every setting, by its path in a request. One that does not apply is neither shown nor sent.
 
 import { lookUp, textOf } from "../state/values.js";
+import { NODE_TYPES, ONE_KIND, SIZE } from "./sizes.js";
 import { FORMATS, formatOf, ROOM_FORMATS, SYSTEMS, systemOf } from "./systems.js";
 
 export const PERCENTILES = [50, 90, 95, 99];
 export const SCALE_UP = "cluster.scale_up_latency";
 
 const both = (one, other) => (run) => one(run) && other(run);
-const hasNodes = (run) => systemOf(run).hasNodes;
 const isExported = (option) => (run) => formatOf(run)?.options.includes(option);
 const hasBalloons = (run) => !(isExported("scale_target")(run) && textOf(run, "scale_target"));
 
+export const hasNodes = (run) => Boolean(systemOf(run).hasNodes);
 export const hasStandby = (run) => Boolean(systemOf(run).hasStandby);
 export const usesPolicy = (run) => textOf(run, "sizing") === "policy";
 export const searchesPolicy = (run) =>
@@ -59,6 +60,14 @@ export const GROUPS = {
       placeholder: "0",
       help: "Kept suspended. They are cheap, but must be resumed first.",
       applies: (run) => !usesPolicy(run) && hasStandby(run),
+    },
+    "cluster.buffer_pod": {
+      label: "Buffer's pod",
+      form: SIZE,
+      placeholder: "like your pods",
+      lazy: true,
+      help: "What each of them requests, such as cpu=2,memory=4Gi.",
+      applies: hasNodes,
     },
   },
   targets: Object.fromEntries(
@@ -172,6 +181,39 @@ export const GROUPS = {
     "cluster.placement": {
       label: "Placement",
       choices: { "": "Automatic", spread: "On the emptiest node", pack: "On the fullest node" },
+      applies: hasNodes,
+    },
+  },
+  sizes: {
+    "traffic.kinds": {
+      label: "Pods' size",
+      form: ONE_KIND,
+      placeholder: "not known",
+      lazy: true,
+      help: "What each of your pods requests, such as cpu=2,memory=4Gi.",
+      applies: both(hasNodes, ({ input }) => input.kind === "example" || input.sizes === "none"),
+    },
+    "cluster.nodes.types": {
+      label: "Node types",
+      form: NODE_TYPES,
+      hasLines: true,
+      placeholder: "one, as “Pods per node” says",
+      lazy: true,
+      help: "One a line, with its room for pods and its price an hour, such as m8:cpu=8,memory=32Gi,price=0.384.",
+      applies: hasNodes,
+    },
+    "cluster.pull_time": {
+      label: "Pull time",
+      half: true,
+      placeholder: "0s",
+      help: "For a node to pull your image.",
+      applies: hasNodes,
+    },
+    "cluster.pre_pulled": {
+      label: "Pre-pulled",
+      half: true,
+      choices: { "": "No", true: "Yes" },
+      help: "A node pulls as soon as it is ready.",
       applies: hasNodes,
     },
   },

@@ -1,9 +1,10 @@
 // The pages' own labels for the fields that the server names, and their words for a run.
 
 import { asSentence, capitalized } from "../format.js";
-import { textOf } from "../state/values.js";
+import { at, textOf } from "../state/values.js";
 import { percentilesOf } from "./requests.js";
 import { applies, SCALE_UP, SETTINGS, valuesIn } from "./settings.js";
+import { controlOfKind } from "./sizes.js";
 import { FORMATS, formatOf, SYSTEMS, systemKeyIn, systemOf } from "./systems.js";
 
 const ALIASES = {
@@ -30,7 +31,11 @@ export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
 export function controlOf(field, run) {
   const path = field
     .replace(/^(settings|scenario)\./, "")
-    .replace(/(?<=requests|buffer_pod)\[.*/, "");
+    .replace(/(?<=requests|buffer_pod|nodes\.types)\[.*/, "");
+  const [, kind] = path.match(/^traffic\.kinds\[(\d+)\]/) ?? [];
+  if (kind)
+    return controlOfKind(at(run.input.values, "traffic.patterns.parts") ?? [], Number(kind));
+  if (path === "cluster.buffer_pod" && controlLabels.has(path)) return path;
   if (path === "cluster.dispatch" && !applies(run, path)) return "system";
   if (path === "cluster.buffer_pod" && applies(run, "exports.buffer_pod"))
     return "exports.buffer_pod";

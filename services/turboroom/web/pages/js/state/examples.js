@@ -77,6 +77,28 @@ const EXAMPLES = {
       },
     },
   },
+  "Large pods among small ones": {
+    system: "cluster-autoscaler",
+    buffers: { active: "8" },
+    cluster: { nodes: { types: "m16:cpu=16,memory=64Gi,price=0.77" } },
+    traffic: {
+      kinds: "cpu=2,memory=8Gi",
+      pod_duration: "20m",
+      patterns: {
+        length: "3h",
+        seed: "1",
+        parts: [
+          { steady: { rate_per_second: "0.015" }, ...poisson },
+          {
+            burst: { count: "1", every: "30m" },
+            start: "30m",
+            size: "cpu=12,memory=48Gi",
+            ...poisson,
+          },
+        ],
+      },
+    },
+  },
   "Three weeks of classes": {
     system: "cluster-autoscaler",
     buffers: { active: "64" },
