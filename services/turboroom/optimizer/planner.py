@@ -31,6 +31,7 @@ from turboroom.optimizer.checks.holdout import (
     hold_out,
     where_to_cut,
 )
+from turboroom.optimizer.checks.spending import scaled_to
 from turboroom.optimizer.domain.plan import HistoryCheck, Holdout, Plan, Replication
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import HOURS_A_MONTH, TargetResult, Verdict
@@ -233,8 +234,7 @@ def _search(
         found = find_buffers(model, runs, full_grid, first, near)
     except WrongState as error:
         if question.max_active and question.max_active % (stride := question.active_stride):
-            why = f"the buffer comes in steps of {stride:,} pods, and the next passes max_active"
-            error.args = (f"{error}; {why}",)
+            error.args = (f"{error}; the buffer comes in steps of {stride:,} pods",)
         raise
     if not question.policy_search:
         return found
@@ -262,7 +262,7 @@ def _today(
 def _plan(
     traffic: Traffic, question: Question, runs: Runs, found: Searched, assessment: Assessment
 ) -> Plan:
-    scenario, outcome = runs.first, found.best.outcome
+    scenario, outcome, today = runs.first, found.best.outcome, assessment.today
     return Plan(
         question=question,
         window_ms=scenario.window_ms,
@@ -273,11 +273,14 @@ def _plan(
         frontier_thinned=found.frontier_thinned,
         peak_request_count=found.request_peak,
         sizes=assessment.best.sizes,
+        current_sizes=today.sizes if today else (),
+        spending=scaled_to(outcome.total_pods, assessment.best.spending),
+        current_spending=today.spending if today else None,
         peak_node_count=assessment.best.peak_node_count,
         simulation_count=found.simulation_count,
         comparisons=assessment.comparisons,
         incidents=assessment.best.incidents,
-        current_incidents=assessment.today.incidents if assessment.today else None,
+        current_incidents=today.incidents if today else None,
         choice=found.choice,
         peak_pod_count=peak_pod_count(scenario.arrivals, outcome) if question.export_format else 0,
         assumptions=[*_assumptions(runs, question.price)],

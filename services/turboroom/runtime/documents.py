@@ -39,6 +39,10 @@ def read_mapping(path: Path) -> dict[str, Any]:
         content = file.read(MAX_DOCUMENT_BYTES + 1)
     if len(content) > MAX_DOCUMENT_BYTES:
         raise Invalid("LIMIT_EXCEEDED", "the file is larger than 256 MiB")
+    return mapping_in(content)
+
+
+def mapping_in(content: bytes) -> dict[str, Any]:
     document = read_yaml(content)
     if not isinstance(document, dict):
         raise Invalid("INVALID_FILE", "the file must hold keys with values")
@@ -163,7 +167,10 @@ def _scalar(field: Any, value: object, path: str) -> str | float | int:
     try:
         number = int(value) if whole else float(value)
     except ValueError:
-        raise bad_value(path, value, "a whole number" if whole else "a number") from None
+        accepted = "a whole number" if whole else "a number"
+        if "," in value:
+            accepted += " with no comma" if whole else " with no comma, such as 0.04"
+        raise bad_value(path, value, accepted) from None
     if whole and number not in whole:
         # The type's range would mislead, since most fields accept far less.
         raise bad_value(path, number, "a smaller number" if number > 0 else "a larger number")

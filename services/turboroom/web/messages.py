@@ -18,9 +18,12 @@ from turboroom.runtime.errors import Invalid, TurboroomError, bad_field
 from turboroom.runtime.expansion import Allowance, RequestLimits
 from turboroom.runtime.proto_json import to_dict
 from turboroom.traffic.arrivals import MAX_REQUESTS
+from turboroom.traffic.kinds import MAX_KINDS
+from turboroom.traffic.summaries import in_brief
 from turboroom.web.json_reader import Check, read_json
 
 _PACKED = "packedTraffic"
+_RESIZED = "resized"
 
 M = TypeVar("M", bound=Message)
 
@@ -47,6 +50,7 @@ def _fill(message: Message, document: Any, path: str, allowance: Allowance) -> N
     holder: Any = message.scenario if isinstance(message, pb.ExportRequest) else message
     if hasattr(holder, "traffic") and isinstance(document, dict):
         _unpack(document.pop(_PACKED, None), holder.traffic, path, allowance)
+        _resize(holder.traffic, document.pop(_RESIZED, None))
     documents.fill(message, document, path)
 
 
@@ -72,6 +76,24 @@ def _unpack(packed: Any, traffic: pb.Traffic, parent: str, allowance: Allowance)
         raise bad_field(field, "the traffic is damaged; read the file again") from None
 
 
+def _resize(traffic: pb.Traffic, document: Any) -> None:
+    """Corrects sizes in packed traffic. `found` and `given` list kinds, each with its `requests`."""
+    if document is None:
+        return
+    found, given = pb.Traffic(), pb.Traffic()
+    for message, key in (found, "found"), (given, "given"):
+        kinds = document.get(key) if isinstance(document, dict) else None
+        documents.fill(message, {"kinds": kinds}, _RESIZED)
+    if len(found.kinds) != len(given.kinds) or len(found.kinds) > MAX_KINDS:
+        raise bad_field(_RESIZED, f"give one size for each of the {len(found.kinds):,} found")
+    pairs = [*zip(found.kinds, given.kinds, strict=True)]
+    for kind in traffic.kinds[:MAX_KINDS]:
+        new = next((new for old, new in pairs if old.requests == kind.requests), None)
+        if new and not kind.background:
+            kind.ClearField("requests")
+            kind.requests.update(new.requests)
+
+
 def _pack(traffic: pb.Traffic) -> str:
     return base64.b64encode(traffic.SerializeToString(deterministic=True)).decode()
 
@@ -84,20 +106,35 @@ def _without_history(traffic: pb.Traffic) -> pb.Traffic:
 
 
 def to_json(message: Message) -> str:
-    if isinstance(message, pb.ReadTrafficResponse):
-        reply: dict[str, Any] = {_PACKED: _pack(message.traffic)}
-        if message.traffic.HasField("history"):
-            reply["packedRequests"] = _pack(_without_history(message.traffic))
-        notices = [*message.traffic.history.notices, *message.notices]
-        reply["summary"] = to_dict(message.summary) | {"notices": [*map(to_dict, notices)]}
-        if message.traffic.HasField("start_time"):
-            reply["summary"]["startTime"] = message.traffic.start_time.ToJsonString()
-        reply["summary"]["hasKinds"] = bool(message.traffic.kinds)
-        reply["workloads"] = [
-            {"name": each.name, _PACKED: _pack(each.traffic)} for each in message.workloads
-        ]
-        return json.dumps(reply)
-    return json.dumps(to_dict(message), separators=(",", ":"))
+    is_traffic = isinstance(message, pb.ReadTrafficResponse)
+    return json.dumps(
+        _traffic_reply(message) if is_traffic else to_dict(message), separators=(",", ":")
+    )
+
+
+def _traffic_reply(message: Any) -> dict[str, Any]:
+    traffic = message.traffic
+    reply: dict[str, Any] = {_PACKED: _pack(traffic)}
+    if traffic.HasField("history"):
+        reply["packedRequests"] = _pack(_without_history(traffic))
+    notices = [*traffic.history.notices, *message.notices]
+    reply["summary"] = to_dict(message.summary) | {"notices": [*map(to_dict, notices)]}
+    reply["summary"]["brief"] = in_brief(message.summary)
+    if traffic.HasField("start_time"):
+        reply["summary"]["startTime"] = traffic.start_time.ToJsonString()
+    reply["summary"]["hasKinds"] = bool(traffic.kinds)
+    sizes = (sorted(each.requests.items()) for each in traffic.kinds if not each.background)
+    reply["summary"]["sizes"] = [*map(dict, dict.fromkeys(map(tuple, filter(None, sizes))))]
+    reply["workloads"] = [*map(_named, message.workloads)]
+    if message.pools:
+        reply["pools"] = [*map(_named, message.pools)]
+    if message.HasField("scenario"):
+        reply["scenario"] = documents.to_document(message.scenario)
+    return reply
+
+
+def _named(workload: pb.Workload) -> dict[str, str]:
+    return {"name": workload.name, _PACKED: _pack(workload.traffic)}
 
 
 def error_json(error: TurboroomError) -> str:

@@ -335,15 +335,8 @@ def _show_fleet(fleet: "pb.FleetPlan", show: Show, as_json: bool) -> None:
         show_notices(fleet.notices)
     elif fleet.HasField("report"):
         show(fleet.report, _ABOUT_ONE_POOL if are_pools else "")
-    names: dict[str, list[str]] = {}
-    what = "pool" if are_pools else "workload"
-    results = [(f"{what} {each.name!r}", each.error) for each in fleet.workloads]
-    for name, error in [*results, ("the shared buffer", fleet.shared.error)]:
-        if error:
-            names.setdefault(error, []).append(name)
-    for error, all_names in names.items():
-        output.print_warnings([f"{listed(all_names, most=3)}: {error}"])
-    if failed := sum(map(len, names.values())):
+    output.print_warnings([each.text for each in fleet.failures])
+    if failed := sum(bool(each.error) for each in (*fleet.workloads, fleet.shared)):
         count = len(fleet.workloads) + (0 if are_pools else 1)
         raise WrongState("INCOMPLETE", f"{failed:,} of {count:,} plans failed")
 

@@ -327,6 +327,7 @@ def load_scenario(
     from turboroom.cli.optimizer import trace_views
     from turboroom.cli.optimizer.client import read_traffic
     from turboroom.cli.optimizer.sources import scenario_and_trace
+    from turboroom.traffic.summaries import in_brief
 
     flags.lay_over(Scenario())  # A typing mistake should not have to wait for a long trace.
     with scenario_and_trace(file, trace, group_by, prometheus) as (scenario, path):
@@ -339,7 +340,7 @@ def load_scenario(
     if reply:
         if has_start or has_policy or (prometheus and prometheus.prometheus):
             trace_views.drop_idle_zone(reply)
-        notes, warnings = [trace_views.in_brief(reply)], trace_views.own_warnings(reply)
+        notes, warnings = [in_brief(reply.summary)], trace_views.own_warnings(reply)
         if reply.traffic.arrivals.duration_ms and flags.pod_duration is not None:
             warnings.append("--pod-duration has no effect: the file has ends (see --end-column)")
         has_dates = reply.traffic.HasField("start_time")

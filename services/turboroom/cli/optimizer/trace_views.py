@@ -5,40 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.api.optimizer.v1 import trace_pb2
 from turboroom.cli.common.output import print_line, print_table
 from turboroom.cli.optimizer.field_flags import with_flags_for
 from turboroom.runtime.documents import short_enum_name
 from turboroom.runtime.durations import format_ms, format_range
-
-_KINDS = {
-    trace_pb2.ROW_KIND_ARRIVALS: "each row is one request",
-    trace_pb2.ROW_KIND_COUNTS: "each row counts the requests of an interval",
-    trace_pb2.ROW_KIND_LEVEL: "each row is a level of running pods",
-    trace_pb2.ROW_KIND_COUNTER: "each row is a running total of requests",
-    trace_pb2.ROW_KIND_RATE: "each row is a rate of requests a second",
-    trace_pb2.ROW_KIND_INCREASE: "each row counts the requests since the last",
-}
-_REASONS = {
-    "bad": "cannot be read",
-    "filtered": "not matching --where",
-    "out_of_range": "outside --since and --until",
-    "already_running": "already running (not requests)",
-    "blank_value": "with no value",
-    "repeated": "seen before",
-    "refused": "refused creates",
-    "daemon_set": "DaemonSet pods",
-    "static_pod": "static pods",
-    "kube_system": "kube-system pods",
-    "placeholder": "balloon pods",
-    "other_entry": "other entries",
-    "replacement": "replacements of evicted pods",
-}
+from turboroom.traffic.summaries import kind_in_words, left_out_in_words, still_running
 
 
 def show_trace(reply: pb.ReadTrafficResponse) -> None:
     summary = reply.summary
-    print_line(f"{summary.format}; {_kind(summary)}", "bold")
+    print_line(f"{summary.format}; {kind_in_words(summary)}", "bold")
     print_table(
         ["Column", "Holds", "Read as"],
         [(column.name, column.role, column.read_as) for column in summary.columns],
@@ -50,8 +26,8 @@ def show_trace(reply: pb.ReadTrafficResponse) -> None:
     since = f" from {start:%Y-%m-%d %H:%M:%S} UTC" if reply.traffic.HasField("start_time") else ""
     facts = {
         "Rows used": f"{summary.used_row_count:,}",
-        "Left out": _left_out(summary) or "none",
-        "Requests": f"{summary.request_count:,}{_still_running(summary)}",
+        "Left out": left_out_in_words(summary) or "none",
+        "Requests": f"{summary.request_count:,}{still_running(summary)}",
         "Span": format_ms(summary.span.ToMilliseconds()) + since,
         "Peak": f"{summary.peak_per_minute:,} a minute",
         "Shape": _sparkline(list(summary.sparkline)),
@@ -132,16 +108,6 @@ def _buffer(sizes: Sequence[int], pod: Mapping[str, str]) -> str:
     return f"{min(sizes):,} to {max(sizes):,} {balloons}, at last {sizes[-1]:,}"
 
 
-def in_brief(reply: pb.ReadTrafficResponse) -> str:
-    summary = reply.summary
-    columns = ", ".join(f"{each.role} {each.name!r}" for each in summary.columns)
-    left_out = f"; left out: {found}" if (found := _left_out(summary)) else ""
-    return (
-        f"read {summary.request_count:,} requests{_still_running(summary)} over "
-        f"{format_ms(summary.span.ToMilliseconds())}: {_kind(summary)} ({columns}){left_out}"
-    )
-
-
 def drop_idle_zone(reply: pb.ReadTrafficResponse) -> None:
     """For a command that has a use of its own for the zone, of which the reader cannot know."""
     for each in list(reply.notices):
@@ -155,23 +121,8 @@ def own_warnings(reply: pb.ReadTrafficResponse) -> list[str]:
     return [with_flags_for(each.message, each.fields) for each in reply.notices]
 
 
-def _kind(summary: trace_pb2.TraceSummary) -> str:
-    has_values = any(each.role == "value" for each in summary.columns)
-    if summary.kind == trace_pb2.ROW_KIND_ARRIVALS and has_values:
-        return "each row is several requests at once"
-    return _KINDS[summary.kind]
-
-
 def _first_few(names: Sequence[str], count: int) -> str:
     return ", ".join([*names[:count], "..."] if len(names) > count else names)
-
-
-def _left_out(summary: trace_pb2.TraceSummary) -> str:
-    return ", ".join(f"{n:,} {_REASONS[field.name]}" for field, n in summary.left_out.ListFields())
-
-
-def _still_running(summary: trace_pb2.TraceSummary) -> str:
-    return f" ({count:,} still running)" if (count := summary.still_running_count) else ""
 
 
 def _sparkline(counts: list[int]) -> str:

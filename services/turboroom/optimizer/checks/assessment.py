@@ -19,7 +19,8 @@ from turboroom.optimizer.checks.comparisons import (
     stresses,
 )
 from turboroom.optimizer.checks.incidents import find_incidents
-from turboroom.optimizer.domain.plan import Comparison, Incidents, SizeResult
+from turboroom.optimizer.checks.spending import spending_of, step_ms_for, uses_in
+from turboroom.optimizer.domain.plan import Comparison, Incidents, SizeResult, Spending
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Verdict, combined
@@ -37,7 +38,8 @@ class Details(NamedTuple):
     """What takes each request's latency to work out."""
 
     late_share: float  # The mean of the runs.
-    sizes: list[SizeResult]  # Likewise.
+    sizes: list[SizeResult]  # Likewise, as is the next.
+    spending: Spending
     incidents: Incidents  # Of the first run, as is the next.
     peak_node_count: int | None
 
@@ -127,11 +129,13 @@ def _waits_mostly_at_the_start(model: Model, scenario: Scenario, interrupt: Inte
 
 
 def _in_detail(model: Model, trial: Trial, interrupt: Interrupt) -> tuple[Verdict, Details]:
-    verdicts, shares = [], []
+    verdicts, shares, uses = [], [], []
+    step_ms = step_ms_for(trial.runs.first.window_ms)
     counts: dict[FrozenSize, NDArray[np.int64]] = defaultdict(lambda: np.zeros(2, np.int64))
     # The first run comes last, so that only its latencies are kept.
     for run in reversed(trial.runs.scenarios):
-        simulation = model.simulate(run, trial.sizing, interrupt)
+        simulation = model.simulate(run, trial.sizing, interrupt, step_ms)
+        uses.append(uses_in(simulation, run.capacity))
         limit_ms = min(target.max_latency_ms for target in run.targets)
         verdicts.append(simulation.verdict)
         is_late = simulation.latencies_ms > limit_ms
@@ -144,7 +148,10 @@ def _in_detail(model: Model, trial: Trial, interrupt: Interrupt) -> tuple[Verdic
         SizeResult(size, round(int(count) / len(shares)), float(late / count))
         for size, (count, late) in sorted(counts.items(), key=lambda each: -each[1][0])
     ]
-    details = Details(statistics.fmean(shares), sizes, incidents, simulation.peak_node_count)
+    spending = spending_of(uses, step_ms, run.window_ms)
+    details = Details(
+        statistics.fmean(shares), sizes, spending, incidents, simulation.peak_node_count
+    )
     return combined(verdicts[::-1], trial.runs.needed), details
 
 

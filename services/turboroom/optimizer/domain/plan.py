@@ -43,6 +43,22 @@ class SizeResult(NamedTuple):
     late_share: float
 
 
+class Uses(NamedTuple):
+    """What is paid for, in pods at full price."""
+
+    working: float  # Pods from when they have their room.
+    buffer: float
+    stranded: float  # Free room on nodes that hold something.
+    booting: float
+    empty: float
+
+
+class Spending(NamedTuple):
+    mean: Uses
+    step_ms: int
+    steps: Sequence[Uses]  # They cover the window, so the last may be shorter.
+
+
 class Replication(NamedTuple):
     run_count: int
     needed_count: int
@@ -151,7 +167,10 @@ class Plan:
     incidents: Incidents
     current_incidents: Incidents | None
     assumptions: list[str]
+    spending: Spending
+    current_spending: Spending | None = None
     sizes: Sequence[SizeResult] = ()  # The commonest first.
+    current_sizes: Sequence[SizeResult] = ()
     today: Sizing | None = None
     replication: Replication | None = None
     days: Sequence[Day] = ()

@@ -162,6 +162,7 @@ class Tuning:
     knobs: frozenset[Knob]
     limits: Limits  # With none on evictions, those of the best buffer alone are.
     given_delay_ms: int | None = None  # One more to try.
+    chosen: tuple[tuple[str, object], ...] | None = None  # Set: these, by field, with no search.
 
 
 class Change(NamedTuple):

@@ -23,6 +23,7 @@ class Simulation(NamedTuple):
     pod_ms: NDArray[Any] | None  # If a step was given: a row for each, and a column a state.
     peak_node_count: int | None
     mean_node_count: float = 0  # Of those that are ready.
+    empty_ms: NDArray[Any] | None = None  # With `pod_ms`: its free room on nodes that hold nothing.
 
 
 class Evaluator(Protocol):

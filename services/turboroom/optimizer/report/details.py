@@ -14,9 +14,11 @@ from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import Setting
 from turboroom.optimizer.report.costs import paid_for, unit_of
 from turboroom.optimizer.report.parts import (
+    Chart,
     Row,
     Section,
     Sentence,
+    Series,
     Table,
     amount,
     buffer_cell,
@@ -26,6 +28,8 @@ from turboroom.optimizer.report.parts import (
     told,
     without_repeats,
 )
+from turboroom.optimizer.report.spending import spending_section
+from turboroom.optimizer.report.trade_off import trade_off_chart
 from turboroom.runtime.durations import DAY_MS, format_ms, format_rounded, format_span
 
 _SPELLS_SHOWN = 3
@@ -35,12 +39,14 @@ _DAYS_SHOWN = 14
 def plan_details(plan: Plan, trust: Trust) -> Iterator[Section]:
     if plan.history_check:
         yield Section("history", "The model beside what happened", _history(plan.history_check))
-    others = [each for each in plan.comparisons if not each.is_stress]
-    table = _compared("Plan", [best_of(plan), *others], plan, trust)
+    yield spending_section(plan)
+    if plan.sizes:
+        yield _sizes(plan)
+    rows = [best_of(plan), *(each for each in plan.comparisons if not each.is_stress)]
+    table = _compared("Plan", rows, plan, trust)
     table = table._replace(rows=without_repeats(table.rows))
-    yield Section("alternatives", "Other buffers", table, plain(_about_runs(plan)))
-    if len(plan.sizes) > 1:
-        yield Section("sizes", "Sizes", _sizes(plan))
+    chart = trade_off_chart(plan, rows)
+    yield Section("alternatives", "Other buffers", table, plain(_about_runs(plan)), chart)
     stresses = [each for each in plan.comparisons if each.is_stress]
     yield Section("stresses", "Stress tests", _compared("The plan, with", stresses, plan, trust))
     if rows := [*_on_other_traffic(plan)]:
@@ -110,12 +116,21 @@ def _changes_over_time(row: Comparison, plan: Plan) -> bool:
     return bool(plan.policy) and (row.is_stress or row.name in ("best", "no_margin"))
 
 
-def _sizes(plan: Plan) -> Table:
+def _sizes(plan: Plan) -> Section:
+    today = {each.size: each.late_share for each in plan.current_sizes}
+    sides = {"best": ("Plan", [each.late_share for each in plan.sizes])}
+    if today:
+        sides = {"current": ("Today", [today.get(each.size, 0) for each in plan.sizes]), **sides}
     rows = [
-        Row((size_in_words(size), f"{count:,}", format_share(late_share)))
-        for size, count, late_share in plan.sizes
+        Row((size_in_words(size), f"{count:,}", *map(format_share, shares)))
+        for (size, count, _), *shares in zip(
+            plan.sizes, *(shares for _, shares in sides.values()), strict=True
+        )
     ]
-    return Table(("Pods of", ">Requests", ">Late"), rows)
+    titles = "Pods of", ">Requests", *[">Late today"] * bool(today), ">Late"
+    series = [Series(name, title, [], shares) for name, (title, shares) in sides.items()]
+    chart = Chart("", "Late", series) if len(rows) > 1 else None
+    return Section("sizes", "Lateness by pod size", Table(titles, rows), chart=chart)
 
 
 def _history(check: HistoryCheck) -> Table:

@@ -8,7 +8,7 @@ from turboroom.kube.sizes import NO_SIZE
 from turboroom.notices import Effect, Notice, listed
 from turboroom.optimizer.checks.trust import Level, by_weight, trust_in
 from turboroom.optimizer.domain.pct_supply import PctSupply
-from turboroom.optimizer.domain.plan import FleetPlan, Plan
+from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.domain.policy_description import describe, in_words
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.report.costs import Unit, unit_of
@@ -66,6 +66,22 @@ def fleet_report(fleet: FleetPlan, supply: PctSupply | None) -> Report | None:
         notes=sorted(notes, key=lambda each: not each.is_warning),
         details=[*details, *policies_of(plans, shared), *settings_of(plans, example, "Workload")],
     )
+
+
+def failures_of(fleet: FleetPlan) -> Iterator[Sentence]:
+    names: dict[str, list[str]] = {}
+    for name, plan in fleet.workloads:
+        if isinstance(plan, Failure):
+            names.setdefault(plan.message, []).append(repr(shorten(name)))
+    what = "workload" if fleet.shared else "pool"
+    whose = {
+        why: [f"the {what}{'s' if len(each) > 1 else ''} {listed(each, most=3)}"]
+        for why, each in names.items()
+    }
+    if isinstance(fleet.shared, Failure):
+        whose.setdefault(fleet.shared.message, []).append("the shared buffer")
+    for why, each in whose.items():
+        yield Sentence(f"There is no plan for {', or for '.join(each)}: {why}.", is_warning=True)
 
 
 def _in_pods_of_the_whole(plan: Plan, fleet: FleetPlan) -> Plan:

@@ -30,11 +30,27 @@ class Table(NamedTuple):
     rows: Sequence[Row]
 
 
+class Series(NamedTuple):
+    name: str
+    title: str
+    x: Sequence[float]
+    y: Sequence[float]
+    labels: Sequence[str] = ()
+    group: str = ""
+
+
+class Chart(NamedTuple):
+    x_title: str
+    y_title: str
+    series: Sequence[Series]
+
+
 class Section(NamedTuple):
     name: str
     title: str
     table: Table | None = None
     sentences: Sequence[Sentence] = ()
+    chart: Chart | None = None
 
 
 class Report(NamedTuple):

@@ -1,6 +1,7 @@
 """The best buffers for a scenario, and the frontier that they lie on."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from opentelemetry import trace
@@ -8,7 +9,7 @@ from opentelemetry import trace
 from turboroom.optimizer.domain.plan import PolicyChoice
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Outcome, TargetResult, Verdict, combined
-from turboroom.optimizer.domain.scenario import Buffers, Runs, step_count
+from turboroom.optimizer.domain.scenario import NO_BOUNDS, Buffers, Runs, step_count
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.columns import ColumnSearch
@@ -18,6 +19,7 @@ from turboroom.optimizer.search.draws import DrawEvaluator
 from turboroom.optimizer.search.frontier import search_frontier
 from turboroom.optimizer.search.grid import last_resort, search_grid
 from turboroom.optimizer.search.lattice import search_lattices
+from turboroom.runtime.errors import WrongState
 
 LONG_STEPS = 10_000
 _LAST_RESORT_STEPS = 20_000_000
@@ -69,15 +71,16 @@ def find_buffers(
             peak, offered, least_active, request_peak = model.prepare(runs, pool, work.interrupt)
         draws = DrawEvaluator(model, runs, pool, work.interrupt)
         evaluator, most = offered or draws, largest_to_try(peak, scenario.strides, scenario.bounds)
-        if least_active:
-            search = ColumnSearch(least_active, most, runs, pool)
-            found = search.run(evaluator, full_grid, work.on_progress)
-        elif full_grid:
-            found = search_grid(evaluator, most, work.on_progress, scenario.strides)
-        elif offered:
-            found = search_frontier(offered, most, runs, work.on_progress)
-        else:
-            found = _search_draws(draws, most, runs, near, work)
+        with _blaming_the_bound(most.active < peak and scenario.bounds.active < NO_BOUNDS.active):
+            if least_active:
+                search = ColumnSearch(least_active, most, runs, pool)
+                found = search.run(evaluator, full_grid, work.on_progress)
+            elif full_grid:
+                found = search_grid(evaluator, most, work.on_progress, scenario.strides)
+            elif offered:
+                found = search_frontier(offered, most, runs, work.on_progress)
+            else:
+                found = _search_draws(draws, most, runs, near, work)
         if found.best.outcome.buffers.active < scenario.least_active:
             # Only pools have such a floor, and there more active pods never hurt.
             lifted = found.best.outcome.buffers._replace(active=scenario.least_active)
@@ -93,6 +96,17 @@ def find_buffers(
         request_peak or peak,
         evaluator.simulation_count + found.simulation_count,
     )
+
+
+@contextlib.contextmanager
+def _blaming_the_bound(is_cut_short: bool) -> Iterator[None]:
+    try:
+        yield
+    except WrongState as error:
+        if is_cut_short:
+            error.args = (f"{error}; max_active allows no more",)
+            error.details["field"] = "max_active"
+        raise
 
 
 def _search_draws(

@@ -17,10 +17,11 @@ from turboroom.optimizer.domain.plan import Plan
 from turboroom.optimizer.fleet import plan_fleet, plan_pools, shared_traffic
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.planner import make_plan
-from turboroom.optimizer.service import fleets, replies, requests
+from turboroom.optimizer.service import fleets, replies, requests, scenario_file
 from turboroom.optimizer.service.pct_nodes import ask_for_supply
 from turboroom.optimizer.simulator import simulate_buffers
 from turboroom.runtime.client import MAX_MESSAGE_BYTES
+from turboroom.runtime.errors import Invalid
 from turboroom.runtime.executors import Submit
 from turboroom.runtime.pct_nodes import PctNodes
 from turboroom.traffic.messages import describe_traffic
@@ -105,6 +106,9 @@ def optimize_fleet(
 def read_traffic(
     request: pb.ReadTrafficRequest, interrupt: Interrupt, sent_bytes: int
 ) -> pb.ReadTrafficResponse:
+    if scenario := scenario_file.uploaded(request.content):
+        return _of_a_scenario(scenario, request, interrupt)
+
     from turboroom.traces.reader import read_trace  # DuckDB takes a while to load.
 
     scale = request.scale if request.HasField("scale") else None
@@ -118,6 +122,21 @@ def read_traffic(
             max_bytes=MAX_MESSAGE_BYTES,
             sent_bytes=sent_bytes,
         )
+
+
+def _of_a_scenario(
+    scenario: pb.Scenario, request: pb.ReadTrafficRequest, interrupt: Interrupt
+) -> pb.ReadTrafficResponse:
+    for field, _ in request.options.ListFields():
+        message = f"options.{field.name} is for a trace, and this is a scenario"
+        raise Invalid("INVALID_FIELD", message, option=field.name)
+    reply = pb.ReadTrafficResponse(traffic=scenario.traffic, scenario=scenario)
+    reply.scenario.ClearField("traffic")
+    if request.HasField("scale"):
+        reply.traffic.scale = request.scale
+    reply.summary.format = "scenario"
+    reply.summary.request_count = round(describe_traffic(reply.traffic, interrupt).request_count)
+    return reply
 
 
 def _progress_then_plan(

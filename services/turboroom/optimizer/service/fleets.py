@@ -6,11 +6,11 @@ from turboroom.optimizer.domain.nodes import mix_of
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.plan import Failure, FleetPlan, Plan
 from turboroom.optimizer.fleet import Workload
-from turboroom.optimizer.report.fleet import fleet_report
+from turboroom.optimizer.report.fleet import failures_of, fleet_report
 from turboroom.optimizer.report.pools import pools_report
 from turboroom.optimizer.service import replies
 from turboroom.optimizer.service.pct_nodes import supply_message
-from turboroom.optimizer.service.reports import report_message
+from turboroom.optimizer.service.reports import report_message, sentence_message
 from turboroom.optimizer.service.requests import read_question
 from turboroom.runtime.errors import Invalid, bad_field, over_limit
 from turboroom.traffic.arrivals import MAX_WORKLOADS
@@ -89,6 +89,7 @@ def fleet_message(fleet: FleetPlan, supply: PctSupply | None) -> pb.FleetPlan:
         shared=_workload_message("", fleet.shared, True) if fleet.shared else None,
         pct=supply_message(supply, fleet.needed_node_count),
         notices=map(replies.notice_message, fleet.notices),
+        failures=map(sentence_message, failures_of(fleet)),
     )
     if report := fleet_report(fleet, supply) if fleet.shared else pools_report(fleet):
         reply.report.CopyFrom(report_message(report))

@@ -157,6 +157,7 @@ def _changes(plan: Plan) -> Iterator[pb.Change]:
             new_value=lever.text_in(new),
             saving_pods=saving,
             saving_share=change.saving_share,
+            is_given=change.is_given,
             saving_per_month=per_month(saving, price) if saving and price else None,
         )
 

@@ -1,7 +1,7 @@
 """Turns a report into its message."""
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
-from turboroom.optimizer.report.parts import Report, Section, Sentence, Table
+from turboroom.optimizer.report.parts import Chart, Report, Section, Sentence, Table
 
 
 def report_message(report: Report) -> pb.Report:
@@ -19,10 +19,12 @@ def report_message(report: Report) -> pb.Report:
 
 
 def section_message(section: Section) -> pb.Section:
-    name, title, table, sentences = section
-    message = _table(table) if table else None
     return pb.Section(
-        name=name, title=title, table=message, sentences=map(sentence_message, sentences)
+        name=section.name,
+        title=section.title,
+        table=_table(section.table) if section.table else None,
+        sentences=map(sentence_message, section.sentences),
+        chart=_chart(section.chart) if section.chart else None,
     )
 
 
@@ -37,3 +39,8 @@ def _table(table: Table) -> pb.Table:
         ),
         rows=(pb.Row(**row._asdict()) for row in table.rows),
     )
+
+
+def _chart(chart: Chart) -> pb.Chart:
+    series = (pb.Series(**each._asdict()) for each in chart.series)
+    return pb.Chart(x_title=chart.x_title, y_title=chart.y_title, series=series)

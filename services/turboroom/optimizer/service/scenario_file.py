@@ -6,41 +6,63 @@ Only the command line loads. A server never opens a file for a request.
 import difflib
 import re
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from turboroom.api.optimizer.v1.optimizer_pb2 import Policy, Scenario
 from turboroom.optimizer.domain.defaults import MAX_NODE_TYPES, MAX_PERIODS, MAX_TARGETS
 from turboroom.runtime import documents
-from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit
+from turboroom.runtime.errors import Invalid, bad_field, bad_value, over_limit, show
 from turboroom.runtime.text import encoding_of
 from turboroom.traffic.kinds import MAX_KINDS
 from turboroom.traffic.messages import MAX_PATTERNS
 
 FORMAT_VERSION = 1
 MAX_LISTED_VALUES = 500_000
+_MAX_UPLOADED_BYTES = 16 << 20
+_HEAD_BYTES = 1 << 16
+_KEYS = {"version", *documents.fields_by_key(Scenario())}
 
 
 def load(path: Path, time_zone: str = "") -> tuple[Scenario, Path | None]:
     """The scenario, and the trace that is still to be read into it. `time_zone` is the flag's."""
-    scenario = Scenario()
     with documents.naming_file(path):
         if not _is_scenario(path):
-            return scenario, path
-        document = documents.read_mapping(path)
-        if "apiVersion" in document:
-            raise Invalid("INVALID_FILE", "this is not a scenario; export pods with -o json")
-        documents.take_version(document, FORMAT_VERSION)
-        trace = document.get("trace")
-        file = trace.pop("file", None) if isinstance(trace, dict) else None
-        documents.fill(scenario, document, also=("version",), zone=time_zone)
-        if not scenario.HasField("trace"):
-            return scenario, None
-        if source := scenario.traffic.WhichOneof("source"):
-            raise bad_field("trace", f"give either this or traffic.{source}, not both")
-        if not file or not isinstance(file, str):
-            raise bad_value("trace.file", file or "", "the path of a trace")
-    return scenario, path.parent / file
+            return Scenario(), path
+        scenario, trace = _parse(documents.read_mapping(path), time_zone)
+    return scenario, path.parent / trace if trace else None
+
+
+def uploaded(content: bytes) -> Scenario | None:
+    """None if it is no scenario, which is told by its keys since it has no name."""
+    head = _head(content)
+    has_traffic = re.search(r"(?m)^(?:traffic|trace):", head) and not _is_export(head)
+    if not (_is_scenario_in_json(head) or has_traffic):
+        return None
+    if len(content) > _MAX_UPLOADED_BYTES:
+        raise over_limit("content", "a scenario takes up to 16 MiB; the command line reads more")
+    scenario, trace = _parse(documents.mapping_in(content))
+    if trace:
+        message = f"this scenario names the trace {show(trace)}, so give that file in its place"
+        raise Invalid("INVALID_FILE", message)
+    return scenario
+
+
+def _parse(document: dict[str, Any], time_zone: str = "") -> tuple[Scenario, str | None]:
+    if "apiVersion" in document:
+        raise Invalid("INVALID_FILE", "this is not a scenario; export pods with -o json")
+    documents.take_version(document, FORMAT_VERSION)
+    scenario, trace = Scenario(), document.get("trace")
+    file = trace.pop("file", None) if isinstance(trace, dict) else None
+    documents.fill(scenario, document, also=("version",), zone=time_zone)
+    if not scenario.HasField("trace"):
+        return scenario, None
+    if source := scenario.traffic.WhichOneof("source"):
+        raise bad_field("trace", f"give either this or traffic.{source}, not both")
+    if not file or not isinstance(file, str):
+        raise bad_value("trace.file", file or "", "the path of a trace")
+    return scenario, file
 
 
 def load_policy(path: Path) -> tuple[Policy, dict[str, str]]:
@@ -91,18 +113,23 @@ def _is_scenario(path: Path) -> bool:
     if not (is_yaml or path.suffix.lower() == ".json") or not path.is_file():
         return is_yaml
     with path.open("rb") as file:
-        content = file.read(1 << 16)
-    head = content.decode(encoding_of(content), "replace")
-    keys = {"version", *documents.fields_by_key(Scenario())}
-    if is_yaml:
-        return not _is_export(head, keys)
+        head = _head(file.read(_HEAD_BYTES))
+    return not _is_export(head) if is_yaml else _is_scenario_in_json(head)
+
+
+def _head(content: bytes) -> str:
+    head = content[:_HEAD_BYTES]
+    return head.decode(encoding_of(head), "replace")
+
+
+def _is_scenario_in_json(head: str) -> bool:
     first_key = re.match(r'\s*\{\s*"(\w+)"', head)
     has_traffic = re.search(r'"(?:traffic|trace)"\s*:\s*\{', head)
-    return bool(first_key and first_key[1] in keys and has_traffic)
+    return bool(first_key and first_key[1] in _KEYS and has_traffic)
 
 
-def _is_export(head: str, keys: set[str]) -> bool:
+def _is_export(head: str) -> bool:
     """Another tool's YAML has keys of its own, and not just misspelt ones."""
     own = re.findall(r"(?m)^(\w{1,40}):", head) or re.findall(r"(?m)^- (\w{1,40}):", head)
-    are_known = [bool(difflib.get_close_matches(key, keys, cutoff=0.7)) for key in own[:20]]
+    are_known = [bool(difflib.get_close_matches(key, _KEYS, cutoff=0.7)) for key in own[:20]]
     return 2 * sum(are_known) < len(are_known)

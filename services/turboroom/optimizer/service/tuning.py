@@ -1,20 +1,33 @@
 """Checks a request to tune, and works out what the cluster allows of it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.sightings import CAPACITY_TYPE_LABEL, POOL_LABELS
 from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.domain.cluster import Cluster, Placement, System
-from turboroom.optimizer.domain.tuning import Knob, Limits, Tuning
+from turboroom.optimizer.domain.tuning import (
+    DELAY,
+    PACKING,
+    POLICY,
+    PULLING,
+    TYPES,
+    Knob,
+    Limits,
+    Tuning,
+)
 from turboroom.optimizer.exports import EXPORTS
+from turboroom.optimizer.service.capacities import CONSOLIDATIONS, PLACEMENTS
+from turboroom.optimizer.service.node_types import check_that_pods_fit
 from turboroom.optimizer.service.setup import Setup
 from turboroom.runtime.errors import bad_field, bad_value, shorten
-from turboroom.runtime.fields import in_range
+from turboroom.runtime.fields import duration_ms, in_range, known_enum
 
 _KNOBS: dict[int, Knob] = {pb.Knob.Value(f"KNOB_{each.name}"): each for each in Knob}
 _MOST = 10**15
+_MAKE = "tune.make"
 _LEAST_IMAGE_SHARE = 0.98
 # A node of any type can have these.
 _LABELS_OF_ANY_TYPE = {
@@ -64,8 +77,32 @@ def read_tuning(
         asked - hindrances.keys(),
         Limits(limit("max_evictions"), limit("max_node_starts")),
         nodes.scale_down_delay.ToMilliseconds() if nodes.HasField("scale_down_delay") else None,
+        (*_chosen(request.tune.make, cluster),) if request.tune.HasField("make") else None,
     )
     return tuning, notices
+
+
+def _chosen(changes: pb.Changes, cluster: Cluster) -> Iterator[tuple[str, object]]:
+    for name in "consolidation", "placement":
+        known_enum(changes, name, _MAKE)
+    if changes.HasField("scale_down_delay"):
+        yield DELAY.field, duration_ms(changes, "scale_down_delay", _MAKE, 0)
+    if changes.consolidation:
+        if cluster.system is not System.KARPENTER:
+            raise bad_field(f"{_MAKE}.consolidation", "only Karpenter has it")
+        yield POLICY.field, CONSOLIDATIONS[changes.consolidation]
+    if changes.types:
+        known = [each.name for each in cluster.known_types]
+        if unknown := [name for name in changes.types if name not in known]:
+            accepted = listed(known, most=8) if known else "a type that tuning may choose"
+            raise bad_value(f"{_MAKE}.types", unknown[0], accepted)
+        types = tuple(each for each in cluster.known_types if each.name in changes.types)
+        check_that_pods_fit(replace(cluster, node_types=types))
+        yield TYPES.field, types
+    if changes.placement:
+        yield PACKING.field, PLACEMENTS[changes.placement]
+    if changes.HasField("pre_pulled"):
+        yield PULLING.field, changes.pre_pulled
 
 
 def _hindrances(

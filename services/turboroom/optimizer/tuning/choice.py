@@ -18,7 +18,14 @@ from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Outcome, combined
 from turboroom.optimizer.domain.scenario import Buffers, Runs
-from turboroom.optimizer.domain.tuning import LEAST_SAVING, Change, Limits, Tuning, levers_between
+from turboroom.optimizer.domain.tuning import (
+    LEAST_SAVING,
+    LEVERS,
+    Change,
+    Limits,
+    Tuning,
+    levers_between,
+)
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.work import Work
 from turboroom.optimizer.search.crossing import TOLERANCE
@@ -78,7 +85,8 @@ class Tuned(NamedTuple):
 def tune(model: Model, runs: Runs, question: Question, decide: Decide, work: Work) -> Tuned:
     """`runs` are the first few, under the question's settings."""
     assert question.tuning
-    untuned, screening, sizing, confirming = work.parts(3, 4, 2, 2)
+    is_searched = question.tuning.chosen is None
+    untuned, screening, sizing, confirming = work.parts(3, 4 * is_searched, 2 * is_searched, 2)
     space, alone, unreachable = Space(runs.first.cluster, question.tuning), None, None
     try:
         alone = decide(question, None, untuned)
@@ -86,6 +94,8 @@ def tune(model: Model, runs: Runs, question: Question, decide: Decide, work: Wor
         unreachable = error
     start = _constant_of(alone) if alone else None
     harm = start.outcome if start else _today(model, runs, question, work)
+    if not is_searched:
+        return _as_chosen(space, question, decide, alone, harm, confirming)
     with _tracer.start_as_current_span("tuning.screen"):
         sample = sample_of(model, runs, start, work.interrupt)
         screen = Bench(sample, question, space, _ROUGH if len(sample.scenarios) == 1 else TOLERANCE)
@@ -113,6 +123,29 @@ def tune(model: Model, runs: Runs, question: Question, decide: Decide, work: Wor
         raise beyond_the_limits(limits, nearest)
     assert unreachable
     raise unreachable
+
+
+def _as_chosen(
+    space: Space,
+    question: Question,
+    decide: Decide,
+    alone: Decided | None,
+    harm: Outcome,
+    work: Work,
+) -> Tuned:
+    """Without one change, the others may do harm that it kept them from."""
+    cluster = space.origin
+    for field, value in space.tuning.chosen or ():
+        cluster = LEVERS[field].set(cluster, value)
+    if alone and cluster == space.origin:
+        decided = alone
+    else:
+        decided = decide(with_changes(question, cluster), None, work)
+    outcome = decided.found.best.outcome
+    limits = _limits(space.tuning, (alone.found.best.outcome if alone else harm).eviction_count)
+    if limits.excess(outcome):
+        raise beyond_the_limits(limits, outcome)
+    return Tuned(decided, [], alone, 0)
 
 
 def _constant_of(decided: Decided) -> Sized:

@@ -57,7 +57,7 @@ def about_tuning(plan: Plan, has_buffer_alone: bool) -> Iterator[Notice]:
     assert origin
     assert tuning
     assert isinstance(tuned, Cluster)
-    if tuning.knobs and all(each.is_given for each in plan.changes):
+    if tuning.knobs and tuning.chosen is None and all(each.is_given for each in plan.changes):
         yield catalogue.NO_CHANGE_PAYS(least_share=LEAST_SAVING)
     levers = [each.lever for each in plan.changes]
     if plan.history_check and (far := [*_far_from_today(levers, origin, tuned)]):

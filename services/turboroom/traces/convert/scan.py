@@ -13,6 +13,7 @@ from turboroom.runtime.errors import Invalid, over_limit, show
 from turboroom.runtime.times import EPOCH_NS
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER, PODS_OF_ROWS, SPELLED_DATES
 from turboroom.traces.convert import pairing
+from turboroom.traces.convert.summary import none_in_range
 from turboroom.traces.database import Database
 from turboroom.traces.inference import filters
 from turboroom.traces.inference.events import Event, event_sql
@@ -149,6 +150,8 @@ class Scan:
         needs: dict[str, Any] = {"already_running": has_time, "out_of_range": in_range}
         if values is not None:
             needs["blank_value"] = ~np.isnan(values).all(axis=1)
+        if (is_timed := is_used & has_time).any() and not in_range[is_timed].any():
+            raise none_in_range(plan, int(times[is_timed].min()), int(times[is_timed].max()))
         for reason, is_met in needs.items():
             left_out[reason] = int((is_used & ~is_met).sum())
             is_used &= is_met

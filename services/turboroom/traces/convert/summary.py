@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from datetime import UTC, datetime
 
 import numpy as np
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
 from turboroom.core.interrupt import Interrupt
-from turboroom.runtime.durations import MINUTE_MS
+from turboroom.runtime.durations import MINUTE_MS, format_ms
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.inference import names
 from turboroom.traces.inference.reading_plan import ReadingPlan
@@ -56,3 +57,19 @@ def nothing_left(left_out: Counter[str], filtered_columns: Sample) -> Invalid:
         if usual := [cell for cell, _ in Counter(cells).most_common(4)]:
             hint += f"; {show(column)} has values such as {names.listing(usual)}"
     return Invalid("NO_REQUESTS", f"every row is left out: {', '.join(reasons)}{hint}")
+
+
+def none_in_range(plan: ReadingPlan, first_ns: int, last_ns: int) -> Invalid:
+    def in_words(ns: int) -> str:
+        if not plan.start.is_absolute:
+            return format_ms(max(ns // 10**6, 0))
+        return f"{datetime.fromtimestamp(ns // 10**9, UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+    bounds = {"since": plan.since_ns, "until": plan.until_ns}
+    given = [f"options.{name} is {in_words(ns)}" for name, ns in bounds.items() if ns is not None]
+    is_too_late = plan.since_ns is not None and plan.since_ns > last_ns
+    message = (
+        f"every row is left out: {' and '.join(given)}, but the rows are from "
+        f"{in_words(first_ns)} to {in_words(last_ns)}"
+    )
+    return Invalid("NO_REQUESTS", message, option="since" if is_too_late else "until")

@@ -6,11 +6,13 @@ from turboroom.core.simulation.cluster.state cimport (
     MAX_RESOURCES,
     MAX_TYPES,
     TIER_COUNT,
+    Node,
     State,
     Tier,
 )
 from turboroom.core.simulation.common.agenda cimport Agenda
 from turboroom.core.simulation.common.draws cimport Delays, wide
+from turboroom.core.simulation.common.levels cimport Levels
 from turboroom.core.simulation.common.steps cimport Step, Steps
 
 cdef enum:
@@ -42,7 +44,9 @@ cdef class Autoscaler:
     cdef wide registered_sum
     cdef int64_t node_count
     cdef readonly int64_t peak_node_count, order_count
-    cdef object level_memory
+    cdef object level_memory, empty_memory
+    cdef Levels empty
+    cdef int64_t empty_booked_until  # By the nodes' clock.
     cdef double[<int>STARTING] booked
     cdef double[<int>TIER_COUNT] coming_worth
     cdef double registered_worth
@@ -53,6 +57,7 @@ cdef class Autoscaler:
     cdef void notice(self, int64_t now) noexcept nogil
     cdef int resize(self, int64_t active, int64_t standby, int64_t now) except -1 nogil
     cdef void count_standby(self, double *levels) noexcept nogil
+    cdef bint is_empty(self, Node *node) noexcept nogil
 
     cdef int start(self) except -1 nogil
     cdef int run_events(self) except -1 nogil
@@ -66,6 +71,7 @@ cdef class Autoscaler:
     cdef void wake(self, int64_t now) noexcept nogil
     cdef void bill(self, int type, int64_t awake, int64_t suspended, int64_t now) noexcept nogil
     cdef void book_levels(self, int64_t now) noexcept nogil
+    cdef void book_empty_nodes(self, int64_t now) noexcept nogil
 
 
 cdef inline int64_t nodes_within(State *s, Allowance *allowance, int type) noexcept nogil:

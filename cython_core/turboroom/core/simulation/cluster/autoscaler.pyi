@@ -28,3 +28,4 @@ class Autoscaler:
     @property
     def registered_ms(self) -> int: ...  # Of all nodes, from ready until gone.
     def pod_ms(self) -> NDArray[np.float64]: ...  # A row a step, and a column a state.
+    def empty_ms(self) -> NDArray[np.float64]: ...  # Of the room on empty nodes, for each step.

@@ -20,8 +20,10 @@ from turboroom.core.simulation.cluster.state cimport (
     FROM_WARM,
     NODE_BITS,
     NONE,
+    READY,
     add,
     forget_node,
+    has_changed,
     new_node,
     take_back_promise,
 )
@@ -79,9 +81,10 @@ cdef class Autoscaler:
         close_steps(&self.steps)
 
     def keep_levels(self, int64_t step_ms):
-        """For `pod_ms`."""
+        """For `pod_ms` and `empty_ms`."""
         window = self.scheduler.window
         self.level_memory = open_levels(&self.scheduler.levels, window, step_ms, LEVEL_COUNT)
+        self.empty_memory = open_levels(&self.empty, window, step_ms, 1)
         self.scheduler.has_levels = True
 
     def run(self):
@@ -106,6 +109,9 @@ cdef class Autoscaler:
         found[:, <int>FREE] -= found[:, :FREE].sum(axis=1) - found[:, <int>SUSPENDED]
         return np.maximum(found, 0)
 
+    def empty_ms(self):
+        return level_ms(&self.empty, self.empty_memory)[:, 0]
+
     cdef int provide(self, int64_t now) except -1 nogil:
         """Orders nodes for the pods that lack room."""
         return 0
@@ -127,6 +133,10 @@ cdef class Autoscaler:
 
     cdef void count_standby(self, double *levels) noexcept nogil:
         """Adds its nodes to the levels."""
+
+    cdef bint is_empty(self, Node *node) noexcept nogil:
+        """It holds no pod, and none of a CapacityBuffer's."""
+        return not node.pod_count and node.promises.first == NONE
 
     cdef int start(self) except -1 nogil:
         """The running pods and the buffer get their nodes at once, one after another."""
@@ -277,3 +287,16 @@ cdef class Autoscaler:
         for level in range(STARTING):
             add_to_level(&self.scheduler.levels, level, levels[level] - self.booked[level], now)
             self.booked[level] = levels[level]
+        self.book_empty_nodes(now)
+
+    cdef void book_empty_nodes(self, int64_t now) noexcept nogil:
+        cdef int32_t index = self.s.newest_change
+        cdef Node *node
+        cdef int change
+        while has_changed(self.s, index, self.empty_booked_until):
+            node = &self.s.nodes[index]
+            change = (node.stage >= READY and self.is_empty(node)) - node.is_booked_empty
+            node.is_booked_empty += change
+            add_to_level(&self.empty, 0, change * self.s.types[node.type].worth, now)
+            index = node.older
+        self.empty_booked_until = self.s.clock

@@ -172,6 +172,8 @@ cdef class Karpenter(Autoscaler):
             s.nodes[p.takers.items[at]].nominated_until = now + NOMINATION_MS
         for at in range(p.buffer_holders.count):
             s.nodes[p.buffer_holders.items[at]].buffer_pass = self.pass_count
+        if not self.has_balloons:
+            self.empty_booked_until = 0  # The buffer may have moved, which changes no node.
         for at in range(p.claim_count):
             self.order(lowest_bit(p.claims[at].types), now)
         return 0
@@ -231,7 +233,7 @@ cdef class Karpenter(Autoscaler):
             self.first_chance = min(self.first_chance, since)
         return since <= now and not node.protected_count
 
-    cdef inline bint is_empty(self, Node *node) noexcept nogil:
+    cdef bint is_empty(self, Node *node) noexcept nogil:
         return not node.pod_count and node.buffer_pass != self.pass_count
 
     cdef int sort_by_cost(self) except -1 nogil:

@@ -84,7 +84,7 @@ ctypedef struct Node:
     int64_t changed_at
     int32_t older, newer
     int32_t type, pod_count, balloon_count, protected_count  # The first count includes the others.
-    char stage, tier, is_tainted
+    char stage, tier, is_tainted, is_booked_empty
     Line pods, balloons  # Oldest first.
     uint64_t shapes, signature, images
     int64_t serial, ready_at, last_pod_event

@@ -114,4 +114,5 @@ def simulate_cluster(
         autoscaler.pod_ms() if step_ms else None,
         autoscaler.peak_node_count,
         autoscaler.registered_ms / scenario.window_ms,
+        autoscaler.empty_ms() if step_ms else None,
     )
