@@ -374,3 +374,39 @@ def test_long_traffic_is_screened_on_its_busiest_day_and_confirmed_on_all(monkey
     assert np.unique(part.arrivals.times_ms, return_counts=True)[1].max() >= 150
     assert plan.replication.fresh_met_run_count >= 0.9 * plan.replication.run_count
     assert plan.best.cost.total_pods <= 0.98 * rows_of(plan)["buffer_alone"].outcome.cost.total_pods
+
+
+def with_only(tmp_path, make, *flags):
+    scenario = {"trace": {"file": str(EXAMPLE)}, "tune": {"make": make}}
+    (path := tmp_path / "scenario.json").write_text(json.dumps(scenario))
+    return path, *P95, *M4, "--tune-only", "delay,types,placement", *flags
+
+
+def test_some_of_the_changes_get_a_plan_of_their_own(tmp_path):
+    plan = planned(*with_only(tmp_path, {"scale_down_delay": "60s", "types": ["m4"]}, *FEW_RUNS))
+    assert changes_of(plan) == {DELAY: "60s", TYPES: "m4"}
+    assert plan.cluster.placement == pb.PLACEMENT_SPREAD
+    alone = next(each for each in plan.alternatives if each.name == "buffer_alone")
+    costs = [each.cost.total_cpus for each in (plan.best, alone.comparison.outcome)]
+    assert all_knobs().best.cost.total_cpus < costs[0] < costs[1]
+    assert "FAR_FROM_TODAY" in plan.trust.reasons
+
+
+def test_with_none_of_the_changes_a_value_to_try_is_not_counted_on(tmp_path):
+    plan = planned(*with_only(tmp_path, {}, *FEW_RUNS, "--scale-down-delay", "45s"))
+    plain = planned(EXAMPLE, *P95, *FEW_RUNS)
+    assert (changes_of(plan), plan.cluster.nodes.scale_down_delay.seconds) == ({}, 600)
+    assert plan.best.buffers == plain.best.buffers
+
+
+@pytest.mark.parametrize(
+    ("make", "flags", "words"),
+    [
+        ({"types": ["m2"]}, (), "tune.make.types is 'm2'"),
+        ({"consolidation": "when-empty"}, (), "only Karpenter has it"),
+        ({"scale_down_delay": "60s"}, ("--max-node-starts", 5), "at most 5 node starts"),
+    ],
+)
+def test_changes_that_cannot_be_made_are_refused(tmp_path, make, flags, words):
+    result = run("optimize", *with_only(tmp_path, make, *FEW_RUNS, *flags))
+    assert (result.out, words in " ".join(result.err.split())) == ("", True), result.err

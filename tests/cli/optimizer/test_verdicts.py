@@ -246,7 +246,7 @@ def test_a_maximum_within_a_node_is_named_as_the_cause():
     flags = [*TARGETS, *FEW_RUNS, "--max-active", "31", "--emit", "balloon"]
     status, out, err = run("optimize", EXAMPLE, *flags)
     assert (status, out) == (1, "")
-    assert "steps of 8 pods, and the next passes max_active (--max-active)" in err
+    assert "max_active (--max-active) allows no more; the buffer comes in steps of 8 pods" in err
 
 
 def test_a_wrong_buffer_for_today_is_named():
