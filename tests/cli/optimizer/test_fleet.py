@@ -70,7 +70,7 @@ def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     flags = ("--group-by", "app", "--p99", "1s", "--max-active", 2)
     result = run("optimize", tmp_path / "t.csv", *flags)
     assert (result.status, "1 of 2 workloads, keep 1 active pod" in result.out) == (1, True)
-    assert "workload 'large' and the shared buffer: no buffer reaches P99 <= 1s" in result.err
+    assert "'large', or for the shared buffer: no buffer reaches P99 <= 1s" in result.err
 
 
 @pytest.mark.slow
@@ -149,7 +149,7 @@ def test_dask_says_when_no_worker_is_left_and_ctrl_c_stops_its_jobs(tmp_path):
 
 def test_a_mistake_that_all_workloads_share_is_said_once(trace):
     result = fleet_of(trace, "--replicates", 3)
-    assert (result.err.count("is random"), "and 22 more" in result.err) == (1, True)
+    assert (result.err.count("is random"), "21 more, or for" in result.err) == (1, True)
 
 
 @pytest.mark.slow
