@@ -1,11 +1,14 @@
 # Both services and Jaeger, with the PCT service on an emulated Xeon. Ports are on loopback only.
+# This makes one trace through the command line, the optimizer and the PCT service:
+#   docker compose exec optimizer turboroom optimize /etc/turboroom/launch.yaml \
+#       --server optimizer:50052 --pct-class hp --pct-cores 2
 name: turboroom
 
 x-turboroom: &turboroom
   build:
     context: .
     dockerfile: deploy/Dockerfile
-    args: [BASE_IMAGE]
+    args: [BASE_IMAGE]  # Set this variable to build on another base.
   environment:
     OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://jaeger:4317}
     OTEL_METRICS_EXPORTER: ${OTEL_METRICS_EXPORTER:-none}  # Jaeger takes traces only.

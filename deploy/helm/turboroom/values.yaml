@@ -12,19 +12,20 @@ networkPolicy:
   enabled: true
   from: []
 
-# For the PCT service and the controller; see docs/monitoring.md.
+# For the PCT service and the controller; see docs/operations.md#monitoring.
 monitoring:
   podMonitor: false  # Serve metrics, and have the Prometheus Operator scrape them.
   alerts: false  # A PrometheusRule for each. It needs podMonitor.
-  dashboard: false  # The PCT service's, as a ConfigMap for Grafana's sidecar.
+  dashboard: false  # The PCT service's, as a ConfigMap with Grafana's label grafana_dashboard.
   labels: {}  # Put on all of these, such as the `release` that your Prometheus selects.
-  port: 9464  # The PCT service's.
+  port: 9464  # The PCT service's, over IPv4.
 
 pct:
   enabled: true
   mode: device-plugin  # Or dra.
   # The node file, as in docs/files.md. A change restarts the DaemonSet's pods.
   # An nri-plugins policy (alone, in a List or as its chart's values) replaces these defaults whole.
+  # To change from one of these forms to another, upgrade without --reuse-values.
   config:
     version: 1
     cpuClasses:
@@ -50,7 +51,9 @@ pct:
     state: /var/lib/turboroom
     run: /run/turboroom  # Gets pct.sock and hp-cpus.
   priorityClassName: system-node-critical
-  resourceQuota: true  # GKE admits a system-* class outside kube-system only under a quota.
+  # GKE admits a system-* class outside kube-system only under a quota. This one limits nothing.
+  # It is tested on an API server with the same rule, and not on GKE.
+  resourceQuota: true
   nodeSelector:
     kubernetes.io/os: linux
   tolerations:

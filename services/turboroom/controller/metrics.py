@@ -1,4 +1,4 @@
-"""The controller's metrics. docs/monitoring.md lists them."""
+"""The controller's metrics. Only the holder of the Lease has those of the objects."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 

@@ -89,7 +89,10 @@ def power_on(platform: Platform) -> State:
 
 
 def busy_mhz(platform: Platform, punits: Punits, core: Core) -> int:
-    """The core's frequency while every core is busy. docs/hardware.md gives the model."""
+    """The core's frequency while every core is busy, by approximate rules.
+
+    Under TF, an HP core gets the smallest bucket that its punit fits, or else the all-core turbo.
+    """
     punit = punits[core.package, core.punit]
     package = [other for other in punits.values() if other.spec.package == core.package]
     clos = punit.clos[core.id]
@@ -114,7 +117,8 @@ def _fits(punit: Punit, package: list[Punit], bucket: pb.Bucket) -> bool:
     """A punit has an even part of a bucket.
 
     While the package keeps within the bucket, that part is rounded up, or is as many as the
-    firmware starts the punit with.
+    firmware starts the punit with. That is stricter than the service, which also trusts an uneven
+    split that an operator made later.
     """
     even_part = bucket.cores / sum(bool(other.cores) for other in package)
     if punit.hp_cores <= even_part:

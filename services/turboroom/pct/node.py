@@ -200,6 +200,7 @@ class Node:
         if punit.has_tf and not self.buckets_per_punit:
             shares = self._shares(punit)
             guaranteed = shares[punit.id] * punit.threads_per_core
+            # Hints go by the maximum, so they do not follow a split such as 8 and 0.
             if min(shares.values()) * punit.threads_per_core >= even_share:
                 maximum = max(maximum, guaranteed)  # It only adds what rounding left over.
         leasable, eligible = punit.cpus & self.leasable, self._is_eligible(punit)

@@ -110,7 +110,7 @@ class Topology:
 
     @cached_property
     def tf_switches(self) -> tuple[PunitId, ...]:
-        """The punits with TF, and those IO dies of their packages that have its switch."""
+        """The punits with TF, and as in goresctrl, their packages' IO dies that have its switch."""
         packages = {punit.id.package for punit in self.punits if punit.has_tf}
         io_dies = [p for p in self.punits if not p.cores and p.id.package in packages]
         return tuple(

@@ -2,6 +2,12 @@
 
 gRPC and uvicorn can only refuse the newcomer, which lets idle callers keep everyone else out. So we
 accept the connections ourselves, and relay each to the server's private socket.
+
+A connection is not idle while the server works on its call, or while it moves 8 KiB a second. With
+1,024 files or more, idle callers delay another by less than 20 s, even if they reconnect at once.
+That does not hold beyond the kernel's queue, or if thousands each open dozens of calls and so use
+up the processor. While a crowd keeps a listener full, a caller may pause for only about 0.7 s, or a
+fifth of that with 1,024 files, which can shut out a very distant one.
 """
 
 import contextlib

@@ -71,7 +71,9 @@ spec:
                   message: cluster is used only with targets
               properties:
                 selector:
-                  description: The pods whose arrivals count, in this namespace. {} selects all of them.
+                  description: >-
+                    The pods whose arrivals count, in this namespace. {} selects all of them. A pod counts when
+                    it is created, even if it is never scheduled. Balloon pods and dry runs never count.
                   type: object
                   x-kubernetes-map-type: atomic
                   properties:
@@ -137,7 +139,9 @@ spec:
                       maxLength: 253
                       pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$'
                 standbyRef:
-                  description: The object in this namespace that holds the standby buffer. If unset, there is none.
+                  description: >-
+                    The object in this namespace that holds the standby buffer, which only GKE has. If unset,
+                    there is none.
                   type: object
                   required: [apiVersion, kind, name]
                   properties: *reference
@@ -174,7 +178,9 @@ spec:
                         exclusiveMinimum: true
                         maximum: 100
                       maxLatency:
-                        description: The longest time that those pods may take to start, such as 30s.
+                        description: >-
+                          The longest time that those pods may take from their creation until they are ready, such
+                          as 30s. To count only the wait for room on a node, set cluster.activeLatency to 0s.
                         type: string
                         maxLength: 20
                         # A rule in place of a pattern, for its message.
@@ -281,7 +287,9 @@ spec:
                 dedicatedNodes:
                   description: >-
                     Whether only the selected pods run on their nodes. If not, other pods could take the rest of
-                    a node, so the active buffer is planned in whole nodes. If unset, false. Only with targets.
+                    a node, so the active buffer is planned in whole nodes. Following the load still adds single
+                    pods, and the plan warns of that, as of a maxActive below one node. If unset, false. Only with
+                    targets.
                   type: boolean
                 cluster:
                   description: >-
@@ -359,7 +367,8 @@ spec:
                     bufferPod:
                       description: >-
                         What one pod of the buffer requests, as Kubernetes quantities. It counts only if the
-                        buffer's object does not show that, so that status.bufferPod is unset.
+                        buffer's object does not show that, so that status.bufferPod is unset. Without this or any
+                        balloons in the history, the plan is then in doubt.
                       type: object
                       maxProperties: 16
                       additionalProperties: {x-kubernetes-int-or-string: true}
@@ -398,6 +407,8 @@ spec:
                 bufferPod:
                   description: >-
                     What one pod of the buffer requests, as its pod template shows. The sizes count such pods.
+                    It is read from a Deployment, ReplicaSet, StatefulSet or CapacityBuffer. If the two buffers'
+                    pods differ, it has the smaller amount of each resource.
                   type: object
                   additionalProperties: {type: string}
                 policy:
@@ -441,7 +452,10 @@ spec:
                   properties:
                     podCount: {description: How many pods arrived., type: integer}
                     lateShare:
-                      description: The share of them, from 0 to 1, that started slower than the tightest target allows.
+                      description: >-
+                        The share of them, from 0 to 1, that started slower than the tightest target allows. A pod
+                        that was never ready counts with the time that it lived, and one that the kubelet rejected
+                        is late. Only with targets.
                       type: number
                     latePercent: {description: The same share as text such as 0.4%., type: string}
                 plan:

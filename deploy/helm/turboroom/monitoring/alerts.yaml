@@ -11,7 +11,8 @@ groups:
           summary: The PCT service on {{ $labels.node }} does not answer.
           description: Leases stay, but none can be taken and drift is not repaired. Read the service's log.
 
-      # Without a pod there is no `up` to be 0.
+      # Without a pod there is no `up` to be 0. This misses one node without a pod while another has
+      # one, and fires while all PCT nodes are scaled away.
       - alert: TurboroomAbsent
         expr: absent(up{job="turboroom-pct"})
         for: 15m
@@ -20,6 +21,8 @@ groups:
           summary: Prometheus finds no PCT service on any node.
           description: Check that the DaemonSet has pods, and that Prometheus selects the PodMonitor.
 
+      # A CPU is offline or has left the HP CLOS, TF or CP is off, a fault holds it back, or its punit
+      # is overfull. Throttling for heat or power is not seen.
       - alert: TurboroomLeaseWithoutHpFrequency
         expr: max by (namespace, node) (turboroom_pct_leases_without_hp_frequency{job="turboroom-pct"}) > 0
         for: 2m
@@ -36,6 +39,7 @@ groups:
           summary: A setting of {{ $labels.node }} ({{ $labels.cause }}) keeps {{ $value }} CPUs from their speed.
           description: Run `turboroom pct status` there, which names the CPUs and the cure.
 
+      # Not for a node that has never had the SST device, so the DaemonSet can span a mixed cluster.
       - alert: TurboroomCapacityGone
         expr: max by (namespace, node, package) (turboroom_pct_hp_cpus_capacity{job="turboroom-pct"}) == 0
         for: 5m
@@ -51,6 +55,7 @@ groups:
           summary: Something else changed the SST settings of {{ $labels.node }}, and they were put back.
           description: The service's log names the registers. Look for another tool that manages them.
 
+      # A BIOS that blocks writes raises this too.
       - alert: TurboroomFailing
         expr: sum by (namespace, node) (increase(turboroom_pct_failures_total{job="turboroom-pct"}[2m])) > 0
         for: 5m

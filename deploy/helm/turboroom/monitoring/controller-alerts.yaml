@@ -3,6 +3,7 @@ groups:
   - name: turboroom-controller
     rules:
       # It starts from `up`, so that a controller that keeps crashing does not reset the wait.
+      # It also fires while a controller outside this job holds the Lease.
       - alert: TurboroomControllerStalled
         expr: >-
           max by (namespace) (up{job="turboroom-controller"}) unless on (namespace)
@@ -42,7 +43,7 @@ groups:
           description: Recording stops when it is full. Enlarge the volume, or shorten the retention.
 
       # The rest look back 5 minutes and drop the reason, so that neither a restart nor a new reason
-      # resets the wait.
+      # resets the wait. They fire in either mode. TooLittleHistory is normal in the first week.
       - alert: TurboroomBufferNotReady
         expr: >-
           max by (namespace, object_namespace, object_name) (max_over_time(turboroom_controller_condition{job="turboroom-controller",

@@ -1,1 +1,1 @@
-"""The record of pods and nodes, in SQLite. docs/controller.md describes the format."""
+"""The record of pods and nodes, in SQLite. docs/controller.md says what it holds."""
