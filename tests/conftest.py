@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +29,14 @@ for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
 for name in list(os.environ):
     if name.startswith(("OTEL_", "TURBOROOM_")) and name != "TURBOROOM_CHECKED_BUILD":
         del os.environ[name]
+
+# Hundreds of child processes would each compile the sources again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or each full collection of garbage goes through all the modules and tests.
 
 
 @pytest.fixture(scope="session")
