@@ -2,7 +2,8 @@ PYTHON ?= python3
 UV := $(or $(shell command -v uv),$(CURDIR)/.tools/bin/uv)
 RUN := $(UV) run
 BIOME := cd services/turboroom/web && npx --yes @biomejs/biome@2.6.12 check --error-on-warnings
-PARALLEL ?= --numprocesses logical --maxprocesses 4 --dist loadfile
+# One worker more than there are cores, since many tests wait for a server.
+PARALLEL ?= --numprocesses $(shell expr $$(nproc) + 1) --maxprocesses 4 --dist loadfile
 
 .PHONY: demo up test-browser test test-checked test-install test-sst test-cluster test-compose
 .PHONY: test-clouds test-slow test-prometheus soak fidelity fuzz bench lint format docs
@@ -16,6 +17,8 @@ up: | $(UV)
 test: | $(UV)
 	$(RUN) pytest $(PARALLEL) -m "not slow"
 
+# Eight ranks start under mpirun and torchrun, where they are on the PATH. CI has only mpirun, since
+# PyTorch is large.
 test-slow: | $(UV)
 	$(RUN) pytest $(PARALLEL) -m slow
 
@@ -28,7 +31,8 @@ test-checked: | $(UV)
 test-browser: | $(UV)
 	$(RUN) pytest --numprocesses 2 tests/browser
 
-# Against a real Prometheus on loopback. It and promtool must be on the PATH.
+# Reads backfilled weeks from a real Prometheus on loopback, and tries the chart's alerts and
+# dashboard. It and promtool must be on the PATH: Debian's package prometheus has both.
 test-prometheus: | $(UV)
 	$(RUN) pytest tests/prometheus
 
@@ -43,7 +47,7 @@ test-sst: .tools/sst/usr/sbin/intel-speed-select | $(UV)
 .tools/sst/usr/sbin/intel-speed-select:
 	tests/sst/fetch.sh .tools/sst
 
-# A tuned plan's commands, with the real gcloud and az.
+# A tuned plan's commands, with the real gcloud and az, which reach no cloud. Needs micromamba.
 test-clouds: .tools/gcloud/bin/gcloud .tools/az/bin/az
 	PATH=$(CURDIR)/.tools/gcloud/bin:$(CURDIR)/.tools/az/bin:$$PATH $(RUN) pytest tests/clouds
 
@@ -54,7 +58,10 @@ test-clouds: .tools/gcloud/bin/gcloud .tools/az/bin/az
 	$(UV) venv --quiet --clear .tools/az
 	$(UV) pip install --quiet --python .tools/az --prerelease allow azure-cli==2.91.0
 
-# On a real kubelet, and under a real Docker engine. They skip, and say why, without root.
+# On a real kubelet, and under a real Docker engine, in namespaces of their own. The chart's image is
+# built on the spot, and small local images stand in for public ones. The cluster has a pod network,
+# DNS, a StorageClass and a registry, so the chart runs with its defaults. They skip, and say why,
+# where they cannot run.
 test-cluster: CLUSTER_TESTS = tests/cluster --ignore tests/cluster/test_compose.py
 test-compose: CLUSTER_TESTS = tests/cluster/test_compose.py
 test-cluster test-compose: | $(UV)
@@ -63,16 +70,18 @@ test-cluster test-compose: | $(UV)
 	[ $$status = 0 ] && $(RUN) pytest --numprocesses 2 --dist loadfile -o faulthandler_timeout=900 \
 		$(CLUSTER_TESTS)
 
+# Drives the allocator through seeded faults, hotplug, crashes and reboots. `make test` runs a few
+# dozen seeds.
 FAULTS ?= 100000
 soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)
 
-# The cluster model beside each recording of a real cluster.
+# The cluster model beside each recording of a real cluster, or beside the folders of RECORDINGS.
 fidelity: | $(UV)
 	cd tests && $(RUN) python -m benchmarks.fidelity $(abspath $(RECORDINGS))
 
 # The property tests with fresh examples, then small inputs that stand for much more. A run that
-# outgrows the caps fails. The seed is in the commands that make prints.
+# outgrows the caps fails. The seed is in the commands that make prints, and SEED= repeats it.
 ifndef SEED
 SEED := $(shell date +%s)
 endif
@@ -104,6 +113,7 @@ format: | $(UV)
 	$(RUN) ruff check --fix
 	$(BIOME) --write
 
+# A test fails if the page is stale.
 docs: | $(UV)
 	cd tests && $(RUN) python -m guides.notices_page > ../docs/notices.md
 

@@ -325,7 +325,8 @@ def test_an_object_that_fails_waits_and_keeps_its_advice(tmp_path):
 
 
 def test_plans_keep_to_a_share_of_a_core(tmp_path, monkeypatch):
-    db, attempted, now = store_of(tmp_path, agreeable_week(time.time())), [], [1000.0]
+    one_job = History("", [job("only", NOW - DAY)], (), NOW - 8 * DAY, NOW)
+    db, attempted, now = store_of(tmp_path, one_job), [], [1000.0]
     planner = Planner(db, None, 3600, attempted.append)
     unused = spec(selector={"matchLabels": {"app": "none"}})
     planner.jobs = {name: Job(name, unused, None) for name in "abc"}

@@ -340,6 +340,7 @@ def test_a_claim_of_the_same_name_in_another_namespace_gives_nothing(node, group
     assert node.runtime.cpus(id) == "1-127,129-255"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_file_lost", [False, True])
 def test_a_groups_pod_that_started_meanwhile_is_pinned_late(node, group_env, is_file_lost):
     node.bridge.stop()
@@ -352,6 +353,7 @@ def test_a_groups_pod_that_started_meanwhile_is_pinned_late(node, group_env, is_
     eventually(lambda: node.runtime.cpus(id) == "0,128")
 
 
+@pytest.mark.slow
 def test_a_groups_pod_is_pinned_once_an_unusable_file_is_replaced(node, group_env):
     node.bridge.stop()
     next((node.folder / "cdi").iterdir()).write_text("{}")

@@ -106,6 +106,7 @@ def sockets(draw):
     }
 
 
+@pytest.mark.slow
 @given(sockets(), st.data())
 def test_each_gpu_gets_the_same_share_in_any_order(socket, data):
     machine = WatchedMachine(socket)

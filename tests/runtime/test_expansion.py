@@ -61,6 +61,7 @@ def test_empty_messages_are_counted_before_they_are_parsed(optimizer, compressio
     assert (line.method, line.reason) == (f"{OPTIMIZER[1:]}/Optimize", "LIMIT_EXCEEDED")
 
 
+@pytest.mark.slow
 def test_a_trace_in_a_compressed_request_has_the_limits_of_what_was_sent(optimizer):
     read = OptimizerServiceStub(optimizer).ReadTraffic
     with too_large("8,000,000 lines"):

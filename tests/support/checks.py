@@ -24,6 +24,12 @@ def public_trace(name):
     return path
 
 
+def slow_after(count, cases):
+    """For `parametrize`: `make test` runs the first cases, and `make test-slow` the others."""
+    values = [case if isinstance(case, tuple) else (case,) for case in cases[count:]]
+    return [*cases[:count], *(pytest.param(*each, marks=pytest.mark.slow) for each in values)]
+
+
 def as_dict(message):
     return MessageToDict(message, always_print_fields_with_no_presence=True)
 

@@ -86,6 +86,7 @@ def test_they_reach_the_cost_and_the_node_count(tmp_path, model):
     assert "At start   8 already running" in run("traffic", tmp_path / "t.csv").out
 
 
+@pytest.mark.slow
 def test_a_workload_s_plan_has_its_own_running_pods_and_no_others(tmp_path):
     (tmp_path / "t.csv").write_text("team,start,end\na,0,0\nb,1,1\n" + "a,,\n" * 5 + "c,,\n")
     result = run("optimize", tmp_path / "t.csv", "--p90", "1s", "--group-by", "team", "--json")

@@ -62,6 +62,7 @@ def places(value):
             yield from places(value[key])
 
 
+@pytest.mark.slow
 @fewer
 @given(st.sampled_from(DOCUMENTS), OPTIONS, st.data())
 def test_json_values_of_the_wrong_type(document, options, data):
@@ -75,6 +76,7 @@ def test_json_values_of_the_wrong_type(document, options, data):
     read_or_refuse(document, options)
 
 
+@pytest.mark.slow
 @settings(max_examples=settings().max_examples // 8)
 @given(st.lists(st.sampled_from(["", "  ", ",", '"x\ny",{}', "a,{}", 'b"c,{}']), max_size=8))
 def test_the_line_of_a_bad_row_is_the_file_s_own(filler):

@@ -67,6 +67,7 @@ def test_a_file_is_read_and_simulated_as_by_the_command(site, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_fleet_is_planned_as_by_the_command(site, tmp_path):
     (tmp_path / "t.csv").write_text(exports.TABLE)
     _, read = call(site, "traffic?options=" + quote('{"groupBy": "team"}'), exports.TABLE.encode())
@@ -99,6 +100,7 @@ def test_a_plan_keeps_its_sizes_and_its_doubt_on_the_way_to_an_export(site):
     assert reply["content"] == run("optimize", HISTORY, "--p99", "60s", *flags).out
 
 
+@pytest.mark.slow
 def test_a_history_s_scenario_has_the_plan_of_the_history(site, tmp_path):
     _, read = call(site, "traffic", HISTORY.read_bytes())
     _, reply = call(site, "export", {"scenario": {}, "packedTraffic": read["packedTraffic"]})
@@ -167,6 +169,7 @@ def test_hanging_up_stops_the_search(site):
     assert not [entry for entry in site.logs() if entry["level"] == "error"]
 
 
+@pytest.mark.slow
 def test_one_trace_covers_the_request():
     collector = Collector()
     with collector.over_grpc() as env, Pages(env=env) as site:

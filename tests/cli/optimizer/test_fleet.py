@@ -60,11 +60,13 @@ def test_each_workload_their_sum_and_one_shared_buffer(trace, locally):
     assert whole["best"]["cost"]["totalPods"] < locally["sum"]["cost"]["totalPods"]
 
 
+@pytest.mark.slow
 def test_a_server_that_takes_one_job_gives_the_same(trace, locally):
     with Daemon("optimizer", "serve", "--max-jobs", 1) as server:
         assert json.loads(fleet_of(trace, "--server", server.address).out) == locally
 
 
+@pytest.mark.slow
 def test_one_bad_workload_does_not_lose_the_others(tmp_path):
     (tmp_path / "t.csv").write_text("app,time_s\nsmall,0\n" + "large,500\n" * 9)
     flags = ("--group-by", "app", "--p99", "1s", "--max-active", 2)
@@ -147,6 +149,7 @@ def test_dask_says_when_no_worker_is_left_and_ctrl_c_stops_its_jobs(tmp_path):
                 process.kill()
 
 
+@pytest.mark.slow
 def test_a_mistake_that_all_workloads_share_is_said_once(trace):
     result = fleet_of(trace, "--replicates", 3)
     assert (result.err.count("is random"), "21 more, or for" in result.err) == (1, True)

@@ -36,6 +36,7 @@ def test_how_a_file_was_read(pods):
     assert "deleted" in result.err
 
 
+@pytest.mark.slow
 def test_a_server_reads_the_same(pods):
     with Daemon("optimizer", "serve") as server:
         for flags in (["--json", "--scale", 2], ["--where", "nme=a"]):
@@ -54,6 +55,7 @@ def test_the_call_names_the_option_that_settles_a_doubt(optimizer):
         optimizer.ReadTraffic(ReadTrafficRequest(content=exports.GRAFANA.encode()))
 
 
+@pytest.mark.slow
 def test_standard_input_under_an_ascii_locale():
     content = gzip.compress(exports.TABLE.replace("team", "équipe").encode()).decode("latin-1")
     env = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0", "TZ": "America/New_York"}

@@ -56,6 +56,7 @@ def test_each_pool_has_its_own_autoscaler_and_check(side_by_side):
     assert "shared" not in side_by_side
 
 
+@pytest.mark.slow
 def test_one_pool_is_planned_as_if_the_history_had_no_other(file, pools, tmp_path):
     (alone := tmp_path / "ci.jsonl").write_bytes(saved(pools[0]))
     chosen = planned(file, *TARGET, "--where", "pool=ci")
@@ -106,6 +107,7 @@ def test_what_describes_one_pool_is_refused_for_several(file, flag):
     assert f"{flag[0]} is for one node pool" in run("optimize", file, *TARGET, *flag).err
 
 
+@pytest.mark.slow
 def test_pods_that_never_preempt_need_a_capacity_buffer(pools, tmp_path):
     pods = [replace(pod, spec=PodSpec(never_preempts=True)) for pod in pools[1].pods]
     (path := tmp_path / "h.jsonl").write_bytes(saved(dataclasses.replace(pools[1], pods=pods)))
@@ -114,6 +116,7 @@ def test_pods_that_never_preempt_need_a_capacity_buffer(pools, tmp_path):
     assert other.trust.level == pb.TRUST_LEVEL_CHECKED
 
 
+@pytest.mark.slow
 def test_a_buffer_must_not_fit_in_the_room_that_full_nodes_have_to_spare(tmp_path):
     """These nodes took 8 pods of one CPU, and are given room for 20."""
     history = simulated("karpenter-none")

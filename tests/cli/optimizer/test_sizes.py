@@ -89,6 +89,7 @@ def test_a_balloon_pulls_nothing_unless_the_image_is_pre_pulled(table):
     assert (mean_wait(), mean_wait("--pre-pulled")) == ((90 + 60 + 0) / 3, 0)
 
 
+@pytest.mark.slow
 def test_karpenter_evicts_by_default_and_the_report_says_how_to_stop_it():
     flags = "simulate", RECORDINGS / "karpenter-evictable/arrivals.csv", *KARPENTER, *TYPES
 
@@ -162,6 +163,7 @@ def test_with_no_price_the_cost_is_in_cpus_or_for_a_gpu_pool_in_gpus(table, gpus
     assert plan["report"]["table"]["columns"][-1]["title"] == f"Cost, {unit}"
 
 
+@pytest.mark.slow
 def test_a_fleet_adds_up_the_cpus_of_its_workloads(table):
     flags = *KARPENTER, *EXACT, "--node-type", "c:cpu=8", "--p99", "5m", "--replicates", 2
     path = table("0,7200,1,1Gi", "0,7200,6,1Gi")
@@ -180,6 +182,7 @@ def test_a_scenario_keeps_the_sizes_and_the_types(mixed, tmp_path):
     assert reply("simulate", path)["outcome"] == reply("simulate", mixed, *flags)["outcome"]
 
 
+@pytest.mark.slow
 def test_a_policy_and_a_fleet_count_in_the_buffer_s_pod(mixed):
     flags = "optimize", mixed, *CA, *TYPES, "--p90", "10s", "--replicates", 4
     plan = reply(*flags, "--policy", "follow", "--requests", "cpu=2,memory=4Gi")

@@ -11,7 +11,7 @@ import pytest
 from distributed import LocalCluster
 from msgspec.structs import replace
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.commands import planned, run
 from support.exports import read
 from support.histories import in_pool, joined, saved
@@ -68,6 +68,7 @@ def test_the_plan_s_cluster_meets_the_target_with_seeds_that_it_never_saw():
     assert met >= 36
 
 
+@pytest.mark.slow
 def test_a_plan_far_from_today_is_unchecked_and_stressed():
     plan = all_knobs()
     assert (plan.trust.level, plan.trust.reasons) == (pb.TRUST_LEVEL_UNCHECKED, ["FAR_FROM_TODAY"])
@@ -84,6 +85,7 @@ def test_looser_targets_cost_less_and_tighter_ones_more():
     assert costs == sorted(set(costs))
 
 
+@pytest.mark.slow
 def test_packing_is_tried_only_on_gke_or_if_asked_for():
     plain = planned(EXAMPLE, *P95, *FEW_RUNS, "--tune")
     assert changes_of(plain).keys() == {DELAY}
@@ -94,14 +96,17 @@ def test_packing_is_tried_only_on_gke_or_if_asked_for():
 
 @pytest.mark.parametrize(
     ("flags", "field", "value"),
-    [
-        (["--tune", "--placement=pack"], "cluster.placement", "pack"),
-        (["--tune", "--scale-down-delay=1m"], DELAY, "60s"),
-        (["--tune-only=delay", "--placement=pack"], "cluster.placement", "pack"),
-        (["--tune-only=placement", "--scale-down-delay=90s"], DELAY, "90s"),
-        (["--tune-only=delay", *M4], TYPES, "m4"),
-        (["--tune", *M4, "--pods-per-node=4"], TYPES, "m4"),
-    ],
+    slow_after(
+        2,
+        [
+            (["--tune", "--placement=pack"], "cluster.placement", "pack"),
+            (["--tune", "--scale-down-delay=1m"], DELAY, "60s"),
+            (["--tune-only=delay", "--placement=pack"], "cluster.placement", "pack"),
+            (["--tune-only=placement", "--scale-down-delay=90s"], DELAY, "90s"),
+            (["--tune-only=delay", *M4], TYPES, "m4"),
+            (["--tune", *M4, "--pods-per-node=4"], TYPES, "m4"),
+        ],
+    ),
 )
 def test_a_given_setting_that_is_not_today_s_is_among_the_changes(flags, field, value):
     plan = planned(EXAMPLE, *P95, *FEW_RUNS, *flags)
@@ -110,6 +115,7 @@ def test_a_given_setting_that_is_not_today_s_is_among_the_changes(flags, field, 
     assert (plan.trust.level, doubts_of(plan)) == (pb.TRUST_LEVEL_UNCHECKED, [])
 
 
+@pytest.mark.slow
 def test_given_pre_pulling_is_exported_unless_the_history_shows_it():
     asked = RECORDINGS / "ca-pull/audit.jsonl.gz", "--p95=100s", *FEW_RUNS, "--pre-pulled"
     assert "kind: DaemonSet" in run("optimize", *asked, "--tune-only=delay", "--emit=balloon").out
@@ -131,6 +137,7 @@ class TestHarm:
         *FEW_RUNS,
     )
 
+    @pytest.mark.slow
     def test_by_default_no_more_pods_are_evicted(self):
         asked = *self.ASKED, "--consolidation=when-empty", "--tune"
         careful, free = planned(*asked), planned(*asked, "--max-evictions", 1000)
@@ -138,6 +145,7 @@ class TestHarm:
         assert changes_of(free)["cluster.consolidation"] == "when-empty-or-underutilized"
         assert free.best.cost.total_pods < careful.best.cost.total_pods
 
+    @pytest.mark.slow
     def test_a_limit_is_kept_even_at_a_cost(self):
         plan = planned(*self.ASKED, "--tune", "--max-evictions", 0)
         alone = rows_of(plan)["buffer_alone"].outcome
@@ -145,6 +153,7 @@ class TestHarm:
         assert plan.best.cost.total_pods > alone.cost.total_pods
         assert not all(each.HasField("saving_pods") for each in plan.changes)
 
+    @pytest.mark.slow
     def test_node_starts_can_be_limited(self):
         free, limited = (planned(*self.ASKED, "--tune", *f) for f in ((), ["--max-node-starts=25"]))
         assert 0 < limited.best.node_start_count <= 25 < free.best.node_start_count
@@ -195,6 +204,7 @@ def with_daemon_sets(history):
     return {"pods": [*history.pods, *daemons], "nodes": nodes}
 
 
+@pytest.mark.slow
 def test_small_nodes_pay_for_their_daemon_sets(tmp_path):
     asked = *P95, *FEW_RUNS, "--node-type=m2:cpu=2,memory=8Gi", "--tune-only=delay,types"
     plain = planned(EXAMPLE, *asked)
@@ -221,6 +231,7 @@ def in_a_node_pool(tmp_path, **pod):
     )
 
 
+@pytest.mark.slow
 def test_the_node_pool_s_types_are_tried_if_their_size_is_known(tmp_path):
     plan = planned(in_a_node_pool(tmp_path), *P95, *FEW_RUNS, "--tune-only=delay,types")
     assert (changes_of(plan)[TYPES], plan.pool.instance_types) == ("m2", ["m8", "m2", "x9"])
@@ -241,6 +252,7 @@ def test_a_type_must_meet_each_of_the_node_pool_s_requirements():
     assert pool_settings(pool).named_types == ["b"]
 
 
+@pytest.mark.slow
 def test_pre_pulling_reaches_what_no_buffer_does_and_is_exported():
     asked = RECORDINGS / "karpenter-when-empty/audit.jsonl.gz", *P95, *FEW_RUNS
     assert run("optimize", *asked).status == 1
@@ -249,6 +261,7 @@ def test_pre_pulling_reaches_what_no_buffer_does_and_is_exported():
     assert [each["kind"] for each in objects_in(result.out)][1:] == ["Deployment", "DaemonSet"]
 
 
+@pytest.mark.slow
 def test_a_type_that_is_dropped_is_named_and_savings_say_what_they_weigh():
     asked = RECORDINGS / "karpenter-when-empty/audit.jsonl.gz", *P95, "--pre-pulled"
     plan = planned(*asked, "--scale-down-delay=30s", "--tune-only=types")
@@ -264,6 +277,7 @@ def test_pods_with_ever_new_images_are_not_pre_pulled(tmp_path):
     assert "10 commonest images" in notices_of(plan)["KNOB_NOT_TRIED"].message
 
 
+@pytest.mark.slow
 def test_a_scenario_file_asks_a_server_for_it(tmp_path, optimizer):
     scenario = {"trace": {"file": str(EXAMPLE)}, "tune": {"only": ["delay"], "max_evictions": 0}}
     (path := tmp_path / "s.yaml").write_text(json.dumps(scenario))
@@ -286,7 +300,7 @@ def test_a_scenario_file_asks_a_server_for_it(tmp_path, optimizer):
         (["--max-evictions=3"], "needs --tune"),
         (["--tune", "--dispatch=tiered"], "this is a pool"),
         (["--tune", "--full-grid"], "not both"),
-        (["--tune", "--group-by=workload"], "not both"),
+        (["--tune", "--group-by=namespace"], "not both"),
         (["--tune", "--emit=jupyterhub"], "cannot hold a plan's changes"),
         (["--tune", "--node-type=a:cpu=4"], "give memory too"),
     ],

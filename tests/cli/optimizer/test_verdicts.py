@@ -1,5 +1,6 @@
 """With no flag but a target, the answer is right or says that it is in doubt."""
 
+import functools
 import gzip
 import json
 import re
@@ -9,7 +10,7 @@ from datetime import datetime, timedelta
 import pytest
 import yaml
 
-from support.checks import ROOT, public_trace
+from support.checks import ROOT, public_trace, slow_after
 from support.commands import run
 from turboroom.notices.catalogue import ENTRIES
 
@@ -22,8 +23,13 @@ IN_A_CLUSTER = ["--autoscaler", "cluster-autoscaler"]
 FEW_RUNS = ["--replicates", "20"]
 
 
+@functools.cache  # Many tests compare a plan with the same plain one.
+def optimized(file, *flags):
+    return run("optimize", CASES / file, *flags)
+
+
 def plan(file, *flags):
-    status, out, err = run("optimize", CASES / file, *flags, "--json")
+    status, out, err = optimized(file, *flags, "--json")
     assert status == 0, err
     return json.loads(out)
 
@@ -37,7 +43,7 @@ def today(found):
 
 
 def balloons(file, *flags):
-    status, out, err = run("optimize", CASES / file, *flags, "--emit", "balloon")
+    status, out, err = optimized(file, *flags, "--emit", "balloon")
     assert status == 0, err
     spec = list(yaml.safe_load_all(out))[1]["spec"]
     return spec["replicas"], spec["template"]["spec"]["containers"][0]["resources"]["requests"]
@@ -146,6 +152,7 @@ def test_a_time_of_readiness_alone_shows_the_waits(tmp_path, late_seconds):
     assert ("DISAGREES_WITH_HISTORY" in reasons) == bool(late_seconds)
 
 
+@pytest.mark.slow
 def test_today_begins_on_the_nodes_that_were_there():
     log = ROOT / "tests/cases/history/real-exports/audit.jsonl.gz"
     found = plan(log, "--p99", "60s", "--since", "2026-12-26T08:55:00Z", *FEW_RUNS)
@@ -154,6 +161,7 @@ def test_today_begins_on_the_nodes_that_were_there():
     assert "SIZED_FOR_THE_START" not in [each["reason"] for each in found["notices"]]
 
 
+@pytest.mark.slow
 def test_a_resource_that_fills_no_node_does_not_count(tmp_path):
     def edit(line):
         pod = line.get("pod", {})
@@ -184,6 +192,7 @@ def test_balloons_have_the_size_of_the_pods():
     assert size == {"cpu": "6", "memory": "24Gi", "nvidia.com/gpu": "1"}
 
 
+@pytest.mark.slow
 def test_larger_balloons_are_fewer():
     count, size = balloons(EXAMPLE, *TARGETS, "--requests", "cpu=4,memory=4Gi")
     assert 4 * count == pytest.approx(balloons(EXAMPLE, *TARGETS)[0], abs=8)
@@ -209,15 +218,18 @@ def test_gke_has_no_standby_pods_with_gpus():
 
 @pytest.mark.parametrize(
     "what_if",
-    [
-        ["--scale-down-delay", "1m"],
-        ["--placement", "pack"],  # The history does not show this one.
-        ["--pods-per-node", "4"],
-        ["--scale-up-latency", "5m"],
-        ["--active-latency", "10s"],
-        ["--evictable"],
-        ["--scale", "2"],
-    ],
+    slow_after(
+        2,
+        [
+            ["--scale-down-delay", "1m"],
+            ["--placement", "pack"],  # The history does not show this one.
+            ["--pods-per-node", "4"],
+            ["--scale-up-latency", "5m"],
+            ["--active-latency", "10s"],
+            ["--evictable"],
+            ["--scale", "2"],
+        ],
+    ),
 )
 def test_a_what_if_does_not_reprice_today(what_if):
     flags = ["--p95", "30s", "--price", "0.08", "--replicates", "5", "--until", "2026-01-07"]
@@ -237,6 +249,7 @@ def test_another_autoscaler_is_a_what_if_too():
     assert trust(changed)[0] != "CHECKED"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flags", "most"), [([], 56), (["--dedicated-nodes"], 63)])
 def test_an_export_is_never_above_the_maximum(flags, most):
     assert 0 < balloons(EXAMPLE, "--p99", "60s", "--max-active", "63", *flags)[0] <= most
@@ -255,6 +268,7 @@ def test_a_wrong_buffer_for_today_is_named():
     assert "balloons, a buffer of 64" in found["bestDoubt"]
 
 
+@pytest.mark.slow
 def test_a_history_without_its_autoscalers_mark_says_what_it_assumes(tmp_path):
     path = edited_example(tmp_path, lambda line: line.get("node", {}).pop("autoscaler", None))
     found = plan(path, *TARGETS)
@@ -289,6 +303,7 @@ def test_the_choice_of_the_model(file, flags, autoscaler):
     assert cluster.get("autoscaler") == (autoscaler and f"AUTOSCALER_{autoscaler}")
 
 
+@pytest.mark.slow
 def test_a_plan_may_not_rest_on_a_guessed_autoscaler():
     """The real Karpenter made this table, which the Cluster Autoscaler's rules reproduce too."""
     flags = KARPENTER_TABLE, "--p99", "10s"
@@ -300,6 +315,7 @@ def test_a_plan_may_not_rest_on_a_guessed_autoscaler():
     assert int(named["best"]["buffers"]["active"]) > 1.3 * int(guessed["best"]["buffers"]["active"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "is_tried"),
     [
@@ -328,15 +344,18 @@ def test_traffic_alone_is_unchecked_and_for_a_pool():
 
 @pytest.mark.parametrize(
     ("file", "flags"),
-    [
-        (EXAMPLE, ["--p99", "60s", *FEW_RUNS]),
-        (EXAMPLE, [*TARGETS, *FEW_RUNS, "--emit", "keda", "--price", "1", "--current", "3,0"]),
-        (EXAMPLE, [f"--target={90 + n / 2}=100s" for n in range(16)] + FEW_RUNS),
-        (EXAMPLE, [*TARGETS, "--replicates", "5", "--group-by", "node"]),
-        ("audit-hole.jsonl.gz", [*TARGETS, *FEW_RUNS, "--holdout", "--pod-duration", "1m"]),
-        ("no-duration.csv", ["--p95", "1s", "--policy", "auto", "--price", "1"]),
-        (ROOT / "examples/classes.yaml", []),
-    ],
+    slow_after(
+        3,
+        [
+            (EXAMPLE, ["--p99", "60s", *FEW_RUNS]),
+            (EXAMPLE, [*TARGETS, *FEW_RUNS, "--emit", "keda", "--price", "1", "--current", "3,0"]),
+            (EXAMPLE, [f"--target={90 + n / 2}=100s" for n in range(16)] + FEW_RUNS),
+            (EXAMPLE, [*TARGETS, "--replicates", "5", "--group-by", "node"]),
+            ("audit-hole.jsonl.gz", [*TARGETS, *FEW_RUNS, "--holdout", "--pod-duration", "1m"]),
+            ("no-duration.csv", ["--p95", "1s", "--policy", "auto", "--price", "1"]),
+            (ROOT / "examples/classes.yaml", []),
+        ],
+    ),
 )
 def test_the_report_fits_one_screen(file, flags):
     _, out, err = run("optimize", CASES / file, *flags)

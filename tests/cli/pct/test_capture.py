@@ -129,6 +129,7 @@ def machines(draw):
     return machine
 
 
+@pytest.mark.slow
 @given(machines(), st.data())
 def test_a_capture_emulates_its_machine_and_changes_nothing(machine, data):
     cpus = [cpu for core in machine.platform.cores for cpu in core.threads]

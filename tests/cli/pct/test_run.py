@@ -49,6 +49,7 @@ def test_the_command_runs_pinned_and_the_lease_ends(served, flags, expected):
     assert pct.leases() == {}
 
 
+@pytest.mark.slow
 def test_a_bound_command_stays_inside_its_own_cpus_or_is_refused(served):
     run, pct = served
 

@@ -98,6 +98,7 @@ def test_a_percentile_that_holds_does_not_hide_an_incident(optimizer):
     assert plan.start_time == request.traffic.start_time
 
 
+@pytest.mark.slow
 @given(scenarios(with_targets=True), st.integers(0, 12), st.integers(0, 12))
 def test_a_bounded_search_finds_what_the_bounded_grid_does(case, active, standby):
     case = replace(case, bounds=Buffers(active, standby))

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from support import recordings
-from support.checks import ROOT, refused
+from support.checks import ROOT, refused, slow_after
 from support.commands import planned, run
 from support.exports import read
 from support.histories import recorded_history, saved
@@ -43,7 +43,9 @@ def without_a_buffer():
 
 
 @pytest.mark.parametrize(
-    "log", sorted(RECORDINGS.glob("*/audit.jsonl.gz")), ids=lambda log: log.parent.name
+    "log",
+    slow_after(1, sorted(RECORDINGS.glob("*/audit.jsonl.gz"))),
+    ids=lambda log: log.parent.name,
 )
 def test_it_agrees_with_a_recording_and_objects_to_half_its_scale_up(log):
     truth, traffic = recordings.run_of(log.parent), read(log.read_bytes()).traffic
@@ -257,6 +259,7 @@ COMMAND += ["--p99", "30s", "--current", "0,0", "--replicates", 2]
 TOO_QUICK = ["--scale-up-latency", "20s", "--scale-up-latency-max", "35s"]
 
 
+@pytest.mark.slow
 def test_a_setting_that_the_history_contradicts_is_a_doubt_but_leaves_today_alone():
     agreeing, objecting = planned(*COMMAND), planned(*COMMAND, *TOO_QUICK)
     assert agreeing.trust.level == pb.TRUST_LEVEL_CHECKED

@@ -30,6 +30,7 @@ def daily_bursts(sizes, a_day=6):
     return {"arrivals": {"timeMs": times}, "podDuration": "60s", "window": window}
 
 
+@pytest.mark.slow
 def test_a_plan_holds_in_draws_that_it_never_saw_more_often_than_one_without_margin(optimizer):
     rows = np.loadtxt(WAVE, delimiter=",", skiprows=1, usecols=(0, 1))
     times, lives = (1000 * rows).round().astype(int).T.tolist()
@@ -155,6 +156,7 @@ def test_a_standby_plan_says_that_it_depends_on_the_order_of_claims(optimizer):
     assert plan_of(optimizer, request).best.buffers.active > 0
 
 
+@pytest.mark.slow
 def test_a_fleet_a_holdout_and_a_scenario_file(tmp_path):
     rows = [f"{app},{hour * 3600},60" for app in "ab" for hour in range(6)] * 4
     (tmp_path / "t.csv").write_text("\n".join(["app,time_s,duration_s", *rows]))

@@ -5,9 +5,11 @@ import statistics
 
 import pytest
 
-from support.checks import refused
+from support.checks import refused, slow_after
 from support.plans import doubts_of, rows_of
 from support.scenarios import optimize_request, plan_of, simulate_request
+from turboroom.core.interrupt import Interrupt
+from turboroom.optimizer.service import calls
 
 TARGETS = [{"percentile": 90, "maxLatency": "1s"}, {"percentile": 100, "maxLatency": "30s"}]
 
@@ -27,11 +29,14 @@ def meets(outcome):
 
 @pytest.mark.parametrize(
     "cluster",
-    [
-        {},
-        {"dispatch": "DISPATCH_FIRST_READY"},
-        {"scaleUpLatencyMax": "70s"},
-    ],
+    slow_after(
+        1,
+        [
+            {},
+            {"dispatch": "DISPATCH_FIRST_READY"},
+            {"scaleUpLatencyMax": "70s"},
+        ],
+    ),
 )
 def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster):
     request = optimize_request(
@@ -42,7 +47,7 @@ def test_the_cheapest_plan_that_holds_in_a_share_of_the_runs(optimizer, cluster)
     def outcomes(active, standby, seeds=range(5)):
         fields = {"buffers": {"active": active, "standby": standby}, "maxTimelinePoints": 1}
         return [
-            optimizer.Simulate(simulate_request(**seeded(seed, cluster), **fields)).outcome
+            calls.simulate(simulate_request(**seeded(seed, cluster), **fields), Interrupt()).outcome
             for seed in seeds
         ]
 

@@ -134,6 +134,7 @@ def test_the_kernel_is_the_model(case):
     assert_matches_the_twin(*case)
 
 
+@pytest.mark.slow
 @given(cases(), st.data())
 def test_the_kernel_is_the_model_while_the_buffers_change(case, data):
     case = replace(case[0], start_time_ms=data.draw(st.integers(0, 59)) * 1000)

@@ -107,6 +107,7 @@ def test_a_million_requests_in_one_instant(dispatch):
     assert found.cost_by_state[:7] == pytest.approx([ms / 60 for ms in few.pod_ms(0, 600_000)])
 
 
+@pytest.mark.slow
 def test_sums_that_pass_63_bits():
     count = 30_000_000
     case = scenario(np.zeros(count, np.int64), MAX_MS, MAX_MS, standby_cost=0.5)

@@ -3,7 +3,7 @@
 import grpc
 import pytest
 
-from support.checks import refused
+from support.checks import refused, slow_after
 from support.plans import rows_of
 from support.scenarios import ENDLESS_SEARCH, optimize_request, plan_of, simulate_request
 from support.servers import channel_to, eventually
@@ -75,6 +75,7 @@ def test_an_unreachable_target_says_what_is_reachable(optimizer):
         plan_of(optimizer, request)
 
 
+@pytest.mark.slow
 def test_a_target_beyond_the_largest_buffers(optimizer):
     burst = {"length": "1s", "parts": [{"burst": {"count": 10_000_001}}]}
     targets = [{"percentile": 100, "maxLatency": "1s"}]
@@ -159,7 +160,7 @@ def test_a_full_grid_has_a_limit(optimizer):
         plan_of(optimizer, request)
 
 
-@pytest.mark.parametrize("ending", ["cancel", "deadline"])
+@pytest.mark.parametrize("ending", slow_after(1, ["cancel", "deadline"]))
 def test_a_busy_server_refuses_searches_until_the_caller_leaves(ending):
     small = optimize_request(targets=ANY_TARGET)
 

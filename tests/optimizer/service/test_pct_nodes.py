@@ -147,6 +147,7 @@ def test_a_node_with_two_addresses_counts_once(nodes):
         assert optimizer.Simulate(simulate_request(**needing(1))).pct.node_count == 1
 
 
+@pytest.mark.slow
 def test_a_fleet_s_peaks_are_added_up_against_the_nodes(nodes, tmp_path):
     (tmp_path / "t.csv").write_text("app,time_s\na,0\nb,5\n")
     demand = ("--pct-class", "hp", "--pct-cores", 2, "--pct-node", nodes[0])

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.exports import EPOCH, audit_event, json_lines, notices, read, told
 from support.histories import ZERO, saved
 from turboroom.kube.history import Caveat, Gap, History
@@ -63,7 +63,9 @@ def test_a_hole_outside_the_chosen_time_does_not_count(bound):
 
 
 @pytest.mark.parametrize("has_bodies", [True, False])
-@pytest.mark.parametrize(("since", "seconds"), [(200, 600), (1200, 120), (1500, 900), (2400, 300)])
+@pytest.mark.parametrize(
+    ("since", "seconds"), slow_after(1, [(200, 600), (1200, 120), (1500, 900), (2400, 300)])
+)
 def test_holes_elsewhere(since, seconds, has_bodies):
     reply = log_without(since, since + seconds, has_bodies)
     assert (GAP, True) in notices(reply.traffic)
@@ -72,7 +74,7 @@ def test_holes_elsewhere(since, seconds, has_bodies):
 
 
 @pytest.mark.parametrize("has_bodies", [True, False])
-@pytest.mark.parametrize("start", [100, 900, 1630])
+@pytest.mark.parametrize("start", slow_after(1, [100, 900, 1630]))
 def test_pods_from_before_the_log_show_no_hole(start, has_bodies):
     reply = log_without(-1000, start, has_bodies)
     assert not gap_seconds(reply)
@@ -91,6 +93,7 @@ def test_old_pods_that_are_replaced_after_a_quiet_time_show_no_hole():
     assert (gap_seconds(reply), reply.summary.running_at_start_count) == (0, 20)
 
 
+@pytest.mark.slow
 def test_a_hole_in_a_watch():
     text = gzip.decompress((RECORDING / "watch.json.gz").read_bytes()).decode()
     events = [each.value for each in Walker(text).records()]

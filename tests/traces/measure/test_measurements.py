@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import asdict, replace
 
 from support import recordings
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.commands import run
 from support.exports import json_lines, read
 from support.histories import ZERO, real_export, recorded_history, saved, simulated_history
@@ -73,7 +73,9 @@ def test_a_history_that_lacks_its_balloons_gives_no_wrong_figure(folder):
 
 
 @pytest.mark.parametrize(
-    "log", sorted(RECORDINGS.glob("*/audit.jsonl.gz")), ids=lambda log: log.parent.name
+    "log",
+    slow_after(1, sorted(RECORDINGS.glob("*/audit.jsonl.gz"))),
+    ids=lambda log: log.parent.name,
 )
 def test_the_audit_log_of_a_recording(log):
     run, found = recordings.run_of(log.parent), read(log.read_bytes()).traffic.history.measured
@@ -94,7 +96,9 @@ def test_the_audit_log_of_a_recording(log):
         assert found.new_node_start.median.seconds == near(pull)
 
 
-@pytest.mark.parametrize("name", ["ca-groups", "karpenter-mixed-none", "karpenter-sizes"])
+@pytest.mark.parametrize(
+    "name", slow_after(1, ["ca-groups", "karpenter-mixed-none", "karpenter-sizes"])
+)
 def test_pods_of_several_sizes_that_are_evicted(name):
     run = recordings.run_of(RECORDINGS / name)
     case = recordings.scenario(
@@ -106,6 +110,7 @@ def test_pods_of_several_sizes_that_are_evicted(name):
     assert found.evictable.value
 
 
+@pytest.mark.slow
 def test_a_cluster_unlike_the_defaults():
     history = simulated(
         nodes={"pods_per_node": 3},
@@ -122,6 +127,7 @@ def test_a_cluster_unlike_the_defaults():
     assert 0 < early.scale_up.sample_count < found.scale_up.sample_count
 
 
+@pytest.mark.slow
 def test_a_source_that_lacks_pods_or_ends_gives_no_figure_that_needs_them():
     log = gzip.decompress(
         (ROOT / "tests/cases/history/real-exports/audit.jsonl.gz").read_bytes()
@@ -160,6 +166,7 @@ def test_each_pool_is_measured_alone():
     assert slow == near([3 * each for each in usual])
 
 
+@pytest.mark.slow
 def test_what_has_other_causes_does_not_spoil_the_figures():
     history = simulated()
     pods = [
