@@ -210,15 +210,15 @@ def _holdout(
             question = replace(question, policy_search=None)
         elif not grows(runs.first, cut_ms):  # A policy has been tried on unseen days already.
             return None
-    runs = runs.first_few(steps)
-    if confirmed.runs.first.window_ms != cut_ms:
+    runs, earlier = runs.first_few(steps), confirmed.runs
+    if earlier.first.window_ms != cut_ms:
         earlier = runs.changed(partial(earlier_part, cut_ms=cut_ms))
         try:
             sizing = _search(model, question, earlier, work, near=found.constant).sizing
         except WrongState:  # The bounds leave no valid buffers for the earlier part.
             return None
     beside = today and (today.runs.first_few(steps), today.sizing)
-    return hold_out(model, cut_ms, (runs, sizing), beside, work)
+    return hold_out(model, cut_ms, (runs, sizing), earlier, beside, work)
 
 
 def _search(

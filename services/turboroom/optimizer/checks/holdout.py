@@ -51,18 +51,20 @@ def hold_out(
     model: Model,
     cut_ms: int,
     earlier_plan: tuple[Runs, Sizing],
+    earlier: Runs,
     today: tuple[Runs, Sizing] | None,
     work: Work,
 ) -> Holdout:
-    """The runs are of all the traffic."""
+    """The runs are of all the traffic, but for `earlier`, which the plan was made on."""
 
-    def on_the_rest(runs: Runs, sizing: Sizing) -> tuple[Verdict, bool]:
+    def on_the_rest(runs: Runs, sizing: Sizing, parts: Runs | None = None) -> tuple[Verdict, bool]:
+        parts = parts or runs.changed(partial(earlier_part, cut_ms=cut_ms))
         with work.pool(RUNS_AT_ONCE) as pool:
             job = partial(_one_run, model, cut_ms, sizing, work.interrupt)
-            verdicts, are_near = zip(*pool.map(job, runs.scenarios), strict=True)
+            verdicts, are_near = zip(*pool.map(job, runs.scenarios, parts.scenarios), strict=True)
         return combined(verdicts, runs.needed), 2 * sum(are_near) > len(are_near)
 
-    best, is_near = on_the_rest(*earlier_plan)
+    best, is_near = on_the_rest(*earlier_plan, earlier)
     current = on_the_rest(*today)[0] if today else None
     is_policy = isinstance(earlier_plan[1], Policy)
     # A policy from fewer days knows less of the week, and the final one has its own such check.
@@ -77,11 +79,11 @@ def grows(whole: Scenario, cut_ms: int) -> bool:
 
 
 def _one_run(
-    model: Model, cut_ms: int, sizing: Sizing, interrupt: Interrupt, whole: Scenario
+    model: Model, cut_ms: int, sizing: Sizing, interrupt: Interrupt, whole: Scenario, part: Scenario
 ) -> tuple[Verdict, bool]:
     """Also whether it is at worst a near miss."""
     run = model.simulate(whole, sizing, interrupt)
-    before = model.judge(earlier_part(whole, cut_ms), sizing, interrupt).outcome
+    before = model.judge(part, sizing, interrupt).outcome
     total, rest_ms = run.verdict.outcome, whole.window_ms - cut_ms
 
     def later(of_whole: float, of_earlier: float) -> float:

@@ -4,12 +4,14 @@ More buffer can hurt here, so nothing is inferred from a neighbour. A lattice of
 one draw each. Then, from the cheapest up, each races the best so far: it gets more draws until it
 is clearly invalid, is clearly dearer, or has had them all. The lattice is then made finer around
 the best. Most such traffic affords a lattice that holds every pair of buffers from the start.
+
+Only the end of a row is left out, once a stretch of it holds and is clearly dearer than a plan.
 """
 
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from itertools import pairwise, product
+from itertools import pairwise
 
 from opentelemetry import trace
 
@@ -24,6 +26,7 @@ _LATTICE_STEPS = 4_000_000  # What the first draws of one lattice may take.
 _LEAST_LINES = 9, 5  # Of a lattice without standby pods, and on each axis of one with them.
 _STANDARD_ERRORS = 3  # By which a candidate must be dearer to be given up.
 _TOLERANCE = 0.0025  # A saving of less than this share of the overhead is not looked for.
+_STRETCH = 6  # Points of a row.
 _MOST_MOVES = 3  # Of a lattice, before it is made finer.
 
 _tracer = trace.get_tracer(__name__)
@@ -38,29 +41,30 @@ def search_lattices(
     point_count, middle = _LATTICE_STEPS // steps, 0.3 if most.standby else 1
     with _tracer.start_as_current_span("search.lattice"):
         lines = max(point_count, _LEAST_LINES[0]), 1
-        _zoom(evaluator, (actives, [0]), lines, part_of(on_progress, 0, middle))
+        alone = _zoom(evaluator, (actives, [0]), lines, None, part_of(on_progress, 0, middle))
         if most.standby:
             across = max(min(len(standbys), math.isqrt(point_count)), _LEAST_LINES[1])
             lines = max(point_count // across, _LEAST_LINES[1]), across
-            _zoom(evaluator, (actives, standbys), lines, part_of(on_progress, middle, 1))
+            _zoom(evaluator, (actives, standbys), lines, alone, part_of(on_progress, middle, 1))
 
 
 def _zoom(
     evaluator: DrawEvaluator,
     axes: tuple[Sequence[int], Sequence[int]],
     lines: tuple[int, int],
+    known: Verdict | None,
     on_progress: OnProgress,
-) -> None:
-    """With ever finer lattices of so many lines."""
+) -> Verdict | None:
+    """The best in ever finer lattices of so many lines. `known` is an earlier search's."""
     spans = [(0, len(axis) - 1) for axis in axes]  # As places on the axes.
     best: Verdict | None = None
     moves, widest = 0, max(map(len, axes))
     while True:
         places = [_lines_within(*span, count) for span, count in zip(spans, lines, strict=True)]
-        points = [Buffers(axes[0][a], axes[1][s]) for a, s in product(*places)]
-        before, best = best, _race(evaluator, points, best)
+        rows = [[Buffers(axes[0][a], axes[1][s]) for a in places[0]] for s in places[1]]
+        before, best = best, _race_rows(evaluator, rows, best, known)
         if not best:
-            return
+            return None
         gaps = [max((b - a for a, b in pairwise(each)), default=0) for each in places]
         centre = [axis.index(count) for axis, count in zip(axes, best.outcome.buffers, strict=True)]
         is_at_an_edge = best is not before and any(
@@ -71,7 +75,7 @@ def _zoom(
         if moves:
             reaches = [(high - low + 1) // 2 for low, high in spans]
         elif max(gaps) <= max(1, _TOLERANCE * best.outcome.overhead_pods / _stride(axes[0])):
-            return
+            return best
         else:
             # The span at least halves, but keeps as much of its surroundings as the lines allow.
             reaches = [
@@ -93,11 +97,33 @@ def _lines_within(low: int, high: int, count: int) -> list[int]:
     return sorted({low, *spread(low, high, count - 2), high})
 
 
+def _race_rows(
+    evaluator: DrawEvaluator, rows: list[list[Buffers]], best: Verdict | None, known: Verdict | None
+) -> Verdict | None:
+    """The cheapest valid one of these and `best`. Each row is by rising active pods."""
+    points: list[Buffers] = []
+    while rows:
+        new = [point for row in rows for point in row[:_STRETCH]]
+        evaluator.draw(dict.fromkeys(new, 1))
+        points += new
+        tallies = [[evaluator.tallies[point] for point in row[:_STRETCH]] for row in rows]
+        do_hold = [all(each.strain <= 1 for each in stretch) for stretch in tallies]
+        if not (best or known) and any(do_hold):
+            best, points = _race(evaluator, points, None), []
+        is_hopeful = _hope_against(evaluator, known or best)
+        rows = [
+            row[_STRETCH:]
+            for row, stretch, holds in zip(rows, tallies, do_hold, strict=True)
+            if row[_STRETCH:]
+            and not (holds and (known or best) and not any(map(is_hopeful, stretch)))
+        ]
+    return _race(evaluator, points, best)
+
+
 def _race(evaluator: DrawEvaluator, points: list[Buffers], best: Verdict | None) -> Verdict | None:
     """The cheapest valid one of these and `best`."""
-    evaluator.draw(dict.fromkeys(points, 1))
     is_hopeful = _hope_against(evaluator, best)
-    for point in sorted(points, key=lambda point: evaluator.tallies[point].total_pods[0]):
+    for point in sorted(points, key=lambda point: (evaluator.tallies[point].total_pods[0], point)):
         evaluator.race([point], is_hopeful)
         verdict = evaluator.tallies[point].verdict
         is_cheaper = verdict and (not best or verdict.outcome.total_pods < best.outcome.total_pods)

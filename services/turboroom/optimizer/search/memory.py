@@ -1,4 +1,4 @@
-"""A model that runs nothing long twice, for the searches and the checks of one plan."""
+"""A model that runs nothing twice, for the searches and the checks of one plan."""
 
 import weakref
 from concurrent.futures import Executor
@@ -10,9 +10,8 @@ from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Runs, Scenario, step_count
 from turboroom.optimizer.models.interface import Model, Prepared, Simulation
 
-_LEAST_STEPS = (
-    10_000  # Shorter runs come in such numbers that their verdicts would fill the memory.
-)
+# Shorter runs can come in such numbers that their verdicts would fill the memory.
+_LONG_STEPS, _MOST_KEPT = 10_000, 10_000
 
 
 class Remembering(Model):
@@ -37,7 +36,7 @@ class Remembering(Model):
         return self._model.prepare(runs, pool, interrupt)
 
     def _keep(self, scenario: Scenario, sizing: Sizing, verdict: Verdict) -> Verdict:
-        if step_count(scenario) >= _LEAST_STEPS:
+        if len(self._verdicts) < _MOST_KEPT or step_count(scenario) >= _LONG_STEPS:
             self._verdicts[_key(scenario, sizing)] = weakref.ref(scenario.arrivals), verdict
         return verdict
 
