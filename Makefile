@@ -70,8 +70,8 @@ test-cluster test-compose: | $(UV)
 	[ $$status = 0 ] && $(RUN) pytest --numprocesses 2 --dist loadfile -o faulthandler_timeout=900 \
 		$(CLUSTER_TESTS)
 
-# Drives the allocator through seeded faults, hotplug, crashes and reboots. `make test` runs a few
-# dozen seeds.
+# Drives the allocator through seeded faults, hotplug, crashes and reboots. `make test-slow` runs a
+# few dozen seeds.
 FAULTS ?= 100000
 soak: | $(UV)
 	cd tests && $(RUN) python -m support.soak $(FAULTS)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.commands import run
 from support.nodes import HP, node
 from support.servers import TURBOROOM, eventually
@@ -51,7 +51,7 @@ def test_the_name_of_a_class(capsys):
     assert capsys.readouterr().out.count(SHOWN) == 2
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", slow_after(1, [signal.SIGTERM, signal.SIGHUP]))
 def test_a_signal_leaves_no_temporary_folder(tmp_path, number):
     with subprocess.Popen(
         [*TURBOROOM, "traffic", "-"],

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 from lightkube import KubeConfig
 
+from support.checks import slow_after
 from support.collector import Collector
 from support.controllers import agreeable_week, autoscaler, job
 from support.servers import Daemon, eventually, turboroom
@@ -315,11 +316,14 @@ def test_one_trace_leads_through_the_optimizer(api_server, tmp_path):
 
 @pytest.mark.parametrize(
     ("flags", "named"),
-    [
-        (["--retention", "28"], "--retention is '28'; it must be at least 1h"),
-        (["--lease-namespace", "a/b"], "--lease-namespace"),
-        (["--listen", "0.0.0.0:1"], "beyond loopback"),
-    ],
+    slow_after(
+        1,
+        [
+            (["--retention", "28"], "--retention is '28'; it must be at least 1h"),
+            (["--lease-namespace", "a/b"], "--lease-namespace"),
+            (["--listen", "0.0.0.0:1"], "beyond loopback"),
+        ],
+    ),
 )
 def test_bad_flags_are_named(tmp_path, flags, named):
     result = turboroom("controller", "serve", "--state-dir", tmp_path, *flags)

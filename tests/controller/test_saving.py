@@ -53,6 +53,7 @@ def test_no_file_of_a_store_is_written_over(home, name):
     assert contents(home) == before
 
 
+@pytest.mark.slow
 def test_standard_output_may_not_be_the_store(home):
     before = contents(home)
     with (home / "state/history.db").open("ab") as out:

@@ -306,6 +306,7 @@ def test_a_seed_knows_better_when_a_pod_ended_in_a_gap(db):
     assert whole(db).pods[0].deleted == T + 150
 
 
+@pytest.mark.slow
 def test_a_write_that_is_killed_leaves_no_trace(db):
     put(db, job("kept", T))
     script = (

@@ -17,6 +17,7 @@ def test_a_guide_runs(page):
     run_page(page.read_text())
 
 
+@pytest.mark.slow
 def test_the_example_history_is_the_recording_that_the_guide_says():
     example = read((ROOT / "examples/history.jsonl.gz").read_bytes())
     assert example.traffic == read((RECORDINGS / "ca-balloon/audit.jsonl.gz").read_bytes()).traffic

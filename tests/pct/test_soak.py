@@ -2,9 +2,12 @@
 
 from collections import Counter
 
+import pytest
+
 from support.soak import EVENTS, FAULTS, run_seed
 
 
+@pytest.mark.slow
 def test_the_invariants_hold_under_every_kind_of_fault():
     struck = sum(map(run_seed, range(40)), Counter())
     assert set(struck) == {*FAULTS, *EVENTS}

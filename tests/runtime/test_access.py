@@ -7,7 +7,7 @@ import grpc
 import pytest
 import trustme
 
-from support.checks import ROOT, refused
+from support.checks import ROOT, refused, slow_after
 from support.commands import run
 from support.nodes import Client
 from support.servers import Daemon, eventually
@@ -30,10 +30,13 @@ def tls_flags(folder, name, signer, trusted):
 
 @pytest.mark.parametrize(
     ("serve", "call"),
-    [
-        (PCT, ["pct", "active"]),
-        (["optimizer", "serve"], ["simulate", ROOT / "examples/launch.yaml"]),
-    ],
+    slow_after(
+        1,
+        [
+            (PCT, ["pct", "active"]),
+            (["optimizer", "serve"], ["simulate", ROOT / "examples/launch.yaml"]),
+        ],
+    ),
 )
 def test_mutual_tls(tmp_path, serve, call):
     ours, other = trustme.CA(), trustme.CA()

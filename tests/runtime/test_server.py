@@ -9,7 +9,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from support.checks import refused
+from support.checks import refused, slow_after
 from support.nodes import node
 from support.scenarios import ENDLESS_SEARCH, optimize_request
 from support.servers import Daemon
@@ -26,10 +26,13 @@ def serve(address):
 
 @pytest.mark.parametrize(
     ("command", "service"),
-    [
-        (["pct", "serve", "--emulate", "xeon-6776p"], "turboroom.api.pct.v1.AllocatorService"),
-        (["optimizer", "serve"], "turboroom.api.optimizer.v1.OptimizerService"),
-    ],
+    slow_after(
+        1,
+        [
+            (["pct", "serve", "--emulate", "xeon-6776p"], "turboroom.api.pct.v1.AllocatorService"),
+            (["optimizer", "serve"], "turboroom.api.optimizer.v1.OptimizerService"),
+        ],
+    ),
 )
 def test_health_reflection_and_a_clean_stop(command, service, tmp_path):
     path = tmp_path / "s"

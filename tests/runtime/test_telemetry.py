@@ -5,7 +5,7 @@ import urllib.request
 
 import pytest
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.collector import Collector, attributes
 from support.nodes import Client
 from support.servers import Daemon, turboroom
@@ -34,6 +34,7 @@ def run():
             return collector, pct.logs()
 
 
+@pytest.mark.slow
 def test_the_callers_trace_reaches_the_hardware_and_the_search(run):
     collector, _ = run
     chains = [collector.ancestry(span) for _, span in collector.spans]
@@ -44,6 +45,7 @@ def test_the_callers_trace_reaches_the_hardware_and_the_search(run):
         assert [*optimize, f"turboroom-optimizer {phase}"] in chains
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "code", "reason", "error"),
     [
@@ -68,6 +70,7 @@ def test_a_call_counts_as_failed_only_if_the_server_is_at_fault(run, method, cod
     assert (span.status.code == span.status.STATUS_CODE_ERROR) == bool(error)
 
 
+@pytest.mark.slow
 def test_log_lines_carry_the_trace_id(run):
     collector, logs = run
     (line,) = [entry for entry in logs if entry.get("method", "").endswith("UseClass")]
@@ -75,6 +78,7 @@ def test_log_lines_carry_the_trace_id(run):
     assert line["trace_id"] == collector.span("/UseClass").trace_id.hex()
 
 
+@pytest.mark.slow
 def test_metrics_arrive_over_otlp(run):
     metrics = {metric.name: metric for metric in run[0].metrics}
     in_use = metrics["turboroom.pct.hp_cpus.in_use"].gauge.data_points
@@ -111,11 +115,18 @@ def test_prometheus_metrics_while_the_collector_never_answers():
 
 @pytest.mark.parametrize(
     ("name", "value", "error"),
-    [
-        ("OTEL_EXPORTER_OTLP_COMPRESSION", "none", ""),
-        ("OTEL_BSP_MAX_QUEUE_SIZE", "100", "error: cannot use the OTEL_* variables: max_export"),
-        ("OTEL_PROPAGATORS", "unknown", "error: OTEL_PROPAGATORS is 'unknown'"),
-    ],
+    slow_after(
+        1,
+        [
+            ("OTEL_EXPORTER_OTLP_COMPRESSION", "none", ""),
+            (
+                "OTEL_BSP_MAX_QUEUE_SIZE",
+                "100",
+                "error: cannot use the OTEL_* variables: max_export",
+            ),
+            ("OTEL_PROPAGATORS", "unknown", "error: OTEL_PROPAGATORS is 'unknown'"),
+        ],
+    ),
 )
 def test_a_setting_works_or_is_named(name, value, error, tmp_path):
     with Collector().over_grpc() as env:

@@ -41,6 +41,7 @@ def read_or_refuse(content, options):
         assert sum(summary.sparkline) == summary.request_count > 0
 
 
+@pytest.mark.slow
 @fewer
 @given(st.sampled_from(TEXTS), OPTIONS, st.data())
 def test_damaged_bytes(text, options, data):

@@ -86,6 +86,7 @@ def test_large_bodies_leave_room_for_small_ones(site, monkeypatch):
         assert call(site, "simulate", SMALL) == (200, None)
 
 
+@pytest.mark.slow
 def test_a_reply_that_is_never_read_frees_its_body_s_room(site, monkeypatch):
     content = "time,count\n0,1\n1,1\n4500000,1\n"  # Its reply outgrows the sockets' buffers.
     monkeypatch.setattr(uploads, "STALL_SECONDS", 0.2)

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.checks import ROOT, public_trace, slow_after
+from support.checks import ROOT, public_trace
 from support.commands import planned, run
 from support.plans import reasons_of, rows_of
 from support.scenarios import ENDLESS_SEARCH
@@ -93,7 +93,8 @@ def test_an_error_is_one_line(tmp_path, text, flags, message):
     assert message in result.err
 
 
-@pytest.mark.parametrize("remote", slow_after(1, [False, True]))
+@pytest.mark.slow
+@pytest.mark.parametrize("remote", [False, True])
 def test_a_terminal_shows_progress_and_ctrl_c_stops_the_work(server, tmp_path, remote):
     path = tmp_path / "s.json"
     path.write_text(json.dumps({key: ENDLESS_SEARCH[key] for key in ("traffic", "targets")}))

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support import exports
-from support.checks import ROOT, refused
+from support.checks import ROOT, refused, slow_after
 from support.commands import planned, run
 from support.servers import Daemon, turboroom
 from turboroom.api.optimizer.v1.optimizer_pb2 import ReadTrafficRequest
@@ -91,10 +91,17 @@ def test_the_details(pods):
 
 @pytest.mark.parametrize(
     ("emit", "flags", "kinds"),
-    [
-        (["capacity-buffer", "--pod-template", "web"], ["--preset", "gke"], ["CapacityBuffer"] * 2),
-        (["balloon", "--requests", "cpu=1"], [], ["PriorityClass", "Deployment"]),
-    ],
+    slow_after(
+        1,
+        [
+            (["balloon", "--requests", "cpu=1"], [], ["PriorityClass", "Deployment"]),
+            (
+                ["capacity-buffer", "--pod-template", "web"],
+                ["--preset", "gke"],
+                ["CapacityBuffer"] * 2,
+            ),
+        ],
+    ),
 )
 def test_only_the_objects_go_to_standard_output(emit, flags, kinds):
     command = LAUNCH, "--scale", 0.2, "--pods-per-node", 4, "--replicates", 3, *flags

@@ -45,6 +45,7 @@ def side_by_side(file):
     return json.loads(result.out)
 
 
+@pytest.mark.slow
 def test_each_pool_has_its_own_autoscaler_and_check(side_by_side):
     plans = {each["name"]: each["plan"] for each in side_by_side["workloads"]}
     assert {name: plan["cluster"]["autoscaler"] for name, plan in plans.items()} == {

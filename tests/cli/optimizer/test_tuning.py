@@ -124,6 +124,7 @@ def test_given_pre_pulling_is_exported_unless_the_history_shows_it():
     assert assumed.message == "the savings assume no pre-pulling today"
 
 
+@pytest.mark.slow
 def test_smaller_nodes_that_fill_the_limit_are_a_warning():
     plan = planned(EXAMPLE, *P95, *FEW_RUNS, *M4, "--tune", "--node-limit=nodes=30")
     assert "all 30 nodes" in notices_of(plan)["AT_THE_NODE_LIMIT"].message
@@ -238,6 +239,7 @@ def test_the_node_pool_s_types_are_tried_if_their_size_is_known(tmp_path):
     assert "allows x9," in notices_of(plan)["TYPES_OF_UNKNOWN_SIZE"].message
 
 
+@pytest.mark.slow
 def test_types_stay_if_the_pods_select_what_only_some_may_have(tmp_path):
     path = in_a_node_pool(tmp_path, spec=PodSpec(node_selector=(("kubernetes.io/arch", "arm64"),)))
     plan = planned(path, *P95, *FEW_RUNS, "--tune")

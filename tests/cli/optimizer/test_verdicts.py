@@ -80,19 +80,22 @@ def test_a_history_and_a_target_give_a_checked_plan():
 
 @pytest.mark.parametrize(
     ("file", "flags", "reason"),
-    [
-        ("recorded-waits.csv", ["--pods-per-node", "16"], "DISAGREES_WITH_HISTORY"),
-        ("no-duration.csv", [], "PODS_TAKE_NO_TIME"),
-        ("one-duration.csv", [], "PODS_TAKE_NO_TIME"),
-        ("pod-list.json", [], "DELETED_PODS_MISSING"),
-        ("counts-10m.csv", ["--pod-duration", "4m"], "ASSUMES_NO_BURSTS"),
-        ("growing.csv", ["--holdout"], "MISSED_IN_HOLDOUT"),
-        ("growing.csv", [], "MISSED_IN_HOLDOUT"),
-        ("audit-hole.jsonl.gz", [], "GAP_IN_HISTORY"),
-        (EXAMPLE, ["--scale-up-latency", "10s"], "DIFFERS_FROM_MEASURED"),
-        (EXAMPLE, ["--scale-up-latency", "60s"], "DIFFERS_FROM_MEASURED"),  # Near the measured.
-        (EXAMPLE, ["--current", "0,0"], "DISAGREES_WITH_HISTORY"),
-    ],
+    slow_after(
+        7,
+        [
+            ("recorded-waits.csv", ["--pods-per-node", "16"], "DISAGREES_WITH_HISTORY"),
+            ("no-duration.csv", [], "PODS_TAKE_NO_TIME"),
+            ("pod-list.json", [], "DELETED_PODS_MISSING"),
+            ("counts-10m.csv", ["--pod-duration", "4m"], "ASSUMES_NO_BURSTS"),
+            ("growing.csv", [], "MISSED_IN_HOLDOUT"),
+            ("audit-hole.jsonl.gz", [], "GAP_IN_HISTORY"),
+            (EXAMPLE, ["--scale-up-latency", "60s"], "DIFFERS_FROM_MEASURED"),  # Near the measured.
+            (EXAMPLE, ["--current", "0,0"], "DISAGREES_WITH_HISTORY"),
+            ("one-duration.csv", [], "PODS_TAKE_NO_TIME"),
+            ("growing.csv", ["--holdout"], "MISSED_IN_HOLDOUT"),
+            (EXAMPLE, ["--scale-up-latency", "10s"], "DIFFERS_FROM_MEASURED"),
+        ],
+    ),
 )
 def test_a_plan_in_doubt_is_not_met_and_not_exported(file, flags, reason):
     level, reasons = trust(plan(file, *TARGETS, *FEW_RUNS, *flags, *IN_A_CLUSTER))
@@ -186,6 +189,7 @@ def test_alibabas_pods_are_in_doubt():
     assert "DISAGREES_WITH_HISTORY" in trust(found)[1]
 
 
+@pytest.mark.slow
 def test_balloons_have_the_size_of_the_pods():
     assert balloons("pods-4cpu.jsonl.gz", *TARGETS) == (32, {"cpu": "4", "memory": "16Gi"})
     _, size = balloons("gpu-gke.jsonl.gz", "--p95", "60s", *FEW_RUNS)
@@ -242,6 +246,7 @@ def test_a_what_if_does_not_reprice_today(what_if):
     assert is_noted == (what_if[0] != "--active-latency")  # A longer start is merely careful.
 
 
+@pytest.mark.slow
 def test_another_autoscaler_is_a_what_if_too():
     flags = [EXAMPLE, *TARGETS, *FEW_RUNS]
     plain, changed = plan(*flags), plan(*flags, "--autoscaler", "karpenter")

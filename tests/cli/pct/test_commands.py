@@ -121,6 +121,7 @@ def test_the_doctor_s_node_file_gives_every_hp_core(description, words, classes,
         assert pct.frequencies()["0,8"] == pct.frequencies()["4,12"] == 4600
 
 
+@pytest.mark.slow
 def test_the_verbs_about_gpus_and_packages():
     flags = ("--emulate", "dgx-b300", "--config", ROOT / "examples/node-association-only.yaml")
     with Daemon("pct", "serve", *flags) as daemon:

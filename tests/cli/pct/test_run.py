@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.nodes import Client
 from support.servers import TURBOROOM, Daemon, eventually, turboroom
 from turboroom.pct.processes import find_process
@@ -68,11 +68,14 @@ def test_a_bound_command_stays_inside_its_own_cpus_or_is_refused(served):
 
 @pytest.mark.parametrize(
     ("flags", "words"),
-    [
-        ([], "give a count, or a GPU"),
-        (["--near-gpu", "0"], "lists no GPU"),
-        (["--near-gpu", "0", "--numa-node", "0"], "does not go with"),
-    ],
+    slow_after(
+        1,
+        [
+            ([], "give a count, or a GPU"),
+            (["--near-gpu", "0"], "lists no GPU"),
+            (["--near-gpu", "0", "--numa-node", "0"], "does not go with"),
+        ],
+    ),
 )
 def test_flags_that_name_no_cores_are_refused(served, flags, words):
     result = turboroom(*served[0], *flags, "--", "echo", "ran")
@@ -82,12 +85,15 @@ def test_flags_that_name_no_cores_are_refused(served, flags, words):
 
 @pytest.mark.parametrize(
     ("count", "command", "status", "words"),
-    [
-        (1, ["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1, ""),
-        (1, ["no-such-command"], 127, "cannot run no-such-command"),
-        (1, [""], 1, "COMMAND is ''"),
-        (2, ["echo", "ran"], 1, "no room for 2 CPUs"),
-    ],
+    slow_after(
+        1,
+        [
+            (1, ["sh", "-c", "kill -USR1 $$"], 128 + signal.SIGUSR1, ""),
+            (1, ["no-such-command"], 127, "cannot run no-such-command"),
+            (1, [""], 1, "COMMAND is ''"),
+            (2, ["echo", "ran"], 1, "no room for 2 CPUs"),
+        ],
+    ),
 )
 def test_the_exit_status(served, count, command, status, words):
     run, pct = served
@@ -110,6 +116,7 @@ def test_a_signal_ends_the_command_and_the_lease(served, sent, status):
     assert 0 not in pct.members()
 
 
+@pytest.mark.slow
 def test_closing_the_terminal_ends_the_command(served):
     run, pct = served
     screen, terminal = pty.openpty()
@@ -122,6 +129,7 @@ def test_closing_the_terminal_ends_the_command(served):
     assert pct.leases() == {}
 
 
+@pytest.mark.slow
 def test_a_signal_ends_the_wait_for_a_silent_server():
     with socket.create_server(("127.0.0.1", 0)) as silent:
         flags = ["--server", f"127.0.0.1:{silent.getsockname()[1]}", "--class", "hp", "--cpus", "1"]

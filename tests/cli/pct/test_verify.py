@@ -12,6 +12,7 @@ from unittest import mock
 
 import pytest
 
+from support.checks import slow_after
 from support.commands import run
 from support.nodes import ASSOC, DELIVERED, HP, LP, WatchedMachine, case, served, small
 from support.servers import TURBOROOM, eventually
@@ -210,7 +211,7 @@ def test_it_asks_first():
 
 
 @needs_two_cpus
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("ending", slow_after(1, [signal.SIGINT, signal.SIGTERM, signal.SIGKILL]))
 def test_nothing_is_left_when_it_is_stopped_while_it_measures(ending):
     def pinned_threads():
         tasks = Path(f"/proc/{process.pid}/task").iterdir()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from google.protobuf.json_format import ParseDict
 
-from support.checks import ROOT
+from support.checks import ROOT, slow_after
 from support.commands import planned
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 
@@ -75,11 +75,14 @@ def test_a_pool_has_no_nodes_to_pay_for(one_pod):
 
 @pytest.mark.parametrize(
     ("path", "flags"),
-    [
-        (EXAMPLE, "--p95 10s --price 0.04"),
-        (EXAMPLE, "--p95 40s --autoscaler gke --current 8,16"),
-        (CASES / "four-sizes.jsonl.gz", "--p95 15s --autoscaler karpenter"),
-    ],
+    slow_after(
+        1,
+        [
+            (EXAMPLE, "--p95 10s --price 0.04"),
+            (EXAMPLE, "--p95 40s --autoscaler gke --current 8,16"),
+            (CASES / "four-sizes.jsonl.gz", "--p95 15s --autoscaler karpenter"),
+        ],
+    ),
 )
 def test_the_uses_add_up_to_the_costs_of_the_report(path, flags):
     plan = planned(path, *flags.split(), "--replicates", 5)
@@ -91,6 +94,7 @@ def test_the_uses_add_up_to_the_costs_of_the_report(path, flags):
         assert (in_table, in_chart) == pytest.approx((costs[name],) * 2, rel=0.01)
 
 
+@pytest.mark.slow
 def test_each_size_has_its_lateness_today_and_with_the_plan():
     plan = planned(CASES / "four-sizes.jsonl.gz", "--p95", "15s", "--replicates", 5)
     today, best = section_of(plan, "sizes").chart.series

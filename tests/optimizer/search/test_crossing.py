@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.checks import slow_after
 from support.scenarios import a_long_day
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.checks.further_runs import Draws
@@ -13,7 +14,7 @@ from turboroom.optimizer.search.buffers import find_buffers
 from turboroom.optimizer.search.crossing import least_that
 
 
-@pytest.mark.parametrize("seed", range(2000, 2003))
+@pytest.mark.parametrize("seed", slow_after(1, [2000, 2001, 2002]))
 def test_the_search_against_the_full_grid(seed):
     """tests/benchmarks/cluster_search.py measures this on many more."""
     case = a_long_day(seed)

@@ -62,10 +62,9 @@ def test_a_hole_outside_the_chosen_time_does_not_count(bound):
     assert notices(read(HOLE.read_bytes(), **bound).traffic) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("has_bodies", [True, False])
-@pytest.mark.parametrize(
-    ("since", "seconds"), slow_after(1, [(200, 600), (1200, 120), (1500, 900), (2400, 300)])
-)
+@pytest.mark.parametrize(("since", "seconds"), [(200, 600), (1200, 120), (1500, 900), (2400, 300)])
 def test_holes_elsewhere(since, seconds, has_bodies):
     reply = log_without(since, since + seconds, has_bodies)
     assert (GAP, True) in notices(reply.traffic)
@@ -74,7 +73,7 @@ def test_holes_elsewhere(since, seconds, has_bodies):
 
 
 @pytest.mark.parametrize("has_bodies", [True, False])
-@pytest.mark.parametrize("start", slow_after(1, [100, 900, 1630]))
+@pytest.mark.parametrize("start", slow_after(1, [1630, 100, 900]))
 def test_pods_from_before_the_log_show_no_hole(start, has_bodies):
     reply = log_without(-1000, start, has_bodies)
     assert not gap_seconds(reply)

@@ -154,6 +154,7 @@ def renamed(history, name, slower=1):
     return pods, [changed(node, name=name + node.name) for node in history.nodes]
 
 
+@pytest.mark.slow
 def test_each_pool_is_measured_alone():
     history = simulated()
     pods, nodes = renamed(history, "slow", slower=3)
