@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 from support.checks import ROOT
 from support.commands import run
-from support.pages import HISTORY, control, link_to, press, settled
+from support.pages import HISTORY, control, drop_history, link_to, press, settled
 from support.servers import Daemon, Pages
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
@@ -40,6 +40,22 @@ def test_on_a_phone_the_figures_stay_in_sight_and_whole(visit):
     chart, legend = (page.locator(id).bounding_box() for id in ("#timeline", "#latency-legend"))
     expect(page.locator("#latency-legend")).to_contain_text("P99, pinned")
     assert legend["y"] >= chart["y"] + chart["height"]
+
+
+def test_on_a_phone_the_answer_comes_before_the_settings_and_no_verdict_is_cut_off(visit):
+    page = drop_history(visit(**PHONE))
+    expect(page.locator(".verdict")).to_be_in_viewport()
+    assert page.locator('td[data-title="Targets"]').count() > 5
+    for table in page.locator("#outcome .scroll:visible").all():
+        assert table.evaluate("e => e.scrollWidth <= e.clientWidth"), table.inner_text()
+
+
+def test_the_target_is_two_keys_from_the_start_of_the_results(visit):
+    page = drop_history(visit())
+    page.locator("#skip").press("Enter")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(control(page, "P95 limit")).to_be_focused()
 
 
 def tab_to(page, text):

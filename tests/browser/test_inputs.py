@@ -1,7 +1,9 @@
 """No value outlives the file or the example that it belongs to, and a result names its input."""
 
+import json
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support import exports
@@ -9,14 +11,20 @@ from support.histories import ZERO
 from support.histories import saved as saved_history
 from support.pages import (
     HISTORY,
+    LAUNCH,
     LONG_TRACE,
     control,
+    drop_history,
     enter,
     figures,
     link_after,
     mark_of,
+    opening,
+    opening_of,
     optimizer,
+    plan_of,
     press,
+    saved,
     section,
     settled,
     simulator,
@@ -121,24 +129,27 @@ def test_one_file_restores_a_run_and_a_pin_that_read_it_in_other_ways(visit):
     expect(page.locator(section("alternatives"))).to_contain_text("with 20,000 requests")
 
 
-def test_what_was_typed_stays_and_what_came_with_the_example_goes(visit):
+def test_facts_that_were_typed_for_an_example_go_and_those_for_a_file_stay(visit):
     page = settled(visit("index.html"))
     first = figures(page)
     expect(mark_of(page, "Pod duration")).to_have_text("example")
     control(page, "Length").fill("1h30m")
-    control(page, "Scale").fill("2")
+    for label, text in {"Scale": "2", "Scale-up latency": "9s", "P99 limit": "7s"}.items():
+        control(page, label).fill(text)
+    page.select_option("#example", "CI jobs every hour")
+    expect(page.locator("#given")).to_have_text("You gave: Scale: 2 · Scale-up latency: 9s")
     upload(page, "t.csv", "time_s\n0\n5\n")
-    expect(page.locator("#context")).to_contain_text(re.compile("^4 requests"))
+    expect(page.locator("#context")).to_contain_text(re.compile("^2 requests"))
     expect(control(page, "Pod duration")).to_have_value("")
-    expect(page.locator("#given")).to_have_text("You gave: Scale: 2")
+    expect(control(page, "P99 limit")).to_have_value("7s")
+    expect(page.locator("#given")).to_be_hidden()
 
     control(page, "Pod duration").fill("7m")
     upload(page, "u.csv", "time_s\n0\n5\n9\n")
-    expect(page.locator("#context")).to_contain_text(re.compile("^6 requests"))
-    expect(page.locator("#given")).to_have_text("You gave: Pod duration: 7m · Scale: 2")
+    expect(page.locator("#context")).to_contain_text(re.compile("^3 requests"))
+    expect(page.locator("#given")).to_have_text("You gave: Pod duration: 7m")
 
-    for label in ("Pod duration", "Scale"):
-        press(page, f"Take back: {label}")
+    press(page, "Take back: Pod duration")
     press(page, "Remove")
     expect(page.locator("#input-name")).to_have_text("Drop your history here")
     page.select_option("#example", "A product launch")
@@ -189,16 +200,79 @@ def test_a_small_file_goes_into_the_link_and_its_text_stays_text(visit):
     expect(page.locator("#file-question")).to_contain_text("'max_active --kind'")
 
 
-def test_today_s_buffer_goes_with_its_file(visit):
-    page = optimizer(visit)
-    upload(page, "a.csv", "time_s,team\n0,a\n5,b\n")
+def test_today_s_buffer_goes_with_its_file_or_example_and_only_with_that(visit):
+    page, content = optimizer(visit), "time_s,team\n0,a\n5,b\n"
+    control(page, "Active today").fill("9")
+    upload(page, "a.csv", content)
     expect(page.locator("#source")).to_contain_text("a.csv")
+    expect(control(page, "Active today")).to_have_value("")
     control(page, "Active today").fill("7")
+    expect(page.locator("h1")).to_contain_text("Today you keep 7.")
+    press(page, "Copy link")
+    expect(page.locator("#copy-link")).to_have_text("Copied")
+    page.reload()
+    expect(control(page, "Where")).to_be_disabled()
+    upload(page, "a.csv", content)
     enter(page, "Where", "team=a")
     expect(page.locator(section("alternatives"))).to_contain_text("with 1 request ")
     expect(page.locator("h1")).to_contain_text("Today you keep 7.")
     upload(page, "b.csv", "time_s\n0\n")
     expect(control(page, "Active today")).to_have_value("")
+
+
+def test_a_range_with_no_row_names_its_control_and_the_file_s_dates(visit):
+    page = optimizer(visit)
+    upload(page, "t.csv", "time\n2026-01-05 08:00:00\n2026-01-06 09:30:00\n")
+    expect(page.locator("#source")).to_contain_text("t.csv")
+    enter(page, "Until", "2025-12-01")
+    words = "“Until” is 2025-12-01.*from 2026-01-05 08:00:00 UTC to 2026-01-06 09:30:00 UTC"
+    expect(page.locator("#file-question")).to_contain_text(re.compile(words))
+    expect(page.locator("#file-question input")).to_have_value("2025-12-01")
+
+
+def test_a_saved_plan_is_dropped_in_again_whatever_was_typed_meanwhile(visit, tmp_path):
+    page = drop_history(visit())
+    typed = {"P95 limit": "", "P99 limit": "60s", "Price": "0.04", "Active today": "60"}
+    for label, text in (typed | {"Other percentile": "99.9", "Its limit": "3m"}).items():
+        enter(page, label, text)
+    expect(page.locator(section("alternatives"))).to_contain_text("P99.9")
+    if page.locator("#doubt").is_visible():
+        page.check("#accept-doubt")
+    scenario = saved(settled(page), "Save the scenario", tmp_path)
+
+    other = optimizer(visit, cluster={"scale_up_latency": "5s"}, max_active="500")
+    other.set_input_files("#file", scenario)
+    expect(other.locator("#source")).to_contain_text("scenario.yaml")
+    assert opening(settled(other)) == opening(page) == opening_of(plan_of(scenario)["report"])
+    expect(control(other, "Price")).to_have_value("0.04")
+    drop_history(other)
+    expect(control(other, "Price")).to_have_value("")
+
+
+@pytest.mark.parametrize("name", ["A product launch", "A day of sandboxes", HISTORY.name])
+def test_a_saved_simulation_is_dropped_in_again(visit, tmp_path, name):
+    page = settled(visit("index.html"))
+    if name == HISTORY.name:
+        drop_history(page)
+    else:
+        page.select_option("#example", name)
+    control(page, "Sizes").select_option("policy")
+    expect(page.locator("#headline")).to_contain_text("policy")
+    scenario = saved(settled(page), "Save the scenario", tmp_path)
+    other = simulator(visit)
+    other.set_input_files("#file", scenario)
+    expect(other.locator("#source")).to_contain_text("scenario.yaml")
+    assert figures(settled(other)) == figures(page)
+
+
+def test_a_scenario_that_the_page_cannot_hold_whole_is_refused(visit):
+    targets = [{"percentile": p, "max_latency": "9s"} for p in (80, 85)]
+    page = optimizer(visit)
+    upload(page, "s.json", json.dumps({"traffic": LAUNCH, "targets": targets}))
+    expect(page.locator("#file-question")).to_contain_text(
+        "no control for this scenario's “targets”"
+    )
+    expect(control(page, "P90 limit")).to_have_value("1s")
 
 
 def test_a_link_s_requests_with_another_history_get_a_warning(visit):

@@ -71,7 +71,7 @@ def test_a_dropped_history_gets_the_command_s_checked_plan_with_no_choice_made(v
     sent = request.value.post_data_json
     assert (sent["cluster"], "current" in sent) == ({}, False)
     assert_laid_out(page, plan_of(HISTORY, "--p95", "30s")["report"])
-    expect(page.locator("#report > :nth-child(3)")).to_have_class("verdict checked")
+    expect(page.locator("#opening > :nth-child(3)")).to_have_class("verdict checked")
     expect(control(page, "System")).to_contain_text("Automatic: Cluster Autoscaler")
     expect(control(page, "Active today")).to_have_attribute("placeholder", "64")
     for label in ("System", "Active today", "Pods per node"):
@@ -212,9 +212,12 @@ def test_a_fleet_s_report_is_that_of_the_command(visit, tmp_path):
     expect(page.locator("#fleet details[open] .advice")).to_have_text(own["advice"])
 
     control(page, "Most active").fill("0")
-    expect(page.locator("#fleet .problem").first).to_contain_text("There is no plan for “")
-    expect(page.locator("#fleet")).to_contain_text("Your bounds limit the search (Most active: 0)")
-    expect(page.locator("#brief")).to_have_text("2 workloads: 2 without a plan")
+    failures = page.locator("#fleet .problem")
+    expect(failures.first).to_contain_text("“Most active” allows no more")
+    printed = run("optimize", path, *flags.split(), "--max-active", 0, "--json").out
+    told = [each["text"] for each in json.loads(printed)["failures"]]
+    assert failures.all_inner_texts() == [t.replace("max_active", "“Most active”") for t in told]
+    assert ("the shared buffer" in " ".join(told), "1 more" in " ".join(told)) == (True, False)
 
 
 def test_a_click_on_the_edge_of_the_star_opens_the_best_plan(visit):
@@ -252,14 +255,15 @@ def test_the_simulator_explains_why_its_figures_differ_from_the_plan_s(
     expect(page.locator("#note")).to_be_hidden()
 
 
-def test_bounds_are_named_when_they_shape_the_plan_or_rule_one_out(visit):
+def test_a_bound_that_rules_every_plan_out_gets_the_mark(visit):
     page = optimizer(visit, max_standby="10")
-    expect(page.locator("#report")).to_contain_text(
-        "Your bounds limit the search (Most standby: 10)."
-    )
+    expect(page.locator("#report")).to_contain_text("Most standby: 10")
     expect(page.locator("summary", has_text="Bounds")).to_contain_text("1 given")
-    control(page, "Most active").fill("2")
-    expect(page.locator("#problem")).to_contain_text("(Most active: 2, Most standby: 10)")
+    control(page, "Most active").fill("5")
+    expect(page.locator("#problem")).to_contain_text("“Most active” allows no more")
+    assert page.locator('.field:has([aria-invalid="true"]) label').all_inner_texts() == [
+        "Most active"
+    ]
 
 
 def test_cancelling_stops_the_search_on_the_server(visit, site):
@@ -278,6 +282,7 @@ def test_cancelling_stops_the_search_on_the_server(visit, site):
     [
         ("P99 limit", "soon", "“P99 limit” is 'soon'"),
         ("P90 limit", "500ms", "No buffer reaches"),
+        ("Price", "0,04", "no comma, such as 0.04"),
         ("Price", "-1", "“Price” is -1"),
         ("Runs", "1", "“Runs” is 1"),
         ("Runs", "0", "“Runs” is 0"),

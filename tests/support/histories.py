@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from support.checks import ROOT
 from support.exports import read
-from support.recordings import rows, run_of
+from support.recordings import rows, run_of, scenario, true_cluster
 from support.twin import run_twin
 from turboroom.kube import history_file
 from turboroom.kube.history import History
 from turboroom.kube.lives import Autoscaler, NodeLife, PodLife
+from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.models.steps import steps_in
 
 ZERO = 1798274405.903  # Time 0 of the files in cases/history/real-exports.
@@ -113,3 +114,11 @@ def simulated_history(case, buffers, has_sizes=False):
         for joined in [at(node.ready_at or -3_600_000)]
     ]
     return History("simulation", [*map(life, run.stays)], nodes, ZERO)
+
+
+def like_the_recording(name):
+    """Its traffic and its cluster, with no buffer."""
+    folder = ROOT / "tests/recordings" / name
+    return simulated_history(
+        scenario(folder, true_cluster(run_of(folder))), Buffers(0, 0), has_sizes=True
+    )

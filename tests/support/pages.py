@@ -154,7 +154,7 @@ def section(name):
     return f'[data-section="{name}"]'
 
 
-def opening(page, card="#report"):
+def opening(page, card="#opening"):
     """The advice, the cost and the verdict, without the verdict's buttons."""
     lines = page.locator(f"{card} > :is(.advice, .cost, .verdict)")
     return lines.evaluate_all("all => all.map((each) => each.firstChild.textContent)")
@@ -168,7 +168,7 @@ def plan_of(*arguments):
     return json.loads(run("optimize", *arguments, "--json").out)
 
 
-def assert_laid_out(page, report, card="#report"):
+def assert_laid_out(page, report, card="#opening"):
     """The page has every sentence and every row of the report, as the server wrote them."""
     assert opening(page, card) == opening_of(report)
     shown = page.inner_text("#outcome")

@@ -7,27 +7,21 @@ import pytest
 from distributed import LocalCluster
 from msgspec.structs import replace
 
-from support import recordings
-from support.checks import ROOT
 from support.commands import planned, run
-from support.histories import in_pool, joined, saved, simulated_history
+from support.histories import in_pool, joined, like_the_recording, saved
 from support.plans import objects_in, reasons_of
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.lives import PodSpec, Toleration
-from turboroom.optimizer.domain.scenario import Buffers
 
 TARGET = "--p95", "30s", "--replicates", 8
 
 
-def simulated(name):
-    folder = ROOT / "tests/recordings" / name
-    case = recordings.scenario(folder, recordings.true_cluster(recordings.run_of(folder)))
-    return simulated_history(case, Buffers(0, 0), has_sizes=True)
-
-
 @pytest.fixture(scope="module")
 def pools():
-    ci, web = in_pool(simulated("karpenter-sizes"), "ci"), in_pool(simulated("ca-groups"), "web")
+    ci, web = (
+        in_pool(like_the_recording("karpenter-sizes"), "ci"),
+        in_pool(like_the_recording("ca-groups"), "web"),
+    )
     spec = PodSpec(node_selector=(("disk", "ssd"),), tolerations=(Toleration("ci", "Exists"),))
     return dataclasses.replace(ci, pods=[replace(pod, spec=spec) for pod in ci.pods]), web
 
@@ -120,7 +114,7 @@ def test_pods_that_never_preempt_need_a_capacity_buffer(pools, tmp_path):
 @pytest.mark.slow
 def test_a_buffer_must_not_fit_in_the_room_that_full_nodes_have_to_spare(tmp_path):
     """These nodes took 8 pods of one CPU, and are given room for 20."""
-    history = simulated("karpenter-none")
+    history = like_the_recording("karpenter-none")
     nodes = [replace(node, allocatable={"cpu": 20, "memory": 2**40}) for node in history.nodes]
     (path := tmp_path / "h.jsonl").write_bytes(saved(dataclasses.replace(history, nodes=nodes)))
     plan = planned(path, *TARGET)

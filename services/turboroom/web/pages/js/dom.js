@@ -43,7 +43,9 @@ export function table(headers, rows) {
     h("th", { scope: "col", class: align(i) }, text.replace(">", "")),
   );
   const cell = (content, i) =>
-    i ? h("td", { class: align(i) }, content) : h("th", { scope: "row" }, content);
+    i
+      ? h("td", { class: align(i), "data-title": head[i].textContent }, content)
+      : h("th", { scope: "row" }, content);
   const body = rows.map((row) => h("tr", {}, row.map(cell)));
   return h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, body));
 }

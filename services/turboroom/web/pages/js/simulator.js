@@ -1,12 +1,13 @@
 import * as api from "./api.js";
-import { modelPanels, panel, systemPanel } from "./controls/panels.js";
+import { isRoomy, modelPanels, panel, sizesPanel } from "./controls/panels.js";
 import { policyEditor, sizingField } from "./controls/policy-editor.js";
 import { showProblem } from "./controls/problems.js";
 import { isReady, setUpWorkspace } from "./controls/workspace.js";
 import { byId, download, say } from "./dom.js";
 import { seconds } from "./format.js";
-import { simulateRequest, withTrace } from "./question/requests.js";
+import { simulateRequest } from "./question/requests.js";
 import { valuesIn } from "./question/settings.js";
+import { trafficKey, withTraffic } from "./question/traffic.js";
 import { keepResult, refuseIfFileIsMissing } from "./results/keep-result.js";
 import { drawWeek } from "./results/week-chart.js";
 import { drawDistribution, drawTimeline } from "./run/charts.js";
@@ -39,9 +40,13 @@ function questionOf(run) {
 async function simulate(run, part, signal) {
   refuseIfFileIsMissing(run);
   const request = { ...simulateRequest(run), ...part, max_timeline_points: TIMELINE_POINTS };
-  const key = JSON.stringify([request, run.input.id]);
+  const key = JSON.stringify([request, trafficKey(run)]);
   const known = Object.values(shown?.answer ?? {}).find((each) => each?.key === key);
-  return { key, run, reply: known?.reply ?? (await api.simulate(withTrace(request, run), signal)) };
+  return {
+    key,
+    run,
+    reply: known?.reply ?? (await api.simulate(withTraffic(request, run), signal)),
+  };
 }
 
 async function answer({ run, question: { part, pinned } }, signal) {
@@ -110,7 +115,7 @@ async function saveScenario() {
   const { traffic, buffers, policy } = question.request;
   const scenario = { traffic, buffers, policy, cluster: answer.own.reply.cluster };
   try {
-    download((await api.exported(withTrace({ scenario }, run))).content, "scenario.yaml");
+    download((await api.exported(withTraffic({ scenario }, run))).content, "scenario.yaml");
     showProblem(byId("save-problem"), null);
   } catch (problem) {
     showProblem(byId("save-problem"), problem, run);
@@ -118,9 +123,14 @@ async function saveScenario() {
 }
 
 setUpWorkspace([
-  systemPanel("scaleTarget"),
-  panel("Buffers", ["buffers"], { open: true, before: sizingField(), after: policyEditor() }),
-  ...modelPanels(),
+  panel("System", ["system", "format", "scaleTarget"], { open: true }),
+  panel("Buffers", ["buffers", "bufferPod"], {
+    open: true,
+    before: sizingField(),
+    after: policyEditor(),
+  }),
+  sizesPanel(),
+  ...modelPanels({ open: isRoomy() }),
   panel("Targets", ["targets"]),
 ]);
 keepResult({

@@ -12,7 +12,12 @@ const listeners = [];
 let known = { facts: new Map() };
 
 const subjectOf = (run) =>
-  JSON.stringify([run.input.id ?? run.input.name, systemOf(run).title, formatKeyOf(run)]);
+  JSON.stringify([
+    run.input.id ?? run.input.name,
+    run.input.pool,
+    systemOf(run).title,
+    formatKeyOf(run),
+  ]);
 
 export const onFacts = (listener) => listeners.push(listener);
 
@@ -53,6 +58,10 @@ function factOf(path, reply, run) {
     };
   const isTodayGiven = textOf(run, "current.active") || textOf(run, "current.standby");
   if (path.startsWith("current.") && !isTodayGiven) return todayIn(reply, path.split(".")[1]);
+  if (path === "pod_sizes") return { value: run.input.foundSizes, origin: "measured" };
+  // A tuned plan has the new value, which is no fact about the cluster.
+  const tuned = reply.changes?.find(({ field }) => field === path);
+  if (tuned) return { value: SETTINGS[path].form ? "" : tuned.newValue, origin: "tuned" };
   if (!path.startsWith("cluster.") || path === "cluster.pre_pulled") return {};
   if (SETTINGS[path]?.form) return writtenOut(path, reply);
   const isSlowest = path === `${SCALE_UP}_max`;
@@ -76,11 +85,12 @@ const valueIn = (reply, path) =>
     path.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
   );
 
-/** Node types that were not given are always the history's. */
+/** What has no default is the history's, but for the buffer's pod, which a plan chooses. */
 function writtenOut(path, reply) {
   const found = valueIn(reply, path);
   const value = found && SETTINGS[path].form.write(found);
-  return value ? { value, origin: path === "cluster.nodes.types" ? "measured" : "assumed" } : {};
+  const ofPod = reply.best ? "chosen" : "assumed";
+  return value ? { value, origin: path === "cluster.buffer_pod" ? ofPod : "measured" } : {};
 }
 
 function assumedValue(path, reply) {

@@ -53,6 +53,15 @@ export function field(path, spec, binding = asSetting(path)) {
     },
     { class: "take-back", title: "Take this value back", "aria-label": `Take back: ${label}` },
   );
+  // What was found can be too long to type again.
+  const edit = button(
+    "Edit",
+    () => {
+      input.value = factAbout(path).value;
+      input.focus();
+    },
+    { class: "link edit", "aria-label": `Edit: ${label}` },
+  );
   const warning = h("p", { class: "warning" });
   const element = h(
     "div",
@@ -66,7 +75,7 @@ export function field(path, spec, binding = asSetting(path)) {
     ),
     h("div", { class: "row" }, range?.element, input),
     h("p", { id: `${id}-error`, class: "error", hidden: true }),
-    h("p", { class: "help" }, mark, takeBack, h("span", { id: `${id}-help` }, help)),
+    h("p", { class: "help" }, mark, takeBack, edit, h("span", { id: `${id}-help` }, help)),
     warning,
   );
 
@@ -81,6 +90,7 @@ export function field(path, spec, binding = asSetting(path)) {
     say(mark, origin);
     Object.assign(mark, { className: `mark ${text ? source : origin}`, title: fact.basis ?? "" });
     takeBack.hidden = source !== "given" || !binding.takeBack;
+    edit.hidden = !spec.hasLines || Boolean(text) || !fact.value;
     say(warning, fact.warning);
     range?.sync(text || fact.value || "");
   });

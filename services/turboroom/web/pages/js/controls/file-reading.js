@@ -2,28 +2,18 @@
 // inherits them, unless the user says so.
 
 import * as api from "../api.js";
-import { counted, isWarning, time, whole } from "../format.js";
+import { asSentence, isWarning } from "../format.js";
+import { SIZE } from "../question/sizes.js";
+import { poolsOf } from "../question/traffic.js";
 import { noticeInWords } from "../question/words.js";
+import { giveWithInput, replaceInput } from "../state/lifetimes.js";
+import { valuesOf } from "../state/scenario.js";
 import { change, notify, onChange, setInput, state } from "../state/store.js";
 import { checksum, isFileMissing, remember } from "../state/traces.js";
 
 const LISTS = ["where", "value_column", "name_column"];
 const OTHER_HISTORY =
   "This file has the same requests as the one that was used before, but says other things about the cluster, so the result may differ.";
-const LEFT_OUT = {
-  bad: "that cannot be read",
-  filtered: "that do not match “Where”",
-  outOfRange: "outside “Since” and “Until”",
-  alreadyRunning: "already running",
-  blankValue: "with no value",
-  repeated: "seen before",
-  refused: "refused creates",
-  daemonSet: "DaemonSet pods",
-  staticPod: "static pods",
-  kubeSystem: "kube-system pods",
-  placeholder: "balloon pods",
-  otherEntry: "other entries",
-};
 
 /** A file that is not the input yet: {file, options, controller}, and a `problem` or `isWrongFile`. */
 export let pending = null;
@@ -93,8 +83,9 @@ async function recognize(file, signal) {
   );
   const restored = new Map();
   for (const run of runs) {
-    const input = await readFile(file, run.input.options, signal).catch((error) => {
+    const { input } = await readFile(file, run.input.options, signal).catch((error) => {
       if (signal.aborted || error.isRetryable) throw error;
+      return {};
     });
     if (input?.requestsId !== run.input.requestsId) continue;
     // A link of version 1 knows its file by the requests alone.
@@ -105,21 +96,29 @@ async function recognize(file, signal) {
   if (!restored.size) return false;
   pending = null;
   change("view", () => {
-    for (const [run, input] of restored) run.input = keep(file, input);
+    for (const [run, input] of restored) replaceInput(run, keep(file, input, run), true);
   });
   return true;
 }
 
-function keep(file, input) {
+/** The node pool stays chosen if the file still has it. */
+function keep(file, input, { input: { pool } }) {
   if (lastRead.file !== file) lastRead = { file, ids: new Set() };
   lastRead.ids.add(input.id);
-  return input;
+  return poolsOf({ input }).some(({ name }) => name === pool) ? { ...input, pool } : input;
 }
 
-function adopt(file, input) {
+function adopt(file, { input, scenario }) {
+  const isSame = heldFile() === file || input.id === state.input.id;
+  const values = scenario && valuesOf(scenario);
   pending = null;
-  const isReadAgain = heldFile() === file;
-  setInput(keep(file, input), isReadAgain);
+  const kept = keep(file, input, isSame ? state : { input: {} });
+  if (!values) return setInput(kept, isSame);
+  // A scenario is the whole question, so nothing that was typed stays beside it.
+  change("input", () => {
+    Object.assign(state, { given: {}, input: kept, view: {} });
+    giveWithInput(state, values);
+  });
 }
 
 async function readFile({ name, content }, options, signal) {
@@ -130,9 +129,10 @@ async function readFile({ name, content }, options, signal) {
       .map((each) => each.trim())
       .filter(Boolean);
   const reply = await api.readTraffic(content, given, scale, signal);
-  const id = await remember({ packed: reply.packedTraffic, workloads: reply.workloads });
+  const { packedTraffic: packed, workloads, pools, scenario } = reply;
+  const id = await remember({ packed, workloads, pools });
   signal.throwIfAborted();
-  return {
+  const input = {
     kind: "file",
     name,
     options: Object.fromEntries(Object.entries(options).filter(([, text]) => text)),
@@ -141,26 +141,10 @@ async function readFile({ name, content }, options, signal) {
     requestsId: checksum(reply.packedRequests ?? reply.packedTraffic),
     dates: reply.summary.startTime ?? "none",
     sizes: reply.summary.hasKinds || reply.workloads.length ? "its own" : "none",
-    about: describe(reply),
+    foundSizes: reply.summary.sizes.map(SIZE.write).join("\n"),
+    about: asSentence(reply.summary.brief),
     warnings: reply.summary.notices.filter(isWarning).map((each) => noticeInWords(each, state)),
     values: { policy_search: { time_zone: options.time_zone || undefined } },
   };
-}
-
-function describe({ summary, workloads }) {
-  const leftOut = Object.entries(summary.leftOut ?? {})
-    .filter(([, count]) => Number(count))
-    .map(([key, count]) => `${whole(count)} ${LEFT_OUT[key] ?? key}`);
-  const columns = summary.columns.map(
-    ({ name, role, readAs }) => `${role} from “${name}” (${readAs})`,
-  );
-  return [
-    `${counted(summary.requestCount, "request")} over ${time(summary.span)}, at most ${whole(summary.peakPerMinute)} a minute.`,
-    workloads.length > 0 && `${counted(workloads.length, "workload")}.`,
-    `Read as ${summary.format}, with the ${columns.join(", ")}.`,
-    Number(summary.stillRunningCount) > 0 && `Still running: ${whole(summary.stillRunningCount)}.`,
-    leftOut.length > 0 && `Left out: ${leftOut.join(", ")}.`,
-  ]
-    .filter(Boolean)
-    .join(" ");
+  return { input, scenario };
 }

@@ -2,6 +2,7 @@
 
 import { button, byId, fill, h, help, items, say } from "../dom.js";
 import { asSentence, capitalized } from "../format.js";
+import { poolsOf } from "../question/traffic.js";
 import { inputInWords, optionsInWords } from "../question/words.js";
 import { EXAMPLE_NAMES, example } from "../state/examples.js";
 import { fitsInLink, onChange, setInput, state } from "../state/store.js";
@@ -33,7 +34,7 @@ export function inputCard() {
       title,
       h("div", { class: "actions" }, chooser, choose, examples, remove),
     ),
-    ...[welcome, about, warnings, question, options],
+    ...[welcome, about, warnings, question, poolMenu(), options],
   );
 
   chooser.addEventListener("change", () => {
@@ -84,7 +85,7 @@ const welcomeText = () =>
         "For a first look, the pods that exist now: ",
         h("code", {}, "kubectl get pods -A -o json > pods.json"),
       ),
-      h("li", {}, "A CSV, JSON or Parquet table of times or counts."),
+      h("li", {}, "A CSV, JSON or Parquet table of times or counts, or a scenario that you saved."),
     ),
     help("The file goes to this server only, which keeps nothing."),
   );
@@ -98,6 +99,26 @@ function exampleMenu() {
   );
   menu.addEventListener("change", () => setInput(example(menu.value)));
   return menu;
+}
+
+export function choosePool(name) {
+  const { own, ...input } = state.input;
+  setInput({ ...input, pool: name || undefined });
+}
+
+function poolMenu() {
+  const menu = h("select", { id: "pool", onchange: () => choosePool(menu.value) });
+  const element = h("label", { class: "actions" }, h("strong", {}, "Node pool"), menu);
+  let listed = null;
+  onChange(() => {
+    const pools = poolsOf(state);
+    element.hidden = !pools.length;
+    const option = ({ name }) => h("option", { value: name }, name);
+    if (pools !== listed) fill(menu, h("option", { value: "" }, "All"), pools.map(option));
+    listed = pools;
+    menu.value = state.input.pool ?? "";
+  });
+  return element;
 }
 
 const askedOption = () => pending?.problem?.path?.match(/^options\.(\w+)/)?.[1];

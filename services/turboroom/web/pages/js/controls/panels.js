@@ -7,8 +7,6 @@ import { isShown } from "./facts.js";
 import { field, synced } from "./fields.js";
 import { patternEditor } from "./pattern-editor.js";
 
-const isPhone = () => matchMedia("(max-width: 860px)").matches;
-
 export const fieldsIn = (...groups) =>
   groups
     .flatMap((group) => Object.entries(GROUPS[group]))
@@ -31,11 +29,12 @@ export function panel(title, groups, { open = false, before, after } = {}) {
   });
 }
 
-export const systemPanel = (...more) => panel("System", ["system", ...more], { open: true });
+export const isRoomy = () => !matchMedia("(max-width: 860px)").matches;
 
-export const modelPanels = () => [
-  panel("Cluster", ["cluster"], { open: !isPhone() }),
-  panel("Sizes and images", ["sizes"]),
+export const sizesPanel = (settings) => panel("Sizes and images", ["sizes"], settings);
+
+export const modelPanels = (settings) => [
+  panel("Cluster", ["cluster"], settings),
   panel("Standby", ["standby"]),
   panel("Traffic", ["traffic"], { after: patternEditor() }),
   panel("More about the cluster", ["rules"]),

@@ -8,7 +8,7 @@ import { at, put, textOf } from "../state/values.js";
 import { field, synced } from "./fields.js";
 
 const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
-const EVERY_DAY = WEEKDAYS.map((_, index) => String(index + 1));
+export const EVERY_DAY = WEEKDAYS.map((_, index) => String(index + 1));
 
 const periods = () => state.given.policy?.periods ?? [];
 

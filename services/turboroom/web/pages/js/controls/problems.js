@@ -16,16 +16,18 @@ function unfold(element) {
   for (; around; around = around.parentElement.closest("details")) around.open = true;
 }
 
+export function goToField(path) {
+  const element = findField(path);
+  if (!element) return;
+  unfold(element);
+  inputIn(element).focus({ preventScroll: true });
+  element.scrollIntoView({ block: "center" });
+}
+
 /** Null if the page has no such control. */
 export function buttonToField(path, text) {
   const label = findField(path)?.dataset.label;
-  const go = () => {
-    const element = findField(path);
-    if (!element) return;
-    unfold(element);
-    inputIn(element).focus({ preventScroll: true });
-    element.scrollIntoView({ block: "center" });
-  };
+  const go = () => goToField(path);
   return label ? button(text ?? `Go to “${label}”`, go, { class: "link" }) : null;
 }
 

@@ -4,11 +4,13 @@ import * as api from "../api.js";
 import { fieldsIn } from "../controls/panels.js";
 import { showProblem } from "../controls/problems.js";
 import { button, byId, copy, download, fill, h, help, say } from "../dom.js";
-import { exportOptions, exportRequest, isFleet, withTrace } from "../question/requests.js";
+import { exportOptions, exportRequest } from "../question/requests.js";
 import { FORMATS, formatKeyOf, formatOf, ROOM_FORMATS, systemOf } from "../question/systems.js";
+import { isFleet, withTraffic } from "../question/traffic.js";
 import { sentenceList } from "../results/sentences.js";
 import { change, onChange, state } from "../state/store.js";
 import { give } from "../state/values.js";
+import { levelOf } from "./report.js";
 
 const SHOWN_CHARACTERS = 20_000;
 
@@ -24,7 +26,7 @@ export function exportCard() {
     byId("formats"),
     ROOM_FORMATS.map((key) => button(FORMATS[key].title, () => choose(key), { value: key })),
   );
-  fill(byId("export-options"), fieldsIn("balloon", "exports", "scaleTarget", "dedicated"));
+  fill(byId("export-options"), fieldsIn("exports", "scaleTarget", "dedicated"));
   byId("copy-export").addEventListener("click", ({ target }) => copy(content, target));
   byId("save-export").addEventListener("click", () =>
     download(content, `${formatKeyOf(state).replaceAll("_", "-")}.yaml`),
@@ -47,12 +49,26 @@ export function exportCard() {
     if (askedFor !== JSON.stringify(exportOptions(state))) refresh();
   });
   return (newResult) => {
-    result = newResult?.answer.fleet ? null : newResult;
+    result = newResult?.answer.plan && !newResult.answer.fleet ? newResult : null;
     // A doubt is accepted for one plan, and no link holds that.
     byId("accept-doubt").checked = false;
-    byId("doubt").hidden = true;
+    byId("doubt").hidden = !result || levelOf(result.answer.plan) !== "in-doubt";
+    byId("gist").classList.toggle("stale", !result);
+    if (newResult) showGist(result?.answer.plan);
     refresh();
   };
+}
+
+/** Choosing an export changes the plan, whose report is out of sight by then. */
+function showGist(plan) {
+  const { advice, cost, verdict } = plan?.report ?? {};
+  fill(
+    byId("gist"),
+    plan && [
+      h("p", {}, h("strong", {}, advice), " ", cost),
+      h("p", { class: `trust ${levelOf(plan)}` }, verdict.text),
+    ],
+  );
 }
 
 const acceptsDoubt = () => byId("accept-doubt").checked;
@@ -72,7 +88,8 @@ async function refresh() {
   controller?.abort();
   controller = new AbortController();
   const [{ signal }, banner] = [controller, byId("export-problem")];
-  for (const id of ["save-frontier", "save-scenario"]) byId(id).disabled = !result;
+  const isHeldBack = !byId("doubt").hidden && !acceptsDoubt();
+  for (const id of ["save-frontier", "save-scenario"]) byId(id).disabled = !result || isHeldBack;
   for (const id of ["copy-export", "save-export"]) byId(id).disabled = true;
   fill(
     byId("command"),
@@ -80,7 +97,7 @@ async function refresh() {
   );
   showProblem(banner, null);
   if (!result || !formatOf(state)) return show(null);
-  if (!byId("doubt").hidden && !acceptsDoubt()) show(null);
+  if (isHeldBack) show(null);
   try {
     show(await api.exported(exportRequest(state, result.answer.plan, acceptsDoubt()), signal));
     for (const id of ["copy-export", "save-export"]) byId(id).disabled = false;
@@ -106,10 +123,10 @@ async function save(request, name) {
 }
 
 /** A scenario has no place for the export, so the command names that. */
-function scenarioRequest({ run, question, answer: { plan } }) {
-  const { export_format, scale_target, dedicated_nodes, ...scenario } = question;
+function scenarioRequest({ run, answer: { plan, request } }) {
+  const { export_format, scale_target, dedicated_nodes, ...scenario } = request;
   const sizes = plan.policy ? { policy: plan.policy } : { buffers: plan.best.buffers };
-  return withTrace({ scenario: { ...scenario, ...sizes } }, run);
+  return withTraffic({ scenario: { ...scenario, ...sizes } }, run);
 }
 
 const quoted = (text) =>

@@ -1,21 +1,12 @@
 // The model beside what really happened.
 
 import { byId, fill } from "../dom.js";
-import { seconds, time } from "../format.js";
-import { axis, colour, draw, legendOf, stairs, ticks } from "../results/charts.js";
+import { seconds } from "../format.js";
+import { axis, colour, draw, legendOf, stairs, timeAxis } from "../results/charts.js";
 
-export function showHistory({ historyCheck: check, startTime }) {
-  byId("history").hidden = !check;
-  if (!check) return;
-  byId("history-about").textContent =
-    `The line is P99 of the waits for room in each ${time(check.step)}, with today's buffers.`;
-  drawWaits(check, startTime);
-}
-
-function drawWaits({ steps, step, runCount }, startTime) {
+export function drawHistory({ steps, step, runCount }, startTime) {
   const [element, length] = [byId("waits"), seconds(step)];
-  const toX = (at) =>
-    startTime ? new Date(Date.parse(startTime) + 1000 * at).toISOString().slice(0, 23) : at;
+  const { toX, xaxis } = timeAxis(startTime, steps.at(-1).startSeconds + length, element);
   const line = (name, key, style) => ({
     ...stairs(steps, length, (each) => each[key], toX),
     name,
@@ -31,7 +22,7 @@ function drawWaits({ steps, step, runCount }, startTime) {
     [null, null],
   ]);
   const range = {
-    name: `The model's range over ${runCount} runs`,
+    name: "The model's range over its runs",
     x: boxes.map(([x]) => x),
     y: boxes.map(([, y]) => y),
     mode: "lines",
@@ -45,15 +36,12 @@ function drawWaits({ steps, step, runCount }, startTime) {
     line("Predicted", "predictedSeconds", { color: colour("accent"), width: 2, dash: "dot" }),
     line("Real", "observedSeconds", { color: colour("text"), width: 2 }),
   ];
-  const end = steps.at(-1).startSeconds + length;
   fill(byId("waits-legend"), legendOf(traces));
   draw(element, traces, {
     showlegend: false,
     hovermode: "x unified",
     margin: { l: 58, r: 8, t: 6, b: 52 },
-    xaxis: startTime
-      ? axis("Time (UTC)", { type: "date" })
-      : axis("Time since the start", ticks([0, end], element.clientWidth / 110)),
+    xaxis,
     yaxis: axis("Wait (s)", { rangemode: "tozero", fixedrange: true }),
   });
 }

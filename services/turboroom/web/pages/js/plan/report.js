@@ -26,6 +26,7 @@ export function tableOf({ columns, rows }, firstCell = (_, text) => text) {
     row.classList.toggle("best", rows[index].name === "best");
     row.classList.toggle("warning", rows[index].isWarning);
   }
+  element.classList.toggle("wide", columns.length > 4);
   return scrolling(columns[0].title, element);
 }
 

@@ -2,10 +2,11 @@
 
 import { typedBuffers, typedPolicy } from "../controls/policy-editor.js";
 import { amount, counted, duration, shortEnum } from "../format.js";
-import { SIZE } from "../question/sizes.js";
+import { NODE_TYPES, SIZE } from "../question/sizes.js";
 import { systemKeyIn, systemOf } from "../question/systems.js";
+import { giveWithInput } from "../state/lifetimes.js";
 import { open, state } from "../state/store.js";
-import { copyOfRun } from "../state/values.js";
+import { copyOfRun, put } from "../state/values.js";
 
 /** By the name of its row in the report. */
 export const outcomeOf = ({ best, alternatives }, name) =>
@@ -13,26 +14,38 @@ export const outcomeOf = ({ best, alternatives }, name) =>
 
 /** Returns the function that takes an outcome, and its policy if it has one. */
 export const toSimulator = (plan, isCurrent) => (outcome, policy) => {
-  const given = { ...state.given, ...(isCurrent() && modelOf(plan)) };
-  const constant = (of) => ({
-    ...withPod(given, of, plan),
-    sizing: "constant",
-    buffers: typedBuffers(of.buffers),
-  });
+  const runOf = (of, sizes) => {
+    const run = copyOfRun(state);
+    if (isCurrent()) giveWithInput(run, { ...modelOf(plan), ...settingsOf(of, plan) });
+    for (const [key, value] of Object.entries(sizes)) put(run.given, key, value);
+    return run;
+  };
+  const constant = (of) => runOf(of, { sizing: "constant", buffers: typedBuffers(of.buffers) });
   const view = { note: isCurrent() ? noteOn(outcome, plan) : undefined };
-  if (!policy) return open("index.html", { given: constant(outcome), view });
+  if (!policy) return open("index.html", { ...constant(outcome), view });
   const rival = outcomeOf(plan, "constant");
   return open("index.html", {
-    given: { ...withPod(given, outcome, plan), sizing: "policy", policy: typedPolicy(policy) },
-    pinned: rival ? { ...copyOfRun(state), given: constant(rival) } : state.pinned,
+    ...runOf(outcome, { sizing: "policy", policy: typedPolicy(policy) }),
+    pinned: rival ? constant(rival) : state.pinned,
     view,
   });
 };
 
-/** Today's buffers count the history's balloons, as a simulation does unless it is given a pod. */
-function withPod(given, outcome, plan) {
-  const pod = outcome !== outcomeOf(plan, "current") && SIZE.write(plan.cluster.bufferPod ?? {});
-  return { ...given, cluster: { ...given.cluster, buffer_pod: pod || undefined } };
+/** The buffer's pod and the tuned settings that an outcome was simulated with. */
+function settingsOf(outcome, plan) {
+  const { name, comparison } =
+    plan.alternatives.find((each) => each.comparison.outcome === outcome) ?? {};
+  const own = SIZE.write(comparison?.bufferPod ?? {}) || SIZE.write(plan.cluster.bufferPod ?? {});
+  const isUntuned = ["current", "buffer_alone"].includes(name);
+  const typed = ({ field, oldValue, newValue }) => {
+    if (field !== "cluster.nodes.types") return isUntuned ? oldValue : newValue;
+    return isUntuned ? undefined : NODE_TYPES.write(plan.cluster.nodes.types);
+  };
+  return {
+    "cluster.buffer_pod": own || undefined,
+    ...Object.fromEntries(plan.changes.map((change) => [change.field, typed(change)])),
+    ...(name === "pre_pulled" && { "cluster.pre_pulled": "true" }),
+  };
 }
 
 /** A search for standby pods or a policy decides the model, which one run of it might not. */
@@ -40,8 +53,7 @@ function modelOf(plan) {
   const [key, system] = [systemKeyIn(plan), systemOf(state)];
   if (key === "gke" && system.isAutomatic) return { system: key };
   if (key !== "pods" || !plan.policy || system.format) return {};
-  const dispatch = shortEnum(plan.cluster.dispatch, "dispatch");
-  return { system: key, cluster: { ...state.given.cluster, dispatch } };
+  return { system: key, "cluster.dispatch": shortEnum(plan.cluster.dispatch, "dispatch") };
 }
 
 function noteOn(outcome, plan) {

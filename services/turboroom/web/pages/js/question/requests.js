@@ -1,7 +1,6 @@
 // From a run's values to the gateway's requests.
 
 import { badField, Prompt } from "../api.js";
-import { traceOf } from "../state/traces.js";
 import { put, textOf } from "../state/values.js";
 import {
   applies,
@@ -13,11 +12,19 @@ import {
   usesPolicy,
   valuesIn,
 } from "./settings.js";
-import { SIZE, withKinds } from "./sizes.js";
+import { withKinds } from "./sizes.js";
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
-export const MODEL_GROUPS = ["traffic", "cluster", "sizes", "standby", "rules", "scaleTarget"];
-const SEARCH_GROUPS = ["today", "policy", "bounds", "checks", "dedicated"];
+export const MODEL_GROUPS = [
+  "traffic",
+  "cluster",
+  "sizes",
+  "bufferPod",
+  "standby",
+  "rules",
+  "scaleTarget",
+];
+const SEARCH_GROUPS = ["today", "policy", "tuning", "bounds", "checks", "dedicated"];
 
 function fieldsOf(run, groups, request = {}) {
   for (const { path, text } of valuesIn(run, groups)) {
@@ -29,9 +36,9 @@ function fieldsOf(run, groups, request = {}) {
   return request;
 }
 
-/** It lacks a file's traffic, which is long: `withTrace` adds that. */
+/** It lacks a file's traffic, which is long: `withTraffic` adds that. */
 function requestOf(run, groups, hasPolicy) {
-  const request = fieldsOf(
+  const { pod_sizes, ...request } = fieldsOf(
     run,
     [...MODEL_GROUPS, ...groups],
     structuredClone({
@@ -50,11 +57,6 @@ function requestOf(run, groups, hasPolicy) {
   }
   return request;
 }
-
-export const withTrace = (request, run) => ({
-  ...request,
-  packedTraffic: traceOf(run.input.id)?.packed,
-});
 
 export function simulateRequest(run) {
   const request = requestOf(run, ["buffers"], usesPolicy(run));
@@ -85,21 +87,8 @@ export function optimizeRequest(run) {
     );
   if (other) targets.push(other);
   if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
-  const request = requestOf(run, SEARCH_GROUPS, searchesPolicy(run));
-  const pod = balloonRequests(run);
-  return { ...request, targets, ...(pod && { cluster: { ...request.cluster, buffer_pod: pod } }) };
-}
-
-function balloonRequests(run) {
-  const [size] = valuesIn(run, ["balloon"]);
-  return size && SIZE.read(size.text, size.path);
-}
-
-export const isFleet = (run) => Boolean(traceOf(run.input.id)?.workloads.length);
-
-export function fleetRequest(settings, run) {
-  const { packed, workloads } = traceOf(run.input.id);
-  return { settings, workloads, packedTraffic: packed };
+  const { tuning, tune = {}, ...request } = requestOf(run, SEARCH_GROUPS, searchesPolicy(run));
+  return { ...request, targets, ...(tuning && { tune }) };
 }
 
 function policyOf(run) {
@@ -122,17 +111,16 @@ function policyOf(run) {
 
 /** The options of the chosen export, as they were typed. */
 export function exportOptions(run) {
-  const { exports, ...planned } = fieldsOf(run, ["balloon", "exports", "scaleTarget", "dedicated"]);
-  const { buffer_pod, ...options } = exports ?? {}; // That goes with the plan.
+  const groups = ["exports", "scaleTarget", "dedicated"];
+  const { [formatKeyOf(run)]: options, ...planned } = fieldsOf(run, groups);
   return { ...options, ...planned };
 }
 
 export function exportRequest(run, plan, acceptsDoubt) {
-  const [{ requests, ...options }, { needs }] = [exportOptions(run), formatOf(run)];
+  const [key, options, { needs }] = [formatKeyOf(run), exportOptions(run), formatOf(run)];
   if (needs && !options[needs]) {
-    const field = `exports.${needs}`;
+    const field = `${key}.${needs}`;
     throw new Prompt({ message: `Give ${field} to see the export.`, metadata: { field } });
   }
-  if (requests) options.requests = balloonRequests(run);
-  return { plan, [formatKeyOf(run)]: options, accept_doubt: acceptsDoubt };
+  return { plan, [key]: options, accept_doubt: acceptsDoubt };
 }

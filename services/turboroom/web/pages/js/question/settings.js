@@ -1,8 +1,9 @@
 // Every setting, by its path in a request. One that does not apply is neither shown nor sent.
 
 import { lookUp, textOf } from "../state/values.js";
-import { NODE_TYPES, ONE_KIND, SIZE } from "./sizes.js";
-import { FORMATS, formatOf, ROOM_FORMATS, SYSTEMS, systemOf } from "./systems.js";
+import { NAMES, NODE_TYPES, ONE_KIND, PRICES, SIZE } from "./sizes.js";
+import { FORMATS, formatKeyOf, formatOf, ROOM_FORMATS, SYSTEMS, systemOf } from "./systems.js";
+import { isFleet, isOfAllPools, maySetSizes } from "./traffic.js";
 
 export const PERCENTILES = [50, 90, 95, 99];
 export const SCALE_UP = "cluster.scale_up_latency";
@@ -16,6 +17,33 @@ export const hasStandby = (run) => Boolean(systemOf(run).hasStandby);
 export const usesPolicy = (run) => textOf(run, "sizing") === "policy";
 export const searchesPolicy = (run) =>
   formatOf(run)?.isSchedule || textOf(run, "policy_search.kind");
+
+const isForOnePool = (run) => !isOfAllPools(run);
+const mayTune = (run) => hasNodes(run) && !isFleet(run);
+const isTuned = (run) => mayTune(run) && textOf(run, "tuning");
+const mayBeKarpenter = (run) => systemOf(run).isAutomatic || systemOf(run) === SYSTEMS.karpenter;
+
+const EXPORT_OPTIONS = {
+  pod_template: {
+    label: "Pod template",
+    help: "The name of your own, which gives the size of one pod.",
+  },
+  name: { label: "Name" },
+  namespace: { label: "Namespace", placeholder: "none" },
+  image: { label: "Image", placeholder: "the usual one", applies: hasBalloons },
+  max_replicas: { label: "Most replicas", placeholder: "no bound" },
+};
+
+/** Each export has its own, since a balloon's image is not a CronJob's. */
+const optionsOfExports = () =>
+  Object.entries(FORMATS).flatMap(([key, { options }]) =>
+    Object.entries(EXPORT_OPTIONS)
+      .filter(([name]) => options.includes(name))
+      .map(([name, { applies = () => true, ...spec }]) => [
+        `${key}.${name}`,
+        { ...spec, applies: both((run) => formatKeyOf(run) === key, applies) },
+      ]),
+  );
 
 const YES_OR_NO = { "": "Automatic", true: "Yes", false: "No" };
 const time = { unit: "time", half: true };
@@ -32,6 +60,8 @@ export const GROUPS = {
       groupOf: (key) => SYSTEMS[key]?.group,
       help: "What the buffer is for.",
     },
+  },
+  format: {
     export_format: {
       label: "Apply it as",
       choices: {
@@ -61,13 +91,16 @@ export const GROUPS = {
       help: "Kept suspended. They are cheap, but must be resumed first.",
       applies: (run) => !usesPolicy(run) && hasStandby(run),
     },
+  },
+  bufferPod: {
     "cluster.buffer_pod": {
       label: "Buffer's pod",
       form: SIZE,
       placeholder: "like your pods",
       lazy: true,
-      help: "What each of them requests, such as cpu=2,memory=4Gi.",
-      applies: hasNodes,
+      help: "What each pod of the buffer requests, such as cpu=2,memory=4Gi.",
+      applies: (run) =>
+        (hasNodes(run) || formatOf(run)?.hasPods) && hasBalloons(run) && isForOnePool(run),
     },
   },
   targets: Object.fromEntries(
@@ -85,13 +118,19 @@ export const GROUPS = {
       label: "Active today",
       half: true,
       help: "The pods in your buffer, or 0.",
+      applies: isForOnePool,
     },
-    "current.standby": { label: "Standby today", half: true, applies: hasStandby },
+    "current.standby": {
+      label: "Standby today",
+      half: true,
+      applies: both(hasStandby, isForOnePool),
+    },
     price_per_pod_hour: {
       label: "Price",
       half: true,
       placeholder: "none",
       help: "Of a pod for an hour, in any currency.",
+      applies: isForOnePool,
     },
   },
   policy: {
@@ -112,6 +151,34 @@ export const GROUPS = {
       lazy: true,
       help: "The clock that your users follow, such as Europe/Berlin.",
       applies: searchesPolicy,
+    },
+  },
+  tuning: {
+    tuning: {
+      label: "Tuning",
+      choices: { "": "No: only the buffer", true: "Yes: find more savings" },
+      help: "Also search the autoscaler's settings, the node types and pre-pulling.",
+      applies: mayTune,
+    },
+    "tune.only": {
+      label: "Tune only",
+      form: NAMES,
+      placeholder: "all that the cluster allows",
+      lazy: true,
+      help: "Some of delay, types, placement and pull. Placement needs GKE or your own scheduler.",
+      applies: isTuned,
+    },
+    "tune.max_evictions": {
+      label: "Most evictions",
+      half: true,
+      placeholder: "as untuned",
+      applies: isTuned,
+    },
+    "tune.max_node_starts": {
+      label: "Most node starts",
+      half: true,
+      placeholder: "no bound",
+      applies: isTuned,
     },
   },
   traffic: {
@@ -193,6 +260,13 @@ export const GROUPS = {
       help: "What each of your pods requests, such as cpu=2,memory=4Gi.",
       applies: both(hasNodes, ({ input }) => input.kind === "example" || input.sizes === "none"),
     },
+    pod_sizes: {
+      label: "Pods' sizes",
+      hasLines: true,
+      lazy: true,
+      help: "One a line. If the file has one wrong, correct its line.",
+      applies: maySetSizes,
+    },
     "cluster.nodes.types": {
       label: "Node types",
       form: NODE_TYPES,
@@ -200,7 +274,7 @@ export const GROUPS = {
       placeholder: "one, as “Pods per node” says",
       lazy: true,
       help: "One a line, with its room for pods and its price an hour, such as m8:cpu=8,memory=32Gi,price=0.384.",
-      applies: hasNodes,
+      applies: both(hasNodes, isForOnePool),
     },
     "cluster.pull_time": {
       label: "Pull time",
@@ -262,6 +336,43 @@ export const GROUPS = {
       label: "Evictable pods",
       choices: YES_OR_NO,
       help: "The autoscaler may move your pods to empty a node.",
+      applies: hasNodes,
+    },
+    "cluster.evicted_start_over": {
+      label: "Evicted pods start over",
+      choices: YES_OR_NO,
+      help: "If they have no owner that says so, as a Job does.",
+      applies: hasNodes,
+    },
+    "cluster.consolidation": {
+      label: "Consolidation",
+      choices: {
+        "": "Automatic",
+        "when-empty-or-underutilized": "When empty or underutilized",
+        "when-empty": "When empty",
+      },
+      applies: mayBeKarpenter,
+    },
+    "cluster.nodes.limit": {
+      label: "Node limit",
+      form: SIZE,
+      placeholder: "none",
+      lazy: true,
+      help: "On all nodes together, such as cpu=1000 or nodes=50.",
+      applies: hasNodes,
+    },
+    "cluster.nodes.prices": {
+      label: "Prices by type",
+      form: PRICES,
+      lazy: true,
+      help: "For an hour, such as m5.xlarge=0.192.",
+      applies: hasNodes,
+    },
+    "cluster.nodes.price_per": {
+      label: "Prices by resource",
+      form: PRICES,
+      lazy: true,
+      help: "For an hour of a CPU or a GiB, such as cpu=0.03,memory=0.004.",
       applies: hasNodes,
     },
     "cluster.frequent_loops": {
@@ -345,45 +456,7 @@ export const GROUPS = {
       applies: both(isExported("dedicated_nodes"), hasNodes),
     },
   },
-  balloon: {
-    "exports.requests": {
-      label: "Balloon size",
-      placeholder: "the best for your pods",
-      lazy: true,
-      help: "What one balloon requests, such as cpu=2,memory=4Gi.",
-      applies: both(isExported("requests"), hasBalloons),
-    },
-    "exports.buffer_pod": {
-      label: "Pod size",
-      placeholder: "the best for your pods",
-      lazy: true,
-      help: "What one of the buffer's pods requests, such as cpu=2,memory=4Gi.",
-      applies: isExported("buffer_pod"),
-    },
-  },
-  exports: {
-    "exports.pod_template": {
-      label: "Pod template",
-      help: "The name of your own, which gives the size of one pod.",
-      applies: isExported("pod_template"),
-    },
-    "exports.name": { label: "Name", applies: isExported("name") },
-    "exports.namespace": {
-      label: "Namespace",
-      placeholder: "none",
-      applies: isExported("namespace"),
-    },
-    "exports.image": {
-      label: "Image",
-      placeholder: "the usual one",
-      applies: both(isExported("image"), hasBalloons),
-    },
-    "exports.max_replicas": {
-      label: "Most replicas",
-      placeholder: "no bound",
-      applies: isExported("max_replicas"),
-    },
-  },
+  exports: Object.fromEntries(optionsOfExports()),
 };
 
 export const SETTINGS = Object.assign({}, ...Object.values(GROUPS));

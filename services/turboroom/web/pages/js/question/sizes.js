@@ -4,6 +4,7 @@ import { badField } from "../api.js";
 
 const A_SIZE = "Write a size such as cpu=2,memory=4Gi.";
 const A_NODE_TYPE = "Write one type a line, such as m8:cpu=8,memory=32Gi,price=0.384.";
+const ALLOCATABLE = "allocatable.";
 const USUAL_MOST_PODS = "110";
 
 function readList(text, path, advice) {
@@ -28,14 +29,25 @@ const writeList = (list) =>
 function readNodeType(line, path) {
   const [, name, list] = line.match(/^\s*([^:=]*[^:=\s])\s*:(.*)$/) ?? [];
   if (!name) throw badField(path, A_NODE_TYPE);
-  const { price, ...room } = readList(list, path, A_NODE_TYPE);
-  return { name, room, price };
+  const { price, ...amounts } = readList(list, path, A_NODE_TYPE);
+  const type = { name, price, room: {}, allocatable: {} };
+  for (const [key, amount] of Object.entries(amounts)) {
+    const [, paidFor] = key.split(ALLOCATABLE);
+    type[paidFor ? "allocatable" : "room"][paidFor ?? key] = amount;
+  }
+  return type;
 }
 
-function writeNodeType({ name, room, price }) {
+function writeNodeType({ name, room, price, allocatable = {} }) {
   const pods = room.pods !== USUAL_MOST_PODS && room.pods;
-  return `${name}:${writeList({ ...room, pods, price })}`;
+  const paidFor = Object.entries(allocatable)
+    .filter(([key, amount]) => amount !== room[key])
+    .map(([key, amount]) => [ALLOCATABLE + key, amount]);
+  const lists = [{ ...room, pods, price }, Object.fromEntries(paidFor)].map(writeList);
+  return `${name}:${lists.filter(Boolean).join()}`;
 }
+
+const linesOf = (text) => text.split("\n").filter((line) => line.trim());
 
 // A form turns what was typed into a request's value, and a reply's value into what one would type.
 
@@ -43,13 +55,23 @@ export const SIZE = { read: (text, path) => readList(text, path, A_SIZE), write:
 
 export const ONE_KIND = { read: (text, path) => [{ requests: SIZE.read(text, path) }] };
 
+export const KINDS = {
+  read: (text, path) => linesOf(text).flatMap((line) => ONE_KIND.read(line, path)),
+};
+
 export const NODE_TYPES = {
-  read: (text, path) =>
-    text
-      .split("\n")
-      .filter((line) => line.trim())
-      .map((line) => readNodeType(line, path)),
+  read: (text, path) => linesOf(text).map((line) => readNodeType(line, path)),
   write: (types) => types.map(writeNodeType).join("\n"),
+};
+
+export const PRICES = {
+  read: (text, path) => readList(text, path, "Write a list such as cpu=0.03,memory=0.004."),
+  write: writeList,
+};
+
+export const NAMES = {
+  read: (text) => text.split(/[\s,]+/).filter(Boolean),
+  write: (names) => names.join(),
 };
 
 const ownSizes = (parts) => [...new Set(parts.map(({ size }) => size).filter(Boolean))];

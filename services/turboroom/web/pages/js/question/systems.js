@@ -33,31 +33,36 @@ export const SYSTEMS = {
   pods: { group: POOLS, title: "Single pods", hasStandby: true },
 };
 
-const BALLOON_OPTIONS = ["requests", "name", "namespace", "image", "dedicated_nodes"];
-const BUFFER_OPTIONS = ["buffer_pod", "pod_template", "name", "namespace", "dedicated_nodes"];
+const BALLOON_OPTIONS = ["name", "namespace", "image", "dedicated_nodes"];
+const BUFFER_OPTIONS = ["pod_template", "name", "namespace", "dedicated_nodes"];
 
-// By their field in ExportRequest. `needs` is the option that one cannot do without.
+// By their field in ExportRequest. `needs` is the option that one cannot do without, and
+// `hasPods` says that it writes pods of the buffer's size.
 export const FORMATS = {
   balloon: {
     title: "Balloon pods",
     about: "Pause pods that hold room, for any cluster. Apply them with kubectl.",
     options: BALLOON_OPTIONS,
+    hasPods: true,
   },
   keda: {
     title: "KEDA schedule",
     about: "Balloon pods, and a ScaledObject that changes their number with the clock.",
     options: [...BALLOON_OPTIONS, "scale_target"],
+    hasPods: true,
     isSchedule: true,
   },
   capacity_buffer: {
     title: "CapacityBuffer",
     about: "One object for each tier, and a PodTemplate unless you name your own.",
     options: BUFFER_OPTIONS,
+    hasPods: true,
   },
   cronjob: {
     title: "CapacityBuffer schedule",
     about: "CapacityBuffer objects, and a CronJob that changes their sizes with the clock.",
     options: [...BUFFER_OPTIONS, "image"],
+    hasPods: true,
     isSchedule: true,
   },
   jupyterhub: {

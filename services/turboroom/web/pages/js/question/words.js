@@ -11,7 +11,8 @@ const ALIASES = {
   "cluster.autoscaler": "system",
   "cluster.nodes": "cluster.nodes.pods_per_node",
   "cluster.pct": "cluster.pct.class_name",
-  "cluster.buffer_pod": "exports.requests",
+  resized: "pod_sizes",
+  tune: "tuning",
   current: "current.active",
   replicates: "replicates.count",
   policy_search: "policy_search.kind",
@@ -31,14 +32,12 @@ export const labelOfKey = (key) => capitalized(key.replace(/[_-]/g, " "));
 export function controlOf(field, run) {
   const path = field
     .replace(/^(settings|scenario)\./, "")
-    .replace(/(?<=requests|buffer_pod|nodes\.types)\[.*/, "");
+    .replace(/(?<=requests|buffer_pod|nodes\.\w+|tune\.only)\[.*|(?<=^resized)\..*/, "");
   const [, kind] = path.match(/^traffic\.kinds\[(\d+)\]/) ?? [];
+  if (kind && applies(run, "pod_sizes")) return "pod_sizes";
   if (kind)
     return controlOfKind(at(run.input.values, "traffic.patterns.parts") ?? [], Number(kind));
-  if (path === "cluster.buffer_pod" && controlLabels.has(path)) return path;
   if (path === "cluster.dispatch" && !applies(run, path)) return "system";
-  if (path === "cluster.buffer_pod" && applies(run, "exports.buffer_pod"))
-    return "exports.buffer_pod";
   // The server has one name for both ends of the range.
   const isOnlySlowest = path === SCALE_UP && !textOf(run, path) && textOf(run, `${path}_max`);
   if (isOnlySlowest) return `${path}_max`;
@@ -46,7 +45,8 @@ export function controlOf(field, run) {
   const percentile = percentilesOf(run)[index];
   if (index) return percentile ? `limits.p${percentile}` : `other_target.${part}`;
   const [, parent, option] = path.match(/^(\w+)\.(\w+)/) ?? [];
-  if (Object.hasOwn(FORMATS, parent)) return option in SETTINGS ? option : `exports.${option}`;
+  if (Object.hasOwn(FORMATS, parent) && option === "requests") return "cluster.buffer_pod";
+  if (Object.hasOwn(FORMATS, parent) && option in SETTINGS) return option;
   return Object.hasOwn(ALIASES, path) ? ALIASES[path] : path;
 }
 
@@ -76,7 +76,8 @@ export function withLabels(message, run, field) {
   return asSentence(text);
 }
 
-export const valueInWords = (path, text) => SETTINGS[path].choices?.[text] ?? text;
+export const valueInWords = (path, text) =>
+  SETTINGS[path].choices?.[text] ?? text.replaceAll("\n", "; ");
 
 const settingInWords = ({ path, text }) => `${SETTINGS[path].label}: ${valueInWords(path, text)}`;
 
@@ -91,19 +92,14 @@ export function givenInWords(run, groups) {
   return given.length ? `You gave: ${given.join(" · ")}` : "";
 }
 
-export function boundsInWords(run) {
-  const bounds = givenIn(run, ["bounds"]);
-  return bounds.length ? `Your bounds limit the search (${bounds.join(", ")}).` : "";
-}
-
 export const optionsInWords = (options) =>
   Object.entries(options)
     .map(([key, text]) => `${labelOfKey(key)}: ${text}`)
     .join(", ");
 
-export function inputInWords({ kind, name, options, isEdited }) {
+export function inputInWords({ kind, name, options, pool, isEdited }) {
   if (kind === "example") return `the made-up example “${name}”${isEdited ? ", edited" : ""}`;
-  const reading = optionsInWords(options);
+  const reading = optionsInWords({ ...options, ...(pool && { node_pool: pool }) });
   return `the file “${name}”${reading && ` (${reading})`}`;
 }
 

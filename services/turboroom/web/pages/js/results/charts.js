@@ -57,6 +57,14 @@ export function ticks([from, to], count) {
   return { tickvals, ticktext: tickvals.map(duration) };
 }
 
+/** For seconds from a start, which are shown as dates if that is known. */
+export function timeAxis(startTime, end, element) {
+  const toDate = (at) => new Date(Date.parse(startTime) + 1000 * at).toISOString().slice(0, 23);
+  if (startTime) return { toX: toDate, xaxis: axis("Time (UTC)", { type: "date" }) };
+  const marks = ticks([0, end], element.clientWidth / 110);
+  return { toX: (at) => at, xaxis: axis("Time since the start", marks) };
+}
+
 /** A line that holds each value for its own step only, and has a gap where there is none. */
 export function stairs(steps, length, read, toX = (at) => at) {
   const [x, y] = [[], []];

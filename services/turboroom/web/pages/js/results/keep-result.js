@@ -6,6 +6,7 @@ import { pending } from "../controls/file-reading.js";
 import { showProblem } from "../controls/problems.js";
 import { isReady } from "../controls/workspace.js";
 import { byId, say } from "../dom.js";
+import { trafficKey } from "../question/traffic.js";
 import { inputInWords, runInWords } from "../question/words.js";
 import { onChange, state } from "../state/store.js";
 import { isFileMissing } from "../state/traces.js";
@@ -51,7 +52,7 @@ export function keepResult(page) {
       if (pending) throw prompt(`“${pending.file.name}” is not in use yet: see above.`);
       refuseIfFileIsMissing(run);
       const question = page.questionOf(run);
-      return { key: JSON.stringify([question, run.input.id, runInWords(run)]), run, question };
+      return { key: JSON.stringify([question, trafficKey(run), runInWords(run)]), run, question };
     } catch (problem) {
       if (!(problem instanceof Problem)) throw problem;
       return { key: problem.message, run, problem };

@@ -1,9 +1,12 @@
 // Links of version 1, whose values have no source. They are taken as given.
 
+import { moveExportOptions } from "./link-v2.js";
+
 export function fromVersion1({ traces, pinned, view = {}, ...rest }) {
   const { limits, search, exports, ...run } = rest;
   const state = runOf(run);
   Object.assign(state.given, { limits }, search, exportsOf(exports ?? {}, search ?? {}));
+  moveExportOptions(state);
   return {
     ...state,
     pinned: pinned.traffic ? runOf(pinned) : {},

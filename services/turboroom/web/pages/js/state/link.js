@@ -58,7 +58,8 @@ async function inflate(bytes) {
 const isText = (value) => typeof value === "string";
 const holdsText = (value) =>
   isText(value) || (value && typeof value === "object" && Object.values(value).every(holdsText));
-const isTrace = ({ packed, workloads = [] }) => isText(packed) && workloads.every(isGroup);
+const isTrace = ({ packed, workloads = [], pools = [] }) =>
+  isText(packed) && [...workloads, ...pools].every(isGroup);
 const isPart = (part) =>
   Object.keys(NEW_PARTS).filter((shape) => isGroup(part[shape])).length === 1;
 const isPeriod = (period) => isGroup(period) && period.weekdays.every(isText);

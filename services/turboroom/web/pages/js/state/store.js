@@ -1,6 +1,7 @@
 // The pages' one state, kept in the URL's hash.
 
 import { byId, copy, say } from "../dom.js";
+import { replaceInput } from "./lifetimes.js";
 import { BadLink, fromHash, toHash } from "./link.js";
 import { recall, traceOf } from "./traces.js";
 
@@ -47,19 +48,15 @@ export const onChange = (listener) => listeners.push(listener);
 
 export const setView = (values) => change("view", () => Object.assign(state.view, values));
 
-/** Today's buffers are a fact about a file's cluster, so they go when that file goes. */
-export const setInput = (input, isSameFile = false) =>
+export const setInput = (input, isSame = false) =>
   change("input", () => {
-    if (state.input.kind === "file" && !isSameFile) state.given.current = undefined;
-    Object.assign(state, { input, view: {} });
+    replaceInput(state, input, isSame);
+    state.view = {};
   });
 
 export function fitsInLink(id) {
-  const trace = traceOf(id);
-  return (
-    trace?.packed.length <= MAX_LINKED_TRACE &&
-    JSON.stringify(trace.workloads).length <= MAX_LINKED_TRACE
-  );
+  const { packed, ...parts } = traceOf(id) ?? {};
+  return packed?.length <= MAX_LINKED_TRACE && JSON.stringify(parts).length <= MAX_LINKED_TRACE;
 }
 
 /** `input` is for an address that has no state. */

@@ -30,7 +30,7 @@ async function withStore(mode, job) {
   }
 }
 
-/** {packed, workloads}, as the server gave them. */
+/** {packed, workloads, pools}, as the server gave them. */
 export const traceOf = (id) => inMemory.get(id);
 
 /** Whether a run needs a file that this browser does not have. */
@@ -39,7 +39,8 @@ export const isFileMissing = ({ input }) => input?.kind === "file" && !traceOf(i
 export async function recall(id, fromLink) {
   const stored = () => withStore("readonly", (store) => done(store.get(id)));
   const trace = fromLink ?? inMemory.get(id) ?? (await stored());
-  if (trace) inMemory.set(id, { packed: trace.packed, workloads: trace.workloads ?? [] });
+  const { packed, workloads = [], pools } = trace ?? {};
+  if (trace) inMemory.set(id, { packed, workloads, pools });
 }
 
 /** Returns its id. */

@@ -1,6 +1,6 @@
 // Every value lies in the layer of its source, and is never copied to another:
 //
-//   given         what the user typed. It stays until they take it back.
+//   given         what the user typed. lifetimes.js says how long it stays.
 //   input.values  what came with the example or the file. It goes when that goes.
 //   assumed       the pages' own defaults, which a link keeps as they were.
 //
@@ -45,6 +45,7 @@ export const textOf = (run, path) => lookUp(run, path).text;
 export function give(run, path, text) {
   const hidesNothing = text === "" && !textOf({ ...run, given: {} }, path);
   put(run.given, path, hidesNothing ? undefined : text);
+  if (run.input.kind === "example") put(run.input, `own.${path}`, "");
 }
 
 export const copyOfRun = ({ given, input, assumed }) => structuredClone({ given, input, assumed });
