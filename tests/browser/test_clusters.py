@@ -110,7 +110,7 @@ def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit,
     press(page, "Find more savings")
     enter(page, "Node types", M4)
     ticks = page.locator("#changes input")
-    expect(ticks).to_have_count(3, timeout=120_000)
+    expect(ticks).to_have_count(3)
     flags = "--p95", "10s", "--tune-only", "delay,types,placement", "--node-type", M4, *FEW_RUNS
     tuned = plan_of(HISTORY, *flags)["report"]
     assert_laid_out(settled(page), tuned)
@@ -133,7 +133,7 @@ def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit,
     scenario = saved(page, "Save the scenario", tmp_path)
     assert lines == opening_of(plan_of(scenario)["report"])
     again = visit(page.url)
-    expect(again.locator("#changes").get_by_label("Placement")).not_to_be_checked(timeout=120_000)
+    expect(again.locator("#changes").get_by_label("Placement")).not_to_be_checked()
     assert opening(settled(again)) == lines
     press(again, "Tuned")
     expect(control(again, "Scale-down delay")).to_have_value("60s")
@@ -141,7 +141,9 @@ def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit,
     assert float(figures(settled(again))[-1]) == pytest.approx(float(cost), rel=0.05)
 
     press(page, "Balloon pods")
-    expect(page.locator("#export")).to_contain_text("scale-down-unneeded-time", timeout=120_000)
+    expect(page.locator("#export-problem")).to_contain_text("no export can change node groups")
+    page.locator("#changes").get_by_label("Node types").uncheck()
+    expect(page.locator("#export")).to_contain_text("scale-down-unneeded-time")
     assert "MostAllocated" not in page.inner_text("#export")
     printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
     assert printed.out == page.text_content("#export")

@@ -77,7 +77,7 @@ def _unpack(packed: Any, traffic: pb.Traffic, parent: str, allowance: Allowance)
 
 
 def _resize(traffic: pb.Traffic, document: Any) -> None:
-    """Corrects sizes in packed traffic. `found` and `given` list kinds, each with its `requests`."""
+    """Corrects sizes in packed traffic. `found` and `given` list kinds with their `requests`."""
     if document is None:
         return
     found, given = pb.Traffic(), pb.Traffic()
