@@ -1,4 +1,4 @@
-"""A pool under a policy or random delays, with plain lists and no shortcut. See docs/model.md."""
+"""A pool under a policy or random delays, with plain lists and no shortcut. See events.pyx."""
 
 import heapq
 from collections import deque
