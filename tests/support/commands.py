@@ -27,6 +27,7 @@ def run(*arguments):
     with (
         mock.patch("sys.argv", ["turboroom", *map(str, arguments)]),
         mock.patch("typer.main.get_command", _built_once),
+        mock.patch("gc.freeze"),  # This process goes on, and must free its garbage.
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):
