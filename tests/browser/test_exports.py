@@ -45,8 +45,6 @@ def test_every_export_is_that_of_the_printed_command(
         press(page, button)
     for label, text in options.items():
         enter(page, label, text)
-    if "in-doubt" in settled(page).locator(".verdict").get_attribute("class"):
-        page.check("#accept-doubt")
     exported = saved(page, "Save", tmp_path).read_text()
     assert f"--emit {flags}" in page.inner_text("#command")
     printed = printed_command(page, saved(page, "Save the scenario", tmp_path), "--details")

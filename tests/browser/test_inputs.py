@@ -236,8 +236,6 @@ def test_a_saved_plan_is_dropped_in_again_whatever_was_typed_meanwhile(visit, tm
     for label, text in (typed | {"Other percentile": "99.9", "Its limit": "3m"}).items():
         enter(page, label, text)
     expect(page.locator(section("alternatives"))).to_contain_text("P99.9")
-    if page.locator("#doubt").is_visible():
-        page.check("#accept-doubt")
     scenario = saved(settled(page), "Save the scenario", tmp_path)
 
     other = optimizer(visit, cluster={"scale_up_latency": "5s"}, max_active="500")

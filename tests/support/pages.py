@@ -86,6 +86,9 @@ def upload(page, name, content):
 
 
 def saved(page, button, folder):
+    """Any doubt is accepted."""
+    if settled(page).locator("#doubt").is_visible():
+        page.check("#accept-doubt")
     with page.expect_download() as download:
         press(page, button)
     download.value.save_as(path := folder / download.value.suggested_filename)

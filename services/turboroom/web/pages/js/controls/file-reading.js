@@ -109,7 +109,8 @@ function keep(file, input, { input: { pool } }) {
 }
 
 function adopt(file, { input, scenario }) {
-  const isSame = heldFile() === file || input.id === state.input.id;
+  const isDroppedAgain = ["id", "about"].every((key) => input[key] === state.input[key]);
+  const isSame = heldFile() === file || isDroppedAgain;
   const values = scenario && valuesOf(scenario);
   pending = null;
   const kept = keep(file, input, isSame ? state : { input: {} });

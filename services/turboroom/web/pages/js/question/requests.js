@@ -12,7 +12,7 @@ import {
   usesPolicy,
   valuesIn,
 } from "./settings.js";
-import { withKinds } from "./sizes.js";
+import { SIZE, withKinds } from "./sizes.js";
 import { formatKeyOf, formatOf, systemOf } from "./systems.js";
 
 export const MODEL_GROUPS = [
@@ -113,7 +113,10 @@ function policyOf(run) {
 export function exportOptions(run) {
   const groups = ["exports", "scaleTarget", "dedicated"];
   const { [formatKeyOf(run)]: options, ...planned } = fieldsOf(run, groups);
-  return { ...options, ...planned };
+  // A plan for a pool has no pod of its own to give the balloons.
+  const [pod] = hasNodes(run) ? [] : valuesIn(run, ["bufferPod"]);
+  const hasBalloons = pod && !formatOf(run).options.includes("pod_template");
+  return { ...options, ...planned, ...(hasBalloons && { requests: pod.text }) };
 }
 
 export function exportRequest(run, plan, acceptsDoubt) {
@@ -122,5 +125,6 @@ export function exportRequest(run, plan, acceptsDoubt) {
     const field = `${key}.${needs}`;
     throw new Prompt({ message: `Give ${field} to see the export.`, metadata: { field } });
   }
+  if (options.requests) options.requests = SIZE.read(options.requests, "cluster.buffer_pod");
   return { plan, [key]: options, accept_doubt: acceptsDoubt };
 }
