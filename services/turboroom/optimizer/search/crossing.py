@@ -127,9 +127,8 @@ class _Column:
             widths.append(high - low if low >= 0 and high <= last else math.inf)
             if at is None or 2 * widths[-1] > widths[-4]:
                 at = self._blind(low, high)
-            elif (
-                rise
-            ):  # A run that just holds may be the last one, and so may a dear one that misses.
+            elif rise:
+                # A run that just holds may be the last one, and so may a dear one that misses.
                 too_dear = max(self.cost - to_beat, 0) / rise
                 at = min(at + _AIM * slack, high - max(slack, too_dear))
             probes = [min(max(round(at), low + 1), high - 1)]

@@ -25,6 +25,7 @@ class Tally:
     missed_count: int = 0
     meets_first_draw: bool = False  # Without the margin.
     strain: float = 0  # In the first draw.
+    worst_strain: float = 0
     verdicts: list[Verdict] = field(default_factory=list)  # Until it has had all, or is invalid.
     verdict: Verdict | None = None  # Over all draws.
 
@@ -101,6 +102,7 @@ class DrawEvaluator:
         tally = self.tallies[verdict.outcome.buffers]
         if not tally.draw_count:
             tally.meets_first_draw, tally.strain = verdict.is_met, verdict.strain
+        tally.worst_strain = max(tally.worst_strain, verdict.strain)
         tally.total_pods.append(verdict.outcome.total_pods)
         tally.missed_count += not verdict.is_safe
         tally.verdicts.append(verdict)

@@ -5,7 +5,9 @@ one draw each. Then, from the cheapest up, each races the best so far: it gets m
 is clearly invalid, is clearly dearer, or has had them all. The lattice is then made finer around
 the best. Most such traffic affords a lattice that holds every pair of buffers from the start.
 
-Only the end of a row is left out, once a stretch of it holds and is clearly dearer than a plan.
+Once there is a plan, two shortcuts apply. The end of a row is left out after a stretch that is
+clearly dearer and still rising. And so is the race of a candidate whose first draw is far worse
+than the worst draw of that plan.
 """
 
 import math
@@ -27,6 +29,7 @@ _LEAST_LINES = 9, 5  # Of a lattice without standby pods, and on each axis of on
 _STANDARD_ERRORS = 3  # By which a candidate must be dearer to be given up.
 _TOLERANCE = 0.0025  # A saving of less than this share of the overhead is not looked for.
 _STRETCH = 6  # Points of a row.
+_FAR_WORSE = 1.3  # Times the strain.
 _MOST_MOVES = 3  # Of a lattice, before it is made finer.
 
 _tracer = trace.get_tracer(__name__)
@@ -106,46 +109,55 @@ def _race_rows(
         new = [point for row in rows for point in row[:_STRETCH]]
         evaluator.draw(dict.fromkeys(new, 1))
         points += new
-        tallies = [[evaluator.tallies[point] for point in row[:_STRETCH]] for row in rows]
-        do_hold = [all(each.strain <= 1 for each in stretch) for stretch in tallies]
-        if not (best or known) and any(do_hold):
-            best, points = _race(evaluator, points, None), []
-        is_hopeful = _hope_against(evaluator, known or best)
+        if not (best or known) and all(evaluator.tallies[point].strain <= 1 for point in new):
+            best, points = _race(evaluator, points, None, None), []
         rows = [
             row[_STRETCH:]
-            for row, stretch, holds in zip(rows, tallies, do_hold, strict=True)
-            if row[_STRETCH:]
-            and not (holds and (known or best) and not any(map(is_hopeful, stretch)))
+            for row in rows
+            if row[_STRETCH:] and not _ends_its_row(evaluator, row[:_STRETCH], known or best)
         ]
-    return _race(evaluator, points, best)
+    return _race(evaluator, points, best, known)
 
 
-def _race(evaluator: DrawEvaluator, points: list[Buffers], best: Verdict | None) -> Verdict | None:
-    """The cheapest valid one of these and `best`."""
-    is_hopeful = _hope_against(evaluator, best)
-    for point in sorted(points, key=lambda point: (evaluator.tallies[point].total_pods[0], point)):
+def _ends_its_row(evaluator: DrawEvaluator, stretch: list[Buffers], plan: Verdict | None) -> bool:
+    tallies = [evaluator.tallies[point] for point in stretch]
+    is_rising = tallies[-1].total_pods[0] > tallies[0].total_pods[0]
+    return is_rising and not any(map(_may_be_cheaper_than(evaluator, plan), tallies))
+
+
+def _race(
+    evaluator: DrawEvaluator, points: list[Buffers], best: Verdict | None, known: Verdict | None
+) -> Verdict | None:
+    """The cheapest valid one of these and `best`. Each has had a draw."""
+    may_be_cheaper, tallies = _may_be_cheaper_than(evaluator, best), evaluator.tallies
+    most_strain = math.inf
+    if plan := known or best:
+        most_strain = _FAR_WORSE * max(tallies[plan.outcome.buffers].worst_strain, 1)
+
+    def is_hopeful(tally: Tally) -> bool:
+        most_missed = 2 + 2 * evaluator.spare_count * tally.draw_count / evaluator.draw_count
+        may_hold = tally.missed_count <= most_missed and tally.strain <= most_strain
+        return may_hold and may_be_cheaper(tally)
+
+    for point in sorted(points, key=lambda point: (tallies[point].total_pods[0], point)):
         evaluator.race([point], is_hopeful)
-        verdict = evaluator.tallies[point].verdict
+        verdict = tallies[point].verdict
         is_cheaper = verdict and (not best or verdict.outcome.total_pods < best.outcome.total_pods)
         if verdict and verdict.is_safe and is_cheaper:
-            best = verdict
-            is_hopeful = _hope_against(evaluator, best)
+            best, may_be_cheaper = verdict, _may_be_cheaper_than(evaluator, verdict)
     return best
 
 
-def _hope_against(evaluator: DrawEvaluator, best: Verdict | None) -> Callable[[Tally], bool]:
-    """Whether a candidate may yet turn out to be valid, and cheaper."""
-    costs = evaluator.tallies[best.outcome.buffers].total_pods if best else []
-    deviation = math.sqrt(2) * statistics.pstdev(costs) if best else 0  # Of a difference.
+def _may_be_cheaper_than(evaluator: DrawEvaluator, best: Verdict | None) -> Callable[[Tally], bool]:
+    if not best:
+        return lambda _: True
+    costs = evaluator.tallies[best.outcome.buffers].total_pods
+    deviation = math.sqrt(2) * statistics.pstdev(costs)  # Of a difference.
 
-    def is_hopeful(tally: Tally) -> bool:
+    def may_be_cheaper(tally: Tally) -> bool:
         count, share = tally.draw_count, tally.draw_count / evaluator.draw_count
-        if tally.missed_count > 2 + 2 * evaluator.spare_count * share:
-            return False
-        if not best:
-            return True
         excess = (sum(tally.total_pods) - sum(costs[:count])) / count
         doubt = _STANDARD_ERRORS * deviation * math.sqrt((1 - share) / count)
         return excess < doubt - _TOLERANCE * best.outcome.overhead_pods
 
-    return is_hopeful
+    return may_be_cheaper
