@@ -93,11 +93,12 @@ fuzz: | $(UV)
 		--hypothesis-seed=$(SEED) tests/fuzz tests/traces/test_damage.py
 	cd tests && $(RUN) $(CAPPED) python -m fuzz.small_inputs $(SEED)
 
-# Prints the figures of docs/performance.md. Give it an idle machine.
-BENCHMARKS ?= pct optimizer traces histories prometheus pages cluster_model cluster_search \
-	size_classes tuning policies controller_weeks
+# Prints the figures of docs/performance.md. Give it an idle machine. With BENCHMARKS=waits,
+# ROWS="tune pct" runs only the rows that have one of these words.
+BENCHMARKS ?= waits optimizer prometheus pages cluster_search size_classes tuning policies \
+	controller_weeks
 bench: | $(UV)
-	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name || exit; done
+	cd tests && for name in $(BENCHMARKS); do $(RUN) python -m benchmarks.$$name $(ROWS) || exit; done
 
 lint: | $(UV)
 	$(RUN) ruff check

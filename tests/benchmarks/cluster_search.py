@@ -1,5 +1,8 @@
 """The cluster model's search against the full grid, and its plans in draws that it never saw.
 
+A small case is up to two hours of steady traffic with bursts, with 2 to 30 pods on a node, under
+any autoscaler and any of its settings. A long one is a day of over 12,000 pods, with no standby.
+
 Takes FIRST_SEED COUNT.
 """
 

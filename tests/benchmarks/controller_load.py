@@ -1,4 +1,9 @@
-"""The controller with 200 objects and 100 pod events a second, on the real cluster. Needs root."""
+"""The controller with 200 objects and 100 pod events a second, on the real cluster. Needs root.
+
+Half of the objects have targets, and one has a third of all pods. The peak memory includes making
+its plan, but not the optimizer, which is another process. All share one node pool, so only about
+ten get their plan in the three minutes.
+"""
 
 import itertools
 import random

@@ -1,4 +1,9 @@
-"""Four weeks of the controller's decisions, beside the best constant. Arguments are seeds."""
+"""Four weeks of the controller's decisions, beside the best constant. Arguments are seeds.
+
+The cluster model stands in for the cluster. The controller plans after the first day, and then
+every three days. The constant is chosen with hindsight. Where neither has a buffer, as may be on
+flat traffic, they differ only by chance, in how many partly filled nodes stay.
+"""
 
 import sys
 import time

@@ -1,15 +1,22 @@
-"""What policies save on later weeks, and how long they take to find. Takes `savings` or `speed`."""
+"""What policies save on weeks that played no part in their search.
 
-import sys
+The saving is against the cheapest constant buffers that meet the target in those later weeks, or
+miss it by no more than the policy does. They are chosen with hindsight and have no margin, so even
+a plan that is itself constant can show a loss. A policy can save only the part of the overhead
+that is buffer: with standby pods a constant is already cheap, and on nodes most of the overhead of
+a long surge is room on partly filled nodes.
+
+The public traces are not in this repository, and are left out where they are missing. They are from
+Alibaba (Lin et al., SoCC 2025, and Weng et al., USENIX ATC 2023) and the Numenta Anomaly Benchmark.
+"""
+
 from dataclasses import replace
 
 import numpy as np
-from benchmarks.optimizer import TARGETS, server
-from benchmarks.report import row, timed
+from benchmarks.report import row
 
 from support import exports, weeks
 from support.checks import ROOT
-from support.scenarios import optimize_request, plan_of
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.question import PolicySearch
 from turboroom.optimizer.domain.scenario import Target
@@ -59,32 +66,6 @@ def public():
             row(f"{name}, {setting}", f"{saved:.0%}, late {late:.1%}, {kind}")
 
 
-def speed():
-    """Beside the same call without a policy."""
-    traffic = weeks.weeks_of(weeks.classes_and_surges, 100, 28, size=6.3)
-    arrivals = traffic.arrivals(Interrupt())
-    clusters = {
-        "cluster-autoscaler": {"autoscaler": "AUTOSCALER_CLUSTER_AUTOSCALER"},
-        "gke": {"autoscaler": "AUTOSCALER_GKE"},
-    }
-    with server() as (optimizer, _, _):
-        for name, cluster in clusters.items():
-            request = optimize_request(cluster=cluster, targets=TARGETS)
-            request.traffic.arrivals.time_ms[:] = arrivals.times_ms.tolist()
-            request.traffic.arrivals.duration_ms[:] = arrivals.durations_ms.tolist()
-            request.traffic.start_time.FromNanoseconds(traffic.start_time_ns)
-            baseline, _ = timed(lambda request=request: plan_of(optimizer, request))
-            request.policy_search.time_zone = weeks.ZONE
-            seconds, plan = timed(lambda request=request: plan_of(optimizer, request))
-            [chosen] = (trial.name for trial in plan.policy_trials if trial.is_chosen)
-            figures = f"{seconds:.0f} s, {seconds / baseline:.1f}x a constant's {baseline:.1f} s"
-            row(f"auto, {len(arrivals):,} requests, {name}", f"{figures}, {chosen}")
-
-
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["savings", "speed"]
-    if "savings" in parts:
-        made_up()
-        public()
-    if "speed" in parts:
-        speed()
+    made_up()
+    public()

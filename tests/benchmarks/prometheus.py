@@ -1,4 +1,8 @@
-"""Two weeks of 100,000 pods in a real Prometheus, read by the real command."""
+"""Two weeks of 100,000 pods in a real Prometheus, read by the real command.
+
+The data is backfilled at one scrape a minute. Each pod has about eleven series, and runs for five
+minutes on average. Long-lived pods cost more, because the server reads all of their samples.
+"""
 
 import os
 import subprocess

@@ -1,14 +1,18 @@
-"""Tuning against the full grid, its savings and its speed. Takes some of grid, savings, speed."""
+"""Tuning against the full grid, and what it saves. Takes `grid` or `savings`.
+
+The grid has every setting, pod and buffer. Each of its cases is up to two hours of traffic with
+bursts, of one or two sizes, on two or three node types, under any autoscaler, with no standby.
+
+A recording's traffic is planned under its true settings, with only the types that it had. The
+public traces show no nodes, so they get made-up types. They are left out where they are missing.
+"""
 
 import sys
-import tempfile
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import numpy as np
-from benchmarks.cluster_model import OWN, command
-from benchmarks.optimizer import weeks
-from benchmarks.report import row, timed
+from benchmarks.inputs import FIVE_TYPES
+from benchmarks.report import row
 
 from support import recordings
 from support.checks import ROOT
@@ -20,7 +24,6 @@ from turboroom.runtime.errors import WrongState
 
 SEEDS = range(20_000, 20_100)  # The search was developed on lower seeds.
 TRACES = ROOT.parent / "shared/traces"
-FIVE_TYPES = [f"--node-type=m{n}:cpu={n},memory={4 * n}Gi,price={n}" for n in (2, 4, 8, 16, 32)]
 WITH_PACKING = "--tune-only=delay,types,placement,pull"
 # The traces of a day or more. Those with no sizes get pods of one CPU.
 ONE_CPU = ["--requests=cpu=1,memory=4Gi", *FIVE_TYPES]
@@ -90,26 +93,6 @@ def savings():
             row(f"Saving, {name}, {autoscaler}", "{}; with packing {}".format(*both))
 
 
-def speed():
-    """Of the whole command, with the file's reading."""
-    times, random = weeks(1) + 1_767_571_200_000, np.random.default_rng(3)
-    sizes = random.choice(["1,2", "2,8", "4,8"], len(times), p=(0.6, 0.3, 0.1))
-    lines = map("{},{},{:.0f}".format, times, sizes, 5 + random.exponential(300, len(times)))
-    with tempfile.TemporaryDirectory() as folder:
-        (week := Path(folder, "week.csv")).write_text(
-            "time_ms,cpu,memory_gi,duration_s\n" + "\n".join(lines)
-        )
-        for autoscaler in "karpenter", "cluster-autoscaler", "gke":
-            asked = "optimize", week, *FIVE_TYPES, f"--autoscaler={autoscaler}", "--p95=10s"
-            plain, seconds = (
-                timed(lambda f=f, a=asked: command(OWN, *a, *f))[0] for f in ((), ["--tune"])
-            )
-            row(
-                f"Tune a week, {autoscaler}",
-                f"{seconds:.0f} s, {seconds / plain:.1f}x a plain plan",
-            )
-
-
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("grid", "savings", "speed"):
-        {"grid": grid, "savings": savings, "speed": speed}[part]()
+    for part in sys.argv[1:] or ("grid", "savings"):
+        {"grid": grid, "savings": savings}[part]()

@@ -1,31 +1,42 @@
-"""A history file and an audit log of 50,000 and of 500,000 pods, read by the real command."""
+"""Made-up inputs for the benchmarks."""
 
-import json
-import multiprocessing
-import os
-import subprocess
-import tempfile
 from datetime import UTC, datetime
-from functools import partial
-from pathlib import Path
 
-import msgspec
-from benchmarks.report import print_machine, quickest, row, timed
+import numpy as np
 from msgspec.structs import asdict, replace
 
+from support import weeks
 from support.checks import ROOT
-from support.made_up_cluster import made_up_history
-from support.servers import TURBOROOM
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube import history_file
 from turboroom.kube.history import History
+from turboroom.runtime.durations import DAY_MS
 from turboroom.traces.reader import read_history
 
+FIVE_TYPES = [f"--node-type=m{n}:cpu={n},memory={4 * n}Gi,price={n}" for n in (2, 4, 8, 16, 32)]
 RECORDING = ROOT / "tests/recordings/karpenter-sizes/audit.jsonl.gz"
 SIDE_BY_SIDE = 4
 
 
-def repeated(pod_count):
+def varied_pods(seed, count, days=7, apps=1):
+    """A CSV file's text: classes, surges and bursts of pods in three sizes, of varied lives."""
+    random = np.random.default_rng(seed)
+    parts = weeks.classes_and_surges(random, days, size=count / days / 1000)
+    for start_ms in random.integers(0, days * DAY_MS, 20 * days):
+        span_ms = random.choice([5_000, 30_000, 120_000])
+        parts.append(start_ms + random.integers(0, span_ms, count // (15 * days) + 1))
+    times = np.concatenate(parts)
+    times = np.sort(random.choice(times[times < days * DAY_MS], count, replace=False))
+    columns = (
+        weeks.MONDAY_MS + times,
+        5 + random.exponential(300, count),
+        random.choice(["1,2", "2,8", "4,8"], count, p=(0.6, 0.3, 0.1)),
+        random.integers(0, apps, count),
+    )
+    rows = map("{},{:.0f},{},app-{}\n".format, *(each.tolist() for each in columns))
+    return "time_ms,duration_s,cpu,memory_gi,app\n" + "".join(rows)
+
+
+def repeated_history(pod_count):
     """The recording's hour, over and over, with new pods and nodes."""
     with RECORDING.open("rb") as log:
         hour = read_history(log, Interrupt())
@@ -64,7 +75,7 @@ def entry(time, verb, resource, life, subresource="", **bodies):
     }
 
 
-def entries(history):
+def audit_entries(history):
     for node in history.nodes:
         labels = {
             node.pool_label: node.pool,
@@ -88,44 +99,3 @@ def entries(history):
             running = body | {"status": {"phase": "Running", "conditions": [ready]}}
             yield entry(pod.ready, "patch", "pods", pod, "status", responseObject=running)
         yield entry(pod.deleted, "delete", "pods", pod, responseObject=body)
-
-
-def write(folder, pod_count):
-    history = repeated(pod_count)
-    with Path(folder, "history file").open("wb") as file:
-        file.writelines(history_file.to_lines(history))
-    steady = made_up_history(1.8e9, 1.8e9 + 7 * 86400, pod_count, node_count=200)
-    with Path(folder, "history file, nodes that stay").open("wb") as file:
-        file.writelines(history_file.to_lines(steady))
-    with Path(folder, "audit log").open("wb") as file:
-        file.writelines(msgspec.json.encode(each) + b"\n" for each in entries(history))
-
-
-def peak_bytes(path):
-    command = [*TURBOROOM, "traffic", path]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
-        assert b"Measured" in process.stdout.read()
-        return os.wait4(process.pid, 0)[2].ru_maxrss * 1024
-
-
-def only_parse(path):
-    with path.open("rb") as file:
-        for line in file:
-            json.loads(line)
-
-
-if __name__ == "__main__":
-    print_machine()
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (50_000, 500_000):
-            # A command's peak would count the memory of the process that starts it.
-            writer = multiprocessing.Process(target=write, args=(folder, count))
-            writer.start()
-            writer.join()
-            for path in sorted(Path(folder).iterdir()):
-                seconds, peak = quickest(partial(peak_bytes, path), 1 if "log" in path.name else 3)
-                baseline, _ = timed(partial(only_parse, path))
-                row(
-                    f"{path.name} of {count:,} pods, {path.stat().st_size / 1e6:,.0f} MB",
-                    f"{seconds:.1f} s, {seconds / baseline:.1f}x json.loads, {peak / 1e9:.2f} GB",
-                )
