@@ -1,5 +1,6 @@
 """Answers the question of what one pair of buffers, or one policy, would do."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from opentelemetry import trace
@@ -10,6 +11,7 @@ from turboroom.optimizer.domain.capacity import Capacity
 from turboroom.optimizer.domain.pct_supply import PctSupply
 from turboroom.optimizer.domain.policy import Policy, Sizing
 from turboroom.optimizer.domain.policy_description import describe
+from turboroom.optimizer.domain.scenario import Target
 from turboroom.optimizer.models import model_for
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.policies.findings import idle_parts
@@ -27,6 +29,8 @@ class Detail(NamedTuple):
     max_points: int
     part_ms: tuple[int, int]
     has_week: bool
+    has_snapshots: bool
+    targets: tuple[Target, ...]
 
 
 def simulate_buffers(
@@ -38,8 +42,17 @@ def simulate_buffers(
     interrupt: Interrupt,
 ) -> Simulated:
     model, scenario = model_for(capacity), scenario_of(traffic, capacity, interrupt)
+    scenario = replace(scenario, targets=detail.targets)
     with _tracer.start_as_current_span("simulation") as span:
-        found = course_of(model, scenario, sizing, detail.max_points, interrupt, detail.part_ms)
+        found = course_of(
+            model,
+            scenario,
+            sizing,
+            detail.max_points,
+            interrupt,
+            detail.part_ms,
+            detail.has_snapshots,
+        )
         span.set_attributes(found.outcome.buffers._asdict())
     notices = [*findings.about_model(traffic, scenario, found.outcome)]
     if scenario.may_hide_bursts:
@@ -51,4 +64,5 @@ def simulate_buffers(
         description = describe(sizing)
         notices += idle_parts(sizing)
         week = usual_week(scenario, sizing) if detail.has_week else None
-    return Simulated(found, scenario.window_ms, notices, description, week)
+    last_arrival_ms = int(scenario.arrivals.times_ms[-1])
+    return Simulated(found, scenario.window_ms, last_arrival_ms, notices, description, week)

@@ -11,6 +11,7 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.results import Verdict
 from turboroom.optimizer.domain.scenario import Buffers, Runs, Scenario
+from turboroom.optimizer.domain.snapshots import Snapshots
 from turboroom.traffic.arrivals import Milliseconds
 
 
@@ -58,6 +59,12 @@ class Model(abc.ABC):
     def simulate(
         self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt, step_ms: int | None = None
     ) -> Simulation: ...
+
+    def simulate_with_snapshots(
+        self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt, starts_ms: range
+    ) -> tuple[Simulation, Snapshots | None]:
+        """One for each step of the range, if the model has nodes."""
+        return self.simulate(scenario, sizing, interrupt, starts_ms.step), None
 
     def judge(self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt) -> Verdict:
         return self.simulate(scenario, sizing, interrupt).verdict

@@ -15,7 +15,7 @@ from turboroom.optimizer.report.details import about_supply, settings_section
 from turboroom.optimizer.report.parts import Row, Section, Sentence, Table
 from turboroom.optimizer.report.timeline import Course
 from turboroom.optimizer.report.usual_week import Week
-from turboroom.runtime.durations import format_ms
+from turboroom.runtime.durations import format_ms, format_span
 
 _TIERS = "an active pod", "a warm pod", "a resumed pod", "a new pod", "freed room"
 
@@ -23,6 +23,7 @@ _TIERS = "an active pod", "a warm pod", "a resumed pod", "a new pod", "freed roo
 class Simulated(NamedTuple):
     course: Course
     window_ms: int
+    last_arrival_ms: int
     notices: list[Notice]
     policy_description: list[str]
     week: Week | None
@@ -37,7 +38,15 @@ def summary_of(simulated: Simulated, capacity: Capacity, supply: PctSupply | Non
         if not capacity.buffer_size:
             model += f" with room for {capacity.pods_bought_together:,} each"
     requests = f"{count:,} request{'s' * (count != 1)}"
-    sentences = [Sentence(f"{requests} in a window of {format_ms(simulated.window_ms)}, {model}.")]
+    window = format_ms(simulated.window_ms)
+    sentences = [Sentence(f"{requests} in a window of {window}, {model}.")]
+    if simulated.last_arrival_ms > simulated.window_ms:
+        sentences = [
+            Sentence(f"{requests} over {format_span(simulated.last_arrival_ms)}, {model}."),
+            Sentence(
+                f"The latencies are of them all, but the cost is of the first {window} alone."
+            ),
+        ]
     if paid := paid_for(course.outcome):
         money = Unit.MONEY.total(course.outcome, capacity.pod_price)
         a_month = f", or {Unit.MONEY.in_words(money)}" if money else ""

@@ -8,8 +8,9 @@ import numpy as np
 
 from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.policy import Sizing
-from turboroom.optimizer.domain.results import Latency, Outcome, PodStates
+from turboroom.optimizer.domain.results import Latency, Outcome, PodStates, TargetResult
 from turboroom.optimizer.domain.scenario import Scenario
+from turboroom.optimizer.domain.snapshots import Snapshots
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.latencies import ListedLatencies
 from turboroom.runtime.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
@@ -56,6 +57,8 @@ class Course:
     step_ms: int
     timeline: list[TimelinePoint]
     peak_node_count: int | None
+    snapshots: Snapshots | None
+    targets: tuple[TargetResult, ...]
 
 
 def course_of(
@@ -65,14 +68,21 @@ def course_of(
     max_points: int,
     interrupt: Interrupt,
     part_ms: tuple[int, int] | None = None,
+    has_snapshots: bool = False,
 ) -> Course:
     step_ms, shown = _steps(scenario.window_ms, max_points, part_ms)
-    simulation = model.simulate(scenario, sizing, interrupt, step_ms)
+    edges = [min(row * step_ms, scenario.window_ms) for row in range(shown.start, shown.stop + 1)]
+    if has_snapshots:
+        starts_ms = range(edges[0], edges[-1], step_ms)
+        simulation, snapshots = model.simulate_with_snapshots(
+            scenario, sizing, interrupt, starts_ms
+        )
+    else:
+        simulation, snapshots = model.simulate(scenario, sizing, interrupt, step_ms), None
     pod_ms = simulation.pod_ms
     assert pod_ms is not None
     average = PodStates(*(pod_ms.sum(axis=0) / scenario.window_ms).tolist())
 
-    edges = [min(row * step_ms, scenario.window_ms) for row in range(shown.start, shown.stop + 1)]
     firsts = np.searchsorted(scenario.arrivals.times_ms, edges).tolist()
     pods = (pod_ms[shown] / np.diff(edges)[:, None]).tolist()
     latencies_ms, least_ms = simulation.latencies_ms, scenario.capacity.active_latency_ms
@@ -93,6 +103,8 @@ def course_of(
         step_ms=step_ms,
         timeline=timeline,
         peak_node_count=simulation.peak_node_count,
+        snapshots=snapshots,
+        targets=simulation.verdict.results,
     )
 
 

@@ -37,6 +37,7 @@ from turboroom.optimizer.service.capacities import DISPATCH, capacity_message
 from turboroom.optimizer.service.pct_nodes import supply_message
 from turboroom.optimizer.service.policies import policy_message
 from turboroom.optimizer.service.reports import report_message, section_message
+from turboroom.optimizer.service.snapshots import snapshots_message
 from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.fields import to_duration
 
@@ -67,6 +68,8 @@ def simulate_response(
         settings=map(_setting, settings),
         policy_description=simulated.policy_description,
         week=_week(simulated.week) if simulated.week else None,
+        snapshots=snapshots_message(course.snapshots) if course.snapshots else None,
+        targets=map(_target_result, course.targets),
         summary=section_message(summary_of(simulated, capacity, supply)),
         details=map(section_message, details_of(course, capacity, settings)),
     )

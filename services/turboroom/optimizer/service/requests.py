@@ -20,6 +20,7 @@ from turboroom.optimizer.domain.policy import Policy, Sizing, no_start_time
 from turboroom.optimizer.domain.question import Past, Question, Replicates
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.optimizer.domain.settings import differences
+from turboroom.optimizer.domain.snapshots import MAX_SNAPSHOTS
 from turboroom.optimizer.exports.tailoring import fitted_to
 from turboroom.optimizer.service import histories
 from turboroom.optimizer.service.capacities import check_standby
@@ -114,10 +115,12 @@ def read_sizing(request: pb.SimulateRequest, capacity: Capacity) -> Sizing:
 
 def read_detail(request: pb.SimulateRequest) -> Detail:
     points = request.max_timeline_points or TIMELINE_POINTS
-    in_range(points, "max_timeline_points", 1, MAX_TIMELINE_POINTS)
+    most = MAX_SNAPSHOTS if request.with_snapshots else MAX_TIMELINE_POINTS
+    in_range(points, "max_timeline_points", 1, most)
     start_ms = duration_ms(request, "timeline_start", "", 0)
     end_ms = duration_ms(request, "timeline_end", "", MAX_MS)
-    return Detail(points, (start_ms, end_ms), request.with_week)
+    targets = read_targets(request.targets) if request.targets else ()
+    return Detail(points, (start_ms, end_ms), request.with_week, request.with_snapshots, targets)
 
 
 def _has_standby(policy: pb.Policy) -> bool:

@@ -24,6 +24,10 @@ ctypedef struct Allowance:  # What the pool's limit leaves.
     double node_count
 
 
+cdef class Watcher:
+    cdef int watch(self, Autoscaler run, int64_t until) except -1 nogil
+
+
 cdef class Autoscaler:
     cdef Scheduler scheduler
     cdef State *s
@@ -60,7 +64,7 @@ cdef class Autoscaler:
     cdef bint is_empty(self, Node *node) noexcept nogil
 
     cdef int start(self) except -1 nogil
-    cdef int run_events(self) except -1 nogil
+    cdef int run_events(self, Watcher watcher) except -1 nogil
     cdef inline int make_room(self, int64_t now) except -1 nogil
     cdef inline Tier open_node(self, int64_t now) except TIER_COUNT nogil
     cdef int32_t order(self, int type, int64_t now) except -1 nogil

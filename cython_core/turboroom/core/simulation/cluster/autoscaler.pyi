@@ -15,12 +15,15 @@ class Settings(TypedDict):
     start_node_count: int  # Of the first type.
     seed: int
 
+class Watcher: ...
+
 class Autoscaler:
     peak_node_count: int
     order_count: int  # Of nodes, without those that the run starts with.
     def __init__(self, scheduler: Scheduler, **settings: Unpack[Settings]) -> None: ...
     def keep_levels(self, step_ms: int) -> None: ...
-    def run(self) -> None: ...  # OverflowError: it takes more nodes than its argument.
+    # OverflowError: it takes more nodes than the error's argument.
+    def run(self, watcher: Watcher | None = None) -> None: ...
     @property
     def awake_ms(self) -> list[int]: ...  # By type and within the window, as is the next.
     @property

@@ -41,6 +41,12 @@ cdef enum:
 cdef int64_t PATIENCE_MS = 30 * 86_400_000LL
 
 
+cdef class Watcher:
+    cdef int watch(self, Autoscaler run, int64_t until) except -1 nogil:
+        """Before each event. The run stays as it is until then."""
+        return 0
+
+
 cdef class Autoscaler:
     """One simulation, which `run` runs once. autoscaler.pyi describes the arguments."""
 
@@ -87,10 +93,10 @@ cdef class Autoscaler:
         self.empty_memory = open_levels(&self.empty, window, step_ms, 1)
         self.scheduler.has_levels = True
 
-    def run(self):
+    def run(self, Watcher watcher=None):
         with nogil:
             self.start()
-            self.run_events()
+            self.run_events(watcher)
 
     @property
     def awake_ms(self):
@@ -158,7 +164,7 @@ cdef class Autoscaler:
         self.book_levels(0)
         return 0
 
-    cdef int run_events(self) except -1 nogil:
+    cdef int run_events(self, Watcher watcher) except -1 nogil:
         cdef State *s = self.s
         cdef uint64_t turn = 0
         cdef int64_t now, room, other
@@ -176,6 +182,8 @@ cdef class Autoscaler:
             room = min(room, self.readies.first.time)
             other = min(self.steps.next_time, self.deletions.first.time)
             now = min(min(room, other), min(self.scheduler.next_arrival, self.next_time))
+            if watcher is not None:
+                watcher.watch(self, now)
             if now >= self.scheduler.window and self.scheduler.requests.next_time == INT64_MAX:
                 if not s.waiting_request_count or (self.has_limit and now > end):
                     self.scheduler.give_up(end)

@@ -9,7 +9,9 @@ from turboroom.core.interrupt import Interrupt
 from turboroom.optimizer.domain.cluster import Cluster
 from turboroom.optimizer.domain.policy import Sizing
 from turboroom.optimizer.domain.scenario import Runs, Scenario
-from turboroom.optimizer.models.cluster.simulation import simulate_cluster
+from turboroom.optimizer.domain.snapshots import Snapshots
+from turboroom.optimizer.models.cluster.simulation import layout_in, simulate_cluster
+from turboroom.optimizer.models.cluster.snapshots import Album
 from turboroom.optimizer.models.interface import Model, Prepared, Simulation
 from turboroom.traffic.arrivals import Arrivals, Milliseconds, fullest_stretch
 from turboroom.traffic.kinds import PodKind
@@ -22,6 +24,13 @@ class ClusterModel(Model):
         self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt, step_ms: int | None = None
     ) -> Simulation:
         return simulate_cluster(scenario, sizing, interrupt, step_ms)
+
+    def simulate_with_snapshots(
+        self, scenario: Scenario, sizing: Sizing, interrupt: Interrupt, starts_ms: range
+    ) -> tuple[Simulation, Snapshots]:
+        album = Album(scenario, layout_in(scenario), starts_ms)
+        simulation = simulate_cluster(scenario, sizing, interrupt, starts_ms.step, album.camera())
+        return simulation, album.snapshots()
 
     def prepare(self, runs: Runs, pool: Executor, interrupt: Interrupt) -> Prepared:
         cluster = runs.first.cluster

@@ -43,9 +43,13 @@ class Layout(NamedTuple):
     standby_type: int
 
 
+def types_by_price(cluster: Cluster) -> list[NodeType]:
+    return sorted(cluster.types, key=lambda each: each.relative_price)
+
+
 @functools.lru_cache(64)
 def layout_of(cluster: Cluster, kinds: Kinds) -> Layout:
-    types, worth = sorted(cluster.types, key=lambda each: each.relative_price), cluster.worth
+    types, worth = types_by_price(cluster), cluster.worth
     sizes = [kind.size or cluster.mix.commonest for kind in kinds]
     names = _resources([*sizes, cluster.placed_buffer_size], types, cluster.limit)
     priorities = sorted({kind.priority for kind in kinds}, reverse=True)

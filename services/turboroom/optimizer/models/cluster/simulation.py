@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from turboroom.core.interrupt import Interrupt
-from turboroom.core.simulation.cluster.autoscaler import Autoscaler
+from turboroom.core.simulation.cluster.autoscaler import Autoscaler, Watcher
 from turboroom.core.simulation.cluster.cluster_autoscaler import ClusterAutoscaler
 from turboroom.core.simulation.cluster.gke import Gke
 from turboroom.core.simulation.cluster.karpenter import Karpenter
@@ -78,14 +78,18 @@ def kernels_for(
 
 
 def simulate_cluster(
-    scenario: Scenario, sizing: Sizing, interrupt: Interrupt, step_ms: int | None = None
+    scenario: Scenario,
+    sizing: Sizing,
+    interrupt: Interrupt,
+    step_ms: int | None = None,
+    watcher: Watcher | None = None,
 ) -> Simulation:
     steps, layout, cluster = steps_in(scenario, sizing), layout_in(scenario), scenario.cluster
     scheduler, autoscaler = kernels_for(scenario, layout, steps, interrupt)
     if step_ms:
         autoscaler.keep_levels(step_ms)
     try:
-        autoscaler.run()
+        autoscaler.run(watcher)
     except OverflowError as error:
         raise over_limit("cluster.nodes", f"this takes more than {error.args[0]:,} nodes") from None
 
