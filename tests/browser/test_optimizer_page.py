@@ -128,7 +128,7 @@ def test_a_target_at_any_percentile(visit, tmp_path):
     report = printed_command(settled(page), saved(page, "Save the scenario", tmp_path)).out
     assert_printed(rows_of(page, "#report"), report)
     press(page, "Best")
-    expect(page.locator("#unchecked")).to_contain_text("your target for P99.9")
+    expect(page.locator("#tiles > div", has_text="P99.9")).to_contain_text("limit: 2s")
 
 
 def test_nothing_is_called_met_for_pods_without_a_duration_or_after_a_missed_holdout(visit):

@@ -117,6 +117,10 @@ def test_a_slow_reply_never_replaces_a_newer_one(visit):
         ),
         ("Active", "99999999999", "“Active” is 99999999999; it must be a smaller number."),
         ("Length", "cluster.seed", "“Length” is 'cluster.seed';"),
+        ("P99 limit", "2 min", "“P99 limit” is '2 min'; it must be a duration"),
+        ("P90 limit", "abc", "“P90 limit” is 'abc'; it must be a duration"),
+        ("Rate", "", "Give a number."),
+        ("To", "", "Give a number."),
     ],
 )
 def test_a_bad_value_is_explained_beside_its_field_in_the_page_s_words(visit, label, text, message):
@@ -150,7 +154,7 @@ def test_a_pinned_run_shows_how_it_differs_and_can_be_restored(visit):
     assert [" ".join(row) for row in rows_of(settled(page), "#differences")] == [
         "Input the made-up example “A test” the made-up example “A test”, edited",
         "Scale-up latency 90s 3m",
-        "Idle timeout not given 1m",
+        "Idle timeout 5m (assumed) 1m",
     ]
     tails = page.evaluate("distribution.data.map(({ y }) => y)")
     assert [tail == sorted(tail, reverse=True) for tail in tails] == [True, True]
@@ -173,8 +177,7 @@ def test_on_nodes_free_room_is_not_called_standby(visit):
     cluster = {"nodes": {"pods_per_node": "8"}}
     page = simulator(visit, system="cluster-autoscaler", cluster=cluster, buffers={"active": "3"})
     assert "standby" not in page.inner_text("#outcome").lower()
-    unused = page.locator(".tier", has_text="Unused room")
-    expect(unused).to_contain_text(re.compile(r"\d+ free"))
+    expect(page.locator("#states")).to_contain_text("Free")
     costs = [float(row[-1]) for row in rows_of(page, "#costs")]
     assert sum(costs) == pytest.approx(float(figures(page)[-1]), abs=0.03)
 
@@ -195,6 +198,44 @@ def test_a_policy_can_be_written_from_nothing(visit, tmp_path):
     page.get_by_label("Fri", exact=True).uncheck()
     expect(page.locator("#policy-words")).to_contain_text("Mon to Thu, 08:00 to 18:00 UTC: 150")
     assert by_command(saved(settled(page), "Save the scenario", tmp_path)) == figures(page)
+
+
+def test_a_policy_s_blanks_are_never_taken_for_0(visit):
+    period = {"weekdays": list("1234567"), "start": "00:00", "end": "24:00"}
+    policy = {"base": {"standby": "90"}, "periods": [period | {"buffers": {"active": "7"}}]}
+    traffic = LAUNCH | {"start_time": "2026-01-05 07:00"}
+    page = simulator(visit, traffic=traffic, sizing="policy", policy=policy)
+    expect(page.locator("#headline")).to_contain_text("7 active and 90 standby pods")
+    control(page, "Lookback").fill("15m")
+    expect(page.locator('[data-label="Active cover"] .error')).to_contain_text("Give a cover")
+    control(page, "Standby cover").fill("1m")
+    expect(settled(page).locator("#policy-words")).to_contain_text("15m")
+
+
+def test_a_window_shorter_than_the_traffic_says_what_it_is_for(visit):
+    page = simulator(visit)
+    latencies = figures(page)[:4]
+    control(page, "Window").fill("30m")
+    expect(page.locator("#context")).to_contain_text("1,564 requests over 2 hours")
+    expect(page.locator("#context")).to_contain_text("the cost is of the first 30m alone")
+    assert figures(page)[:4] == latencies
+
+
+def test_a_failed_save_is_forgotten_once_the_server_answers(visit):
+    page = simulator(visit)
+    page.route("**/export", lambda route: route.abort())
+    press(page, "Save the scenario")
+    expect(page.locator("#save-problem")).to_contain_text("does not answer")
+    control(page, "Active").fill("3")
+    expect(page.locator("#save-problem")).to_be_hidden()
+
+
+@pytest.mark.parametrize("has_touch", [False, True])
+def test_help_offers_a_drag_only_where_that_zooms(visit, has_touch):
+    address = link_to("index", sizing="policy", policy={"base": {"active": "9"}})
+    page = settled(visit(address, has_touch=has_touch))
+    assert page.evaluate("[timeline, week].map((e) => !e.layout.dragmode)") == [has_touch] * 2
+    assert page.inner_text("#outcome").count("Drag across") == (0 if has_touch else 2)
 
 
 def test_playing_and_zooming(visit):

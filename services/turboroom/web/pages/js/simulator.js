@@ -5,14 +5,14 @@ import { showProblem } from "./controls/problems.js";
 import { isReady, setUpWorkspace } from "./controls/workspace.js";
 import { byId, download, say } from "./dom.js";
 import { seconds } from "./format.js";
-import { simulateRequest } from "./question/requests.js";
-import { valuesIn } from "./question/settings.js";
+import { simulateRequest, targetsOf } from "./question/requests.js";
 import { trafficKey, withTraffic } from "./question/traffic.js";
 import { keepResult, refuseIfFileIsMissing } from "./results/keep-result.js";
 import { drawWeek } from "./results/week-chart.js";
 import { drawDistribution, drawTimeline } from "./run/charts.js";
+import { showPinned } from "./run/pinned.js";
 import { currentTime, showMoment, startPlayback } from "./run/playback.js";
-import { briefOf, showPinned, showSummary } from "./run/summary.js";
+import { briefOf, showSummary } from "./run/summary.js";
 import { EXAMPLE_NAMES, example } from "./state/examples.js";
 import { change, onChange, setView, start, state } from "./state/store.js";
 import { isFileMissing } from "./state/traces.js";
@@ -27,19 +27,23 @@ function questionOf(run) {
   const { from, to } = state.view;
   const part = Number(from) < Number(to) ? { timeline_start: from, timeline_end: to } : {};
   const pinned = state.pinned.input && isReady(state.pinned) ? copyOfRun(state.pinned) : null;
-  const limits = valuesIn(run, ["targets", "otherTarget"]);
   return {
     request: simulateRequest(run),
-    limits,
+    targets: targetsOf(run),
     part,
     pinned,
     isPinFileMissing: isFileMissing(state.pinned),
   };
 }
 
-async function simulate(run, part, signal) {
+async function simulate(run, detail, signal) {
   refuseIfFileIsMissing(run);
-  const request = { ...simulateRequest(run), ...part, max_timeline_points: TIMELINE_POINTS };
+  const request = {
+    ...simulateRequest(run),
+    ...detail,
+    max_timeline_points: TIMELINE_POINTS,
+    with_snapshots: true,
+  };
   const key = JSON.stringify([request, trafficKey(run)]);
   const known = Object.values(shown?.answer ?? {}).find((each) => each?.key === key);
   return {
@@ -49,14 +53,15 @@ async function simulate(run, part, signal) {
   };
 }
 
-async function answer({ run, question: { part, pinned } }, signal) {
+async function answer({ run, question: { part, targets, pinned } }, signal) {
+  const detail = { ...part, targets };
   const asProblem = (problem) => {
     if (!(problem instanceof api.Problem) || problem.isRetryable) throw problem;
     return { run: pinned, problem };
   };
   return {
-    own: await simulate(run, part, signal),
-    pinned: pinned && (await simulate(pinned, part, signal).catch(asProblem)),
+    own: await simulate(run, detail, signal),
+    pinned: pinned && (await simulate(pinned, detail, signal).catch(asProblem)),
   };
 }
 
@@ -82,18 +87,16 @@ function zoomIn() {
 function draw(result) {
   shown = result;
   const { own, pinned } = result.answer;
+  showProblem(byId("save-problem"), null); // It was about an earlier run, or an earlier server.
   showSummary(result.run, own.reply, pinned);
-  showPinned(result.run, pinned, () => {
+  showPinned(own, pinned, () => {
     change("restore", () => Object.assign(state, copyOfRun(state.pinned)));
     byId("unpin").focus();
   });
   byId("policy").hidden = !own.reply.week;
   if (own.reply.week) {
-    const isConstant = pinned?.reply && !pinned.reply.week;
-    drawWeek(
-      own.reply.week,
-      isConstant && { name: "Pinned", buffers: pinned.reply.outcome.buffers },
-    );
+    const { week, outcome } = pinned?.reply ?? {};
+    drawWeek(own.reply.week, outcome && { name: "Pinned", buffers: outcome.buffers, week });
   }
   drawDistribution(own.reply, pinned?.reply);
   drawnZoom = undefined;
@@ -131,7 +134,7 @@ setUpWorkspace([
   }),
   sizesPanel(),
   ...modelPanels({ open: isRoomy() }),
-  panel("Targets", ["targets"]),
+  panel("Targets", ["targets", "otherTarget"]),
 ]);
 keepResult({
   questionOf,

@@ -49,7 +49,7 @@ export function learnFrom(reply, run) {
   for (const listener of listeners) listener();
 }
 
-function factOf(path, reply, run) {
+export function factOf(path, reply, run) {
   if (path === "system")
     return {
       origin: "assumed",

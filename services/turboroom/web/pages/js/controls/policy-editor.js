@@ -131,7 +131,7 @@ function periodEditor(index, nextFocus) {
       weekdayBoxes(`policy.${key}.weekdays`),
       policyField(`${key}.start`, { label: "From", placeholder: "HH:MM" }),
       policyField(`${key}.end`, { label: "Until", placeholder: "HH:MM" }),
-      sizeFields(`${key}.buffers`, "Period's"),
+      sizeFields(`${key}.buffers`, "Period's", "the base's"),
       h("div", {}, button("Remove the period", remove)),
     ),
   );
@@ -139,7 +139,8 @@ function periodEditor(index, nextFocus) {
     const { weekdays = [], start, end, buffers } = periods()[index] ?? {};
     const days =
       weekdays.length === 7 ? "Every day" : weekdays.map((day) => WEEKDAYS[day - 1]).join(" ");
-    summary.textContent = `${days}, ${start} to ${end}: ${buffers?.active || 0} active`;
+    const active = buffers?.active || textOf(state, "policy.base.active") || 0;
+    summary.textContent = `${days}, ${start} to ${end}: ${active} active`;
   });
 }
 

@@ -1,7 +1,7 @@
 // From a run's values to the gateway's requests.
 
 import { badField, Prompt } from "../api.js";
-import { put, textOf } from "../state/values.js";
+import { isGroup, put, textOf } from "../state/values.js";
 import {
   applies,
   hasNodes,
@@ -36,6 +36,17 @@ function fieldsOf(run, groups, request = {}) {
   return request;
 }
 
+/** The server would read a blank as 0. */
+function refuseBlankRates(parts = []) {
+  for (const [index, part] of parts.entries()) {
+    for (const [shape, fields] of Object.entries(part).filter(([, each]) => isGroup(each))) {
+      const blank = Object.keys(fields).find((key) => /rate|count/.test(key) && !fields[key]);
+      if (blank)
+        throw badField(`traffic.patterns.parts[${index}].${shape}.${blank}`, "Give a number.");
+    }
+  }
+}
+
 /** It lacks a file's traffic, which is long: `withTraffic` adds that. */
 function requestOf(run, groups, hasPolicy) {
   const { pod_sizes, ...request } = fieldsOf(
@@ -47,6 +58,7 @@ function requestOf(run, groups, hasPolicy) {
       export_format: formatKeyOf(run),
     }),
   );
+  refuseBlankRates(request.traffic.patterns?.parts);
   request.traffic = withKinds(request.traffic, hasNodes(run));
   if (request.traffic.kinds) request.cluster.nodes ??= {}; // A pool would ignore the sizes.
   // Without a rule, a history or an export would select the cluster model.
@@ -73,7 +85,7 @@ export const weekRequest = (run, policy) => ({
 
 export const percentilesOf = (run) => PERCENTILES.filter((p) => textOf(run, `limits.p${p}`));
 
-export function optimizeRequest(run) {
+export function targetsOf(run) {
   const targets = percentilesOf(run).map((percentile) => ({
     percentile,
     max_latency: textOf(run, `limits.p${percentile}`),
@@ -85,7 +97,11 @@ export function optimizeRequest(run) {
       `other_target.${missing}`,
       "Give both the percentile and its limit, or neither.",
     );
-  if (other) targets.push(other);
+  return other ? [...targets, other] : targets;
+}
+
+export function optimizeRequest(run) {
+  const targets = targetsOf(run);
   if (!targets.length) throw badField("limits.p95", "Give a limit for at least one percentile.");
   const { tuning, tune = {}, ...request } = requestOf(run, SEARCH_GROUPS, searchesPolicy(run));
   return { ...request, targets, ...(tuning && { tune }) };
@@ -100,11 +116,16 @@ function policyOf(run) {
   const uncapped = cap && tiers.find((tier) => !cap[tier]);
   // The server would take a missing cap as 0.
   if (uncapped) throw badField(`policy.max.${uncapped}`, "Cap both buffers, or neither.");
+  const covers = tiers.map((tier) => `${tier}_cover`);
+  if (follow.lookback && !unlessBlank(only(follow, covers)))
+    throw badField("policy.follow.active_cover", "Give a cover too, or the lookback does nothing.");
+  const orBase = (buffers) =>
+    Object.fromEntries(tiers.map((tier) => [tier, buffers?.[tier] || base?.[tier]]));
   return {
     base: only(base, tiers),
-    periods: periods.map((period) => ({ ...period, buffers: only(period.buffers, tiers) })),
+    periods: periods.map((period) => ({ ...period, buffers: orBase(period.buffers) })),
     time_zone,
-    follow: unlessBlank(only(follow, ["lookback", ...tiers.map((tier) => `${tier}_cover`)])),
+    follow: unlessBlank(only(follow, ["lookback", ...covers])),
     max: cap,
   };
 }

@@ -1,34 +1,36 @@
-// A policy over the week, against the requests and a constant to compare it with.
+// A policy over the week, against the requests and other buffers to compare it with.
 
-import { byId, fill } from "../dom.js";
-import { seconds } from "../format.js";
+import { byId, fill, h } from "../dom.js";
+import { duration, seconds } from "../format.js";
 import { axis, colour, draw, legendOf, stairs } from "./charts.js";
 
 // The first day of this year was a Monday.
 const toDate = (at) => new Date(Date.UTC(2024, 0, 1) + 1000 * at).toISOString().slice(0, 19);
 
-/** `constant` is {name, buffers}, if there is one. */
-export function drawWeek({ step, timeZone, steps }, constant) {
-  const line = (name, read, style, settings) => ({
-    ...stairs(steps, seconds(step), read, toDate),
+/** `rival`, if there is one, is {name, buffers}, with its own `week` if it is a policy. */
+export function drawWeek({ step, timeZone, steps }, rival) {
+  const line = (name, of, read, style, settings) => ({
+    ...stairs(of, seconds(step), read, toDate),
     name,
     line: { shape: "hv", ...style },
     hovertemplate: "%{y:,.3~r}",
     ...settings,
   });
   const tierLines = (tier, shade) => {
-    const [color, size] = [colour(shade), constant?.buffers[tier]];
+    const [color, size] = [colour(shade), rival ? rival.buffers[tier] : 0];
     if (tier === "standby" && !size && steps.every((each) => !each.standbyPods)) return [];
-    return [
-      line(`Policy, ${tier}`, (each) => each[`${tier}Pods`], { color, width: 2 }),
-      ...(constant
-        ? [line(`${constant.name}, ${tier}`, () => size, { color, width: 1.5, dash: "dash" })]
-        : []),
-    ];
+    const pods = (each) => each[`${tier}Pods`];
+    const own = line(`Policy, ${tier}`, steps, pods, { color, width: 2 });
+    if (!rival) return [own];
+    const [its, read] = rival.week ? [rival.week.steps, pods] : [steps, () => size];
+    // A week on another clock cannot be laid over this one.
+    if (rival.week && rival.week.timeZone !== timeZone) return [own];
+    return [own, line(`${rival.name}, ${tier}`, its, read, { color, width: 1.5, dash: "dash" })];
   };
   const traces = [
     line(
       "Requests a minute",
+      steps,
       (each) => each.requestsPerMinute,
       { color: colour("muted"), width: 1 },
       { yaxis: "y2" },
@@ -39,7 +41,8 @@ export function drawWeek({ step, timeZone, steps }, constant) {
   const day = timeZone ? "%a" : "Day %-d";
   const up = (title, domain) =>
     axis(title, { domain, fixedrange: true, rangemode: "tozero", nticks: 5 });
-  fill(byId("week-legend"), legendOf(traces));
+  const rounding = `Each step of ${duration(seconds(step))} shows the buffers at their largest within it.`;
+  fill(byId("week-legend"), legendOf(traces), h("li", { class: "help" }, rounding));
   draw(byId("week"), traces, {
     showlegend: false,
     hovermode: "x unified",

@@ -1,9 +1,9 @@
 // A simulation's charts.
 
-import { byId, fill } from "../dom.js";
+import { byId, fill, h, swatch } from "../dom.js";
 import { duration, seconds } from "../format.js";
 import { axis, colour, draw, legendOf, listenOnce, stairs, ticks } from "../results/charts.js";
-import { statesOf } from "./states.js";
+import { statesOf, waitingAt } from "./states.js";
 
 export const TIMELINE_MARGIN = { l: 58, r: 8, t: 6, b: 42 };
 
@@ -38,6 +38,15 @@ export function drawTimeline(reply, pinned, zoom, onZoom) {
       }),
     );
   }
+  // They have no room yet, and so are in none of the states.
+  const waiting = reply.snapshots
+    ? [
+        line(reply, "Waiting for room", (point) => waitingAt(reply, point), {
+          yaxis: "y2",
+          line: { color: colour("text"), width: 1.5, shape: "hv" },
+        }),
+      ]
+    : [];
   const traces = [
     line(reply, "Requests/s", perSecond, {
       yaxis: "y3",
@@ -53,8 +62,14 @@ export function drawTimeline(reply, pinned, zoom, onZoom) {
         line: { width: 0, color: colour(key), shape: "hv" },
       }),
     ),
+    ...waiting,
     ...latencies,
   ];
+  fill(
+    byId("states"),
+    statesOf(reply).map(({ key, name, meaning }) => h("li", { title: meaning }, swatch(key), name)),
+    legendOf(waiting),
+  );
   fill(byId("latency-legend"), legendOf(latencies));
   const up = (title, domain) =>
     axis(title, { domain, fixedrange: true, rangemode: "tozero", nticks: 5 });

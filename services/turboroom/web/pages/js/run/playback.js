@@ -1,10 +1,11 @@
-// Plays a run: the tiers fill and drain as the time slider moves.
+// Plays a run: a pool's tiers, or a cluster's nodes, fill and drain as the time slider moves.
 
 import { byId, fill, h, swatch } from "../dom.js";
 import { counted, duration, seconds, whole } from "../format.js";
-import { setView, state } from "../state/store.js";
+import { onChange, setView, state } from "../state/store.js";
 import { TIMELINE_MARGIN } from "./charts.js";
-import { tiersOf } from "./states.js";
+import { clusterScale, drawCluster } from "./nodes.js";
+import { placeOf, tiersOf, waitingAt } from "./states.js";
 
 const SQUARES = 80;
 const STEP_MS = 90;
@@ -15,11 +16,6 @@ let podsASquare = 1;
 let timer = null;
 
 const step = () => seconds(run.timeline.step);
-const placeOf = (at) =>
-  Math.min(
-    Math.max(Math.floor((at - run.timeline.points[0].startSeconds) / step()), 0),
-    run.timeline.points.length - 1,
-  );
 const podsIn = (tier, point) =>
   tier.states.reduce((sum, { key }) => sum + point.pods[`${key}Pods`], 0);
 
@@ -27,7 +23,7 @@ const podsIn = (tier, point) =>
 export function currentTime() {
   const chosen = parseFloat(state.view.time);
   const busiest = () =>
-    run.timeline.points.reduce((a, b) => (b.pods.startingPods > a.pods.startingPods ? b : a));
+    run.timeline.points.reduce((a, b) => (waitingAt(run, b) > waitingAt(run, a) ? b : a));
   return Math.min(
     Math.max(Number.isFinite(chosen) ? chosen : busiest().startSeconds, range[0]),
     range[1],
@@ -41,11 +37,14 @@ export function startPlayback() {
     timer = null;
     byId("play").textContent = "Play";
   };
+  let played = null; // The back button and another example each replace the input.
+  onChange(() => timer && state.input !== played && stop());
   const slider = byId("time");
   const isAtEnd = () => Number(slider.value) >= Number(slider.max);
   slider.addEventListener("input", () => moveTo(Number(slider.value)));
   byId("play").addEventListener("click", () => {
     if (timer) return stop();
+    played = state.input;
     if (isAtEnd() || !state.view.time) moveTo(Number(slider.min));
     byId("play").textContent = "Pause";
     timer = setInterval(() => (isAtEnd() ? stop() : moveTo(Number(slider.value) + 1)), STEP_MS);
@@ -53,12 +52,13 @@ export function startPlayback() {
 }
 
 export function showMoment(newRun, zoom) {
-  if (newRun !== run) podsASquare = scaleFor(newRun);
+  if (newRun !== run && !newRun.snapshots) podsASquare = scaleFor(newRun);
   run = newRun;
   range = zoom ?? [0, seconds(run.window)];
-  const place = placeOf(currentTime() + step() / 1000);
+  const place = placeOf(run, currentTime());
   const point = run.timeline.points[place];
-  const slider = Object.assign(byId("time"), { min: placeOf(range[0]), max: placeOf(range[1]) });
+  const [min, max] = range.map((at) => placeOf(run, at));
+  const slider = Object.assign(byId("time"), { min, max });
   slider.value = place;
   slider.setAttribute("aria-valuetext", duration(point.startSeconds));
   byId("clock").textContent =
@@ -71,13 +71,17 @@ export function showMoment(newRun, zoom) {
     bottom: `${b}px`,
     left: `calc(${l}px + (100% - ${l + r}px) * ${share})`,
   });
+  const isCluster = Boolean(run.snapshots);
+  byId("tiers").classList.toggle("cluster", isCluster);
   fill(
     byId("tiers"),
-    tiersOf(run).map((tier) => drawTier(tier, point)),
+    isCluster ? drawCluster(run, place) : tiersOf(run).map((tier) => drawTier(tier, point)),
   );
-  byId("tier-scale").textContent =
-    `One square is ${counted(podsASquare, "pod")}, averaged over ${duration(step())}. An outline is room that a buffer has yet to refill.`;
+  byId("tier-scale").textContent = isCluster ? clusterScale(run) : tierScale();
 }
+
+const tierScale = () =>
+  `One square is ${counted(podsASquare, "pod")}, averaged over ${duration(step())}. An outline is room that a buffer has yet to refill.`;
 
 function scaleFor(reply) {
   const { timeline, outcome } = reply;

@@ -1,8 +1,10 @@
-// The states that a run's pods were in, and the tiers that they make up.
+// The states that a run's pods were in, and the tiers that they make up in a pool.
+
+import { seconds } from "../format.js";
 
 const STATES = [
   { key: "active", name: "Active", meaning: "running and idle", tier: "active" },
-  { key: "free", name: "Free", meaning: "room beyond the active buffer", tier: "unused" },
+  { key: "free", name: "Free", meaning: "room beyond the active buffer" },
   { key: "warm", name: "Warm", meaning: "standby, not yet suspended", tier: "standby" },
   { key: "suspended", name: "Suspended", meaning: "standby, asleep", tier: "standby" },
   {
@@ -19,7 +21,6 @@ const STATES = [
 const TIERS = {
   active: "Active buffer",
   standby: "Standby buffer",
-  unused: "Unused room",
   cold: "Cold",
   requests: "Requests",
 };
@@ -44,3 +45,16 @@ export const tiersOf = (reply) =>
       size: reply.policyDescription.length ? undefined : reply.outcome.buffers[key],
     }))
     .filter(({ states }) => states.length);
+
+/** The step of the timeline that holds this time, or the nearest. */
+export function placeOf({ timeline: { points, step } }, at) {
+  // Half a millisecond, so that a step's own start is never rounded into the step before.
+  const place = Math.floor((at + 0.0005 - points[0].startSeconds) / seconds(step));
+  return Math.min(Math.max(place, 0), points.length - 1);
+}
+
+/** The requests that wait in a step: in a cluster for room, and in a pool for their pod. */
+export const waitingAt = (reply, { startSeconds, pods }) =>
+  reply.snapshots
+    ? Number(reply.snapshots.steps[placeOf(reply, startSeconds)].waitingRequestCount)
+    : pods.startingPods;

@@ -1,30 +1,39 @@
-// A run in words and figures, beside the pinned one.
+// A run in words and figures, beside the pinned one's.
 
-import { button, byId, fill, h, help, items, say, swatch, table } from "../dom.js";
+import { byId, fill, h, items, say, swatch, table } from "../dom.js";
 import * as format from "../format.js";
 import { MODEL_GROUPS } from "../question/requests.js";
-import { applies, pathsIn, SETTINGS, usesPolicy } from "../question/settings.js";
-import { systemOf } from "../question/systems.js";
-import { givenInWords, inputInWords, valueInWords, withLabels } from "../question/words.js";
+import { givenInWords } from "../question/words.js";
 import { sentenceList } from "../results/sentences.js";
-import { textOf } from "../state/values.js";
 import { statesOf } from "./states.js";
 
-const latency = (p) => (outcome) => format.duration(outcome.latency[`p${p}Seconds`]);
+const latency = (p) => (reply) => format.duration(reply.outcome.latency[`p${p}Seconds`]);
+const cost = (key) => (reply) => format.amount(reply.outcome.cost[key]);
 const TILES = {
   P50: latency(50),
   P90: latency(90),
   P95: latency(95),
   P99: latency(99),
-  "Overhead (pods)": (outcome) => format.amount(outcome.cost.overheadPods),
-  "Total cost (pods)": (outcome) => format.amount(outcome.cost.totalPods),
+  "Overhead (pods)": cost("overheadPods"),
+  "Total cost (pods)": cost("totalPods"),
 };
 
-export const briefOf = ({ outcome }) =>
-  `P95 ${TILES.P95(outcome)} · P99 ${TILES.P99(outcome)} · overhead ${format.amount(outcome.cost.overheadPods)}`;
+const nameOf = ({ target }) => `P${target.percentile}`;
+const targetsAt = (name, reply) => reply.targets.filter((each) => nameOf(each) === name);
+
+/** With one more for a target at another percentile. */
+function tilesOf(reply) {
+  const atTarget = (name) => (of) =>
+    targetsAt(name, of).map(({ latencySeconds }) => format.duration(latencySeconds))[0];
+  const others = reply.targets.map(nameOf).filter((name) => !(name in TILES));
+  return [...Object.entries(TILES), ...others.map((name) => [name, atTarget(name)])];
+}
+
+export const briefOf = (reply) =>
+  `P95 ${TILES.P95(reply)} · P99 ${TILES.P99(reply)} · overhead ${cost("overheadPods")(reply)}`;
 
 export function showSummary(run, reply, pinned) {
-  const before = pinned?.reply?.outcome;
+  const before = (figure) => pinned?.reply && figure(pinned.reply);
   byId("headline").textContent = reply.summary.title;
   byId("context").textContent = reply.summary.sentences.map(({ text }) => text).join(" ");
   const tile = ([name, figure]) =>
@@ -32,20 +41,14 @@ export function showSummary(run, reply, pinned) {
       "div",
       {},
       h("dt", {}, name),
-      h("dd", { class: "figure" }, figure(reply.outcome)),
-      againstLimit(name.toLowerCase(), reply.outcome, run),
-      before && h("dd", { class: "help" }, "pinned: ", h("span", {}, figure(before))),
+      h("dd", { class: "figure" }, figure(reply)),
+      targetsAt(name, reply).map(againstLimit),
+      before(figure) && h("dd", { class: "help" }, "pinned: ", h("span", {}, before(figure))),
     );
-  fill(byId("tiles"), Object.entries(TILES).map(tile));
-  const other = textOf(run, "other_target.percentile");
-  say(byId("unchecked"), other && `Only the optimizer page checks your target for P${other}.`);
+  fill(byId("tiles"), tilesOf(reply).map(tile));
   say(byId("given"), givenInWords(run, MODEL_GROUPS));
   fill(byId("warnings"), sentenceList(sentencesOf(reply), run));
   fill(byId("policy-words"), items(reply.policyDescription));
-  fill(
-    byId("states"),
-    statesOf(reply).map(({ key, name, meaning }) => h("li", { title: meaning }, swatch(key), name)),
-  );
   fill(byId("costs"), costTable(reply));
 }
 
@@ -59,16 +62,12 @@ const sentencesOf = ({ notices }) =>
     .sort((one, other) => other.isWarning - one.isWarning);
 
 /** One run can show that a target is missed, but not that it is met. */
-function againstLimit(key, { latency }, run) {
-  const limit = textOf(run, `limits.${key}`);
-  if (!/^[\d.][\d. dhms]*$/i.test(limit)) return null;
-  const isOver = latency[`${key}Seconds`] > format.roughSeconds(limit);
-  return h(
+const againstLimit = ({ target, met }) =>
+  h(
     "dd",
-    { class: isOver ? "help over" : "help" },
-    `${isOver ? "over the " : ""}limit: ${limit}`,
+    { class: met ? "help" : "help over" },
+    `${met ? "" : "over the "}limit: ${format.time(target.maxLatency)}`,
   );
-}
 
 function costTable(reply) {
   const most = Math.max(...Object.values(reply.costByState));
@@ -82,53 +81,4 @@ function costTable(reply) {
     ];
   });
   return table(["State", ">Pods", "Share"], rows);
-}
-
-export function showPinned(run, pinned, onRestore) {
-  byId("pin-card").hidden = byId("unpin").hidden = !pinned;
-  if (!pinned) return say(byId("pinned"), "");
-  const { reply, problem } = pinned;
-  const about = reply
-    ? `${reply.summary.title}; ${reply.summary.sentences[0].text}`
-    : withLabels(problem.message, pinned.run);
-  say(byId("pinned"), `Pinned: ${about}`);
-  const rows = differences(pinned.run, run);
-  fill(
-    byId("differences"),
-    rows.length
-      ? [
-          table(["Setting", "Pinned", "This run"], rows),
-          button("Restore the pinned run", onRestore),
-        ]
-      : help("This run has the same settings."),
-  );
-}
-
-function differences(...runs) {
-  const paths = ["export_format", ...pathsIn(["buffers", ...MODEL_GROUPS])];
-  const setting = (path) => (run) => {
-    if (!applies(run, path)) return "not used";
-    return textOf(run, path) ? valueInWords(path, textOf(run, path)) : "not given";
-  };
-  const sizes = (run) => (usesPolicy(run) ? "a policy" : "constant");
-  // Each has a label, the words for a run, and all that those words stand for.
-  const aspects = [
-    [
-      "Input",
-      (run) => inputInWords(run.input),
-      ({ input }) => [input.id, input.values?.traffic?.patterns],
-    ],
-    ["System", (run) => systemOf(run).title],
-    ["Sizes", sizes, (run) => usesPolicy(run) && run.given.policy],
-    ...paths.map((path) => [SETTINGS[path].label, setting(path)]),
-  ];
-  const isBlank = (words) => ["not used", "not given"].includes(words);
-  return aspects.flatMap(([label, inWords, detail = inWords]) => {
-    const [[then, now], details] = [
-      runs.map(inWords),
-      runs.map((run) => JSON.stringify(detail(run))),
-    ];
-    if (details[0] === details[1] || [then, now].every(isBlank)) return [];
-    return [[label, then, now === then ? `${now}, with changes` : now]];
-  });
 }

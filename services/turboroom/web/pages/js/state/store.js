@@ -28,7 +28,8 @@ const listeners = [];
 let gesture = { name: null, at: 0 };
 let timer = null;
 let isNewStep = false;
-let turn = 0; // Work that waited is dropped if the state has been replaced meanwhile.
+let turn = 0; // A load that waited is dropped if another has begun meanwhile.
+let ownHash = ""; // The address that the state belongs to. The back button leaves it at once.
 let saving = Promise.resolve();
 
 /** Changes to the view add no step to the history. */
@@ -95,13 +96,14 @@ export function notify() {
 function save() {
   clearTimeout(timer);
   timer = null;
-  const [method, myTurn] = [isNewStep ? "pushState" : "replaceState", turn];
+  const [method, saved] = [isNewStep ? "pushState" : "replaceState", state];
   isNewStep = false;
   const encoding = hashOf(state);
   saving = saving.then(async () => {
     const hash = await encoding;
-    if (myTurn !== turn || hash === location.hash) return;
+    if (saved !== state || location.hash !== ownHash || hash === ownHash) return;
     history[method](null, "", hash);
+    ownHash = hash;
     pointLinksAt(hash);
     if (method === "pushState") say(byId("notice"), "");
   });
@@ -125,7 +127,7 @@ async function load() {
   }
   await Promise.all(traceIds(loaded.state).map((id) => recall(id, loaded.traces[id])));
   if (myTurn !== turn) return;
-  state = loaded.state;
+  [state, ownHash] = [loaded.state, location.hash];
   say(byId("notice"), notice);
   pointLinksAt(notice ? "" : location.hash);
   notify();
