@@ -156,6 +156,7 @@ def test_a_pinned_run_shows_how_it_differs_and_can_be_restored(visit):
         "Scale-up latency 90s 3m",
         "Idle timeout 5m (assumed) 1m",
     ]
+    expect(page.locator("#distribution .legend")).to_contain_text("Pinned")
     tails = page.evaluate("distribution.data.map(({ y }) => y)")
     assert [tail == sorted(tail, reverse=True) for tail in tails] == [True, True]
     assert tails[1][0] == 1564

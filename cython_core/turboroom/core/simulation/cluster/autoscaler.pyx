@@ -1,4 +1,10 @@
-"""What all autoscalers share: the course of a run, the life of a node, and the bill."""
+"""What all autoscalers share: the course of a run, the life of a node, and the bill.
+
+A run starts with a full buffer and the pods that were already running, on the nodes that the
+autoscaler would order for them. The seed decides how long each scale-up and resume takes, how ties
+are broken, and when the autoscaler's loop runs. Events at one instant come in this order: room
+appears, a policy takes its step, nodes are deleted, requests arrive, and the autoscaler acts.
+"""
 
 from libc.math cimport INFINITY
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t

@@ -1,4 +1,19 @@
-"""The Cluster Autoscaler. docs/model.md states its rules.
+"""The Cluster Autoscaler since 1.35: core/static_autoscaler.go, core/scaleup/ and core/scaledown/.
+
+A loop runs every 10 s. With frequent loops, one also runs as soon as a pod is unschedulable, and
+two follow at once after each order or removal. Each loop takes these steps:
+
+1. It places the pending pods and those of a CapacityBuffer, in thought, on the nodes that exist or
+   are on their way. Each goes to the next node in turn that has room.
+2. It packs the rest, the largest first, onto new nodes of each type, and orders those of the type
+   that wastes least CPU and memory. While all these pods are very young, the loop neither orders
+   nor removes nodes.
+3. It examines the nodes that are at most half full, which for a GPU node goes by its GPUs. Such a
+   node is *unneeded* if its pods can be evicted and fit on the other nodes. Empty nodes come first.
+   A node that fails is left alone for a while.
+4. If the last order was at least one scale-down delay ago, it removes the nodes that have been
+   unneeded for that delay. Of those being removed at once, at most one has pods.
+5. It puts the soft taint on unneeded nodes, and takes it off the others.
 
 Every constant here is a default of the real program, and is named after its flag if it has one.
 """

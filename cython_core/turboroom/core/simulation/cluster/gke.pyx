@@ -1,4 +1,14 @@
-"""GKE's autoscaler: the Cluster Autoscaler with a tier of standby nodes, and no wait for pods."""
+"""GKE's autoscaler: the Cluster Autoscaler with a tier of standby nodes, and no wait for pods.
+
+The standby buffer is whole nodes, of the type on which the buffer's pod costs least. Before GKE
+orders a node, it claims the newest warm one, or else a suspended one, or else one that still boots.
+That is the order of its documentation. In its published source,
+pkg/csn/processors/buffer_consumption_processor.go, the last two are swapped.
+
+A claimed node never returns. New nodes refill the buffer, stay warm for the idle timeout, and are
+then suspended. When a policy shrinks the buffer, surplus suspended nodes go at once, and the others
+when they would have been suspended.
+"""
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int64_t, uint64_t

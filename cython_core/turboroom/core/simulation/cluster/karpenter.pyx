@@ -1,4 +1,23 @@
-"""Karpenter. docs/model.md states its rules, and every constant is a default of the real one."""
+"""Karpenter: provisioning/ and disruption/ of 1.13, with the CapacityBuffer of 1.14.
+
+It collects pending pods into a batch, and places them in thought, the largest first: on a node that
+exists or is on its way, or else in the *claim* for a new node that has the fewest pods and can
+still hold them. Each claim gets the cheapest type that holds it. A node that is to take a pod is
+*nominated*, and safe for a while.
+
+One serial loop removes nodes. A node may go if its pods can be evicted, and none has come or gone
+for the scale-down delay (`consolidateAfter`). The loop tries three methods in turn, or only the
+first under `when-empty`:
+
+1. It removes empty nodes, except those that hold room for a CapacityBuffer.
+2. It removes as many nodes together as it can, from those with the fewest pods. Their pods must fit
+   on the other ready nodes and at most one new node, which must be cheaper.
+3. It does the same for a single node.
+
+A proposal blocks the loop while it waits, and is carried out only if it is then still valid. At
+most a tenth of the nodes are being removed at once. A node that is replaced keeps its pods until
+the new one is ready. Every constant is a default of the real program.
+"""
 
 cimport cython
 from libc.stdint cimport INT64_MAX, int32_t, int64_t, uint64_t

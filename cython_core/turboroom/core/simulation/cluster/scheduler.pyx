@@ -1,4 +1,17 @@
-"""The Kubernetes scheduler, and the kubelets' pulls and starts. docs/model.md states the rules.
+"""The Kubernetes scheduler, and the kubelets' pulls and starts.
+
+- A pod takes the node with the best score of those where it fits. The scores are the defaults of
+  Kubernetes 1.34: for free CPU and memory (or used, under `pack`), for their balance, for having no
+  soft taint, and for having the image. Balloons are also spread over the nodes, as a Deployment's
+  pods are in one zone. Ties are broken at random.
+- If it fits nowhere, it preempts as few pods of a lower priority as make room on one node, the
+  newest first. Balloons are below all other pods.
+- After each failed try, a pod backs off for 1, 2, 4, 8 and from then on 10 s. When a pod ends or a
+  node becomes ready, all waiting pods are tried again. Those whose backoff is over come first, by
+  priority and in the order of their last try. The others follow, by the whole second in which their
+  backoff ends. That is the order of pkg/scheduler/backend/queue/ since Kubernetes 1.33.
+- When the buffer shrinks, waiting balloons go first, and then those on the nodes that hold the
+  most, as in a ReplicaSet.
 
 A balloon that took a waiting pod's room would be preempted at once. So balloons have no place in
 the order of retries, and simply come last.

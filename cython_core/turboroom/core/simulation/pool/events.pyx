@@ -1,4 +1,15 @@
-"""The pool model under first-ready, for a policy or for random delays. docs/model.md defines it."""
+"""The pool model under first-ready, for a policy or for random delays. docs/model.md defines it.
+
+A policy's step takes effect after pods become ready and before idle timeouts expire. Suspended pods
+beyond the new `standby` are deleted. If `active` falls, every idle pod that has no idle timeout
+times out at once. A request takes the newest idle pod. These rules run after each arrival, and once
+after all the other events of an instant:
+
+1. While more than `active` pods are idle, those that have timed out retire, the earliest first.
+   Each is suspended if the standby buffer has room for it, and is otherwise deleted.
+2. Suspended pods are resumed while `idle + resuming - queued < active`.
+3. Scale-ups start while `idle + resuming + suspended + scaling up - queued < active + standby`.
+"""
 
 cimport cython
 from libc.stdint cimport int64_t, uint64_t
