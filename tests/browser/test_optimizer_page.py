@@ -196,9 +196,9 @@ def test_a_fleet_s_report_is_that_of_the_command(visit, tmp_path):
     rows = [f"{n * 7 + n % 5},{('web', '<b>ci')[n % 3 == 0]}\n" for n in range(600)]
     (path := tmp_path / "fleet.csv").write_text("time_s,team\n" + "".join(rows))
     page = optimizer(visit, system="cluster-autoscaler", limits={"p95": "5s"})
-    control(page, "Pod duration").fill("3m")
     upload(page, path.name, path.read_text())
     expect(page.locator(section("alternatives"))).to_contain_text("600 requests")
+    enter(page, "Pod duration", "3m")
     enter(page, "Group by", "team")
     expect(page.locator("#fleet h1")).to_contain_text("each of 2 workloads")
     flags = "--autoscaler cluster-autoscaler --p95 5s --pod-duration 3m --group-by team"

@@ -99,7 +99,8 @@ def test_a_file_takes_a_size_only_if_it_has_none_and_shows_its_measured_nodes(vi
 
 
 def test_a_plan_opens_in_the_simulator_with_its_own_pod(visit):
-    balloons = {"export_format": "balloon", "exports": {"requests": LARGE}}
-    page = on_nodes(visit, "optimizer", limits={"p99": "10s"}, **balloons)
+    page = on_nodes(visit, "optimizer", limits={"p99": "10s"})
+    enter(page, "Buffer's pod", LARGE)
+    expect(page.locator("#opening")).to_contain_text("of 12 CPUs and 48Gi")
     page.locator("#report tr.best").get_by_title("Open in the simulator").click()
     expect(page.locator("#headline")).to_contain_text("of 12 CPUs and 48Gi")

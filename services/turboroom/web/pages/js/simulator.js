@@ -19,12 +19,9 @@ import { isFileMissing } from "./state/traces.js";
 import { copyOfRun } from "./state/values.js";
 
 const TIMELINE_POINTS = 480;
-// The last chart is seldom in sight, so the figures are painted before it, and a slider need not wait.
-const LAST_CHART_MS = 80;
 
 let shown = null;
 let drawnZoom = null;
-let lastChartTimer = null;
 
 function questionOf(run) {
   const { from, to } = state.view;
@@ -101,10 +98,9 @@ function draw(result) {
     const { week, outcome } = pinned?.reply ?? {};
     drawWeek(own.reply.week, outcome && { name: "Pinned", buffers: outcome.buffers, week });
   }
+  drawDistribution(own.reply, pinned?.reply);
   drawnZoom = undefined;
   drawView();
-  clearTimeout(lastChartTimer);
-  lastChartTimer = setTimeout(() => drawDistribution(own.reply, pinned?.reply), LAST_CHART_MS);
 }
 
 function drawView() {

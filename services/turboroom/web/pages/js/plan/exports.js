@@ -144,6 +144,6 @@ function commandFor({ pct }) {
     "turboroom optimize scenario.yaml",
     ...flags,
     ...(dedicated_nodes ? ["--dedicated-nodes"] : []),
-    ...(acceptsDoubt() ? ["--accept-doubt"] : []),
+    ...(formatOf(state) && acceptsDoubt() ? ["--accept-doubt"] : []),
   ].join(" ");
 }
