@@ -24,7 +24,7 @@ from turboroom.controller.store import lives, progress
 from turboroom.controller.store.database import Database
 from turboroom.kube.api import Api
 from turboroom.kube.lives import NodeLife, PodLife, PodSpec, Toleration
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 
 NAMESPACES, OBJECTS, SECONDS = 4, 200, 180
 PODS_A_SECOND = 20  # Each is created, changes three times, and is deleted.

@@ -23,7 +23,7 @@ from support.histories import saved
 from support.servers import TURBOROOM
 from turboroom.controller.store.database import Database
 from turboroom.kube.lives import PoolSettings, Protection, Toleration
-from turboroom.kube.objects import read_time
+from turboroom.kube.times import read_time
 
 CAPACITY_BUFFER = {"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityBuffer"}
 

@@ -26,8 +26,8 @@ from turboroom.controller.spec import Ref
 from turboroom.controller.store import pools, progress, seeds
 from turboroom.controller.store.database import Database
 from turboroom.kube.api import Api, ApiError
-from turboroom.kube.objects import format_time, read_time
 from turboroom.kube.sightings import pod_life
+from turboroom.kube.times import format_time, read_time
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ from turboroom.controller.decision import (
 from turboroom.controller.problems import Problem
 from turboroom.controller.status import Change, CheaperPod, PlanSummary, Status, Tuning, read_status
 from turboroom.core.interrupt import Interrupt
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 from turboroom.optimizer.domain.policy import Policy, steps_of
 from turboroom.optimizer.domain.scenario import Buffers
 

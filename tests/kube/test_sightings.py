@@ -1,8 +1,8 @@
 import pytest
 
 from turboroom.kube.lives import Autoscaler, merged
-from turboroom.kube.objects import format_time
 from turboroom.kube.sightings import node_life, pod_life
+from turboroom.kube.times import format_time
 
 T = 1_790_000_000
 

@@ -14,8 +14,8 @@ from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Spec
 from turboroom.controller.status import CheaperPod, PlanSummary, Status
 from turboroom.kube.gaps import MOST_GAP_SHARE, MOST_UNSEEN_SECONDS, WEEK, unseen_seconds
-from turboroom.kube.objects import format_time, read_time
 from turboroom.kube.sizes import is_near, read_size
+from turboroom.kube.times import format_time, read_time
 from turboroom.notices import catalogue
 from turboroom.notices.messages import notice_message
 from turboroom.optimizer.domain.policy import Policy

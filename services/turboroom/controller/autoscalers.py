@@ -8,8 +8,8 @@ from turboroom.controller.policy_documents import as_in_a_spec
 from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Ref, Spec, read_spec
 from turboroom.controller.status import Status, read_status
+from turboroom.core.paths import text_at
 from turboroom.kube.api import Object
-from turboroom.kube.objects import text_at
 from turboroom.runtime.errors import Invalid
 
 _API_VERSION = "turboroom.dev/v1alpha1"

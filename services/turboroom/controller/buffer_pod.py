@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from turboroom.kube.objects import list_at, mapping_at
+from turboroom.core.paths import list_at, mapping_at
 from turboroom.kube.sizes import Size, pod_size
 from turboroom.optimizer.domain.defaults import MAX_BUFFER_PODS
 from turboroom.optimizer.domain.scenario import Buffers

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from turboroom.controller.buffer_pod import size_in_template
 from turboroom.controller.problems import Problem
 from turboroom.controller.spec import Ref, is_name
+from turboroom.core.paths import dig, list_at, mapping_at, text_at
 from turboroom.kube.api import Api, ApiError, Object
-from turboroom.kube.objects import dig, list_at, mapping_at, text_at
 from turboroom.kube.sizes import NO_SIZE, Size
 
 # A namespace, and the group, kind and name of an object in it.

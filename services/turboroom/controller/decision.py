@@ -15,7 +15,7 @@ from turboroom.controller.problems import Problem
 from turboroom.controller.sizing import NO_FLOOR, Recommendation, lookback_seconds, recommend
 from turboroom.controller.spec import Ref, Spec
 from turboroom.controller.status import Status
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 from turboroom.optimizer.domain.policy import Policy
 from turboroom.optimizer.domain.scenario import Buffers
 from turboroom.traffic.sizes import writable

@@ -6,9 +6,10 @@ only changes its reason. So the condition keeps the time at which the pod was ga
 
 from msgspec.structs import replace
 
+from turboroom.core.paths import list_at, mapping_at
 from turboroom.kube.api import Object
 from turboroom.kube.lives import PodLife
-from turboroom.kube.objects import list_at, mapping_at, time_at
+from turboroom.kube.times import time_at
 
 _CONDITION = "f:status", "f:conditions", 'k:{"type":"PodScheduled"}'
 

@@ -10,10 +10,10 @@ from typing import Literal
 
 from turboroom.controller.store import pools
 from turboroom.controller.store.database import Database, StoreError
+from turboroom.core.paths import text_at
 from turboroom.kube import karpenter
 from turboroom.kube.api import Api, ApiError, Object
 from turboroom.kube.lives import PoolSettings
-from turboroom.kube.objects import text_at
 
 Kind = Literal["nodepools", "nodeclaims"]
 

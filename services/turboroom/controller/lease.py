@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from turboroom.core.paths import text_at
 from turboroom.kube.api import TIMEOUT_SECONDS, Api, ApiError, Object
-from turboroom.kube.objects import text_at
 
 NAME = "turboroom-controller"
 RENEW_SECONDS = 3

@@ -23,8 +23,8 @@ from turboroom.controller.problems import Problem
 from turboroom.controller.reconcile import LeaseLost, Reconciler
 from turboroom.controller.spec import Spec
 from turboroom.controller.status import Status
+from turboroom.core.paths import dig, text_at
 from turboroom.kube.api import Api, ApiError
-from turboroom.kube.objects import dig, text_at
 
 _AFTER_THE_MINUTE_SECONDS = 1  # For the minute's last pods to reach the store.
 _RETRY_SECONDS = 5

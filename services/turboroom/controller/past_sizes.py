@@ -9,7 +9,7 @@ from msgspec import structs
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.controller.advice import DAY, DISAGREES, Advice
 from turboroom.controller.store.sizes import SizeChange
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 
 # With so much, the check against history has enough pods without any assumption.
 _ENOUGH_SECONDS = 2 * DAY

@@ -14,8 +14,8 @@ from turboroom.controller import gates, metrics
 from turboroom.controller.problems import Problem
 from turboroom.controller.store import lives, progress
 from turboroom.controller.store.database import CHUNK, Database, StoreError
+from turboroom.core.paths import list_at, text_at
 from turboroom.kube.api import Api, ApiError, Object
-from turboroom.kube.objects import list_at, text_at
 from turboroom.kube.sightings import node_life, pod_life
 from turboroom.runtime.worker import Worker
 

@@ -10,8 +10,8 @@ from turboroom.controller.problems import Problem
 from turboroom.controller.sizing import Recommendation
 from turboroom.controller.status import Condition, Observed, Sizes, Status
 from turboroom.kube.events import Event
-from turboroom.kube.objects import format_time
 from turboroom.kube.sizes import read_size
+from turboroom.kube.times import format_time
 from turboroom.optimizer.domain.pod_size import size_in_words
 from turboroom.optimizer.domain.policy_description import describe
 

@@ -10,7 +10,7 @@ from turboroom.controller.advice import DAY, Advice
 from turboroom.controller.policy_documents import as_in_a_spec
 from turboroom.controller.spec import Spec
 from turboroom.controller.status import Change, Tuning
-from turboroom.kube.objects import format_time, read_time
+from turboroom.kube.times import format_time, read_time
 
 
 def still_fresh(present: Advice | None, spec: Spec, now: float) -> Tuning | None:

@@ -10,7 +10,7 @@ import msgspec
 import yaml
 from lightkube.config.client_adapter import user_auth, verify_cluster
 
-from turboroom.kube.objects import list_at, text_at
+from turboroom.core.paths import list_at, text_at
 from turboroom.runtime.errors import Unavailable
 from turboroom.runtime.tls import verifying_like_kubectl
 

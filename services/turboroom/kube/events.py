@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from turboroom.kube.api import Api, Object
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 
 
 class Event(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
+from turboroom.core.paths import dig
 from turboroom.core.sharing import Sharer
 from turboroom.kube.history import Caveat, Gap, History, Recorded
 from turboroom.kube.lives import POD_COMMONS, NodeLife, PodLife, PoolSettings, Time
-from turboroom.kube.objects import dig
 from turboroom.runtime.errors import Invalid, show
 
 FORMAT_VERSION = 2  # It only adds fields to version 1.

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from turboroom.core.paths import mapping_at, text_at
 from turboroom.kube.lives import NodeLife, PoolSettings
-from turboroom.kube.objects import mapping_at, text_at, time_at
 from turboroom.kube.pod_specs import requirements_in
 from turboroom.kube.quantities import parse_quantity
 from turboroom.kube.sightings import INSTANCE_TYPE_LABEL
+from turboroom.kube.times import time_at
 from turboroom.runtime.durations import parse_ms
 from turboroom.runtime.errors import Invalid, show
 

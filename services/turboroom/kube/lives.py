@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from turboroom.kube.objects import LATEST_TIME
+from turboroom.kube.times import LATEST_TIME
 
 Time = Annotated[float, msgspec.Meta(gt=0, lt=LATEST_TIME)]
 Amounts = dict[str, Annotated[float, msgspec.Meta(gt=0, lt=1e150)]]

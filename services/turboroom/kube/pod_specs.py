@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from turboroom.core.paths import dig, list_at, mapping_at, text_at
 from turboroom.kube.lives import (
     Affinity,
     Autoscaler,
@@ -14,7 +15,6 @@ from turboroom.kube.lives import (
     Rule,
     Toleration,
 )
-from turboroom.kube.objects import dig, list_at, mapping_at, text_at
 
 SAFE_TO_EVICT = "cluster-autoscaler.kubernetes.io/safe-to-evict"
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"

@@ -3,10 +3,11 @@
 from collections.abc import Container, Mapping
 from typing import Any
 
+from turboroom.core.paths import dig, list_at, mapping_at, text_at
 from turboroom.kube.lives import Autoscaler, NodeLife, PodLife, is_pause_image
-from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at, time_at
 from turboroom.kube.pod_specs import pod_spec
 from turboroom.kube.sizes import pod_size, read_size
+from turboroom.kube.times import LATEST_TIME, time_at
 
 # Its value is the time at which the Cluster Autoscaler set it.
 REMOVAL_TAINT = "ToBeDeletedByClusterAutoscaler"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from turboroom.kube.objects import dig, list_at, mapping_at
+from turboroom.core.paths import dig, list_at, mapping_at
 from turboroom.kube.quantities import parse_quantity
 
 # By resource: CPUs, bytes or devices.

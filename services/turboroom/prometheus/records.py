@@ -11,7 +11,6 @@ from typing import Generic, TypeVar
 import msgspec
 
 from turboroom.kube.lives import is_pause_image
-from turboroom.kube.objects import LATEST_TIME
 from turboroom.kube.sightings import (
     CAPACITY_TYPE_LABEL,
     GKE_LABEL,
@@ -19,6 +18,7 @@ from turboroom.kube.sightings import (
     KARPENTER_LABEL,
     REMOVAL_TAINT,
 )
+from turboroom.kube.times import LATEST_TIME
 from turboroom.prometheus import queries
 from turboroom.prometheus.queries import Metric, own_label
 from turboroom.prometheus.readings import Reading

@@ -11,7 +11,7 @@ from support.exports import EPOCH, audit_event, json_lines, notices, read, told
 from support.histories import ZERO, saved
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.lives import PodLife
-from turboroom.kube.objects import format_time, read_time
+from turboroom.kube.times import format_time, read_time
 from turboroom.traces.formats.json_records import Walker
 
 RECORDING = ROOT / "tests/cases/history/real-exports"

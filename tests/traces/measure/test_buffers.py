@@ -11,7 +11,7 @@ from support.histories import real_export, saved
 from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.kube.history import Gap, History
 from turboroom.kube.lives import Autoscaler, NodeLife, PodLife
-from turboroom.kube.objects import format_time
+from turboroom.kube.times import format_time
 from turboroom.traces.convert import to_cluster
 
 GI, GPU = 2**30, "nvidia.com/gpu"

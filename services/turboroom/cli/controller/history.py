@@ -50,7 +50,7 @@ def seed(
     from turboroom.controller.store import progress, seeds
     from turboroom.controller.store.database import Database
     from turboroom.controller.store.files import FILE_NAME
-    from turboroom.kube.objects import format_time
+    from turboroom.kube.times import format_time
     from turboroom.notices import catalogue
 
     if file and prometheus.prometheus is not None:

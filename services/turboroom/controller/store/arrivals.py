@@ -11,7 +11,7 @@ from turboroom.controller.selection import Selection
 from turboroom.controller.store.database import CHUNK, Database, Moment, StoreError
 from turboroom.controller.store.rows import POD, pod_in
 from turboroom.kube.lives import PodLife
-from turboroom.kube.objects import LATEST_TIME
+from turboroom.kube.times import LATEST_TIME
 
 _PAUSE_SECONDS = 0.002  # Locks are not fair, so a loop that never pauses would keep this one.
 

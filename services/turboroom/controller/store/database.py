@@ -12,7 +12,7 @@ import msgspec
 from turboroom.controller.problems import Problem
 from turboroom.controller.store.files import FILE_NAME
 from turboroom.controller.store.schema import STEPS
-from turboroom.kube.objects import LATEST_TIME
+from turboroom.kube.times import LATEST_TIME
 from turboroom.runtime.errors import WrongState
 
 FORMAT_VERSION = len(STEPS)

@@ -15,6 +15,7 @@ from turboroom.runtime.errors import show
 from turboroom.traces.allowance import CELLS_FOR_A_NUMBER
 from turboroom.traces.database import Database
 from turboroom.traces.inference import names
+from turboroom.traces.inference.numbers import matches
 from turboroom.traces.inference.reading_plan import ReadingPlan
 from turboroom.traces.table import Sample, TableLimits
 from turboroom.traffic.kinds import MAX_RESOURCES
@@ -69,7 +70,8 @@ def sizes_of_rows(
     limits.check_reading(wanted, CELLS_FOR_A_NUMBER * len(wanted))
     cells = ", ".join(_amount(f"trim(c{number})", plan) for number in range(len(wanted)))
     found = db.execute(f"SELECT {cells} FROM ({table.query(wanted)})").fetchnumpy()
-    read = [(each, np.asarray(cells)) for each, cells in zip(columns, found.values(), strict=True)]
+    numbers = (np.where((its >= 0) & (its <= 1e30), its, np.nan) for its in found.values())
+    read = zip(columns, numbers, strict=True)
     amounts, uses, unsure = {}, [], []
     for column, its in (pair for pair in read if pair[1].any()):
         if np.isnan(its[its != 0]).all():
@@ -114,5 +116,7 @@ def _amount(cell: str, plan: ReadingPlan) -> str:
     )
     number = plan.numbers.amount(f"rtrim({cell}, '{''.join(_SUFFIXES)}B ')")
     amount = f"coalesce(({number}) * CASE {factors} END, {plan.numbers.amount(cell)})"
-    return f"""CASE WHEN coalesce({cell}, '') IN ('', '<none>') THEN 0
-        WHEN {amount} BETWEEN 0 AND 1e30 THEN {amount} ELSE 'NaN'::DOUBLE END"""
+    # The first case only saves time.
+    return f"""CASE WHEN {matches(cell, plan.numbers.plain_pattern)} THEN {cell}::DOUBLE
+        WHEN coalesce({cell}, '') IN ('', '<none>') THEN 0
+        ELSE coalesce({amount}, 'NaN'::DOUBLE) END"""

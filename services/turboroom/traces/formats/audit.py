@@ -10,13 +10,14 @@ from typing import Any, Generic, NamedTuple
 
 from msgspec.structs import replace
 
+from turboroom.core.paths import dig, list_at, text_at
 from turboroom.core.sharing import Sharer
 from turboroom.kube.gaps import about_holes
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.karpenter import KarpenterObjects
 from turboroom.kube.lives import POD_COMMONS, Life, NodeLife, PodLife, merged
-from turboroom.kube.objects import dig, list_at, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
+from turboroom.kube.times import read_time
 from turboroom.notices import catalogue
 from turboroom.traces.formats.audit_entries import (
     Entry,

@@ -5,8 +5,8 @@ import json
 import re
 from typing import Any, NamedTuple
 
+from turboroom.core.paths import dig, mapping_at, text_at
 from turboroom.kube.karpenter import API_GROUP
-from turboroom.kube.objects import dig, mapping_at, text_at
 
 _METHOD = re.compile(r"(?:io\.k8s\.core|sh\.karpenter)\.v1\.(\w+)\.(?:(\w+)\.)?(\w+)")
 _RESOURCE = re.compile(r"core/v1/(?:namespaces/([^/]+)/pods|nodes)(?:/([^/]+))?")

@@ -16,7 +16,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
-from turboroom.kube.objects import dig
+from turboroom.core.paths import dig
 from turboroom.runtime.errors import Invalid
 from turboroom.traces.allowance import SEARCHED_VALUES
 from turboroom.traces.formats.json_records import Record, records_of

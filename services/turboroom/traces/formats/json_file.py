@@ -11,7 +11,7 @@ from typing import Any
 
 import duckdb
 
-from turboroom.kube.objects import dig, text_at
+from turboroom.core.paths import dig, text_at
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import JSON_VALUES, LINES, TEXT
 from turboroom.traces.database import Database, literal

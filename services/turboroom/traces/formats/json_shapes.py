@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from turboroom.kube.objects import dig, list_at, text_at
+from turboroom.core.paths import dig, list_at, text_at
 from turboroom.notices import Notice, catalogue
 from turboroom.traces.formats.json_records import Record, records_of
 from turboroom.traces.inference import names

@@ -5,12 +5,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from turboroom.core.paths import dig, text_at
 from turboroom.kube.gaps import about_holes
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.karpenter import KINDS, KarpenterObjects
 from turboroom.kube.lives import NodeLife, PodLife, merged
-from turboroom.kube.objects import dig, read_time, text_at
 from turboroom.kube.sightings import node_life, pod_life
+from turboroom.kube.times import read_time
 from turboroom.notices import Notice, catalogue
 from turboroom.runtime.errors import show
 from turboroom.traces.formats.holes import silences_around

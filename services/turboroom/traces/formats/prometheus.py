@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from turboroom.api.optimizer.v1 import trace_pb2 as pb
+from turboroom.core.paths import dig, list_at, mapping_at, text_at
 from turboroom.kube.history import Caveat, Gap, History
 from turboroom.kube.lives import PodLife
-from turboroom.kube.objects import LATEST_TIME, dig, list_at, mapping_at, text_at
+from turboroom.kube.times import LATEST_TIME
 from turboroom.notices import catalogue
 from turboroom.runtime.errors import Invalid, show
 from turboroom.traces.allowance import POD_RECORDS

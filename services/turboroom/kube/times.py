@@ -1,33 +1,12 @@
-"""Reads the fields of objects that were parsed from JSON, whatever shape they turn out to have."""
+"""The times in Kubernetes objects."""
 
 from datetime import UTC, datetime
 from typing import Any
 
+from turboroom.core.paths import dig
 from turboroom.runtime.errors import show
 
 LATEST_TIME = 4.2e9  # In the year 2103.
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """None where the path ends early."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
-
-
-def text_at(value: Any, *keys: str) -> str:
-    found = dig(value, *keys)
-    return found if isinstance(found, str) else ""
-
-
-def list_at(value: Any, *keys: str) -> list[Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, list) else []
-
-
-def mapping_at(value: Any, *keys: str) -> dict[str, Any]:
-    found = dig(value, *keys)
-    return found if isinstance(found, dict) else {}
 
 
 def read_time(value: object, name: str) -> float:

@@ -1,0 +1,9 @@
+from typing import Any
+
+def dig(value: Any, *keys: str) -> Any:
+    """None where the path ends early."""
+
+# Each gives an empty one where there is none of its type.
+def text_at(value: Any, *keys: str) -> str: ...
+def list_at(value: Any, *keys: str) -> list[Any]: ...
+def mapping_at(value: Any, *keys: str) -> dict[str, Any]: ...
