@@ -95,14 +95,17 @@ def test_node_pools_stand_side_by_side_and_one_is_chosen(visit, tmp_path):
     expect(page.locator("#source")).to_contain_text("(Node pool: web)")
     alone = plan_of(path, *flags, "--where", "pool=web")
     assert opening(settled(page)) == opening_of(alone["report"])
+    enter(page, "Node types", "big:cpu=16,memory=64Gi")
+    control(page, "System").select_option("cluster-autoscaler")
     control(page, "Active today").fill("3")
     press(page, "Copy link")
     expect(page.locator("#copy-link")).to_have_text("Copied")
     page.reload()
-    expect(page.locator("h1")).to_contain_text("Today you keep 3.")
+    expect(page.locator("h1")).to_contain_text("Today you keep 3 of")
     page.select_option("#pool", "<b>ci")
     expect(page.locator("#source")).to_contain_text("System: Karpenter")
-    expect(control(page, "Active today")).to_have_value("")
+    for label in "Active today", "Node types":
+        expect(control(page, label)).to_have_value("")
 
 
 def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit, tmp_path):
@@ -147,6 +150,55 @@ def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit,
     assert "MostAllocated" not in page.inner_text("#export")
     printed = printed_command(page, saved(page, "Save the scenario", tmp_path))
     assert printed.out == page.text_content("#export")
+    with page.expect_download() as download:
+        page.click("#save-export")
+    assert download.value.suggested_filename == "balloon.sh"
+
+
+def test_a_row_is_simulated_without_the_types_that_were_only_tried(visit):
+    page = dropped(visit, p95="10s", tune={"only": "delay,types,placement"})
+    press(page, "Find more savings")
+    enter(page, "Node types", M4)
+    page.locator("#changes").get_by_label("Node types").uncheck()
+    expect(page.locator("#changes input")).to_have_count(3)
+    lines, cost = opening(settled(page)), rows_of(page, "#summary")[-1][-1]
+    press(page, "Tuned")
+    expect(control(page, "Scale-down delay")).to_have_value("60s")
+    assert "m4" not in control(page, "Node types").input_value()
+    assert float(figures(settled(page))[-1]) == pytest.approx(float(cost), rel=0.05)
+
+    page.get_by_role("link", name="Optimizer").click()
+    expect(control(page, "Node types")).to_have_value(M4)
+    expect(control(page, "Scale-down delay")).to_have_value("")
+    assert opening(settled(page)) == lines
+
+
+def test_a_look_at_today_leaves_the_plan_as_it_was(visit):
+    page = dropped(visit, ROOT / "tests/recordings/ca-groups/audit.jsonl.gz")
+    lines = opening(page)
+    press(page, "Today")
+    expect(page.locator("#headline")).to_contain_text("of 4 CPUs")
+    enter(page, "P95 limit", "30s")
+    page.get_by_role("link", name="Optimizer").click()
+    expect(page.locator("#opening")).to_be_visible()
+    assert opening(settled(page)) == lines
+
+
+def test_a_change_that_is_found_later_is_ticked(visit):
+    page = dropped(visit, p95="10s", tune={"only": "delay"})
+    press(page, "Find more savings")
+    changes = page.locator("#changes")
+    changes.get_by_label("Scale-down delay").uncheck()
+    enter(page, "Tune only", "delay,placement")
+    expect(changes.get_by_label("Placement")).to_be_checked()
+    expect(changes.get_by_label("Scale-down delay")).not_to_be_checked()
+
+
+def test_a_what_if_is_told_beside_the_export(visit):
+    page = dropped(visit)
+    enter(page, "Scale-down delay", "60s")
+    press(page, "Balloon pods")
+    expect(page.locator("#gist")).to_contain_text("The plan is for a scale-down delay of 60s")
 
 
 def test_a_change_that_is_needed_can_be_ticked_again(visit):

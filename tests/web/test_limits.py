@@ -81,9 +81,13 @@ def test_a_trickle_does_not_keep_a_body_alive(site, monkeypatch):
 def test_large_bodies_leave_room_for_small_ones(site, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_HELD_BYTES", 2000)
     monkeypatch.setattr(uploads, "SMALL_BYTES", 100)
-    with post(site, "traffic", " " * 2000, missing_bytes=1):
-        assert call(site, "simulate", SMALL + " " * 100) == (429, "TOO_MANY_JOBS")
-        assert call(site, "simulate", SMALL) == (200, None)
+
+    def beside_a_large_one():
+        with post(site, "traffic", " " * 2000, missing_bytes=1):
+            return [call(site, "simulate", body) for body in (SMALL + " " * 100, SMALL)]
+
+    # The server may read the later body first.
+    eventually(lambda: beside_a_large_one() == [(429, "TOO_MANY_JOBS"), (200, None)])
 
 
 @pytest.mark.slow

@@ -69,6 +69,18 @@ def test_the_plan_s_cluster_meets_the_target_with_seeds_that_it_never_saw():
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flags", "reason"),
+    [
+        (("--placement", "pack", "--scale-down-delay", "0s"), "FAR_FROM_TODAY"),
+        (("--scale-down-delay", "4m"), "AGREES_WITH_HISTORY"),
+    ],
+)
+def test_a_what_if_is_checked_only_if_the_history_bears_it_out(flags, reason):
+    assert planned(EXAMPLE, "--p95", "30s", *flags, *FEW_RUNS).trust.reasons[0] == reason
+
+
+@pytest.mark.slow
 def test_a_plan_far_from_today_is_unchecked_and_stressed():
     plan = all_knobs()
     assert (plan.trust.level, plan.trust.reasons) == (pb.TRUST_LEVEL_UNCHECKED, ["FAR_FROM_TODAY"])

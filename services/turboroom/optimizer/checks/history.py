@@ -7,16 +7,17 @@ from typing import NamedTuple
 import numpy as np
 from opentelemetry import trace
 
-from turboroom.notices import Notice, catalogue
+from turboroom.notices import Notice, catalogue, listed
 from turboroom.optimizer.checks.replay import Replay, distance, on_real_nodes
 from turboroom.optimizer.checks.suspects import likeliest
 from turboroom.optimizer.domain.capacity import Capacity
-from turboroom.optimizer.domain.cluster import EVICTABLE, PODS_PER_NODE
+from turboroom.optimizer.domain.cluster import EVICTABLE, PODS_PER_NODE, Cluster
 from turboroom.optimizer.domain.plan import HistoryCheck
 from turboroom.optimizer.domain.policy import Sizing, Steps
 from turboroom.optimizer.domain.question import Past, Question
 from turboroom.optimizer.domain.scenario import Buffers, step_count
 from turboroom.optimizer.domain.settings import AUTOSCALER, SCALE_UP, START, Origin, differences
+from turboroom.optimizer.domain.tuning import far_apart, with_settings_of
 from turboroom.optimizer.models.interface import Model
 from turboroom.optimizer.models.scenarios import scenario_of
 from turboroom.optimizer.models.work import Work
@@ -72,6 +73,8 @@ def look_back(model: Model, traffic: Traffic, question: Question, work: Work) ->
             notices = [*_agreement(check, replay, question)]
             if any(each.field == AUTOSCALER for each in differences(question.capacity, today)):
                 notices += unchecked(catalogue.OF_OTHER_AUTOSCALER(), AUTOSCALER).notices
+            elif not question.tuning:  # A tuning says so of its changes.
+                notices += _never_seen(replay, past, today, question.capacity)
             as_it_ran = replace(replay.scenario, capacity=today)
             running = on_real_nodes(as_it_ran, past.buffers, replay.observed)
             other = _other_autoscaler(replay, question, past.buffers, today)
@@ -119,6 +122,15 @@ def _as_it_ran(replay: Replay, past: Past) -> tuple[Capacity, HistoryCheck]:
         if is_nearer or not check.agrees:
             today, check = other, its_check
     return today, check
+
+
+def _never_seen(replay: Replay, past: Past, today: Capacity, given: Capacity) -> Iterator[Notice]:
+    """Given settings that the history ran neither under nor near. It may not show its own."""
+    if isinstance(today, Cluster) and isinstance(given, Cluster):
+        far = far_apart(today, given)
+        as_given = with_settings_of(given, far, today)
+        if far and not replay.check(as_given, past.buffers, _run_count(replay)).agrees:
+            yield catalogue.FAR_FROM_TODAY(changes=listed([each.in_words(given) for each in far]))
 
 
 def _has_other_waits(check: HistoryCheck) -> bool:

@@ -18,10 +18,11 @@ from turboroom.optimizer.domain.cluster import (
 from turboroom.optimizer.domain.nodes import NodeType
 from turboroom.optimizer.domain.results import Outcome
 from turboroom.optimizer.domain.settings import PRE_PULLED
-from turboroom.runtime.durations import MAX_MS, format_ms
+from turboroom.runtime.durations import MAX_MS, MINUTE_MS, format_ms
 
 LEAST_SAVING = 0.02  # Of the cost. Each change is work and risk for a person.
 _SLOWER_PULL, _LESS_ROOM = 1.5, 0.9
+_NEAR_RATIO = 2  # Of delays, unless they are within a minute.
 
 
 class Knob(enum.Enum):
@@ -108,6 +109,16 @@ LEVERS = {each.field: each for each in (DELAY, POLICY, TYPES, PACKING, PULLING)}
 
 def levers_between(one: Cluster, other: Cluster) -> list[Lever]:
     return [each for each in LEVERS.values() if each.value_in(one) != each.value_in(other)]
+
+
+def far_apart(today: Cluster, other: Cluster) -> list[Lever]:
+    """A history has run any of its types, and under a delay much like its own."""
+    shorter_ms, longer_ms = sorted((today.scale_down_delay_ms, other.scale_down_delay_ms))
+    is_near = {
+        DELAY: longer_ms <= max(_NEAR_RATIO * shorter_ms, shorter_ms + MINUTE_MS),
+        TYPES: {*other.types} <= {*today.types},
+    }
+    return [each for each in levers_between(today, other) if not is_near.get(each)]
 
 
 def with_settings_of(source: Cluster, levers: Iterable[Lever], cluster: Cluster) -> Cluster:

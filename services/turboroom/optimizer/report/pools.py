@@ -21,7 +21,7 @@ from turboroom.optimizer.report.parts import (
 from turboroom.runtime.errors import shorten
 
 _POOLS_SHOWN = 8
-_TITLES = "Pool", ">Today", ">Late", ">Best", ">Late", ">Cost", "Trust"
+_TITLES = "Pool", ">Today", ">Late today", ">Best", ">Late", ">Cost", "Trust"
 
 
 def pools_report(fleet: FleetPlan) -> Report | None:
@@ -36,7 +36,7 @@ def pools_report(fleet: FleetPlan) -> Report | None:
     if (hidden := len(rows) - _POOLS_SHOWN) > 1:
         first[_POOLS_SHOWN:] = [Row([f"{hidden:,} more pools", *[""] * 6])]
     verdict = fleets.verdict_of([plan for _, plan in plans], "pools", failed_count=len(failed))
-    advice = "These are the model's best plans" if verdict.is_warning else "Keep the best below"
+    advice = "These are the model's best plans" if verdict.is_warning else "Keep those under Best"
     return Report(
         advice=f"The pods ran in {len(rows):,} node pools, which each need a buffer. {advice}.",
         cost=_cost([plan for _, plan in plans], is_whole=not failed),

@@ -1,7 +1,7 @@
 """What changed settings mean for a question, and for the trust in its plan."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from turboroom.notices import Notice, catalogue, listed
@@ -13,19 +13,16 @@ from turboroom.optimizer.domain.question import Question
 from turboroom.optimizer.domain.results import Outcome
 from turboroom.optimizer.domain.settings import Origin, Setting, assumed_notices
 from turboroom.optimizer.domain.tuning import (
-    DELAY,
     LEAST_SAVING,
     PACKING,
     TYPES,
-    Lever,
     Limits,
+    far_apart,
     levers_between,
 )
-from turboroom.runtime.durations import MINUTE_MS
 from turboroom.runtime.errors import WrongState
 
 _ALIKE_RATIO = 1.05
-_NEAR_RATIO = 2  # Of delays, unless they are within a minute.
 
 
 def with_changes(question: Question, tuned: Cluster) -> Question:
@@ -60,7 +57,7 @@ def about_tuning(plan: Plan, has_buffer_alone: bool) -> Iterator[Notice]:
     if tuning.knobs and tuning.chosen is None and all(each.is_given for each in plan.changes):
         yield catalogue.NO_CHANGE_PAYS(least_share=LEAST_SAVING)
     levers = [each.lever for each in plan.changes]
-    if plan.history_check and (far := [*_far_from_today(levers, origin, tuned)]):
+    if plan.history_check and (far := far_apart(origin, tuned)):
         yield catalogue.FAR_FROM_TODAY(changes=listed([each.in_words(tuned) for each in far]))
     if not has_buffer_alone:
         yield catalogue.NO_BUFFER_ALONE()
@@ -82,16 +79,6 @@ def about_tuning(plan: Plan, has_buffer_alone: bool) -> Iterator[Notice]:
 def _differ_in_shape(types: Iterable[NodeType]) -> bool:
     shares = [each.paid_for.get("cpu", 0) / each.relative_price for each in types]
     return max(shares) > _ALIKE_RATIO * min(shares)
-
-
-def _far_from_today(levers: Sequence[Lever], origin: Cluster, tuned: Cluster) -> Iterator[Lever]:
-    """The history has run any of its types, and under a delay much like its own."""
-    shorter_ms, longer_ms = sorted((origin.scale_down_delay_ms, tuned.scale_down_delay_ms))
-    is_near = {
-        DELAY: longer_ms <= max(_NEAR_RATIO * shorter_ms, shorter_ms + MINUTE_MS),
-        TYPES: {*tuned.types} <= {*origin.types},
-    }
-    return (each for each in levers if not is_near.get(each))
 
 
 def beyond_the_limits(limits: Limits, nearest: Outcome) -> WrongState:

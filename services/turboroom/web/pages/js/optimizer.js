@@ -15,6 +15,7 @@ import { planWithTicks, showChanges } from "./plan/tuning.js";
 import { optimizeRequest, percentilesOf, weekRequest } from "./question/requests.js";
 import { fleetRequest, isFleet, withTraffic } from "./question/traffic.js";
 import { keepResult } from "./results/keep-result.js";
+import { returnLoans } from "./state/lifetimes.js";
 import { start, state } from "./state/store.js";
 import { textOf } from "./state/values.js";
 
@@ -63,7 +64,7 @@ byId("to-targets").addEventListener("click", () =>
 );
 const showExports = exportCard();
 keepResult({
-  questionOf: (run) => ({ request: optimizeRequest(run), ticks: textOf(run, "tune.keep") }),
+  questionOf: (run) => ({ request: optimizeRequest(run), ticks: textOf(run, "tune.skip") }),
   answer,
   draw,
   replyOf: ({ plan }) => plan,
@@ -76,4 +77,4 @@ keepResult({
   pauseMs: 250,
   patienceMs: 0,
 });
-await start();
+await start({ adapt: returnLoans });

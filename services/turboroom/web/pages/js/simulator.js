@@ -159,4 +159,4 @@ byId("zoom-out").addEventListener("click", () => zoomTo(null));
 byId("zoom-in").addEventListener("click", zoomIn);
 startPlayback();
 onChange(drawView);
-await start(example(EXAMPLE_NAMES[0]));
+await start({ input: example(EXAMPLE_NAMES[0]) });

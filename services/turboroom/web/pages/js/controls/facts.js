@@ -68,8 +68,9 @@ export function factOf(path, reply, run) {
   const setting = reply.settings.find(({ field }) => field === (isSlowest ? SCALE_UP : path));
   if (!setting) {
     // The reply's figure includes a pool's own delay, which would be added again if it were typed.
-    const value = !(path.startsWith(SCALE_UP) && formatOf(run)) && assumedValue(path, reply);
-    return value ? { value, origin: "assumed" } : {};
+    const value = !(path.startsWith(SCALE_UP) && formatOf(run)) && valueInReply(path, reply);
+    const isUnused = path === "cluster.nodes.pods_per_node" && value === "0";
+    return value && !isUnused ? { value, origin: "assumed" } : {};
   }
   // The cluster's own scale-up may include a slower start, so the setting has the figure to show.
   const value = setting.value.split(" to ").at(isSlowest ? -1 : 0);
@@ -87,14 +88,15 @@ const valueIn = (reply, path) =>
 
 /** What has no default is the history's, but for the buffer's pod, which a plan chooses. */
 function writtenOut(path, reply) {
-  const found = valueIn(reply, path);
-  const value = found && SETTINGS[path].form.write(found);
+  const value = valueInReply(path, reply);
   const ofPod = reply.best ? "chosen" : "assumed";
   return value ? { value, origin: path === "cluster.buffer_pod" ? ofPod : "measured" } : {};
 }
 
-function assumedValue(path, reply) {
+/** As a user would type it. */
+export function valueInReply(path, reply) {
   const value = valueIn(reply, path);
+  if (value && SETTINGS[path]?.form) return SETTINGS[path].form.write(value);
   if (value === undefined || /UNSPECIFIED$/.test(value)) return "";
   if (/^[\d.]+s$/.test(value)) return time(value);
   return /^[A-Z_]+$/.test(value) ? shortEnum(value, path.split(".").at(-1)) : String(value);

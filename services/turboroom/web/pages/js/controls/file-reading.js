@@ -140,6 +140,7 @@ async function readFile({ name, content }, options, signal) {
     id,
     // It stays the same when a later release reads more from the file.
     requestsId: checksum(reply.packedRequests ?? reply.packedTraffic),
+    hasHistory: reply.packedRequests && "true",
     dates: reply.summary.startTime ?? "none",
     sizes: reply.summary.hasKinds || reply.workloads.length ? "its own" : "none",
     foundSizes: reply.summary.sizes.map(SIZE.write).join("\n"),

@@ -45,7 +45,8 @@ export function showProblem(banner, problem, run) {
   const isPrompt = problem instanceof Prompt;
   const culprit = !isPrompt && findField(path);
   culprits.set(banner, culprit);
-  if (culprit) markField(culprit, message);
+  const isLong = problem?.reason === "TARGET_UNREACHABLE"; // The banner has what would help.
+  if (culprit) markField(culprit, isLong ? message.replace(/;.*/s, ".") : message);
   fill(banner, message, " ", path && buttonToField(path));
   banner.hidden = !problem;
   banner.classList.toggle("prompt", isPrompt);

@@ -16,6 +16,7 @@ const SHOWN_CHARACTERS = 20_000;
 
 let result = null; // The optimizer's, while it is up to date.
 let content = "";
+let isScript = false;
 let askedFor = null;
 let controller = null;
 
@@ -29,7 +30,7 @@ export function exportCard() {
   fill(byId("export-options"), fieldsIn("exports", "scaleTarget", "dedicated"));
   byId("copy-export").addEventListener("click", ({ target }) => copy(content, target));
   byId("save-export").addEventListener("click", () =>
-    download(content, `${formatKeyOf(state).replaceAll("_", "-")}.yaml`),
+    download(content, `${formatKeyOf(state).replaceAll("_", "-")}.${isScript ? "sh" : "yaml"}`),
   );
   byId("save-frontier").addEventListener("click", () =>
     save({ plan: result.answer.plan, frontier: {} }, "frontier.csv"),
@@ -61,12 +62,16 @@ export function exportCard() {
 
 /** Choosing an export changes the plan, whose report is out of sight by then. */
 function showGist(plan) {
-  const { advice, cost, verdict } = plan?.report ?? {};
+  const { advice, cost, verdict, notes } = plan?.report ?? {};
   fill(
     byId("gist"),
     plan && [
       h("p", {}, h("strong", {}, advice), " ", cost),
       h("p", { class: `trust ${levelOf(plan)}` }, verdict.text),
+      sentenceList(
+        notes.filter(({ isWarning }) => isWarning),
+        state,
+      ),
     ],
   );
 }
@@ -75,6 +80,7 @@ const acceptsDoubt = () => byId("accept-doubt").checked;
 
 function show(reply) {
   content = reply?.content ?? "";
+  isScript = reply?.notices.some(({ reason }) => reason === "EXPORT_IS_A_SCRIPT");
   say(
     byId("export"),
     content.slice(0, SHOWN_CHARACTERS) + (content.length > SHOWN_CHARACTERS ? "…" : ""),

@@ -1,12 +1,14 @@
 // Opens some of a plan's buffers in the simulator, with a note if its figures will differ there.
 
+import { valueInReply } from "../controls/facts.js";
 import { typedBuffers, typedPolicy } from "../controls/policy-editor.js";
 import { amount, counted, duration, shortEnum } from "../format.js";
+import { LEVERS } from "../question/settings.js";
 import { NODE_TYPES, SIZE } from "../question/sizes.js";
 import { systemKeyIn, systemOf } from "../question/systems.js";
-import { giveWithInput } from "../state/lifetimes.js";
+import { lend } from "../state/lifetimes.js";
 import { open, state } from "../state/store.js";
-import { copyOfRun, put } from "../state/values.js";
+import { copyOfRun, put, textOf } from "../state/values.js";
 
 /** By the name of its row in the report. */
 export const outcomeOf = ({ best, alternatives }, name) =>
@@ -16,7 +18,7 @@ export const outcomeOf = ({ best, alternatives }, name) =>
 export const toSimulator = (plan, isCurrent) => (outcome, policy) => {
   const runOf = (of, sizes) => {
     const run = copyOfRun(state);
-    if (isCurrent()) giveWithInput(run, { ...modelOf(plan), ...settingsOf(of, plan) });
+    if (isCurrent()) lend(run, { ...modelOf(plan), ...settingsOf(of, plan) });
     for (const [key, value] of Object.entries(sizes)) put(run.given, key, value);
     return run;
   };
@@ -37,15 +39,24 @@ function settingsOf(outcome, plan) {
     plan.alternatives.find((each) => each.comparison.outcome === outcome) ?? {};
   const own = SIZE.write(comparison?.bufferPod ?? {}) || SIZE.write(plan.cluster.bufferPod ?? {});
   const isUntuned = ["current", "buffer_alone"].includes(name);
-  const typed = ({ field, oldValue, newValue }) => {
-    if (field !== "cluster.nodes.types") return isUntuned ? oldValue : newValue;
-    return isUntuned ? undefined : NODE_TYPES.write(plan.cluster.nodes.types);
-  };
+  const changeOf = (path) => plan.changes.find(({ field }) => field === path);
+  // Under a tuning, a typed value is only one to try.
+  const levers = LEVERS.filter((path) => changeOf(path) || textOf(state, path));
+  const typed = (path) =>
+    isUntuned && changeOf(path) ? valueBefore(changeOf(path)) : valueInReply(path, plan);
   return {
     "cluster.buffer_pod": own || undefined,
-    ...Object.fromEntries(plan.changes.map((change) => [change.field, typed(change)])),
+    ...(textOf(state, "tuning") && Object.fromEntries(levers.map((path) => [path, typed(path)]))),
     ...(name === "pre_pulled" && { "cluster.pre_pulled": "true" }),
   };
+}
+
+/** Node types that were not typed are the history's own, which need no value. */
+function valueBefore({ field, oldValue }) {
+  if (field !== "cluster.nodes.types") return oldValue;
+  const typed = NODE_TYPES.read(textOf(state, field), field);
+  const types = oldValue.split(",").map((old) => typed.find(({ name }) => name === old));
+  return types.every(Boolean) ? NODE_TYPES.write(types) : undefined;
 }
 
 /** A search for standby pods or a policy decides the model, which one run of it might not. */

@@ -4,6 +4,7 @@ import * as api from "../api.js";
 import { synced } from "../controls/fields.js";
 import { showProblem } from "../controls/problems.js";
 import { byId, fill, h } from "../dom.js";
+import { nameOfLever } from "../question/settings.js";
 import { trafficKey, withTraffic } from "../question/traffic.js";
 import { change, state } from "../state/store.js";
 import { give, textOf } from "../state/values.js";
@@ -12,15 +13,13 @@ import { tableOf } from "./report.js";
 let searched = {}; // {key, plan}
 let drawn = null;
 
-/** As in Tuning.make. */
-const nameOf = ({ field }) => field.split(".").at(-1);
+const nameOf = ({ field }) => nameOfLever(field);
 
 const choicesIn = ({ changes }) => changes.filter(({ isGiven }) => !isGiven);
 
-function isKept(run, change) {
-  const kept = textOf(run, "tune.keep");
-  return !kept || kept.split(",").includes(nameOf(change));
-}
+const skippedIn = (run) => textOf(run, "tune.skip").split(",").filter(Boolean);
+
+const isKept = (run, change) => !skippedIn(run).includes(nameOf(change));
 
 /** The `plan` for the ticked changes or else its `refusal`, its `request`, and what was `found`. */
 export async function planWithTicks(request, run, signal, onProgress) {
@@ -61,8 +60,7 @@ export function showChanges({ found, refusal }, run) {
 }
 
 function tick(ticked, isOn) {
-  const all = choicesIn(drawn);
-  const kept = all.filter((each) => (each === ticked ? isOn : isKept(state, each)));
-  const text = kept.length === all.length ? "" : kept.map(nameOf).join() || "none";
-  change(`tick:${ticked.field}`, () => give(state, "tune.keep", text));
+  const others = skippedIn(state).filter((name) => name !== nameOf(ticked));
+  const skipped = isOn ? others : [...others, nameOf(ticked)];
+  change(`tick:${ticked.field}`, () => give(state, "tune.skip", skipped.join()));
 }

@@ -279,8 +279,7 @@ export const GROUPS = {
     "cluster.pull_time": {
       label: "Pull time",
       half: true,
-      placeholder: "0s",
-      help: "For a node to pull your image.",
+      help: "For a node to pull your image. A history shows it.",
       applies: hasNodes,
     },
     "cluster.pre_pulled": {
@@ -474,3 +473,12 @@ export const valuesIn = (run, groups) =>
     .filter((path) => applies(run, path))
     .map((path) => ({ path, ...lookUp(run, path) }))
     .filter(({ text }) => text);
+
+/** The settings that a tuning may change. */
+export const LEVERS = [
+  ...["cluster.nodes.scale_down_delay", "cluster.consolidation", "cluster.nodes.types"],
+  ...["cluster.placement", "cluster.pre_pulled"],
+];
+
+/** As in Tuning.make. */
+export const nameOfLever = (path) => path.split(".").at(-1);

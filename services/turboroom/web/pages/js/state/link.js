@@ -64,7 +64,8 @@ const isPart = (part) =>
   Object.keys(NEW_PARTS).filter((shape) => isGroup(part[shape])).length === 1;
 const isPeriod = (period) => isGroup(period) && period.weekdays.every(isText);
 
-function isInput({ kind, name, values, id, options, warnings }) {
+function isInput({ kind, name, values, id, options, warnings, loans = [] }) {
+  if (!loans.every(({ path }) => isText(path))) return false;
   if (kind === "example") return isText(name) && values.traffic.patterns.parts.every(isPart);
   if (kind === "file") return [name, id, ...warnings].every(isText) && isGroup(options);
   return kind === undefined;

@@ -2,7 +2,7 @@
 
 import { Problem } from "../api.js";
 import { EVERY_DAY, typedBuffers } from "../controls/policy-editor.js";
-import { PERCENTILES, SETTINGS } from "../question/settings.js";
+import { LEVERS, nameOfLever, PERCENTILES, SETTINGS } from "../question/settings.js";
 import { at, isGroup, put } from "./values.js";
 
 const asText = (_, value) => (typeof value === "object" ? value : String(value));
@@ -25,7 +25,7 @@ export function valuesOf(scenario) {
     ...(rest.policy && { sizing: "policy", policy: policyOf(take("policy")) }),
     ...(rest.policy_search && { "policy_search.kind": "auto" }),
     ...(rest.tune && { tuning: "true" }),
-    ...(rest.tune?.make && { "tune.keep": Object.keys(take("tune.make")).join() || "none" }),
+    ...(rest.tune?.make && { "tune.skip": notIn(take("tune.make")).join() }),
   };
   for (const [path, { form }] of Object.entries(SETTINGS)) {
     const value = take(path);
@@ -38,6 +38,8 @@ export function valuesOf(scenario) {
   }
   return values;
 }
+
+const notIn = (made) => LEVERS.map(nameOfLever).filter((name) => !(name in made));
 
 /** Takes them out of the list. */
 function limitsOf(targets) {

@@ -24,6 +24,7 @@ const newState = (input) => ({
 export let state = newState({});
 
 let firstInput = {};
+let onLoad = () => {};
 const listeners = [];
 let gesture = { name: null, at: 0 };
 let timer = null;
@@ -60,9 +61,9 @@ export function fitsInLink(id) {
   return packed?.length <= MAX_LINKED_TRACE && JSON.stringify(parts).length <= MAX_LINKED_TRACE;
 }
 
-/** `input` is for an address that has no state. */
-export async function start(input = {}) {
-  firstInput = input;
+/** `input` is for an address that has no state. `adapt` may change each state that is loaded. */
+export async function start({ input = {}, adapt = onLoad } = {}) {
+  [firstInput, onLoad] = [input, adapt];
   for (const link of document.querySelectorAll("nav a")) {
     link.addEventListener("click", async (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
@@ -127,6 +128,7 @@ async function load() {
   }
   await Promise.all(traceIds(loaded.state).map((id) => recall(id, loaded.traces[id])));
   if (myTurn !== turn) return;
+  onLoad(loaded.state);
   [state, ownHash] = [loaded.state, location.hash];
   say(byId("notice"), notice);
   pointLinksAt(notice ? "" : location.hash);
