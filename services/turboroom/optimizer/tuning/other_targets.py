@@ -27,6 +27,6 @@ def for_other_targets(runs: Runs, near: Buffers, work: Work) -> list[Verdict]:
     jobs = [
         partial(estimate, few.changed(partial(replace, targets=targets)), near)
         for targets in map(shifted, _SHIFTS_MS)
-        if targets != own and all(each.max_latency_ms for each in targets)
+        if targets != own
     ]
     return [verdict for verdict, _ in work.spread(jobs) if verdict]
