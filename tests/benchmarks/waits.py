@@ -39,7 +39,7 @@ from turboroom.api.optimizer.v1 import optimizer_pb2 as pb
 from turboroom.api.pct.v1.allocator_pb2 import WatchStatusRequest
 from turboroom.kube import history_file
 
-SEED = 7001
+SEED = 7002
 SIZES = SMALL, LARGE = "small", "large"
 PODS = {SMALL: 2000, LARGE: 500_000}
 DAYS = {SMALL: 1, LARGE: 7}

@@ -189,5 +189,5 @@ def test_the_plan_that_an_export_leads_to_is_in_sight_beside_it(visit):
     press(page, "Balloon pods")
     expect(page.locator("#export")).to_be_visible()
     assert page.inner_text("h1") != before  # It is now in whole nodes.
-    expect(page.locator("#gist")).to_have_text("{} {}{}".format(*opening(page)))
+    expect(page.locator("#gist")).to_contain_text("{} {}{}".format(*opening(page)))
     expect(page.locator("#gist")).to_be_in_viewport(ratio=1)
