@@ -156,6 +156,7 @@ def test_a_restart_needs_no_api_server_also_for_a_pod_that_joined_later(node):
         node.runtime.run("unknown", env=env)
 
 
+@pytest.mark.slow
 def test_a_claim_that_the_kubelet_forgot_is_freed(node):
     claim(node, "c", ["p"], one=[A])
     prepare(node, "c")

@@ -45,6 +45,7 @@ def locally(trace):
     return json.loads(result.out)
 
 
+@pytest.mark.slow
 def test_each_workload_their_sum_and_one_shared_buffer(trace, locally):
     def alone(*flags):
         return json.loads(run("optimize", trace, *TARGETS, "--json", *flags).out)

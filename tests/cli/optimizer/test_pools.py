@@ -59,6 +59,7 @@ def test_one_pool_is_planned_as_if_the_history_had_no_other(file, pools, tmp_pat
 
 
 @pytest.mark.parametrize("format", ["balloon", "capacity-buffer"])
+@pytest.mark.slow
 def test_an_export_is_for_one_pool_and_runs_there(file, format):
     flags = "optimize", file, *TARGET, "--emit", format, "--accept-doubt"
     refusal = run(*flags)

@@ -44,6 +44,7 @@ def all_knobs():
     return planned(EXAMPLE, *P95, *M4, "--tune-only", "delay,types,placement")
 
 
+@pytest.mark.slow
 def test_it_finds_what_the_real_autoscaler_ran_more_cheaply_with():
     """The recording ca-tuned has these settings, and the example's traffic."""
     plan, rows = all_knobs(), rows_of(all_knobs())
@@ -171,6 +172,7 @@ class TestHarm:
         free, limited = (planned(*self.ASKED, "--tune", *f) for f in ((), ["--max-node-starts=25"]))
         assert 0 < limited.best.node_start_count <= 25 < free.best.node_start_count
 
+    @pytest.mark.slow
     def test_a_limit_out_of_reach_is_named(self):
         result = run("optimize", *self.ASKED, "--tune", "--max-node-starts=0", "--max-active=64")
         assert (result.status, "at most 0 node starts" in result.err) == (1, True)

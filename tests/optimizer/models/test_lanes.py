@@ -55,6 +55,7 @@ share = st.integers(0, 20).map(lambda twentieths: twentieths / 20)
 
 
 @given(scenarios(with_targets=True), st.lists(st.tuples(share, share), min_size=1, max_size=20))
+@pytest.mark.slow
 def test_random_scenarios(build, case, shares):
     assert_same_as_scalar(case, shares)
 

@@ -51,6 +51,7 @@ def look_of(stay, case, now):
     return role, kind.size or case.cluster.mix.commonest
 
 
+@pytest.mark.slow
 @given(cases(), st.integers(1, 12), st.none() | st.just((100_000, 300_000)))
 def test_each_snapshot_is_the_twin_at_that_moment(drawn, points, part_ms):
     case, buffers = drawn
