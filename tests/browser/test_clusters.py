@@ -23,6 +23,8 @@ from support.pages import (
     saved,
     section,
     settled,
+    to_optimizer,
+    to_simulator,
 )
 
 FEW_RUNS = "--replicates", 8
@@ -138,7 +140,7 @@ def test_changes_are_ticked_off_and_the_plan_the_export_and_a_link_follow(visit,
     again = visit(page.url)
     expect(again.locator("#changes").get_by_label("Placement")).not_to_be_checked()
     assert opening(settled(again)) == lines
-    press(again, "Tuned")
+    to_simulator(again, "Tuned")
     expect(control(again, "Scale-down delay")).to_have_value("60s")
     expect(control(again, "Placement")).to_have_value("")
     assert float(figures(settled(again))[-1]) == pytest.approx(float(cost), rel=0.05)
@@ -162,12 +164,12 @@ def test_a_row_is_simulated_without_the_types_that_were_only_tried(visit):
     page.locator("#changes").get_by_label("Node types").uncheck()
     expect(page.locator("#changes input")).to_have_count(3)
     lines, cost = opening(settled(page)), rows_of(page, "#summary")[-1][-1]
-    press(page, "Tuned")
+    to_simulator(page, "Tuned")
     expect(control(page, "Scale-down delay")).to_have_value("60s")
     assert "m4" not in control(page, "Node types").input_value()
     assert float(figures(settled(page))[-1]) == pytest.approx(float(cost), rel=0.05)
 
-    page.get_by_role("link", name="Optimizer").click()
+    to_optimizer(page)
     expect(control(page, "Node types")).to_have_value(M4)
     expect(control(page, "Scale-down delay")).to_have_value("")
     assert opening(settled(page)) == lines
@@ -176,10 +178,10 @@ def test_a_row_is_simulated_without_the_types_that_were_only_tried(visit):
 def test_a_look_at_today_leaves_the_plan_as_it_was(visit):
     page = dropped(visit, ROOT / "tests/recordings/ca-groups/audit.jsonl.gz")
     lines = opening(page)
-    press(page, "Today")
+    to_simulator(page, "Today")
     expect(page.locator("#headline")).to_contain_text("of 4 CPUs")
     enter(page, "P95 limit", "30s")
-    page.get_by_role("link", name="Optimizer").click()
+    to_optimizer(page)
     expect(page.locator("#opening")).to_be_visible()
     assert opening(settled(page)) == lines
 

@@ -28,6 +28,7 @@ from support.pages import (
     section,
     settled,
     simulator,
+    to_optimizer,
     upload,
 )
 from turboroom.kube.history import History
@@ -125,7 +126,7 @@ def test_one_file_restores_a_run_and_a_pin_that_read_it_in_other_ways(visit):
     page.go_back()
     expect(page.locator("#context")).to_contain_text("20,000 requests")
     expect(control(page, "Since")).to_have_value("")
-    page.get_by_role("link", name="Optimizer").click()
+    to_optimizer(page)
     expect(page.locator(section("alternatives"))).to_contain_text("with 20,000 requests")
 
 

@@ -27,6 +27,7 @@ from support.pages import (
     saved,
     section,
     settled,
+    to_simulator,
     upload,
 )
 from support.servers import eventually
@@ -127,7 +128,7 @@ def test_a_target_at_any_percentile(visit, tmp_path):
     expect(page.locator(section("alternatives"))).to_contain_text("P95 <= 30s and P99.9 <= 2s")
     report = printed_command(settled(page), saved(page, "Save the scenario", tmp_path)).out
     assert_printed(rows_of(page, "#report"), report)
-    press(page, "Best")
+    to_simulator(page, "Best")
     expect(page.locator("#tiles > div", has_text="P99.9")).to_contain_text("limit: 2s")
 
 
@@ -150,7 +151,7 @@ def test_a_policy_that_follows_the_load_keeps_its_figures_in_the_simulator(visit
     page = optimizer(visit, traffic=traffic, limits={"p95": "1s"}, **search)
     expect(page.locator("#policy")).to_contain_text("No export can follow the load")
     best = plan_of(saved(page, "Save the scenario", tmp_path))["best"]
-    press(page, "Edit and simulate this policy")
+    to_simulator(page, "Edit and simulate this policy")
     expect(control(page, "Lookback")).not_to_have_value("")
     assert figures(settled(page))[-2:] == costs_of(best)
 
@@ -175,7 +176,7 @@ def test_a_policy_is_found_drawn_edited_and_simulated(visit, tmp_path):
         "Best constant, active": constant["buffers"]["active"],
     }
 
-    press(page, "Edit and simulate this policy")
+    to_simulator(page, "Edit and simulate this policy")
     expect(page.locator("#headline")).to_have_text(f"A policy of up to {most} active pods")
     assert figures(settled(page))[-2:] == costs_of(best)
     expect(page.locator("#tiles")).to_contain_text(f"pinned: {costs_of(constant)[1]}")
@@ -188,7 +189,7 @@ def test_a_policy_is_found_drawn_edited_and_simulated(visit, tmp_path):
 def test_the_best_constant_of_a_search_for_a_policy_is_simulated_under_its_rule(visit):
     search = {"policy_search": {"kind": "schedule"}, "max_standby": "0"}
     page = optimizer(visit, traffic=DAILY_RUSH, system="", limits={"p95": "1s"}, **search)
-    press(page, "Best constant")
+    to_simulator(page, "Best constant")
     expect(page.locator("#context")).to_contain_text("first-ready dispatch")
 
 
@@ -249,7 +250,7 @@ def test_the_simulator_explains_why_its_figures_differ_from_the_plan_s(
 ):
     page = optimizer(visit, **given)
     total = costs_of(plan_of(saved(page, "Save the scenario", tmp_path))["best"])[1]
-    press(page, "Best")
+    to_simulator(page, "Best")
     expect(page.locator("#note")).to_contain_text(re.compile(f"cost of {total}.*{words}"))
     control(page, "Active").fill("1")
     expect(page.locator("#note")).to_be_hidden()

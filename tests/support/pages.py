@@ -80,6 +80,17 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).first.click()
 
 
+def to_simulator(page, button):
+    """A click returns before the page has left, since its link is packed first."""
+    press(page, button)
+    page.wait_for_url(re.compile(r"/index\.html#"))
+
+
+def to_optimizer(page):
+    page.get_by_role("link", name="Optimizer").click()
+    page.wait_for_url(re.compile(r"/optimizer\.html#"))
+
+
 def upload(page, name, content):
     file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
     page.set_input_files("#file", file)
